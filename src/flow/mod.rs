@@ -1,0 +1,5 @@
+//! `ralphflow.yaml` as a validated [`Flow`].
+
+mod model;
+
+pub use model::*;

@@ -1,0 +1,270 @@
+//! A flow after validation: defaults filled in, flags applied, references checked.
+//!
+//! Paths are relative to the flow's folder. The parts that a job carries are serialisable.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flow {
+    /// What users call it: its folder, or the file of a bare checklist.
+    pub name: String,
+    /// The YAML's `name`, which is the template that it came from.
+    pub template: String,
+    pub description: String,
+    pub version: u32,
+    pub vars: BTreeMap<String, String>,
+    pub limits: Limits,
+    pub breaker: BreakerRules,
+    pub notify: Notify,
+    /// In running order; never empty.
+    pub loops: Vec<Loop>,
+}
+
+impl Flow {
+    pub fn position(&self, key: &str) -> Option<usize> {
+        self.loops.iter().position(|candidate| candidate.key == key)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loop {
+    pub key: String,
+    pub name: String,
+    pub order: i64,
+    /// `None` for a bare checklist, which gets the built-in prompt.
+    pub prompt: Option<PathBuf>,
+    pub tracker: Option<PathBuf>,
+    /// New items' sections go to the first.
+    pub data_files: Vec<PathBuf>,
+    pub directories: Vec<PathBuf>,
+    /// New items are numbered `PREFIX-1`, `PREFIX-2`, ...; a bare checklist has none.
+    pub prefix: Option<String>,
+    pub tracked_by: TrackedBy,
+    /// Never empty: a loop that names none has one stage with an empty name.
+    pub stages: Vec<Stage>,
+    pub completion: Option<String>,
+    /// Whether the prompt is written for several agents (`multi_agent.enabled`).
+    pub multi_agent: bool,
+    /// `None` takes any `--agents`.
+    pub max_agents: Option<usize>,
+    pub agent_placeholder: Option<String>,
+    pub agent: Agent,
+    /// Tried in order on a usage limit or an outage.
+    pub fallback: Vec<Agent>,
+    pub worktree: Worktree,
+    pub stale: Duration,
+    /// The `.tracker-lock` that an agent-tracked loop's prompts take.
+    pub lock_file: Option<PathBuf>,
+    pub gate: Option<Gate>,
+    /// Globs for test files; empty means the usual names.
+    pub tests: Vec<String>,
+    pub protect: bool,
+    pub allow_skip: bool,
+    pub for_each: Option<String>,
+    pub rounds: u32,
+    pub attempts: Setting<u32>,
+    /// Headings whose boxes are not items.
+    pub ignore: Vec<String>,
+    /// Headings whose open boxes are optional; empty means the usual ones.
+    pub optional_sections: Vec<String>,
+    pub run_optional: bool,
+    pub feeds: Vec<String>,
+    pub fed_by: Vec<String>,
+    pub interactive: Option<bool>,
+    /// A person approves each item before it counts.
+    pub approval: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TrackedBy {
+    Engine,
+    Agent,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stage {
+    pub name: String,
+    /// `expect: fail`
+    pub expect_fail: bool,
+    /// The earlier stage whose test lines may not change, from this stage on.
+    pub freeze: Option<String>,
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub program: Program,
+    pub model: Option<String>,
+    /// Used from the second attempt on.
+    pub retry_model: Option<String>,
+    pub args: Vec<String>,
+    pub permissions: Permissions,
+    /// Replaces the tools that `permissions` would allow, in the CLI's own spelling.
+    pub allowed_tools: Vec<String>,
+    pub timeout: Duration,
+    pub idle_timeout: Duration,
+    /// Whether an item's later launches continue its conversation.
+    pub resume: bool,
+    pub prices: Option<Prices>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Program {
+    /// `path` replaces the CLI's usual command name.
+    Cli { cli: Cli, path: Option<Vec<String>> },
+    /// The built-in stand-in, playing this file.
+    Script(PathBuf),
+    /// Any program: prompt on stdin, reply on stdout. A shell line is `sh -c LINE`.
+    Command(Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cli {
+    Claude,
+    Codex,
+    Gemini,
+    Opencode,
+    Copilot,
+}
+
+impl Cli {
+    pub const ALL: [Self; 5] = [Self::Claude, Self::Codex, Self::Gemini, Self::Opencode, Self::Copilot];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
+            Self::Copilot => "copilot",
+        }
+    }
+}
+
+impl Program {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Cli { cli, .. } => cli.name(),
+            Self::Script(_) => "script",
+            Self::Command(_) => "command",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Permissions {
+    Read,
+    Edit,
+    Full,
+}
+
+/// US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prices {
+    pub input: f64,
+    pub output: f64,
+    pub cached_input: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    /// False for `strategy: shared`, `--in-place`, and loops that the engine does not track.
+    pub isolated: bool,
+    pub setup: Option<String>,
+    /// Untracked files to copy from the checkout, relative to the project's root.
+    pub copy: Vec<String>,
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gate {
+    /// A shell line, with `{{vars.x}}` already expanded.
+    pub run: String,
+    pub timeout: Duration,
+    /// A JUnit XML file that the command writes, relative to where it runs.
+    pub report: Option<PathBuf>,
+}
+
+/// A value and where it came from, which a run prints at its start.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Setting<T> {
+    pub value: T,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Default,
+    Flow,
+    Loop,
+    Ralphrc,
+    Environment,
+    Flag,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Limits {
+    pub launches: Option<Setting<u64>>,
+    pub cost_usd: Option<Setting<f64>>,
+    pub tokens: Option<Setting<u64>>,
+    pub time: Option<Setting<Duration>>,
+    pub calls_per_hour: Option<Setting<u64>>,
+    pub tokens_per_hour: Option<Setting<u64>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BreakerRules {
+    pub no_progress: u32,
+    pub same_error: u32,
+    /// Test-only launches in a row that end a loop without items.
+    pub test_only: u32,
+    pub cooldown: Duration,
+    /// Close an open breaker at the start of a run.
+    pub auto_reset: bool,
+}
+
+impl Default for BreakerRules {
+    fn default() -> Self {
+        let cooldown = Duration::from_secs(30 * 60);
+        Self { no_progress: 3, same_error: 5, test_only: 3, cooldown, auto_reset: false }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Notify {
+    #[default]
+    Off,
+    Desktop,
+    /// A shell line; the message reaches it through the environment.
+    Command(String),
+}
+
+/// What `run`'s flags change. A flag beats the loop's key, which beats the flow's.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Overrides {
+    pub cli: Option<String>,
+    pub command: Option<String>,
+    /// Absolute.
+    pub script: Option<PathBuf>,
+    pub model: Option<String>,
+    pub gate: Option<String>,
+    pub setup: Option<String>,
+    pub timeout: Option<Duration>,
+    pub attempts: Option<u32>,
+    pub launches: Option<u64>,
+    pub cost_usd: Option<f64>,
+    pub tokens: Option<u64>,
+    pub time: Option<Duration>,
+    pub calls_per_hour: Option<u64>,
+    pub in_place: bool,
+    pub optional: bool,
+    pub notify: bool,
+}

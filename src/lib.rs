@@ -1,0 +1,16 @@
+//! `ralph` runs LLM coding CLIs in unattended loops.
+//!
+//! The product is the command line; this library exists to hold it and has one entry point.
+//! `docs/architecture.md` describes the modules and the order in which they may import.
+
+mod cli;
+mod diagnostic;
+mod event;
+mod flow;
+mod job;
+mod project;
+
+/// Runs the `ralph` command line with this process's arguments.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,4 @@
+//! The first tier: the real binary, git and processes, with shell scripts in place of the model.
+
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,4 @@
+//! The second tier: real agent CLIs, a browser and servers, which `.ci/run` installs.
+
+#[path = "../support/mod.rs"]
+mod support;
