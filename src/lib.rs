@@ -8,9 +8,11 @@ mod diagnostic;
 mod event;
 mod flow;
 mod job;
+mod process;
 mod project;
 
 /// Runs the `ralph` command line with this process's arguments.
 pub fn main() -> std::process::ExitCode {
+    process::serve_if_guard();
     cli::main()
 }
