@@ -8,8 +8,11 @@ mod diagnostic;
 mod event;
 mod flow;
 mod job;
+mod journal;
 mod process;
 mod project;
+mod report;
+mod view;
 
 /// Runs the `ralph` command line with this process's arguments.
 pub fn main() -> std::process::ExitCode {

@@ -1,5 +1,6 @@
 //! The command line: a file for each command. Only this module prints or picks an exit code.
 
+mod display;
 mod output;
 
 use std::process::ExitCode;
