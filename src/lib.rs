@@ -13,6 +13,8 @@ mod process;
 mod project;
 mod report;
 mod view;
+mod prompt;
+mod reply;
 
 /// Runs the `ralph` command line with this process's arguments.
 pub fn main() -> std::process::ExitCode {
