@@ -28,6 +28,8 @@ pub enum Kind {
         limits: Vec<LimitInForce>,
         /// Where work lands; `None` when agents work in the checkout.
         branch: Option<String>,
+        /// `None` when another command, such as `demo`, started the run.
+        invocation: Option<Invocation>,
     },
     Notice {
         level: Level,
@@ -128,6 +130,14 @@ pub enum Kind {
     /// Written by a later release.
     #[serde(other)]
     Unknown,
+}
+
+/// How a run was started, so that the command to carry on keeps its gate and its limits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Invocation {
+    /// Those after `ralph`, with secrets masked.
+    pub arguments: Vec<String>,
+    pub cwd: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

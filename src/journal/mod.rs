@@ -17,7 +17,8 @@ use serde::Serialize;
 pub use tail::Tail;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{Event, Kind};
+use crate::event::{Event, Invocation, Kind};
+use crate::process;
 use crate::view::Launch;
 
 const JOURNAL: &str = "journal.jsonl";
@@ -26,6 +27,18 @@ const JOURNAL: &str = "journal.jsonl";
 pub fn new_run_id(now: DateTime<Utc>) -> String {
     let fraction = (now.timestamp_subsec_micros() / 16).min(0xffff);
     format!("{}-{fraction:04x}{:02x}", now.format("%Y%m%d-%H%M%S"), std::process::id() % 256)
+}
+
+/// This process's command line, if its job is to run a flow.
+pub fn invocation() -> Option<Invocation> {
+    let password = regex::Regex::new(r"://[^/\s]+@").ok()?;
+    let masked =
+        |argument: String| password.replace_all(&process::mask(&argument), "://[masked]@").into_owned();
+    let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    let arguments: Vec<_> =
+        arguments.filter(|argument| !argument.starts_with("--run-id=")).map(masked).collect();
+    let runs = arguments.first().is_none_or(|verb| verb == "run" || verb == "e2e" || verb.starts_with('-'));
+    runs.then_some(Invocation { arguments, cwd: std::env::current_dir().ok()?.display().to_string() })
 }
 
 /// Holds a run's journal, metrics and logs.

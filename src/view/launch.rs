@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::text;
+use super::{Tone, text};
 use crate::event::{Ending, Event, Kind, VERSION};
 use crate::job::{Key, Usage};
 
@@ -113,6 +113,17 @@ impl Launch {
         match self.step().as_str() {
             "" => self.item.label().into(),
             step => format!("{} ({step})", self.item.label()),
+        }
+    }
+
+    pub fn tone(&self) -> Tone {
+        match self.outcome {
+            None | Some(Ending::Cancelled) => Tone::Plain,
+            Some(Ending::Passed) => Tone::Good,
+            Some(Ending::Waiting | Ending::RateLimited | Ending::Outage) => Tone::Warning,
+            Some(Ending::Unfinished | Ending::GateFailed | Ending::AgentFailed | Ending::TimedOut) => {
+                Tone::Bad
+            }
         }
     }
 

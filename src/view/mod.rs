@@ -15,11 +15,13 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-pub use launch::{Launch, Metric};
+pub use launch::Launch;
 pub use spend::Spend;
 pub use tell::{Told, Tone, limit_text, tell};
 
-use crate::event::{BreakerState, Ending, Event, GatePlace, Kind, Level, LimitInForce, RunEnding};
+use crate::event::{
+    BreakerState, Ending, Event, GatePlace, Invocation, Kind, Level, LimitInForce, RunEnding,
+};
 use crate::job::{Counts, Holder, Key, State};
 
 const NOTICES_KEPT: usize = 200;
@@ -31,6 +33,7 @@ pub struct RunView {
     pub flow: String,
     pub status: Status,
     pub holder: Option<Holder>,
+    pub invocation: Option<Invocation>,
     pub started: DateTime<Utc>,
     /// When the latest event happened.
     pub updated: DateTime<Utc>,
@@ -139,9 +142,10 @@ impl RunView {
         }
         self.updated = self.updated.max(event.at);
         match &event.kind {
-            Kind::RunStarted { flow, loops, agents, holder, limits, branch } => {
+            Kind::RunStarted { flow, loops, agents, holder, limits, branch, invocation } => {
                 (self.flow, self.loops, self.agents) = (flow.clone(), loops.clone(), *agents);
-                (self.limits, self.branch) = (limits.clone(), branch.clone());
+                (self.limits, self.branch, self.invocation) =
+                    (limits.clone(), branch.clone(), invocation.clone());
                 (self.holder, self.status) = (Some(holder.clone()), Status::Running);
             }
             Kind::Notice { level, text } => {

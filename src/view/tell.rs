@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use serde::Serialize;
 
 use super::{Launch, Pause, RunView, Status, text};
 use crate::event::{BreakerState, Ending, Event, GatePlace, Kind, Level, LimitInForce, RunEnding};
@@ -11,7 +12,8 @@ use crate::job::{Key, State};
 /// The most columns that one agent's or user's text takes in a sentence.
 const QUOTED: usize = 300;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tone {
     /// Ordinary work, which a live display shows in other ways.
     Routine,

@@ -38,6 +38,7 @@ pub fn run_started(agents: usize) -> Kind {
         holder: Holder { host: "elsewhere".into(), pid: 1, started: 1 },
         limits: vec![LimitInForce { name: "cost_usd".into(), value: 20.0, source: "--max-cost".into() }],
         branch: Some("main".into()),
+        invocation: None,
     }
 }
 
