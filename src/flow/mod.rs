@@ -1,5 +1,25 @@
 //! `ralphflow.yaml` as a validated [`Flow`].
+//!
+//! Text becomes a tree with positions (`yaml`), which `shape` holds against the schema of the
+//! types in `keys`; `build` then fills in defaults and applies flags, and `checks` follows
+//! references. To add a key, add a documented field in `keys`, read it in `build` or `loops`,
+//! and refresh the schema with `ralph schema > ralphflow.schema.json`.
 
+mod agents;
+mod build;
+mod checks;
+mod duration;
+mod keys;
+mod lookup;
+mod loops;
 mod model;
+mod reader;
+mod shape;
+mod yaml;
 
+pub use build::{Origin, checklist, parse};
+pub use duration::parse_duration;
+pub use keys::schema;
+pub use lookup::suggest;
 pub use model::*;
+pub use yaml::{MAX_BYTES, to_json};

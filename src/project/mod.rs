@@ -1,9 +1,18 @@
 //! Finding and loading flows, and the templates and other tools' layouts that they come from.
 
-use std::path::{Path, PathBuf};
+mod claude_code;
+mod find;
+mod load;
+mod places;
+mod ralphrc;
 
-use crate::diagnostic::Diagnostic;
-use crate::flow::Flow;
+use std::path::{Component, Path, PathBuf};
+
+pub use find::{Found, all, find};
+pub use places::root;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::flow::{Flow, Program};
 
 /// A flow and where it lives. Its paths are absolute.
 #[derive(Clone, Debug)]
@@ -18,6 +27,7 @@ pub struct Project {
     /// The self-ignoring folder for locks, claims, journals and logs. It may not exist yet.
     pub state: PathBuf,
     pub layout: Layout,
+    /// An error among these lets the flow be looked at, but not run.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -30,6 +40,55 @@ pub enum Layout {
 
 impl Project {
     pub fn path(&self, in_flow: &Path) -> PathBuf {
-        self.dir.join(in_flow)
+        let mut path = self.dir.clone();
+        for part in in_flow.components() {
+            match part {
+                Component::ParentDir => _ = path.pop(),
+                part => path.push(part),
+            }
+        }
+        path
+    }
+
+    /// Makes the state folder, which git then ignores.
+    pub fn ensure_state(&self) -> Result<()> {
+        std::fs::create_dir_all(&self.state)
+            .map_err(|error| Diagnostic::io("create", &self.state, &error))?;
+        let ignore = self.state.with_file_name(".gitignore");
+        if std::fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
+            return Ok(());
+        }
+        std::fs::write(&ignore, "*\n").map_err(|error| Diagnostic::io("write", &ignore, &error))
+    }
+
+    /// The files and folders that are the flow's, not the project's: an agent's changes to them
+    /// do not land.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.source.clone()];
+        for each in &self.flow.loops {
+            files.extend(
+                each.prompt.iter().chain(&each.tracker).chain(&each.data_files).map(|file| self.path(file)),
+            );
+            for agent in each.fallback.iter().chain([&each.agent]) {
+                if let Program::Script(script) = &agent.program {
+                    files.push(script.clone());
+                }
+            }
+        }
+        files.extend(self.has_own_folder().then(|| self.dir.clone()));
+        files.sort();
+        files.dedup();
+        files
+    }
+
+    /// The loop whose tracker this file is.
+    pub fn loop_of(&self, file: &Path) -> Option<usize> {
+        let file = file.canonicalize().ok()?;
+        let is_file = |tracker: &PathBuf| self.path(tracker).canonicalize().is_ok_and(|real| real == file);
+        self.flow.loops.iter().position(|each| each.tracker.as_ref().is_some_and(is_file))
+    }
+
+    fn has_own_folder(&self) -> bool {
+        self.layout == Layout::Yaml && self.dir.parent() == Some(&self.root.join(places::FLOWS))
     }
 }

@@ -1,0 +1,328 @@
+//! Every key of `ralphflow.yaml`, as written.
+//!
+//! These types are the one source of the JSON Schema, of unknown-key warnings and of type errors;
+//! doc comments are what an editor shows. `shape` has checked a value before serde sees it, so
+//! `untagged` and `flatten` cost no error message here.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::duration::parse_duration;
+use super::model::{Permissions, Prices, TrackedBy};
+
+/// The JSON Schema of a flow file.
+pub fn schema() -> &'static Value {
+    static SCHEMA: LazyLock<Value> =
+        LazyLock::new(|| SchemaSettings::draft07().into_generator().into_root_schema_for::<File>().into());
+    &SCHEMA
+}
+
+/// A flow: ordered loops, each with a prompt and a tracker. Paths are relative to this file.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[schemars(title = "ralphflow.yaml", deny_unknown_fields, extend("patternProperties" = {"^x-": true}))]
+pub struct File {
+    /// 2 is current. 1 is ralphflow's format, with its defaults.
+    #[schemars(range(min = 1, max = 2))]
+    pub version: Option<u32>,
+    /// The template that this flow came from.
+    pub name: Option<String>,
+    pub description: Option<String>,
+    /// Values for `{{vars.NAME}}` in prompts and commands.
+    pub vars: Option<BTreeMap<String, Text>>,
+    pub limits: Option<Limits>,
+    pub breaker: Option<Breaker>,
+    /// How to call a person: `desktop`, `false`, or a command.
+    pub notify: Option<Notify>,
+    /// Kinds of item, which give loops their id prefixes.
+    pub entities: Option<BTreeMap<String, Entity>>,
+    /// Accepted from ralphflow, and without effect.
+    #[serde(rename = "dir")]
+    _dir: Option<String>,
+    #[serde(flatten)]
+    pub shared: Shared,
+    /// The loops, by key.
+    pub loops: BTreeMap<String, Loop>,
+}
+
+// Keys of a loop that the flow may set for all its loops.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct Shared {
+    pub agent: Option<Agent>,
+    /// The command whose exit status decides whether work counts; `false` for none.
+    pub gate: Option<Gate>,
+    pub worktree: Option<Worktree>,
+    /// Globs for the files that are tests. By default, the usual names.
+    pub tests: Option<Vec<String>>,
+    /// Existing test lines may be added to, not changed or removed.
+    pub protect: Option<bool>,
+    pub lock: Option<Lock>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Loop {
+    /// Loops run in this order; by default, in the file's.
+    pub order: Option<i32>,
+    /// A name for displays.
+    pub name: Option<String>,
+    /// The prompt file, read afresh for each launch.
+    pub prompt: String,
+    /// The checklist of items. Without one, the prompt repeats until its promise.
+    pub tracker: Option<String>,
+    /// Who ticks the boxes: `engine` in version 2, `agent` in version 1.
+    pub tracked_by: Option<TrackedBy>,
+    /// Files whose `## ID: title` sections describe items.
+    pub data_files: Option<Vec<String>>,
+    /// Working folders, which `ralph archive` empties.
+    pub directories: Option<Vec<String>>,
+    /// Names from the flow's `entities`; the first gives the prefix.
+    pub entities: Option<Vec<String>>,
+    /// New items are numbered PREFIX-1, PREFIX-2 and so on.
+    pub prefix: Option<String>,
+    /// Each item passes through these, one launch each.
+    pub stages: Option<Vec<Stage>>,
+    /// A phrase that counts as the promise.
+    pub completion: Option<String>,
+    /// Loops that this one adds items to.
+    pub feeds: Option<Vec<String>>,
+    /// Loops that add items to this one.
+    pub fed_by: Option<Vec<String>>,
+    /// Makes an item for each of that loop's, ready once it and all that it led to are done.
+    pub for_each: Option<String>,
+    /// How often an item may answer AGAIN before it fails (3).
+    pub rounds: Option<NonZeroU32>,
+    /// Launches for one stage of one item before it fails (3).
+    pub attempts: Option<NonZeroU32>,
+    /// Lets the agent answer SKIP.
+    pub allow_skip: Option<bool>,
+    /// A person approves each item before it counts.
+    pub approval: Option<bool>,
+    /// Whether to run the CLI's own interactive session.
+    pub interactive: Option<bool>,
+    /// Headings whose boxes are not items.
+    pub ignore: Option<Vec<String>>,
+    /// Headings whose open boxes run only with `--optional`.
+    pub optional_sections: Option<Vec<String>>,
+    /// How many agents may work at once; `false` for one.
+    pub multi_agent: Option<MultiAgent>,
+    /// The model for this loop.
+    pub model: Option<String>,
+    /// More arguments, used only when the CLI is claude.
+    pub claude_args: Option<Vec<Text>>,
+    /// `true` is `permissions: full`, and `false` is `permissions: edit`.
+    pub skip_permissions: Option<bool>,
+    /// Accepted from ralphflow, and without effect.
+    #[serde(rename = "cadence")]
+    _cadence: Option<Text>,
+    #[serde(flatten)]
+    pub shared: Shared,
+}
+
+/// The program that does the work.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Agent {
+    /// A coding CLI (claude by default), or `script` for the built-in stand-in.
+    #[schemars(extend("enum" = ["claude", "codex", "gemini", "opencode", "copilot", "script", null]))]
+    pub cli: Option<String>,
+    /// How to start `cli`, if not by its usual name.
+    pub path: Option<Vec<Text>>,
+    /// Any other program, as a list or a shell line: prompt on stdin, reply on stdout.
+    pub command: Option<Command>,
+    /// The file that `cli: script` plays (script.yaml).
+    pub script: Option<String>,
+    pub model: Option<String>,
+    /// The model from the second attempt on.
+    pub retry_model: Option<String>,
+    /// More arguments for the program.
+    pub args: Option<Vec<Text>>,
+    /// `edit` covers files, the gate and the project's toolchain.
+    pub permissions: Option<Permissions>,
+    /// Replaces the tools that `permissions` allows, in the CLI's own spelling.
+    pub allowed_tools: Option<Vec<String>>,
+    /// The longest that a launch may take (30m).
+    pub timeout: Option<Span>,
+    /// The longest that a launch may stay silent (10m).
+    pub idle_timeout: Option<Span>,
+    /// An item's later launches continue its conversation.
+    pub resume: Option<bool>,
+    /// For a CLI that reports no cost.
+    pub prices: Option<Prices>,
+    /// Agents to try in order on a usage limit or an outage.
+    pub fallback: Option<Vec<Agent>>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Command {
+    Line(String),
+    Words(Vec<Text>),
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Gate {
+    Switch(bool),
+    Line(String),
+    Full {
+        /// A shell line.
+        run: String,
+        /// The longest that it may take (30m).
+        timeout: Option<Span>,
+        /// A JUnit XML file that it writes, relative to the project's root.
+        report: Option<String>,
+    },
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Stage {
+    Name(String),
+    Full {
+        name: String,
+        /// `fail`: the gate must pass before this stage and fail after it.
+        #[schemars(extend("enum" = ["pass", "fail", null]))]
+        expect: Option<String>,
+        /// An earlier stage whose test lines may no longer change.
+        freeze: Option<String>,
+        model: Option<String>,
+    },
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum MultiAgent {
+    Switch(bool),
+    Full {
+        enabled: Option<bool>,
+        max_agents: Option<NonZeroU32>,
+        /// Text in the prompt that becomes the agent's name.
+        agent_placeholder: Option<String>,
+        /// Accepted from ralphflow, and without effect.
+        #[serde(rename = "strategy")]
+        _strategy: Option<String>,
+    },
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Notify {
+    Switch(bool),
+    Desktop(Desktop),
+    Command {
+        /// A shell line; the message reaches it through the environment.
+        command: String,
+    },
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum Desktop {
+    Desktop,
+}
+
+/// Where agents work.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Worktree {
+    /// `isolated` gives each agent a git worktree; `shared` uses your checkout.
+    #[schemars(extend("enum" = ["isolated", "shared", null]))]
+    pub strategy: Option<String>,
+    /// A shell line that makes a fresh worktree ready, such as `npm ci`.
+    pub setup: Option<String>,
+    /// Untracked files to copy in, relative to the project's root.
+    pub copy: Option<Vec<String>>,
+    /// Where work lands; by default, the checked-out branch.
+    pub branch: Option<String>,
+    /// Accepted from ralphflow, and without effect.
+    #[serde(rename = "auto_merge")]
+    _auto_merge: Option<bool>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Lock {
+    /// How long a silent holder keeps its claim (60).
+    pub stale_seconds: Option<NonZeroU32>,
+    /// The lock that an agent-tracked loop's prompt takes (.tracker-lock beside the tracker).
+    pub file: Option<String>,
+    /// Accepted from ralphflow, and without effect.
+    #[serde(rename = "type")]
+    _type: Option<String>,
+}
+
+/// Ceilings for one run, and hourly caps across runs. One that is not set does not apply.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Limits {
+    /// Launches for one stage of one item before it fails (3).
+    pub attempts: Option<NonZeroU32>,
+    pub launches: Option<NonZeroU64>,
+    #[schemars(extend("exclusiveMinimum" = 0))]
+    pub cost_usd: Option<f64>,
+    pub tokens: Option<NonZeroU64>,
+    pub time: Option<Span>,
+    pub calls_per_hour: Option<NonZeroU64>,
+    pub tokens_per_hour: Option<NonZeroU64>,
+}
+
+/// When to stop a run that is getting nowhere.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Breaker {
+    /// Launches in a row without progress (3).
+    pub no_progress: Option<NonZeroU32>,
+    /// Launches in a row with the same error (5).
+    pub same_error: Option<NonZeroU32>,
+    /// Test-only launches in a row that end a loop without items (3).
+    pub test_only: Option<NonZeroU32>,
+    /// How long an open breaker refuses to run (30m).
+    pub cooldown: Option<Span>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Entity {
+    pub prefix: Option<String>,
+    pub data_file: Option<String>,
+}
+
+/// Any scalar, kept as it was typed.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(extend("type" = ["string", "number", "boolean", "null"]))]
+pub struct Text(pub String);
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Span(pub Duration);
+
+impl Span {
+    pub const FORMAT: &str = "time-span";
+}
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        parse_duration(&text).map(Self)
+    }
+}
+
+impl JsonSchema for Span {
+    fn schema_name() -> Cow<'static, str> {
+        "Duration".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "format": Self::FORMAT, "examples": ["90s", "30m", "8h"]})
+    }
+}
