@@ -85,6 +85,7 @@ impl Scope<'_> {
             allow_skip: written.allow_skip.unwrap_or(false),
             for_each: filled(&written.for_each),
             rounds: written.rounds.map_or(ROUNDS, NonZeroU32::get),
+            may_repeat: written.rounds.is_some() || filled(&written.for_each).is_some(),
             attempts: self.attempts(written),
             ignore: list(&written.ignore),
             optional_sections: list(&written.optional_sections),
@@ -166,7 +167,7 @@ impl Scope<'_> {
             (None, None) => None,
         };
         let copy = layers.find(|shared| shared.worktree.as_ref()?.copy.clone());
-        for (at, paths) in &copy {
+        if let Some((at, paths)) = &copy {
             let at = at.key("worktree").key("copy");
             paths
                 .iter()

@@ -23,3 +23,6 @@ pub use keys::schema;
 pub use lookup::suggest;
 pub use model::*;
 pub use yaml::{MAX_BYTES, to_json};
+
+#[cfg(test)]
+mod tests;

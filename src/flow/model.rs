@@ -67,6 +67,8 @@ pub struct Loop {
     pub allow_skip: bool,
     pub for_each: Option<String>,
     pub rounds: u32,
+    /// Whether the prompt is told of AGAIN: the loop has `for_each` or `rounds`.
+    pub may_repeat: bool,
     pub attempts: Setting<u32>,
     /// Headings whose boxes are not items.
     pub ignore: Vec<String>,
