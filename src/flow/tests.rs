@@ -85,7 +85,10 @@ fn a_ralphflow_file_keeps_ralphflows_defaults() {
 fn a_short_file_gets_the_safer_version() {
     let flow = clean(&one_loop("completion: ''"));
     let only = &flow.loops[0];
-    assert_eq!((flow.version, only.tracked_by, only.agent.permissions), (2, TrackedBy::Engine, Permissions::Edit));
+    assert_eq!(
+        (flow.version, only.tracked_by, only.agent.permissions),
+        (2, TrackedBy::Engine, Permissions::Edit)
+    );
     assert_eq!((only.worktree.isolated, only.max_agents, &only.completion), (true, None, &None));
     assert_eq!((only.agent.program.name(), only.prefix.as_deref()), ("claude", Some("A")));
 }
@@ -99,7 +102,8 @@ fn a_new_key_never_changes_the_version_silently() {
 
 #[test]
 fn a_flag_beats_the_loop_which_beats_the_flow() {
-    let text = "limits: {attempts: 5, cost_usd: 2, time: 1h}\ngate: make\nagent: {timeout: 1m, model: m}\nloops:
+    let text =
+        "limits: {attempts: 5, cost_usd: 2, time: 1h}\ngate: make\nagent: {timeout: 1m, model: m}\nloops:
   a: {prompt: p, attempts: 4, gate: false, agent: {timeout: 2m}}\n  b: {prompt: p}";
     let settings = |flow: &Flow, at: usize| {
         let each = &flow.loops[at];
@@ -111,7 +115,8 @@ fn a_flag_beats_the_loop_which_beats_the_flow() {
     assert_eq!(settings(&flow, 1), (5, Source::Flow, 60, Some("make".into())));
     assert_eq!(flow.loops[0].agent.model.as_deref(), Some("m"));
     let (attempts, timeout, gate) = (Some(9), Some(Duration::from_secs(5)), Some("just".to_owned()));
-    let flags = Overrides { attempts, timeout, gate: gate.clone(), cost_usd: Some(7.0), ..Overrides::default() };
+    let flags =
+        Overrides { attempts, timeout, gate: gate.clone(), cost_usd: Some(7.0), ..Overrides::default() };
     let flow = with_flags(text, flags);
     assert_eq!(settings(&flow, 0), (9, Source::Flag, 5, gate));
     assert_eq!(flow.limits.cost_usd, Some(Setting { value: 7.0, source: Source::Flag }));
@@ -129,7 +134,8 @@ fn a_model_and_arguments_stay_with_their_cli() {
     let text = one_loop("stages: [{name: s, model: big}]")
         + "agent: {model: m, permissions: read, fallback: [{cli: codex}, {model: small}]}";
     let only = clean(&text).loops.remove(0);
-    let spares: Vec<_> = only.fallback.iter().map(|to| (to.program.name(), to.model.as_deref(), to.permissions)).collect();
+    let spares: Vec<_> =
+        only.fallback.iter().map(|to| (to.program.name(), to.model.as_deref(), to.permissions)).collect();
     assert_eq!(spares, [("codex", None, Permissions::Read), ("claude", Some("small"), Permissions::Read)]);
     assert_eq!(only.stages[0].model.as_deref(), Some("big"));
 
@@ -140,18 +146,25 @@ fn a_model_and_arguments_stay_with_their_cli() {
 
 #[test]
 fn variables_stay_as_typed_and_expand_only_in_commands() {
-    let text = one_loop("gate: \"t {{vars.a}} {{ vars.b }} {{vars.c}} {{vars.d}} {{.Go}}\"\n    name: '{{vars.a}}'")
-        + "# \u{e9}\nvars: {a: &v 1.10, b: no, c: 010, d: '{{vars.a}}', e: *v, f: True, g: , h: 1e999, i: 0x1F}";
+    let text = one_loop(
+        "gate: \"t {{vars.a}} {{ vars.b }} {{vars.c}} {{vars.d}} {{.Go}}\"\n    name: '{{vars.a}}'",
+    ) + "# \u{e9}\nvars: {a: &v 1.10, b: no, c: 010, d: '{{vars.a}}', e: *v, f: True, g: , h: 1e999, i: 0x1F}";
     let flow = clean(&text);
     assert_eq!(flow.loops[0].gate.as_ref().unwrap().run, "t 1.10 no 010 {{vars.a}} {{.Go}}");
     assert_eq!(flow.loops[0].name, "{{vars.a}}");
-    assert_eq!(["e", "f", "g", "h", "i"].map(|name| &*flow.vars[name]), ["1.10", "True", "", "1e999", "0x1F"]);
+    assert_eq!(
+        ["e", "f", "g", "h", "i"].map(|name| &*flow.vars[name]),
+        ["1.10", "True", "", "1e999", "0x1F"]
+    );
 }
 
 #[test]
 fn quotes_tell_the_command_false_from_no_gate() {
     let gate = |text| clean(&one_loop(text)).loops.remove(0).gate.map(|gate| gate.run);
-    assert_eq!([gate("gate: false"), gate("gate: no"), gate("gate: 'false'")], [None, None, Some("false".into())]);
+    assert_eq!(
+        [gate("gate: false"), gate("gate: no"), gate("gate: 'false'")],
+        [None, None, Some("false".into())]
+    );
     assert_eq!(gate("gate: {run: true}"), Some("true".into()));
 }
 

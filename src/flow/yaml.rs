@@ -76,9 +76,15 @@ impl Document {
 
     /// A scalar as its author typed it, so that `1.10` and `no` stay what they are.
     pub fn typed<'a>(&'a self, node: &'a Node) -> &'a str {
+        let source = self.text.get(node.span.clone()).unwrap_or_default().trim();
         match &node.kind {
-            Kind::Scalar(Value::String(text)) => text,
-            _ => self.text.get(node.span.clone()).unwrap_or_default().trim(),
+            // A short hash such as 12e4567 overflows as a float, and arrives as `.inf`.
+            Kind::Scalar(Value::String(text))
+                if !text.ends_with(".inf") || source.parse::<f64>().is_err() =>
+            {
+                text
+            }
+            _ => source,
         }
     }
 }
