@@ -3,6 +3,7 @@
 //! The product is the command line; this library exists to hold it and has one entry point.
 //! `docs/architecture.md` describes the modules and the order in which they may import.
 
+mod backend;
 mod cli;
 mod diagnostic;
 mod event;
@@ -12,6 +13,7 @@ mod journal;
 mod process;
 mod project;
 mod report;
+mod tail;
 mod view;
 mod prompt;
 mod reply;

@@ -14,6 +14,7 @@ mod lookup;
 mod loops;
 mod model;
 mod reader;
+pub mod script;
 mod shape;
 mod yaml;
 

@@ -14,9 +14,13 @@ use crate::diagnostic::{Diagnostic, Result};
 
 /// The document as JSON: unknown keys dropped with a warning, and text as it was typed.
 pub fn conform(reader: &Reader, document: &Document) -> Result<Value> {
-    let top =
-        Entry { key: "the flow".into(), key_span: document.root.span.clone(), value: document.root.clone() };
-    Walk { reader, document }.value(&top.value, &top, schema())
+    conform_to(reader, document, "the flow", schema())
+}
+
+/// The same for another kind of file, whose schema has no references.
+pub fn conform_to(reader: &Reader, document: &Document, name: &str, schema: &'static Value) -> Result<Value> {
+    let top = Entry { key: name.into(), key_span: document.root.span.clone(), value: document.root.clone() };
+    Walk { reader, document }.value(&top.value, &top, schema)
 }
 
 struct Walk<'a> {

@@ -11,7 +11,6 @@ mod signals;
 mod supervise;
 mod sweep;
 mod table;
-mod tail;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -27,11 +26,12 @@ use std::time::Duration;
 use nix::unistd::{AccessFlags, access, setsid};
 use tokio_util::sync::CancellationToken;
 
+use crate::tail::Tail;
+
 pub use nursery::serve_if_guard;
 pub use secrets::{MaskedStream, Secrets, mask};
 pub use supervise::{interactive, run};
 pub use table::{is_alive, me, pid_exists};
-pub use tail::Tail;
 
 #[derive(Clone, Debug)]
 pub struct Spec {
@@ -63,7 +63,7 @@ pub enum Stream {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {
     Continue,
-    /// It has said its last word: end it in five seconds, unless it exits first.
+    /// It has said its last word: end it in five seconds, unless `Continue` follows.
     Linger,
     End,
 }

@@ -123,10 +123,12 @@ fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     (secret.len() >= SHORTEST).then_some(secret)
 }
 
-/// A CLI's event stream holds a secret as JSON spells it.
+/// A CLI's event stream holds a secret as JSON spells it, and a private key may be shown line by line.
 fn spellings(secret: &str) -> Vec<String> {
     let quoted = serde_json::Value::from(secret).to_string();
     let mut spellings = vec![secret.to_owned(), quoted[1..quoted.len() - 1].to_owned()];
+    spellings.extend(secret.lines().filter(|line| line.len() >= 2 * SHORTEST).map(String::from));
+    spellings.sort();
     spellings.dedup();
     spellings
 }

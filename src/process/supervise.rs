@@ -41,6 +41,7 @@ pub async fn run(
 
     let mut feed = pin!(async move { input.write_all(&spec.stdin).await });
     let mut deadline = pin!(sleep(spec.timeout));
+    let mut last_call = pin!(sleep(LINGER));
     let mut silence = pin!(sleep(spec.idle.unwrap_or(Duration::MAX)));
     let (mut is_fed, mut is_lingering) = (false, false);
     let mut stopped_as = None;
@@ -52,7 +53,8 @@ pub async fn run(
             biased;
             report = guard.report() => break report?,
             () = cancel.cancelled(), if is_running => Exit::Cancelled,
-            () = &mut deadline, if is_running => if is_lingering { Exit::Ended } else { Exit::TimedOut },
+            () = &mut deadline, if is_running => Exit::TimedOut,
+            () = &mut last_call, if is_running && is_lingering => Exit::Ended,
             _ = &mut feed, if !is_fed => {
                 is_fed = true;
                 continue;
@@ -63,12 +65,13 @@ pub async fn run(
                 }
                 match on_output(stream, bytes) {
                     Next::End if is_running => Exit::Ended,
-                    Next::Linger if !is_lingering => {
-                        is_lingering = true;
-                        deadline.set(sleep(LINGER));
+                    next => {
+                        if !is_lingering {
+                            last_call.set(sleep(LINGER));
+                        }
+                        is_lingering = next == Next::Linger;
                         continue;
                     }
-                    _ => continue,
                 }
             }
             () = &mut silence, if is_running && !is_lingering && spec.idle.is_some() => Exit::Idle,

@@ -147,12 +147,3 @@ async fn children_get_default_signal_handling() {
         assert_eq!(captured(scratch.shell(&format!("kill -{name} $$"))).await.exit, Exit::Signal(number));
     }
 }
-
-#[test]
-fn a_tail_keeps_whole_characters() {
-    let mut tail = Tail::new(4);
-    for piece in ["ab", "cdefg", "€", "xy"] {
-        tail.push(piece.as_bytes());
-    }
-    assert_eq!((tail.text().as_str(), tail.dropped()), ("xy", 8));
-}

@@ -39,3 +39,17 @@ impl Tail {
         String::from_utf8_lossy(&bytes[torn..]).into_owned()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tail_keeps_whole_characters() {
+        let mut tail = Tail::new(4);
+        for piece in ["ab", "cdefg", "€", "xy"] {
+            tail.push(piece.as_bytes());
+        }
+        assert_eq!((tail.text().as_str(), tail.dropped()), ("xy", 8));
+    }
+}
