@@ -8,6 +8,7 @@ mod cli;
 mod diagnostic;
 mod event;
 mod flow;
+mod fs;
 mod job;
 mod journal;
 mod process;

@@ -1,0 +1,20 @@
+//! Files that people, agents and other runs change while we use them.
+
+mod confine;
+mod echo_lock;
+mod encoding;
+mod held;
+mod lock;
+mod read;
+mod replace;
+mod swap;
+mod temp;
+mod watch;
+
+pub use confine::confine;
+pub use echo_lock::EchoLock;
+pub use lock::Lock;
+pub use read::{Stamp, TextFile, read_text, stamp};
+pub use replace::{Replaced, Replacer};
+pub use temp::write_atomic;
+pub use watch::Watch;
