@@ -13,6 +13,7 @@ mod job;
 mod journal;
 mod process;
 mod project;
+mod tracker;
 mod report;
 mod tail;
 mod view;

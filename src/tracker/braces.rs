@@ -1,0 +1,78 @@
+//! The `{agent: agent-1, status: in_progress}` at the end of an item's line.
+
+use super::escape;
+use super::item::Fields;
+use super::lines::{is_space, trim};
+use super::state::{self, COMPLETED, State};
+
+/// The keys that the engine rewrites; the empty one stands for a bare `{completed}`.
+const OURS: [&str; 6] = ["agent", "status", "stage", "round", "run", ""];
+const THEIRS: [&str; 2] = ["model", "group"];
+
+fn entries(inner: &str) -> impl Iterator<Item = (&str, &str)> {
+    inner.split(',').map(|entry| entry.split_once(':').map_or(("", trim(entry)), |(k, v)| (trim(k), trim(v))))
+}
+
+/// `text` without its braces, and their inside. Braces that are not wholly ours are text.
+pub fn split(text: &str) -> Option<(&str, &str)> {
+    let (before, inner) = text.strip_suffix('}')?.rsplit_once('{')?;
+    let title = before.trim_end_matches(is_space);
+    let names_agent = || entries(inner).any(|(key, _)| key == "agent");
+    let known = |(key, value): (&str, &str)| match key {
+        "" => state::is_status(value),
+        "status" => state::is_status(&status(value)) || names_agent(),
+        "round" => value.parse::<u32>().is_ok(),
+        "run" => value == "yes",
+        _ => OURS.contains(&key) || THEIRS.contains(&key),
+    };
+    let stands_apart = title.len() < before.len() || before.is_empty();
+    (stands_apart && !inner.contains('}') && entries(inner).all(known)).then_some((title, inner))
+}
+
+fn status(value: &str) -> String {
+    value.to_ascii_lowercase().replace(['-', ' '], "_")
+}
+
+/// `None` for the ways in which people and agents write "nothing".
+pub fn value(text: &str) -> Option<String> {
+    (!["", "-", "—", "–", "none", "None"].contains(&text)).then(|| escape::decode(text).into_owned())
+}
+
+pub fn read(inner: &str, state: &mut State, fields: &mut Fields) {
+    for (key, text) in entries(inner) {
+        match key {
+            "agent" => state.agent = value(text),
+            "stage" => state.stage = value(text),
+            "round" => state.round = text.parse().unwrap_or(0),
+            "run" => state.reopened = true,
+            "model" => fields.model = value(text),
+            "group" => fields.group = value(text),
+            _ => state.status = Some(status(text)).filter(|status| !status.is_empty()),
+        }
+    }
+}
+
+/// The inside of the braces for `state`, with the user's own entries as they were. May be empty.
+pub fn write(old: Option<&str>, state: &State, in_queue: bool) -> String {
+    let mut ours = Vec::new();
+    if state.done && state.is(COMPLETED) {
+        ours.push(COMPLETED.to_owned());
+    } else if let Some(status) = &state.status {
+        let agent = state.agent.as_deref().map(escape::token).or(in_queue.then(|| "-".into()));
+        ours.extend(agent.map(|agent| format!("agent: {agent}")));
+        ours.push(format!("status: {status}"));
+    }
+    ours.extend(state.stage.iter().map(|stage| format!("stage: {}", escape::token(stage))));
+    ours.extend((state.round > 0).then(|| format!("round: {}", state.round)));
+    ours.extend(state.reopened.then(|| "run: yes".into()));
+
+    let is_ours = |entry: &&str| entries(entry).any(|(key, _)| OURS.contains(&key));
+    let mut old = old.into_iter().flat_map(|inner| inner.split(','));
+    let before: Vec<&str> = old.by_ref().take_while(|entry| !is_ours(entry)).collect();
+    let mut inner = before.join(",");
+    for entry in ours.iter().map(String::as_str).chain(old.filter(|entry| !is_ours(entry)).map(trim)) {
+        inner.push_str(if inner.is_empty() { "" } else { ", " });
+        inner.push_str(entry);
+    }
+    inner
+}

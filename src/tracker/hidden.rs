@@ -1,0 +1,118 @@
+//! Code fences and HTML comments: the places where a box is only text.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use memchr::memmem;
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+
+use super::lines::{Line, lines, trim};
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub range: Range<usize>,
+    /// The fence, or `-->`.
+    pub closer: String,
+    pub closed: bool,
+}
+
+impl Block {
+    pub fn name(&self) -> &'static str {
+        if self.closer == "-->" { "comment" } else { "code fence" }
+    }
+}
+
+/// In file order. Indented code is not among them: people indent boxes by accident.
+#[derive(Clone, Debug, Default)]
+pub struct Hidden(Vec<Block>);
+
+impl Hidden {
+    pub fn find(text: &str) -> Self {
+        if !may_hide(text) {
+            return Self::default();
+        }
+        let mut blocks = Vec::new();
+        for (event, range) in Parser::new(&plain_spaces(text)).into_offset_iter() {
+            match event {
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => blocks.extend(fence(text, range)),
+                Event::Start(Tag::HtmlBlock) => comments(text, range, &mut blocks),
+                _ => {}
+            }
+        }
+        Self(blocks)
+    }
+
+    /// The block that the line's content lies in. A fence's first line lies in it too.
+    pub fn around(&self, line: &Line) -> Option<&Block> {
+        let content = line.end() - line.rest.len();
+        let next = self.0.partition_point(|block| block.range.end <= content);
+        self.0.get(next).filter(|block| block.range.start <= content)
+    }
+
+    pub fn last(&self) -> Option<&Block> {
+        self.0.last()
+    }
+}
+
+/// Most trackers have no fence and no comment of several lines, and need no markdown parser.
+fn may_hide(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let mut comments = memmem::find_iter(bytes, "<!--");
+    let mut checked = 0;
+    let spans_lines = |at: usize| {
+        at >= checked && {
+            let line = Line::at(text, at);
+            checked = line.end();
+            line.text.rfind("-->") < line.text.rfind("<!--")
+        }
+    };
+    memmem::find(bytes, b"```").is_some()
+        || memmem::find(bytes, b"~~~").is_some()
+        || comments.any(spans_lines)
+}
+
+/// The same offsets, with the spaces and line ends that the markdown parser does not know.
+fn plain_spaces(text: &str) -> Cow<'_, str> {
+    let has_lone_cr = memchr::memchr_iter(b'\r', text.as_bytes()).any(|at| !text[at..].starts_with("\r\n"));
+    let mut text = Cow::Borrowed(text);
+    if has_lone_cr {
+        text =
+            text.split("\r\n").map(|part| part.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n").into();
+    }
+    if let Some(rest) = text.strip_prefix('\u{feff}') {
+        text = format!("\n\n\n{rest}").into();
+    }
+    if memmem::find(text.as_bytes(), "\u{a0}".as_bytes()).is_some() {
+        text = text.replace('\u{a0}', "  ").into();
+    }
+    text
+}
+
+fn fence(text: &str, range: Range<usize>) -> Option<Block> {
+    let mut inside = lines(text.get(range.clone())?, 0);
+    let opener = inside.next()?.rest;
+    let letter = opener.chars().next()?;
+    let closer = &opener[..opener.len() - opener.trim_start_matches(letter).len()];
+    let (mut closed, mut reopened) = (false, false);
+    for line in inside {
+        let after = line.rest.strip_prefix(closer).map(|after| trim(after.trim_start_matches(letter)));
+        closed = after == Some("");
+        // The end of a later block has closed this one, whose own end is missing.
+        reopened |= after.is_some() && !closed && line.quotes == 0;
+    }
+    Some(Block { range, closer: closer.into(), closed: closed && !reopened })
+}
+
+fn comments(text: &str, within: Range<usize>, blocks: &mut Vec<Block>) {
+    let mut from = within.start;
+    while let Some(start) = text.get(from..within.end).and_then(|html| html.find("<!--")).map(|at| from + at)
+    {
+        let end = text[start + 2..within.end].find("-->").map(|at| start + at + 5);
+        from = end.unwrap_or(within.end);
+        let mut later_lines = lines(&text[start..from], 0).skip(1).peekable();
+        if end.is_none() || later_lines.peek().is_some() {
+            let closed = end.is_some() && !later_lines.any(|line| line.rest.starts_with("<!--"));
+            blocks.push(Block { range: start..from, closer: "-->".into(), closed });
+        }
+    }
+}

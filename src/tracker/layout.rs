@@ -1,0 +1,123 @@
+//! Where things are in a markdown tracker, and the text that is read from there on demand.
+
+use std::ops::Range;
+
+use super::escape::{self, Place};
+use super::hidden::Hidden;
+use super::ledger::Ledger;
+use super::lines::{Line, is_space, lines, strip_words, trim, trim_start};
+use super::notes::Written;
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// A `tracker.md` with Queue headings, as opposed to a plain checklist.
+    pub is_queue: bool,
+    /// One for each item.
+    pub spans: Vec<Span>,
+    pub hidden: Hidden,
+    pub ledger: Ledger,
+    pub new_items: Option<Anchor>,
+    /// In a queue tracker's Dependencies section.
+    pub new_dependencies: Option<Anchor>,
+    /// The record of what was queued, or else the end of the line that it should follow.
+    pub record: Option<Range<usize>>,
+    pub new_record: Option<usize>,
+}
+
+/// The end of a line, after which a list can start or go on.
+#[derive(Clone, Copy, Debug)]
+pub struct Anchor {
+    pub at: usize,
+    /// The marker of the list that ends here.
+    pub bullet: Option<char>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Span {
+    /// The start of the item's line.
+    pub start: usize,
+    /// The end of the last line indented under it.
+    pub end: usize,
+    pub has_id: bool,
+    /// Its mark, heading or parent keeps it from running unless a person reopens it.
+    pub held_back: bool,
+    /// The start of the line of the last box indented directly under it.
+    pub last_child: Option<usize>,
+    pub notes: Vec<Written>,
+    /// For a box that stands above its own heading: that heading's section.
+    pub section: Range<usize>,
+}
+
+impl Layout {
+    /// The items whose lines lie within this one's text.
+    pub fn nested(&self, item: usize) -> Range<usize> {
+        let end = self.spans[item].end.max(self.spans[item].section.end);
+        item + 1..self.spans.partition_point(|span| span.start < end).max(item + 1)
+    }
+
+    pub fn body(&self, text: &str, item: usize) -> String {
+        let span = &self.spans[item];
+        let mut notes: Vec<&Range<usize>> = self.spans[item..self.nested(item).end]
+            .iter()
+            .flat_map(|span| &span.notes)
+            .map(|n| &n.range)
+            .collect();
+        notes.sort_by_key(|range| range.start);
+        let is_note = |line: &Line| {
+            let before = notes.partition_point(|range| range.start < line.start);
+            before > 0 && line.start <= notes[before - 1].end
+        };
+        let of = |range: Range<usize>| lines(&text[..range.end], range.start).filter(|line| !is_note(line));
+
+        let indented: Vec<Line> = of(span.start..span.end).skip(1).collect();
+        let quotes = Line::at(text, span.start).quotes;
+        let unquoted =
+            indented.iter().map(|line| line.text.splitn(quotes + 1, '>').last().unwrap_or_default());
+        let indents = unquoted.clone().filter(|text| !trim(text).is_empty()).map(indentation);
+        let shared = indents.reduce(shared_start).unwrap_or_default();
+        let dedented = unquoted.map(|text| text.strip_prefix(shared).unwrap_or_default());
+        let mut body: Vec<String> =
+            indented.iter().zip(dedented).map(|(line, text)| self.read(line, text)).collect();
+        if !span.section.is_empty() {
+            body.push(String::new());
+            body.extend(of(span.section.clone()).map(|line| line.text.to_owned()));
+        }
+        body.join("\n").trim_start_matches('\n').trim_end_matches(is_space).into()
+    }
+
+    fn read(&self, line: &Line, text: &str) -> String {
+        if self.hidden.around(line).is_some() { text.into() } else { escape::read_line(text, Place::Item) }
+    }
+
+    pub fn declares(&self, text: &str, phrase: &str) -> bool {
+        let is_phrase = |said: &str| {
+            let (mut said, mut wanted) = (said.split_whitespace(), phrase.split_whitespace());
+            wanted.all(|word| said.next().is_some_and(|said| said.eq_ignore_ascii_case(word)))
+                && said.next().is_none()
+        };
+        let in_item = |line: &Line| {
+            let before = self.spans.partition_point(|span| span.start <= line.start);
+            line.indent > 1 || (before > 0 && line.start < self.spans[before - 1].end)
+        };
+        let declares = |line: Line| {
+            let said = trim(line.rest).trim_matches(['*', '_', '`']);
+            let tagged = strip_words(said, "<promise>").and_then(|inner| {
+                let (inner, close) = inner.split_at(inner.rfind('<')?);
+                close.eq_ignore_ascii_case("</promise>").then_some(inner)
+            });
+            is_phrase(tagged.unwrap_or(said))
+                && line.quotes == 0
+                && !in_item(&line)
+                && self.hidden.around(&line).is_none()
+        };
+        !trim(phrase).is_empty() && lines(text, 0).any(declares)
+    }
+}
+
+fn indentation(text: &str) -> &str {
+    &text[..text.len() - trim_start(text).len()]
+}
+
+fn shared_start<'a>(a: &'a str, b: &'a str) -> &'a str {
+    &a[..a.chars().zip(b.chars()).take_while(|(a, b)| a == b).map(|(letter, _)| letter.len_utf8()).sum()]
+}

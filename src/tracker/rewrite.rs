@@ -1,0 +1,119 @@
+//! Between an item's state and its markdown: the box, the strike, the braces and the notes.
+
+use super::boxline::{self, BoxLine, Tick};
+use super::braces;
+use super::item::Fields;
+use super::layout::Span;
+use super::lines::{Line, newline, offset, range};
+use super::notes::{self, Written};
+use super::splice::Splices;
+use super::state::{SKIPPED, State};
+
+pub fn state(found: &BoxLine, notes: &[Written], fields: &mut Fields) -> State {
+    let notes = notes.iter().map(|note| note.remark.clone()).collect();
+    let mut state = State { done: found.tick == Tick::Done, notes, ..State::default() };
+    if let Some(inner) = found.braces {
+        braces::read(inner, &mut state, fields);
+    }
+    if found.strike.is_some() && !state.done {
+        state.status = Some(SKIPPED.into());
+    }
+    state
+}
+
+/// An item that edits are being made to.
+pub struct Draft<'a> {
+    line: Line<'a>,
+    found: BoxLine<'a>,
+    span: &'a Span,
+    old: State,
+    pub state: State,
+    /// Whether its line always shows a status.
+    pub in_queue: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(text: &'a str, span: &'a Span, in_queue: bool) -> Option<Self> {
+        let line = Line::at(text, span.start);
+        let found = boxline::parse(line.rest)?;
+        let old = state(&found, &span.notes, &mut Fields::default());
+        Some(Self { line, found, span, state: old.clone(), old, in_queue })
+    }
+
+    pub fn write(mut self, text: &str, splices: &mut Splices) {
+        self.write_box(text, splices);
+        self.state.reopened &= self.span.held_back;
+        let notes = std::mem::take(&mut self.state.notes);
+        self.old.notes.clear();
+        if self.state != self.old {
+            self.write_strike(text, splices);
+            self.write_braces(text, splices);
+        }
+
+        let mut notes = notes.iter().peekable();
+        for old in &self.span.notes {
+            if notes.next_if_eq(&&old.remark).is_none() {
+                splices.replace(old.range.clone(), "");
+            }
+        }
+        for remark in notes {
+            splices.insert(self.span.end, notes::write(remark, &self.note_start(text)));
+        }
+    }
+
+    fn write_box(&self, text: &str, splices: &mut Splices) {
+        let mark = match (self.found.tick, self.state.done) {
+            (Tick::Open | Tick::Unclear, true) => "x",
+            (Tick::Done, false) => " ",
+            (Tick::Unclear, false) if self.state.reopened => " ",
+            _ => return,
+        };
+        splices.replace(range(text, self.found.mark), mark);
+    }
+
+    /// A strike stands in for `status: skipped`, which is then left out of the braces.
+    fn write_strike(&mut self, text: &str, splices: &mut Splices) {
+        let title = self.found.text;
+        let reads_back = || {
+            let struck = format!("~~{title}~~");
+            boxline::strike(&struck).is_some_and(|(_, close)| offset(&struck, close) == title.len() + 2)
+        };
+        match (self.found.strike, self.state.is(SKIPPED)) {
+            (Some(_), true) => self.state.status = None,
+            (Some((open, close)), false) if !self.state.done => {
+                splices.replace(range(text, open), "");
+                splices.replace(range(text, close), "");
+            }
+            (None, true) if !self.in_queue && !title.is_empty() && reads_back() => {
+                splices.insert(range(text, title).start, "~~");
+                splices.insert(range(text, title).end, "~~");
+                self.state.status = None;
+            }
+            _ => {}
+        }
+    }
+
+    fn write_braces(&self, text: &str, splices: &mut Splices) {
+        let inner = braces::write(self.found.braces, &self.state, self.in_queue);
+        let title_end = range(text, self.found.text).end;
+        match self.found.braces.map(|old| range(text, old)) {
+            Some(old) if inner.is_empty() => splices.replace(title_end..old.end + 1, ""),
+            Some(old) => splices.replace(old, inner),
+            None if inner.is_empty() => {}
+            None => splices.insert(title_end, format!(" {{{inner}}}")),
+        }
+    }
+
+    /// A note lines up with the item's last nested box, or it would become that box's note.
+    fn note_start(&self, text: &str) -> String {
+        let child = self.span.last_child.map(|start| Line::at(text, start));
+        let indent = match child {
+            Some(child) if child.quotes == self.line.quotes => child.lead().to_owned(),
+            _ => {
+                let marker = &self.line.rest[..offset(self.line.rest, self.found.mark) - 1];
+                format!("{}{:width$}", self.line.lead(), "", width = marker.chars().count().max(2))
+            }
+        };
+        format!("{}{indent}", newline(text))
+    }
+}
