@@ -11,6 +11,7 @@ mod flow;
 mod fs;
 mod job;
 mod journal;
+mod launch;
 mod process;
 mod project;
 mod tracker;
@@ -23,5 +24,5 @@ mod reply;
 /// Runs the `ralph` command line with this process's arguments.
 pub fn main() -> std::process::ExitCode {
     process::serve_if_guard();
-    cli::main()
+    launch::play_if_script().unwrap_or_else(cli::main)
 }
