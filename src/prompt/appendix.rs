@@ -63,10 +63,11 @@ fn reply_rules(context: &Context, rules: &Rules) -> String {
         ));
     }
     if rules.may_repeat {
-        rule(
+        rule(&format!(
             "If your verdict is a failure, list what must be done in `<items>` and end with \
-             `<promise>AGAIN</promise>` instead. This item runs again once those are done.",
-        );
+             `<promise>AGAIN</promise>` instead. This item runs again once those are done. This is round {}.",
+            context.round.max(1)
+        ));
     }
     if rules.allow_skip {
         rule("If nothing needs doing, end with `<promise>SKIP: reason</promise>` instead.");

@@ -1,0 +1,2 @@
+# shellcheck shell=sh source=/dev/null disable=SC1091
+. ./lib/minutes.sh

@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+expect 2 minutes 400
