@@ -9,17 +9,23 @@ mod diagnostic;
 mod event;
 mod flow;
 mod fs;
+mod gate;
+mod git;
 mod job;
 mod journal;
+mod junit;
 mod launch;
+mod merge;
 mod process;
 mod project;
+mod testlines;
 mod tracker;
 mod report;
 mod tail;
 mod view;
 mod prompt;
 mod reply;
+mod worktree;
 
 /// Runs the `ralph` command line with this process's arguments.
 pub fn main() -> std::process::ExitCode {

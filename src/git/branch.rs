@@ -1,0 +1,99 @@
+//! The branch that work lands on, and the branches that keep failed work.
+
+use std::fmt;
+
+use super::Repo;
+use crate::diagnostic::{Diagnostic, Result};
+
+/// Where work lands. It stays the same if the user switches branch during a run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    /// `None` is the checkout's detached HEAD.
+    pub(super) branch: Option<String>,
+}
+
+impl Target {
+    pub(super) fn reference(&self) -> String {
+        self.branch.as_ref().map_or_else(|| "HEAD".into(), |name| format!("refs/heads/{name}"))
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.branch.as_deref().unwrap_or("HEAD"))
+    }
+}
+
+impl Repo {
+    pub fn current_branch(&self) -> Option<String> {
+        let reference = self.git().args(["symbolic-ref", "-q", "HEAD"]).text().ok()?;
+        reference.strip_prefix("refs/heads/").map(String::from)
+    }
+
+    /// `branch`, made at HEAD if it is missing, or else whatever is checked out.
+    pub fn target(&self, branch: Option<&str>) -> Result<Target> {
+        let Some(name) = branch else { return Ok(Target { branch: self.current_branch() }) };
+        let target = Target { branch: Some(name.into()) };
+        let is_valid = self.git().args(["check-ref-format", &target.reference()]).output()?.succeeded();
+        if !is_valid || name.starts_with('-') || name == "HEAD" {
+            return Err(Diagnostic::error(format!("`{name}` is not a valid branch name"))
+                .help("set worktree.branch to a name such as ralph/work"));
+        }
+        if self.tip(&target).is_err() {
+            let made = self.git().args(["update-ref", &target.reference(), "HEAD", ""]).run();
+            // Another run may have made it first.
+            made.or_else(|problem| self.tip(&target).map(drop).map_err(|_| problem))?;
+        }
+        Ok(target)
+    }
+
+    pub fn tip(&self, target: &Target) -> Result<String> {
+        let found = self.git().args(["rev-parse", "--verify", "-q", &target.reference()]).output()?;
+        match found.code {
+            Some(0) => Ok(String::from_utf8_lossy(&found.stdout).trim().into()),
+            Some(1) => Err(Diagnostic::error(format!("the branch {target}, where work lands, is gone"))
+                .help("check out the branch that you want, and run the same command again")),
+            _ => Err(found.problem()),
+        }
+    }
+
+    /// Whether `commit` has landed. A landing that a killed run left under way is waited for.
+    pub fn contains(&self, target: &Target, commit: &str) -> bool {
+        self.await_landing();
+        let ask = ["merge-base", "--is-ancestor", "--end-of-options", commit, &target.reference()];
+        self.git().args(ask).run().is_ok()
+    }
+
+    /// Points a branch at `commit` and returns its name, which is `name` as far as git allows.
+    pub fn keep_branch(&self, name: &str, commit: &str) -> Result<String> {
+        let keep = |name: String| self.git().args(["branch", "-f", "--", &name, commit]).run().map(|()| name);
+        let [nested, flat] = spellings(name);
+        keep(nested).or_else(|_| keep(flat))
+    }
+
+    /// Deletes what [`Self::keep_branch`] made, unless it is checked out.
+    pub fn delete_branch(&self, name: &str) {
+        // At most one of the spellings exists, so git always reports a failure.
+        let _ = self.git().args(["branch", "-D", "--"]).args(spellings(name)).run();
+    }
+}
+
+/// The flat spelling serves when `a/b` is checked out, or cannot exist because `a` does.
+fn spellings(name: &str) -> [String; 2] {
+    let parts: Vec<String> = name.split('/').map(safe_name).collect();
+    [parts.join("/"), parts.join("-")]
+}
+
+/// Any text as one part of a ref or file name. Different texts stay different.
+pub fn safe_name(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-' && c != '.');
+    let joined = words.flat_map(|word| word.split("..")).collect::<Vec<_>>().join("-");
+    let plain = joined[..joined.len().min(60)].trim_matches(['-', '.']);
+    if plain == text && !text.is_empty() && !text.ends_with(".lock") {
+        return text.into();
+    }
+    // FNV-1a, because the name must be the same in every release.
+    let hash =
+        text.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    format!("{plain}-{hash:08x}").trim_start_matches('-').into()
+}

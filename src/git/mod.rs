@@ -1,0 +1,135 @@
+//! The user's repository, through the git CLI (2.39 or later). Every call blocks.
+
+mod advance;
+mod branch;
+mod command;
+mod config;
+mod history;
+mod objects;
+#[cfg(test)]
+pub mod scratch;
+#[cfg(test)]
+mod tests;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+pub use advance::Advance;
+pub use branch::{Target, safe_name};
+pub use command::{Git, blocking, records};
+pub use history::{Trailer, one_line};
+pub use objects::{Difference, differences};
+
+/// The first release whose `merge-tree` writes trees.
+const OLDEST: (u32, u32) = (2, 38);
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    top: PathBuf,
+    /// The project's root, relative to `top`.
+    prefix: PathBuf,
+    /// The git folder that all worktrees share.
+    common: PathBuf,
+    config: Arc<OnceLock<config::Config>>,
+}
+
+/// Why a project cannot use worktrees.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Absent {
+    #[error("git is not installed")]
+    NoGit,
+    #[error("{0} is too old (worktrees need {major}.{minor})", major = OLDEST.0, minor = OLDEST.1)]
+    TooOld(String),
+    #[error("this is not a git repository")]
+    NotRepository,
+    #[error("git refuses this repository ({0})")]
+    Refused(String),
+    #[error("the git repository has no commit yet")]
+    NoCommit,
+    #[error("the git repository around this folder ignores it")]
+    Ignored,
+}
+
+impl Repo {
+    /// The repository that holds `root`, which may be a subfolder of it.
+    pub fn discover(root: &Path) -> Result<Self, Absent> {
+        let ask =
+            ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-prefix"];
+        let found =
+            Git::at(root).args(ask).args(["--verify", "-q", "HEAD"]).output().map_err(|_| Absent::NoGit)?;
+        match found.code {
+            Some(0) => {}
+            Some(1) => return Err(Absent::NoCommit),
+            _ if found.stderr.contains("not a git repository") => return Err(Absent::NotRepository),
+            _ => return Err(Absent::Refused(found.stderr.lines().next().unwrap_or_default().into())),
+        }
+        let version = Git::at(root).arg("version").text().map_err(|_| Absent::NoGit)?;
+        if is_too_old(&version) {
+            return Err(Absent::TooOld(version));
+        }
+        let mut lines = found.stdout.split(|&byte| byte == b'\n').map(path_from);
+        let mut next = || lines.next().ok_or(Absent::NotRepository);
+        let (top, common, prefix) = (next()?, next()?, next()?.components().collect::<PathBuf>());
+        // Nothing that an agent wrote in an ignored folder would ever be committed.
+        let is_ignored = || Git::at(root).args(["check-ignore", "-q", "."]).run().is_ok();
+        if !prefix.as_os_str().is_empty() && is_ignored() {
+            return Err(Absent::Ignored);
+        }
+        Ok(Self { top, prefix, common, config: Arc::default() })
+    }
+
+    /// The top of the user's checkout.
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// The project's root, relative to the top of any checkout.
+    pub fn prefix(&self) -> &Path {
+        &self.prefix
+    }
+
+    /// A git command at the top of the user's checkout.
+    pub fn git(&self) -> Git {
+        Git::at(&self.top)
+    }
+
+    /// A lock file that every flow and process using this repository shares.
+    pub fn lock_path(&self, name: &str) -> PathBuf {
+        self.common.join("ralph").join(name)
+    }
+
+    /// A path as git names it, respelt from the project's root.
+    pub fn relative(&self, path: &Path) -> String {
+        let shared = self.prefix.components().zip(path.components()).take_while(|(a, b)| a == b).count();
+        let up = "../".repeat(self.prefix.components().count() - shared);
+        up + &path.components().skip(shared).collect::<PathBuf>().to_string_lossy()
+    }
+
+    /// The changed and untracked files of the checkout, leaving out those under `except` (absolute).
+    pub fn uncommitted(&self, except: &[PathBuf]) -> Vec<String> {
+        let resolve = |path: &PathBuf| {
+            let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+            folder.zip(path.file_name()).map_or_else(|| path.clone(), |(folder, name)| folder.join(name))
+        };
+        let except: Vec<PathBuf> = except.iter().map(resolve).collect();
+        let status = self.git().args(["status", "--porcelain", "-z", "--no-renames", "-uall"]).bytes();
+        records(&status.unwrap_or_default())
+            .filter_map(|record| record.get(3..).map(path_from))
+            .filter(|path| !path.iter().any(|part| part == ".ralph-flow"))
+            .filter(|path| !except.iter().any(|own| self.top.join(path).starts_with(own)))
+            .map(|path| self.relative(&path))
+            .collect()
+    }
+}
+
+pub fn path_from(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+fn is_too_old(version: &str) -> bool {
+    let mut numbers =
+        version.trim_start_matches("git version ").split('.').map_while(|part| part.parse().ok());
+    numbers.next().zip(numbers.next()).is_some_and(|found: (u32, u32)| found < OLDEST)
+}

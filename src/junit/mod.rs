@@ -1,0 +1,165 @@
+//! A tolerant reader of JUnit XML, which has no standard: it takes what it can from any test case.
+
+mod detail;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+use serde::{Deserialize, Serialize};
+
+pub const MAX_BYTES: u64 = 64 << 20;
+const MAX_DEPTH: usize = 64;
+const MAX_FAILURES: usize = 10;
+/// How much of one failure's text is searched for its details.
+const MAX_TEXT_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub tests: usize,
+    /// Errors included.
+    pub failed: usize,
+    pub skipped: usize,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Report {
+    pub counts: Counts,
+    /// The first ten.
+    pub failures: Vec<Failure>,
+    /// Why reading stopped before the end, if it did.
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Failure {
+    pub name: String,
+    pub message: String,
+    pub expected: Option<String>,
+    pub actual: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+}
+
+/// A `<testcase>`, as far as it has been read.
+#[derive(Default)]
+struct Case {
+    name: String,
+    class: String,
+    file: Option<String>,
+    line: Option<u32>,
+    has_failed: bool,
+    is_skipped: bool,
+    message: String,
+    text: String,
+}
+
+pub fn parse(xml: &str) -> Report {
+    let mut reader = Reader::from_str(xml);
+    let config = reader.config_mut();
+    (config.check_end_names, config.allow_unmatched_ends) = (false, true);
+    (config.allow_dangling_amp, config.expand_empty_elements) = (true, true);
+    let mut report = Report::default();
+    let mut case: Option<Case> = None;
+    let (mut depth, mut in_failure) = (0_usize, false);
+    report.problem = loop {
+        let mut keep = |text: &str| {
+            if let Some(case) = case.as_mut().filter(|case| in_failure && case.text.len() < MAX_TEXT_BYTES) {
+                case.text.push_str(&text[..text.floor_char_boundary(MAX_TEXT_BYTES)]);
+            }
+        };
+        match reader.read_event() {
+            Err(error) => {
+                break Some(format!("it is not valid XML at byte {}: {error}", reader.error_position()));
+            }
+            Ok(Event::Eof) => break (depth > 0).then(|| "it ends early".into()),
+            Ok(Event::Start(_)) if depth >= MAX_DEPTH => {
+                break Some(format!("it is nested more than {MAX_DEPTH} deep"));
+            }
+            Ok(Event::Start(tag)) => {
+                depth += 1;
+                match (tag.name().0, &mut case) {
+                    ("testcase", _) => report.add(case.replace(Case::of(&tag))),
+                    ("skipped", Some(case)) => case.is_skipped = true,
+                    ("failure" | "error", Some(case)) if !case.has_failed => {
+                        (case.has_failed, in_failure) = (true, true);
+                        case.message = attribute(&tag, "message").unwrap_or_default();
+                    }
+                    _ => {}
+                }
+            }
+            Ok(Event::End(tag)) => {
+                depth = depth.saturating_sub(1);
+                in_failure &= !matches!(tag.name().0, "failure" | "error" | "testcase");
+                report.add(case.take_if(|_| tag.name().0 == "testcase"));
+            }
+            Ok(Event::Text(text)) => keep(&text),
+            Ok(Event::CData(text)) => keep(&text),
+            Ok(Event::GeneralRef(name)) => keep(&unescaped(&format!("&{};", &*name))),
+            Ok(_) => {}
+        }
+    };
+    report.add(case);
+    report
+}
+
+impl Case {
+    fn of(tag: &BytesStart) -> Self {
+        Self {
+            name: attribute(tag, "name").unwrap_or_default(),
+            class: attribute(tag, "classname").unwrap_or_default(),
+            file: attribute(tag, "file"),
+            line: attribute(tag, "line").and_then(|line| line.parse().ok()),
+            ..Self::default()
+        }
+    }
+}
+
+impl Report {
+    fn add(&mut self, case: Option<Case>) {
+        let Some(case) = case else { return };
+        self.counts.tests += 1;
+        self.counts.failed += usize::from(case.has_failed);
+        self.counts.skipped += usize::from(case.is_skipped && !case.has_failed);
+        if case.has_failed && self.failures.len() < MAX_FAILURES {
+            self.failures.push(detail::failure(case));
+        }
+    }
+}
+
+fn attribute(tag: &BytesStart, name: &str) -> Option<String> {
+    let found =
+        tag.attributes().with_checks(false).map_while(Result::ok).find(|found| found.key.0 == name)?;
+    Some(unescaped(&found.value))
+}
+
+fn unescaped(text: &str) -> String {
+    quick_xml::escape::unescape(text).map_or_else(|_| text.into(), String::from)
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Counts { tests, failed, .. } = self.counts;
+        write!(out, "{failed} of {tests} tests failed")?;
+        if failed > self.failures.len() {
+            write!(out, "; these are the first {}", self.failures.len())?;
+        }
+        for (index, failure) in self.failures.iter().enumerate() {
+            write!(out, "\n\n{}. {}", index + 1, failure.name)?;
+            match (&failure.file, failure.line) {
+                (Some(file), Some(line)) => write!(out, " ({file}:{line})")?,
+                (Some(file), None) => write!(out, " ({file})")?,
+                (None, _) => {}
+            }
+            failure.message.lines().try_for_each(|line| write!(out, "\n   {line}"))?;
+            if let (Some(expected), Some(actual)) = (&failure.expected, &failure.actual) {
+                write!(out, "\n   expected: {expected}\n   actual:   {actual}")?;
+            }
+        }
+        self.problem
+            .as_ref()
+            .map_or(Ok(()), |problem| write!(out, "\n\nThe report is incomplete: {problem}."))
+    }
+}
