@@ -9,6 +9,7 @@ mod agents;
 mod build;
 mod checks;
 mod duration;
+mod edit;
 mod keys;
 mod lookup;
 mod loops;
@@ -20,10 +21,11 @@ mod yaml;
 
 pub use build::{Origin, checklist, parse};
 pub use duration::parse_duration;
+pub use edit::{set, set_model};
 pub use keys::schema;
 pub use lookup::suggest;
 pub use model::*;
-pub use yaml::{MAX_BYTES, to_json};
+pub use yaml::{MAX_BYTES, to_json, to_yaml};
 
 #[cfg(test)]
 mod tests;

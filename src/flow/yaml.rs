@@ -94,6 +94,10 @@ pub fn to_json(path: &Path, text: &str) -> Result<Value> {
     Ok(Document::parse(path, text)?.root.json())
 }
 
+pub fn to_yaml(value: &Value) -> Result<String> {
+    serde_saphyr::to_string(value).map_err(|error| Diagnostic::error(format!("cannot write YAML: {error}")))
+}
+
 fn tree(text: &str) -> Result<Node, Box<Error>> {
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! {

@@ -1,15 +1,24 @@
 //! Finding and loading flows, and the templates and other tools' layouts that they come from.
 
+pub mod archive;
+mod blank;
 mod claude_code;
+mod definition;
+mod detect;
 mod find;
+pub mod flows;
+mod folder;
+pub mod init;
 mod load;
 mod places;
-mod ralphrc;
+mod refusal;
+pub mod templates;
 
 use std::path::{Component, Path, PathBuf};
 
 pub use find::{Found, all, find};
 pub use places::root;
+pub use refusal::{Fault, Refusal};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Flow, Program};
@@ -88,7 +97,15 @@ impl Project {
         self.flow.loops.iter().position(|each| each.tracker.as_ref().is_some_and(is_file))
     }
 
+    /// Held by whoever writes the flow's trackers.
+    pub fn trackers_lock(&self) -> PathBuf {
+        self.state.join("trackers.lock")
+    }
+
     fn has_own_folder(&self) -> bool {
         self.layout == Layout::Yaml && self.dir.parent() == Some(&self.root.join(places::FLOWS))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -140,7 +140,11 @@ impl Scanner<'_> {
                     self.close('"');
                 }
                 '$' => text += &self.expansion(quoted, nesting + 1),
-                '`' => self.needs_shell = true,
+                '`' => {
+                    self.take_while(|c| c != '`');
+                    self.close('`');
+                    self.needs_shell = true;
+                }
                 '(' | ')' | '&' | '|' | '<' | '>' if !quoted => self.needs_shell = true,
                 c => text.push(c),
             }
@@ -152,12 +156,24 @@ impl Scanner<'_> {
         text
     }
 
+    /// Passes over the rest of a `$(...)`, so that nothing inside it counts as a setting.
+    fn skip_command(&mut self) {
+        self.needs_shell = true;
+        let mut open = 1;
+        while let Some(c) = self.next_if(|_| open > 0) {
+            open += i32::from(c == '(') - i32::from(c == ')');
+        }
+    }
+
     /// What follows a `$`: `NAME`, `{NAME}` or `{NAME:-default}`.
     fn expansion(&mut self, quoted: bool, nesting: usize) -> String {
         let braced = self.next_if(|c| c == '{').is_some();
         let name = self.take_while(is_name_char);
         if name.is_empty() {
-            self.needs_shell |= braced || self.next_if(|c| c == '(').is_some();
+            self.needs_shell |= braced;
+            if self.next_if(|c| c == '(').is_some() {
+                self.skip_command();
+            }
             return "$".into();
         }
         let mut value = self.known.get(&name).cloned().or_else(|| (self.environment)(&name));

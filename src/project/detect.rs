@@ -1,0 +1,117 @@
+//! What a project's files say about how to test it and how to make a fresh checkout ready.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{folder, load};
+
+/// A marker file, text that it must hold, and the test command. The first that fits wins.
+const TESTS: [(&str, &str, &str); 15] = [
+    ("Cargo.toml", "", "cargo test"),
+    ("go.mod", "", "go test ./..."),
+    ("deno.json", "", "deno test"),
+    ("mvnw", "", "./mvnw -q test"),
+    ("pom.xml", "", "mvn -q test"),
+    ("gradlew", "", "./gradlew test"),
+    ("build.gradle", "", "gradle test"),
+    ("build.gradle.kts", "", "gradle test"),
+    ("mix.exs", "", "mix test"),
+    ("Gemfile", "rspec", "bundle exec rspec"),
+    ("Rakefile", "test", "bundle exec rake test"),
+    ("composer.json", "phpunit", "vendor/bin/phpunit"),
+    ("Package.swift", "", "swift test"),
+    ("Makefile", "\ntest:", "make test"),
+    ("justfile", "\ntest:", "just test"),
+];
+
+/// A lock file, how to install from it, and how to run the package's test script.
+const NODE: [(&str, &str, &str); 6] = [
+    ("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm test"),
+    (".yarnrc.yml", "yarn install --immutable", "yarn test"),
+    ("yarn.lock", "yarn install --frozen-lockfile", "yarn test"),
+    ("bun.lock", "bun install --frozen-lockfile", "bun run test"),
+    ("bun.lockb", "bun install --frozen-lockfile", "bun run test"),
+    ("package-lock.json", "npm ci", "npm test"),
+];
+
+/// A lock file, how to install from it, and how to run Python in what was installed.
+const PYTHON: [(&str, &str, &str); 3] = [
+    ("uv.lock", "uv sync --frozen", "uv run python"),
+    ("poetry.lock", "poetry install", "poetry run python"),
+    ("Pipfile.lock", "pipenv sync --dev", "pipenv run python"),
+];
+
+const OTHER_LOCKS: [(&str, &str); 3] =
+    [("Gemfile.lock", "bundle install"), ("composer.lock", "composer install"), ("mix.lock", "mix deps.get")];
+
+const PYTHON_SETTINGS: [&str; 5] =
+    ["pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"];
+
+/// Never a production file: tests have no business with those.
+const ENV_FILES: [&str; 5] = [".env", ".env.local", ".env.development.local", ".env.test", ".env.test.local"];
+
+pub fn test_command(root: &Path) -> Option<String> {
+    let listed = || {
+        let found = TESTS.iter().find(|(file, text, _)| holds(root, file, text));
+        found.map(|(_, _, command)| (*command).to_owned())
+    };
+    node_test(root).or_else(listed).or_else(|| python_test(root))
+}
+
+fn node_test(root: &Path) -> Option<String> {
+    let package = package(root)?;
+    package["scripts"]["test"]
+        .as_str()
+        .filter(|line| !line.trim().is_empty() && !line.contains("no test specified"))?;
+    Some(locked(root, &NODE).map_or("npm test", |(_, test)| test).into())
+}
+
+fn python_test(root: &Path) -> Option<String> {
+    let python = locked(root, &PYTHON).map_or("python3", |(_, python)| python);
+    let is_configured =
+        ["pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|file| root.join(file).exists());
+    if is_configured || PYTHON_SETTINGS.iter().any(|file| holds(root, file, "pytest")) {
+        return Some(format!("{python} -m pytest"));
+    }
+    let (dir, sample) = ["tests", "test", "."].into_iter().find_map(|dir| {
+        let files = folder::walk(&root.join(dir), &[], 0).ok()?;
+        let is_test = |name: &str| name.starts_with("test_") && name.ends_with(".py");
+        Some((dir, files.into_iter().find(|file| file.to_str().is_some_and(is_test))?))
+    })?;
+    // unittest passes over pytest's plain functions, and older versions then report success.
+    Some(match load::text(&root.join(dir).join(sample)).ok()?.contains("TestCase") {
+        true => format!("{python} -m unittest discover -s {dir}"),
+        false => format!("{python} -m pytest"),
+    })
+}
+
+pub fn setup_command(root: &Path) -> Option<String> {
+    let has_packages = |package: Value| {
+        ["dependencies", "devDependencies"]
+            .iter()
+            .any(|key| package[key].as_object().is_some_and(|map| !map.is_empty()))
+    };
+    let unlocked = || package(root).is_some_and(has_packages).then_some("npm install --no-package-lock");
+    let node = locked(root, &NODE).map(|(install, _)| install).or_else(unlocked);
+    let python = locked(root, &PYTHON).map(|(install, _)| install);
+    let others = OTHER_LOCKS.iter().filter(|(lock, _)| root.join(lock).exists()).map(|(_, install)| *install);
+    let commands: Vec<&str> = node.into_iter().chain(python).chain(others).collect();
+    (!commands.is_empty()).then(|| commands.join(" && "))
+}
+
+pub fn env_files(root: &Path) -> Vec<&'static str> {
+    ENV_FILES.into_iter().filter(|file| root.join(file).is_file()).collect()
+}
+
+fn locked<'a>(root: &Path, managers: &[(&str, &'a str, &'a str)]) -> Option<(&'a str, &'a str)> {
+    managers.iter().find(|(lock, ..)| root.join(lock).exists()).map(|&(_, install, run)| (install, run))
+}
+
+fn package(root: &Path) -> Option<Value> {
+    serde_json::from_str(&load::text(&root.join("package.json")).ok()?).ok()
+}
+
+fn holds(root: &Path, file: &str, text: &str) -> bool {
+    load::text(&root.join(file)).is_ok_and(|whole| format!("\n{whole}").contains(text))
+}
