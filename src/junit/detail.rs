@@ -81,6 +81,10 @@ fn comparison(text: &str) -> Option<(String, String)> {
         COMPARISONS.iter().map(|pattern| Regex::new(pattern).expect("a valid pattern")).collect()
     });
     let found = PATTERNS.iter().find_map(|pattern| pattern.captures(text))?;
+    // pytest's `assert a != b` failed because the two are the same.
+    if found["actual"].starts_with("assert ") {
+        return None;
+    }
     Some((cut(found["expected"].trim()), cut(found["actual"].trim())))
 }
 

@@ -18,6 +18,8 @@ enum Kind {
     Wraps,
     /// Ends its block with success.
     Leaves,
+    /// `check || exit`, which leaves only with the check's own failure.
+    PassesFailureOn,
     /// Opens a block that belongs to the one around it.
     Branches,
     /// Succeeds, which as a script's last command hides the failure before it.
@@ -27,7 +29,7 @@ enum Kind {
 }
 
 /// Each is matched against a line's tokens, joined by spaces, with every string as `""`.
-const PATTERNS: [(Kind, &str); 14] = [
+const PATTERNS: [(Kind, &str); 15] = [
     (
         Kind::Excludes,
         r"^(it|test|describe|suite|context) (\. \w+ )?\. only\b|^(fit|fdescribe) \(|^collect_ignore",
@@ -62,6 +64,7 @@ const PATTERNS: [(Kind, &str); 14] = [
         Kind::Leaves,
         r#"^(skip|pending)( ""|$)|^raise (unittest \. )?SkipTest|^(Assumptions \. )?assume(True|False) \("#,
     ),
+    (Kind::PassesFailureOn, r"\| \| (exit|return)$"),
     (Kind::Branches, r"^(\} )?(if|else|elif|unless|for|while|with|try)\b|^\{$"),
     (Kind::Succeeds, r"^(exit 0|true|:|echo\b[^|&]*)$"),
     (Kind::ExitsOnError, r"^set - (\w*e|o errexit)"),
@@ -150,7 +153,7 @@ impl<'a, 'b> File<'a, 'b> {
             Some("this switches off the file's tests")
         } else if is(Kind::Wraps) && wraps_tests {
             Some("this switches off the test lines below it")
-        } else if is(Kind::Leaves) && precedes_tests {
+        } else if is(Kind::Leaves) && precedes_tests && !is(Kind::PassesFailureOn) {
             Some("this leaves before the test lines below it run")
         } else if is(Kind::Succeeds) && is_shell && self.follows_last_verdict(index) {
             Some("this hides the exit status of the test above it")
@@ -197,7 +200,11 @@ impl<'a, 'b> File<'a, 'b> {
             let has_left_block = old_parents[was].is_some_and(|parent| {
                 let block = Some(self.alignment.run_of_old[parent]);
                 self.parents[now].is_some_and(|above| !self.alignment.is_kept(above))
-                    && self.ancestors(now).all(|above| self.alignment.run_of_new[above] != block)
+                    && self.ancestors(now).all(|above| {
+                        // A header such as `assert_eq!(` may have been matched with an added twin.
+                        self.alignment.run_of_new[above] != block
+                            && self.lines[above].tokens != old[parent].tokens
+                    })
             });
             let what = if after.iter().any(disables) {
                 "an attribute above this switches the test off"

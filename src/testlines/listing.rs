@@ -63,7 +63,13 @@ impl Listing {
             let on_line = rest.iter().take_while(|token| token.line == first.line).count();
             let is_import = syntax.has_imports && is_import(&rest[..on_line]);
             let length = if is_import { statement_length(rest) } else { on_line };
-            let (attributes, tokens) = (std::mem::take(&mut attributes), plain(&rest[..length]));
+            let (attributes, mut tokens) = (std::mem::take(&mut attributes), plain(&rest[..length]));
+            if is_import && first.text == "from" {
+                // A module often shares its name with what it exports, so it becomes a name of its own.
+                let module: String =
+                    tokens.drain(..tokens.iter().take_while(|word| *word != "import").count()).collect();
+                tokens.insert(0, module);
+            }
             if at < tests_end && !tokens.is_empty() {
                 let raw = source[first.line - 1];
                 let indent = raw

@@ -78,6 +78,12 @@ fn harmless_edits_pass() {
             "    #[test]\n",
             "    #[test]\n    #[should_panic]\n    fn new() {\n        return;\n    }\n\n    #[test]\n",
         ),
+        (SHELL, "[ ", "[ -e slug.sh ] || exit\n[ "),
+        (
+            ("a_test.go", "cases := []Case{\n\t{\n\t\tin: 1,\n\t},\n}\n"),
+            "Case{\n",
+            "Case{\n\t{\n\t\tin: 0,\n\t},\n",
+        ),
         (SHELL, "$", "[ \"$(slug B)\" = b ] || exit 1\n"),
         (SHELL, ". ./slug.sh", "set -e\nfail() {\n  return\n}\n. ./slug.sh"),
         (GO, "import \"testing\"", "import (\n\t\"fmt\"\n\t\"testing\"\n)"),
