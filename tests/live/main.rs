@@ -2,3 +2,8 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod agents;
+mod rig;
+mod tdd_flow;
+mod tools;

@@ -1,0 +1,131 @@
+//! A sandbox with one real agent CLI, which can reach nothing but `mock_model.py`.
+
+use std::fs;
+use std::ops::Deref;
+use std::os::unix::fs::symlink;
+
+use serde_json::{Value, json};
+
+use crate::support::{RALPH, Ran, Sandbox};
+use crate::tools;
+
+/// Each run has a network of its own, so the port is always free.
+const PORT: &str = "8399";
+
+pub struct Rig {
+    sandbox: Sandbox,
+    cli: &'static str,
+    _codex_home: tempfile::TempDir,
+}
+
+impl Deref for Rig {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl Rig {
+    pub fn new(cli: &'static str) -> Self {
+        let mut sandbox = Sandbox::new();
+        symlink(tools::npm_bin(cli), sandbox.outside("bin").join(cli)).unwrap();
+        symlink(tools::node(), sandbox.outside("bin/node")).unwrap();
+        // codex does not set up its sandbox under the system's temporary folder.
+        let codex_home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let (url, v1) = (format!("http://127.0.0.1:{PORT}"), format!("http://127.0.0.1:{PORT}/v1"));
+        let mut configure =
+            |env: &[(&str, &str)]| env.iter().for_each(|(name, value)| sandbox.set_env(name, value));
+        configure(&[("SHELL", tools::system("bash").to_str().unwrap())]);
+        let file = match cli {
+            "claude" => {
+                configure(&[("ANTHROPIC_BASE_URL", &url), ("ANTHROPIC_API_KEY", "dummy")]);
+                configure(&[("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")]);
+                None
+            }
+            "codex" => {
+                configure(&[("CODEX_HOME", codex_home.path().to_str().unwrap()), ("MOCK_API_KEY", "dummy")]);
+                let provider = format!(
+                    "name = 'mock'\nbase_url = '{v1}'\nenv_key = 'MOCK_API_KEY'\nwire_api = 'responses'"
+                );
+                let config = format!("model_provider = 'mock'\n[model_providers.mock]\n{provider}\n");
+                Some((codex_home.path().join("config.toml"), config))
+            }
+            "gemini" => {
+                configure(&[("GOOGLE_GEMINI_BASE_URL", &url), ("GEMINI_API_KEY", "dummy")]);
+                let settings = json!({
+                    "security": {"auth": {"selectedType": "gemini-api-key"}},
+                    "privacy": {"usageStatisticsEnabled": false},
+                });
+                Some((sandbox.outside("home/.gemini/settings.json"), settings.to_string()))
+            }
+            "opencode" => {
+                configure(&[("OPENCODE_DISABLE_MODELS_FETCH", "1"), ("OPENCODE_DISABLE_AUTOUPDATE", "1")]);
+                let config = json!({"provider": {"mock": {
+                    "npm": "@ai-sdk/openai-compatible",
+                    "options": {"baseURL": v1, "apiKey": "dummy"},
+                    "models": {"m": {"cost": {"input": 3, "output": 15}}},
+                }}});
+                Some((sandbox.outside("home/.config/opencode/opencode.json"), config.to_string()))
+            }
+            _ => {
+                configure(&[("COPILOT_PROVIDER_BASE_URL", &v1), ("COPILOT_PROVIDER_API_KEY", "dummy")]);
+                configure(&[("COPILOT_OFFLINE", "true")]);
+                None
+            }
+        };
+        if let Some((path, text)) = file {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        Self { sandbox, cli, _codex_home: codex_home }
+    }
+
+    /// A model that this CLI will send to the mock.
+    pub fn model(&self) -> &'static str {
+        match self.cli {
+            "claude" => "claude-sonnet-4-5",
+            "gemini" => "gemini-2.5-pro",
+            "opencode" => "mock/m",
+            "copilot" => "gpt-4.1",
+            _ => "mock-model",
+        }
+    }
+
+    /// A step in which the model writes a new file with the CLI's own editing tool.
+    pub fn writes(&self, path: &str, text: &str) -> Value {
+        match self.cli {
+            "claude" => json!({"tool": "Write", "input": {"file_path": path, "content": text}}),
+            "gemini" => json!({"tool": "write_file", "input": {"file_path": path, "content": text}}),
+            "opencode" => json!({"tool": "write", "input": {"filePath": path, "content": text}}),
+            // Its `create` takes only absolute paths, and a worktree's is not known in advance.
+            "copilot" => json!({"shell": format!("echo '{}' > {path}", text.trim_end())}),
+            _ => {
+                let lines: String = text.lines().flat_map(|line| ["+", line, "\n"]).collect();
+                let patch = format!("*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch");
+                json!({"shell": format!("apply_patch <<'EOF'\n{patch}\nEOF")})
+            }
+        }
+    }
+
+    /// Runs ralph while the mock plays these scenes; its docstring has the format.
+    pub fn play(&self, scenes: &Value, args: &[&str]) -> Ran {
+        let script = self.outside("scenes.json");
+        fs::write(&script, scenes.to_string()).unwrap();
+        let mut command = self.command(tools::system("timeout"));
+        command.args(["--signal=KILL", "600"]).arg(tools::system("unshare")).arg("--net");
+        command.args((!nix::unistd::getuid().is_root()).then_some("--map-root-user"));
+        command.args(["sh", "-c", r#""$0" link set lo up && exec "$@""#]).arg(tools::system("ip"));
+        command.arg(tools::installed("venv/bin/python"));
+        command.args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/live/mock_model.py"), "--port", PORT]);
+        command.arg("--script").arg(script).arg("--log").arg(self.outside("out/requests"));
+        command.args(["--", RALPH]).args(args).output().unwrap().into()
+    }
+
+    /// The bodies of the requests so far that played a step.
+    pub fn requests(&self) -> Vec<String> {
+        let all =
+            self.noted("requests").into_iter().map(|line| serde_json::from_str::<Value>(&line).unwrap());
+        all.filter(|request| !request["step"].is_null()).map(|request| request["body"].to_string()).collect()
+    }
+}
