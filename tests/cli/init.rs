@@ -17,7 +17,7 @@ fn init_fits_the_template_to_the_project_and_keeps_its_comments() {
     let template = project.ralph(&["template", "show", "tdd-implementation"]).exits(0).stdout;
     let filled = template.replace("test: \"\"", "test: pnpm test").replace(
         "  cli: claude\n",
-        "  cli: codex\n\nworktree:\n  setup: pnpm install --frozen-lockfile\n  copy: [\".env\"]\n",
+        "  cli: codex\nworktree:\n  setup: pnpm install --frozen-lockfile\n  copy: [\".env\"]\n",
     );
     assert_eq!(
         project.read(YAML),
