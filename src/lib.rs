@@ -4,7 +4,10 @@
 //! `docs/architecture.md` describes the modules and the order in which they may import.
 
 mod backend;
+mod attempt;
+mod board;
 mod cli;
+mod control;
 mod diagnostic;
 mod event;
 mod flow;
@@ -22,7 +25,11 @@ mod testlines;
 mod tracker;
 mod report;
 mod tail;
+mod run;
+mod schedule;
+mod store;
 mod view;
+mod work;
 mod prompt;
 mod reply;
 mod worktree;

@@ -9,6 +9,13 @@ mod man;
 mod output;
 mod schema;
 mod template;
+mod check;
+mod choice;
+mod dry_run;
+mod items;
+mod run;
+mod status;
+mod stop;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -35,6 +42,16 @@ enum Command {
     Schema(schema::Args),
     Completions(completions::Args),
     Man(man::Args),
+    Run(Box<run::Args>),
+    Status(status::Args),
+    Check(Box<check::Args>),
+    Add(items::Add),
+    Retry(items::Retry),
+    Skip(items::Skip),
+    Answer(items::Answer),
+    Undo(items::Undo),
+    Stop(stop::Stop),
+    ResetBreaker(stop::ResetBreaker),
 }
 
 fn dispatch(command: Command) -> Result<ExitCode> {
@@ -46,7 +63,23 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Schema(args) => schema::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Man(args) => man::run(args),
+        Command::Run(args) => run::execute(*args),
+        Command::Status(args) => status::execute(args),
+        Command::Check(args) => check::execute(*args),
+        Command::Add(args) => items::add(args),
+        Command::Retry(args) => items::retry(args),
+        Command::Skip(args) => items::skip(args),
+        Command::Answer(args) => items::answer(args),
+        Command::Undo(args) => items::undo(args),
+        Command::Stop(args) => stop::stop(args),
+        Command::ResetBreaker(args) => stop::reset_breaker(args),
     }
+}
+
+/// One thread is enough: whatever blocks runs elsewhere, and no launch waits for a wake-up.
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    built.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))
 }
 
 pub fn main() -> ExitCode {

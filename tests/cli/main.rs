@@ -4,3 +4,10 @@
 mod support;
 mod init;
 mod own_templates;
+
+mod attempts;
+mod checklists;
+mod crashes;
+mod limits;
+mod pipeline;
+mod sharing;

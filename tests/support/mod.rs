@@ -17,6 +17,16 @@ pub const RALPH: &str = env!("CARGO_BIN_EXE_ralph");
 /// A shell agent that promises at once.
 pub const DONE: &str = "echo '<promise>DONE</promise>'";
 
+/// A shell agent that first notes its item in `$OUT/launches`.
+pub fn logging(agent: &str) -> String {
+    format!("echo $RALPH_ITEM_ID >> $OUT/launches; {agent}")
+}
+
+/// A checklist of open items, `A-1` and up.
+pub fn numbered(count: usize) -> String {
+    (1..=count).map(|number| format!("- [ ] A-{number}: Task {number}\n")).collect()
+}
+
 /// The only programs on a test's PATH, so that none finds an agent CLI on this machine.
 const TOOLS: &str = "sh bash git cat echo printf sleep touch mkdir rm cp mv ln ls grep sed awk head tail wc tr \
     sort uniq cut date env test true false kill setsid yes seq dd chmod find xargs basename dirname diff cmp \
@@ -107,6 +117,24 @@ impl Sandbox {
         self.spawn(args).wait()
     }
 
+    /// Runs `tasks.md` with a shell line as the agent.
+    pub fn run(&self, agent: &str, flags: &[&str]) -> Ran {
+        self.ralph(&[&["run", "tasks.md", "--command", agent], flags].concat())
+    }
+
+    /// Makes `tasks.md` the tracker of a one-loop flow, with more keys for the flow and for the loop.
+    pub fn flow(&self, flow_keys: &str, loop_keys: &str) -> &Self {
+        let only_loop = format!("work: {{prompt: prompt.md, tracker: tasks.md, {loop_keys}}}");
+        self.write("ralphflow.yaml", format!("version: 2\n{flow_keys}\nloops:\n  {only_loop}\n"));
+        self.write("prompt.md", "Do the work.\n")
+    }
+
+    /// The state folder of the only flow that has run here.
+    pub fn state(&self) -> PathBuf {
+        let entries = fs::read_dir(self.root.join(".ralph-flow/.state")).unwrap();
+        entries.map(|entry| entry.unwrap().path()).find(|path| path.is_dir()).unwrap()
+    }
+
     pub fn spawn(&self, args: &[&str]) -> Running {
         let capture = || tempfile::NamedTempFile::new_in(self.scratch.path()).unwrap();
         let (stdout, stderr) = (capture(), capture());
@@ -183,8 +211,13 @@ impl Running {
     }
 
     #[track_caller]
-    pub fn wait(mut self) -> Ran {
-        let deadline = Instant::now() + Duration::from_secs(240);
+    pub fn wait(self) -> Ran {
+        self.wait_for(Duration::from_secs(120))
+    }
+
+    #[track_caller]
+    pub fn wait_for(mut self, patience: Duration) -> Ran {
+        let deadline = Instant::now() + patience;
         while !self.has_ended() {
             assert!(Instant::now() < deadline, "ralph did not end:\n{}", self.output());
             std::thread::sleep(Duration::from_millis(5));

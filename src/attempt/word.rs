@@ -1,0 +1,92 @@
+//! What an engine-tracked agent's reply claims, before anything is checked.
+
+use crate::job::NewItem;
+use crate::reply::{Promise, Reply, Status};
+use crate::work::{Conclusion, Job, Outcome};
+
+pub fn given(job: &Job, reply: Reply, outcome: &mut Outcome) -> Conclusion {
+    if let Some(question) = question(&reply) {
+        return Conclusion::Question(question);
+    }
+    if !reply.problems.is_empty() {
+        return Conclusion::unfinished("the reply could not be used", reply.problems.join("\n"));
+    }
+    let signalled = job.key.is_whole_loop() && signals_the_end(&reply);
+    let items = match addressed(job, reply.items) {
+        Ok(items) => items,
+        Err(problem) => return Conclusion::unfinished("the reply could not be used", problem),
+    };
+    match reply.promise {
+        Some(Promise::Again) if items.is_empty() => Conclusion::unfinished(
+            "AGAIN came with no items",
+            "Say what has to be put right in an <items> block.",
+        ),
+        Some(Promise::Again) if !job.key.is_whole_loop() => {
+            outcome.progress.items = items;
+            Conclusion::Again
+        }
+        Some(Promise::Skip(reason)) if job.rules.allow_skip => Conclusion::Skipped(reason),
+        Some(Promise::Skip(_)) => Conclusion::unfinished(
+            "the agent tried to skip the item",
+            "This loop does not allow SKIP. Do the work, or ask.",
+        ),
+        promise if signalled || promise == Some(Promise::Done) => {
+            // A stage that is run again, after a conflict say, need not repeat its items, and may.
+            let kept = &mut outcome.progress.items;
+            kept.retain(|old| !items.iter().any(|new| (&new.to, &new.title) == (&old.to, &old.title)));
+            kept.extend(items);
+            Conclusion::Passed
+        }
+        _ if job.key.is_whole_loop() && !is_blocked(reply.status.as_ref()) => Conclusion::Continued,
+        _ if job.key.is_whole_loop() => Conclusion::Question(blocked_by(reply.status.as_ref())),
+        _ => Conclusion::unfinished(
+            "the reply held no promise",
+            "The work so far is still there. Finish it, and end your reply with the promise on a line of its own.",
+        ),
+    }
+}
+
+/// What the agent wants from a person, if anything.
+pub fn question(reply: &Reply) -> Option<String> {
+    let blocked = if let Some(Promise::Blocked(reason)) = &reply.promise { Some(reason) } else { None };
+    let asked: Vec<&str> = reply.questions.iter().chain(blocked).map(String::as_str).collect();
+    let text = asked.join("\n");
+    (!asked.is_empty()).then(|| {
+        if text.trim().is_empty() { "the agent is blocked, and gave no reason".into() } else { text }
+    })
+}
+
+/// `EXIT_SIGNAL` decides; `STATUS: COMPLETE` counts only in its absence.
+pub fn signals_the_end(reply: &Reply) -> bool {
+    reply
+        .status
+        .as_ref()
+        .is_some_and(|block| block.exit_signal.unwrap_or(block.status == Some(Status::Complete)))
+}
+
+pub fn is_blocked(block: Option<&crate::reply::StatusBlock>) -> bool {
+    block.is_some_and(|block| block.status == Some(Status::Blocked))
+}
+
+pub fn blocked_by(block: Option<&crate::reply::StatusBlock>) -> String {
+    let advice = block.map(|block| block.recommendation.trim()).filter(|advice| !advice.is_empty());
+    advice.unwrap_or("the agent is blocked, and gave no reason").into()
+}
+
+/// Gives each item the key of the loop that it goes to.
+fn addressed(job: &Job, mut items: Vec<NewItem>) -> Result<Vec<NewItem>, String> {
+    let targets = &job.rules.targets;
+    for item in &mut items {
+        let named = |key: &&String| {
+            item.to
+                .as_ref()
+                .is_none_or(|to| key.eq_ignore_ascii_case(to) || key.strip_suffix("-loop") == Some(to))
+        };
+        let target = targets.iter().find(named).ok_or_else(|| {
+            let to = item.to.as_deref().unwrap_or_default();
+            format!("No loop named \"{to}\" takes items. These do: {}.", targets.join(", "))
+        })?;
+        item.to = Some(target.clone());
+    }
+    Ok(items)
+}

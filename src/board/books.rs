@@ -1,0 +1,296 @@
+//! Turns what happened to an item into edits of the files that record it.
+
+use std::collections::HashMap;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+
+use super::{Board, Entry, Standing};
+use crate::flow::TrackedBy;
+use crate::job::{Key, NewItem, State};
+use crate::tracker::Edit;
+use crate::work::Verdict;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    /// Show that `agent` works on the item. `takes_over` is the claim that its line showed when it was picked.
+    Show {
+        key: Key,
+        agent: String,
+        stage: String,
+        takes_over: Option<String>,
+    },
+    /// The agent has gone on to something else, though the item may still wait to land.
+    Idle {
+        key: Key,
+        agent: String,
+    },
+    Release {
+        key: Key,
+    },
+    /// Take back a tick that the gate does not bear out.
+    Untick {
+        key: Key,
+    },
+    Settle {
+        key: Key,
+        verdict: Verdict,
+    },
+    Reopen {
+        key: Key,
+        hint: Option<String>,
+    },
+    Answer {
+        key: Key,
+        text: String,
+    },
+    /// A launch has been given the answer to its loop's question.
+    Heard {
+        loop_key: String,
+    },
+    Add {
+        loop_key: String,
+        items: Vec<NewItem>,
+        after: Vec<String>,
+    },
+}
+
+/// The edits for one loop's files.
+#[derive(Clone, Default)]
+pub struct Page {
+    pub edits: Vec<Edit>,
+    /// Id, title and body of sections to append to the first data file.
+    pub sections: Vec<(String, String, String)>,
+    pub standing: Option<Standing>,
+    last_number: Option<u64>,
+}
+
+impl Page {
+    pub fn is_blank(&self) -> bool {
+        self.edits.is_empty() && self.sections.is_empty() && self.standing.is_none()
+    }
+
+    pub fn adds_items(&self) -> bool {
+        self.edits.iter().any(|edit| matches!(edit, Edit::Add { .. }))
+    }
+}
+
+pub struct Plan<'a> {
+    pub(super) board: &'a Board,
+    /// One for each loop.
+    pub pages: Vec<Page>,
+    /// New items, each with the item that led to it.
+    pub added: Vec<(Option<Key>, Key)>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(board: &'a Board) -> Self {
+        Self { board, pages: vec![Page::default(); board.loops.len()], added: Vec::new() }
+    }
+
+    pub fn apply(&mut self, change: &Change, now: DateTime<Utc>) {
+        let at = || now.to_rfc3339_opts(SecondsFormat::Secs, true);
+        match change {
+            Change::Show { key, agent, stage, takes_over } => {
+                self.show(key, agent, stage, takes_over.as_deref(), at())
+            }
+            Change::Idle { key, agent } => {
+                let row = Edit::AgentRow { agent: agent.clone(), item: None, stage: "idle".into(), at: at() };
+                self.edit(key, |_| row);
+            }
+            Change::Release { key } => self.edit(key, |id| Edit::Release { id }),
+            Change::Untick { key } => {
+                if self.board.entry(key).is_some_and(|entry| entry.state() == State::Done) {
+                    self.edit(key, |id| Edit::Reopen { id, hint: None });
+                }
+            }
+            Change::Settle { key, verdict } => self.settle(key, verdict),
+            Change::Reopen { key, .. } if key.is_whole_loop() => {
+                self.standing(&key.loop_key, |standing| *standing = Standing::default());
+            }
+            Change::Reopen { key, hint } => self.edit(key, |id| Edit::Reopen { id, hint: hint.clone() }),
+            Change::Answer { key, text } if key.is_whole_loop() => {
+                self.standing(&key.loop_key, |standing| standing.answer = Some(text.clone()));
+            }
+            Change::Answer { key, text } => self.edit(key, |id| Edit::Answer { id, text: text.clone() }),
+            Change::Heard { loop_key } => {
+                self.standing(loop_key, |standing| (standing.question, standing.answer) = (None, None));
+            }
+            Change::Add { loop_key, items, after } => {
+                if let Some(index) = self.board.flow.position(loop_key) {
+                    self.add(index, None, items, after, |_| false);
+                }
+            }
+        }
+    }
+
+    fn edit(&mut self, key: &Key, edit: impl FnOnce(String) -> Edit) {
+        if let Some(index) = self.board.flow.position(&key.loop_key).filter(|_| !key.is_whole_loop()) {
+            self.pages[index].edits.push(edit(key.id.clone()));
+        }
+    }
+
+    pub(super) fn standing(&mut self, loop_key: &str, change: impl FnOnce(&mut Standing)) {
+        if let Some(index) = self.board.flow.position(loop_key) {
+            let stored = &self.board.ledgers[index].standing;
+            change(self.pages[index].standing.get_or_insert_with(|| stored.clone()));
+        }
+    }
+
+    fn show(&mut self, key: &Key, agent: &str, stage: &str, takes_over: Option<&str>, at: String) {
+        let Some(entry) = self.board.entry(key) else { return };
+        let unticked_now = |edit: &Edit| matches!(edit, Edit::Reopen { id, .. } if *id == key.id);
+        if !entry.is_unsettled() && !self.pages[entry.loop_index()].edits.iter().any(unticked_now) {
+            return;
+        }
+        let (mut in_row, mut in_line) = (stage.to_owned(), stage.to_owned());
+        if entry.spec().tracked_by == TrackedBy::Agent {
+            // The prompt keeps its own stage in the row, and its agents claim items themselves.
+            if entry.claimed_by() == Some(agent)
+                || entry.claimed_by().is_some_and(|by| Some(by) != takes_over)
+            {
+                return;
+            }
+            let rows = self.board.ledgers[entry.loop_index()]
+                .tracker
+                .iter()
+                .flat_map(|tracker| tracker.agent_rows());
+            let left_at =
+                rows.filter(|row| row.item.as_deref() == Some(entry.id())).map(|row| row.stage).next();
+            (in_row, in_line) = (left_at.unwrap_or(in_row), String::new());
+        }
+        self.edit(key, |id| Edit::Claim { id, agent: agent.into(), stage: in_line });
+        self.edit(key, |id| Edit::AgentRow { agent: agent.into(), item: Some(id), stage: in_row, at });
+    }
+
+    fn settle(&mut self, key: &Key, verdict: &Verdict) {
+        if key.is_whole_loop() {
+            let question =
+                if let Verdict::Waiting { question } = verdict { Some(question.clone()) } else { None };
+            let finished = self.board.flow.position(&key.loop_key).filter(|_| question.is_none());
+            let seen = finished.map(|index| self.board.upstream(index));
+            self.standing(&key.loop_key, |standing| *standing = Standing { question, answer: None, seen });
+        }
+        let ticked = self.board.entry(key).is_some_and(|entry| entry.state().is_closed());
+        let unticked_now = |edit: &Edit| matches!(edit, Edit::Reopen { id, .. } if *id == key.id);
+        let ticked = ticked && !self.pages.iter().flat_map(|page| &page.edits).any(unticked_now);
+        match verdict {
+            Verdict::Done { items } => {
+                self.add_from(key, items, |_| true);
+                self.edit(key, |id| Edit::Tick { id });
+            }
+            // A person closed it in the meantime, and the box outranks everything else.
+            _ if ticked => self.edit(key, |id| Edit::Release { id }),
+            Verdict::Again { items, round } => {
+                // A finding that was fixed and is found again is new work.
+                let on = self.add_from(key, items, |entry| !entry.state().is_closed());
+                self.edit(key, |id| Edit::Release { id });
+                self.edit(key, |id| Edit::AddDependencies { id, on });
+                self.edit(key, |id| Edit::SetRound { id, round: *round });
+            }
+            Verdict::Skipped { reason } => self.edit(key, |id| Edit::Skip { id, reason: reason.clone() }),
+            Verdict::Failed { reason } => self.edit(key, |id| Edit::Fail { id, reason: reason.clone() }),
+            Verdict::Waiting { question } => {
+                self.edit(key, |id| Edit::Ask { id, question: question.clone() })
+            }
+        }
+    }
+
+    fn add_from(&mut self, source: &Key, items: &[NewItem], stands: fn(&Entry<'_>) -> bool) -> Vec<String> {
+        let own = self.board.flow.position(&source.loop_key).unwrap_or(0);
+        self.add(own, Some(source), items, &[], stands)
+    }
+
+    /// Adds items and gives their ids. One that `source` already led to, and that still
+    /// `stands`, is not added twice, so a verdict can be recorded again after a crash.
+    fn add(
+        &mut self,
+        home: usize,
+        source: Option<&Key>,
+        items: &[NewItem],
+        after: &[String],
+        stands: fn(&Entry<'_>) -> bool,
+    ) -> Vec<String> {
+        let board = self.board;
+        let origin = source.and_then(|key| board.entry(key)).filter(|_| !items.is_empty());
+        let earlier = origin.into_iter().flat_map(|origin| {
+            board.entries().filter(move |entry| entry.source().is_some_and(|from| from.index == origin.index))
+        });
+        let earlier: HashMap<_, _> =
+            earlier.filter(stands).map(|entry| ((entry.loop_index(), entry.title()), entry.id())).collect();
+
+        let mut names = Vec::new();
+        let mut fresh = Vec::new();
+        let mut real_ids = HashMap::new();
+        for item in items {
+            let index = item.to.as_ref().and_then(|key| board.flow.position(key)).unwrap_or(home);
+            let id = match earlier.get(&(index, item.title.trim())) {
+                Some(id) => Some((*id).to_owned()),
+                None => {
+                    let id = self.next_id(index, source.is_some() || item.draft_id.is_some());
+                    fresh.push((index, id.clone(), item));
+                    id
+                }
+            };
+            if let Some(id) = id {
+                real_ids.extend(item.draft_id.as_deref().map(|draft| (draft, id.clone())));
+                names.push(board.short_name(&Key::new(&board.loops[index].key, &id)));
+            }
+        }
+        for (index, id, item) in fresh {
+            let mut body = with_real_ids(&item.body, &real_ids);
+            if let Some(origin) = origin {
+                body = format!("**Source:** {}\n{body}", board.short_name(&origin.key()));
+            }
+            let key = Key::new(&board.loops[index].key, id.as_deref().unwrap_or_default());
+            self.added.push((source.cloned(), key));
+            self.enter(index, id, &item.title, body, after.to_vec());
+        }
+        names
+    }
+
+    /// The next id of a loop. A checklist with no ids of its own gets one only when it is `needed`.
+    pub(super) fn next_id(&mut self, index: usize, needed: bool) -> Option<String> {
+        let prefix = self.board.flow.loops[index].prefix.as_deref().or(needed.then_some("ITEM"))?;
+        let ledger = &self.board.ledgers[index];
+        let number = self.pages[index].last_number.get_or_insert_with(|| {
+            let in_data = ledger.sections().filter_map(|section| number_after(prefix, &section.id));
+            in_data
+                .chain(ledger.tracker.as_ref().map(|tracker| tracker.highest_number(prefix)))
+                .max()
+                .unwrap_or(0)
+        });
+        *number = number.saturating_add(1);
+        Some(format!("{prefix}-{number}"))
+    }
+
+    /// Gives an item its line, with its body in the data file where the loop has one.
+    pub(super) fn enter(
+        &mut self,
+        index: usize,
+        id: Option<String>,
+        title: &str,
+        mut body: String,
+        depends_on: Vec<String>,
+    ) {
+        let page = &mut self.pages[index];
+        if let Some(id) = id.clone().filter(|_| !self.board.flow.loops[index].data_files.is_empty()) {
+            page.sections.push((id.clone(), title.into(), std::mem::take(&mut body)));
+            page.edits.push(Edit::RecordQueued { names: vec![id] });
+        }
+        page.edits.push(Edit::Add { id, title: title.into(), body, depends_on });
+    }
+}
+
+pub(super) fn number_after(prefix: &str, id: &str) -> Option<u64> {
+    id.strip_prefix(prefix)?.strip_prefix('-')?.parse().ok()
+}
+
+/// Replaces whole stand-in ids, so that `NEW-1` leaves `NEW-10` alone.
+fn with_real_ids(body: &str, real_ids: &HashMap<&str, String>) -> String {
+    let in_id = |character: char| character.is_ascii_alphanumeric() || character == '-';
+    let replace = |piece: &str| {
+        let word = piece.trim_end_matches(|character| !in_id(character));
+        real_ids.get(word).map_or_else(|| piece.to_owned(), |id| format!("{id}{}", &piece[word.len()..]))
+    };
+    body.split_inclusive(|character| !in_id(character)).map(replace).collect()
+}

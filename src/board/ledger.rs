@@ -1,0 +1,64 @@
+//! What has been read from disk about one loop.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::tracker::{Item, Section, Tracker};
+
+#[derive(Clone, Default)]
+pub struct Ledger {
+    /// The tracker's file.
+    pub path: PathBuf,
+    pub tracker: Option<Arc<Tracker>>,
+    pub data: Vec<Arc<Sections>>,
+    pub standing: Standing,
+    /// Agents of other processes that have a live `.agents/*.lock` beside the tracker.
+    pub present: Vec<String>,
+}
+
+impl Ledger {
+    pub fn items(&self) -> &[Item] {
+        self.tracker.as_deref().map_or(&[], Tracker::items)
+    }
+
+    pub fn section(&self, id: &str) -> Option<(&Path, &Section)> {
+        self.data.iter().find_map(|file| Some((file.path.as_path(), &file.list[*file.by_id.get(id)?])))
+    }
+
+    pub fn sections(&self) -> impl Iterator<Item = &Section> {
+        self.data.iter().flat_map(|file| &file.list)
+    }
+
+    pub fn uses_parallel_marks(&self) -> bool {
+        self.tracker.as_deref().is_some_and(Tracker::uses_parallel_marks)
+    }
+}
+
+/// The `## ID: title` sections of one data file.
+pub struct Sections {
+    path: PathBuf,
+    list: Vec<Section>,
+    by_id: HashMap<String, usize>,
+}
+
+impl Sections {
+    pub fn parse(path: &Path, text: &str) -> Self {
+        let list = crate::tracker::sections(text);
+        let by_id =
+            list.iter().enumerate().rev().map(|(index, section)| (section.id.clone(), index)).collect();
+        Self { path: path.into(), list, by_id }
+    }
+}
+
+/// What the engine remembers about a loop whose launches are given no item.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Standing {
+    pub question: Option<String>,
+    pub answer: Option<String>,
+    /// The upstream items that the loop had been shown when it last had nothing left to do.
+    pub seen: Option<BTreeSet<String>>,
+}

@@ -1,0 +1,92 @@
+//! The agents on this machine, each with the desk that it keeps between launches.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::landing::Landing;
+use crate::attempt::{self, Checkout, Desk, Site};
+use crate::board::Board;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::flow::TrackedBy;
+use crate::project::Project;
+use crate::schedule::Launch;
+use crate::work::{Conclusion, Job, Outcome};
+use crate::worktree::Worktree;
+
+#[derive(Default)]
+pub struct Crew {
+    /// By the agent's name, and whether the desk is a worktree.
+    desks: HashMap<(String, bool), Desk>,
+}
+
+/// All that one launch's task needs besides its job.
+pub struct Shift {
+    project: Arc<Project>,
+    board: Arc<Board>,
+    /// `None` for work in the checkout.
+    landing: Option<Arc<Landing>>,
+    desk: Option<Desk>,
+    agent: String,
+    tracked_by: TrackedBy,
+    resumed: bool,
+}
+
+impl Crew {
+    pub fn shift(
+        &mut self,
+        launch: &Launch,
+        project: Arc<Project>,
+        board: Arc<Board>,
+        landing: Option<Arc<Landing>>,
+    ) -> Shift {
+        let spec = &project.flow.loops[launch.loop_index];
+        let landing = landing.filter(|_| spec.worktree.isolated);
+        let desk = self.desks.remove(&(launch.agent.clone(), landing.is_some()));
+        Shift {
+            tracked_by: spec.tracked_by,
+            agent: launch.agent.clone(),
+            resumed: launch.resumed,
+            project,
+            board,
+            landing,
+            desk,
+        }
+    }
+
+    pub fn put_back(&mut self, agent: String, desk: Option<Desk>) {
+        self.desks.extend(desk.map(|desk| ((agent, matches!(desk, Desk::Isolated { .. })), desk)));
+    }
+}
+
+impl Shift {
+    pub async fn work(mut self, job: Job, site: Site) -> (Outcome, Option<Desk>) {
+        let progress = job.progress.clone();
+        let (job, mut desk) = match self.sit_down(job).await {
+            Ok(seated) => seated,
+            Err(problem) => return (Outcome::new(Conclusion::Fatal(problem.to_string()), progress), None),
+        };
+        let outcome = match self.tracked_by {
+            TrackedBy::Engine => attempt::run(&job, &mut desk, &site).await,
+            TrackedBy::Agent => {
+                attempt::tracked::run(&job, &mut desk, &site, self.project, &self.board).await
+            }
+        };
+        (outcome, Some(desk))
+    }
+
+    async fn sit_down(&mut self, mut job: Job) -> Result<(Job, Desk)> {
+        let desk = self.desk.take();
+        let Some(landing) = self.landing.clone() else {
+            return Ok((job, desk.unwrap_or_else(|| Desk::Checkout(Checkout::new(&self.project)))));
+        };
+        let (flow, agent, resumed) = (self.project.flow.name.clone(), self.agent.clone(), self.resumed);
+        let with_git = tokio::task::spawn_blocking(move || {
+            landing.place(&mut job, resumed)?;
+            Ok((
+                job,
+                desk.map_or_else(|| Worktree::open(&landing.repo, &flow, &agent).map(Desk::isolated), Ok)?,
+            ))
+        });
+        with_git.await.map_err(|error| Diagnostic::error(error.to_string()))?
+    }
+}

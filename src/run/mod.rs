@@ -1,0 +1,225 @@
+//! A run: one loop that feeds the scheduler with what happens and carries out what it decides.
+
+mod baseline;
+mod crew;
+mod dispatch;
+mod inbox;
+mod jobs;
+mod landing;
+mod notify;
+mod setting;
+mod teller;
+mod writer;
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::Utc;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+pub use self::jobs::preview;
+pub use self::setting::{Options, Setting};
+pub use self::teller::Sink;
+
+use self::crew::Crew;
+use self::dispatch::Held;
+use self::landing::Landing;
+use self::notify::Notifier;
+use self::teller::Teller;
+use self::writer::Writer;
+use crate::attempt::Desk;
+use crate::board::Board;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::event::{Kind, RunEnding};
+use crate::fs::Watch;
+use crate::job::Key;
+use crate::project::{Project, flows};
+use crate::schedule::{self, Action, Input, Scheduler};
+use crate::store::Store;
+use crate::store::claims::Claims;
+use crate::store::hourly::Hourly;
+use crate::store::runs::Presence;
+use crate::store::seats::Seats;
+use crate::work::Outcome;
+use crate::{journal, process};
+
+/// Timers stand still while a machine sleeps, so the wall clock is looked at this often.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
+pub struct Finished {
+    pub ending: RunEnding,
+    pub board: Arc<Board>,
+}
+
+/// What the run's tasks and threads send to its loop.
+enum Message {
+    Input(Input),
+    Launched {
+        key: Key,
+        launch: u64,
+        agent: String,
+        millis: u64,
+        outcome: Box<Outcome>,
+        desk: Option<Desk>,
+    },
+    /// Another process may have left a request.
+    Knock,
+}
+
+type Post = mpsc::UnboundedSender<Message>;
+
+struct Dispatcher {
+    project: Arc<Project>,
+    scope: Vec<usize>,
+    run: String,
+    scheduler: Scheduler,
+    claims: Claims,
+    held: HashMap<Key, Held>,
+    writer: Writer,
+    teller: Arc<Teller>,
+    notifier: Notifier,
+    crew: Crew,
+    landing: Option<Arc<Landing>>,
+    hourly: Hourly,
+    seats: Seats,
+    presence: Presence,
+    /// The parent of every launch's, gate's and landing's token.
+    cancel: CancellationToken,
+    post: Post,
+    /// Inputs that carrying out an action gave at once.
+    inputs: VecDeque<Input>,
+}
+
+/// Runs until the scheduler ends it. `Err` only if the run could not start.
+pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
+    let Setting { project, options, git, notices, breaker } = setting;
+    let project = Arc::new(project);
+    let listen =
+        |kind| signal(kind).map_err(|error| Diagnostic::error(format!("cannot listen for signals: {error}")));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+
+    project.ensure_state()?;
+    let run = options.run_id.clone().unwrap_or_else(|| journal::new_run_id(Utc::now()));
+    let presence = Presence::announce(&project, &run)?;
+    let mut store = Store::new(&project);
+    store.write(&[])?;
+    let board = store.board()?;
+    let mut seats = Seats::new(&project, &options.scope);
+    let names = seats.names(options.agents)?;
+
+    let (post, mut messages) = mpsc::unbounded_channel();
+    let teller = Arc::new(Teller::new(&project.state, &run, sink, post.clone())?);
+    teller.tell(Kind::RunStarted {
+        flow: project.flow.name.clone(),
+        loops: options.scope.iter().map(|&index| project.flow.loops[index].key.clone()).collect(),
+        agents: options.agents,
+        holder: process::me(),
+        invocation: journal::invocation(),
+        limits: schedule::limits_in_force(&project.flow, &options.scope),
+        branch: git.as_ref().map(|(_, target)| target.to_string()),
+    });
+    notices.into_iter().for_each(|notice| teller.tell(notice));
+
+    let mut files = store.files();
+    files.push(presence.inbox.clone());
+    let writer = Writer::start(store, board.clone(), post.clone(), teller.clone());
+    let (reader, knock) = (writer.handle(), post.clone());
+    let _watch = Watch::new(files, move || {
+        reader.refresh();
+        let _ = knock.send(Message::Knock);
+    });
+    writer.handle().refresh();
+
+    let settings = schedule::Settings {
+        flow: Arc::new(project.flow.clone()),
+        scope: options.scope.clone(),
+        watch: options.watch,
+        breaker,
+        seed: fastrand::u64(..),
+    };
+    let mut dispatcher = Dispatcher {
+        scheduler: Scheduler::new(settings, board, Utc::now()),
+        claims: Claims::new(&project, &run),
+        held: HashMap::new(),
+        notifier: Notifier::new(project.clone()),
+        crew: Crew::default(),
+        landing: git.map(|(repo, target)| Arc::new(Landing::start(&project, repo, target, teller.emitter()))),
+        hourly: Hourly::new(&project),
+        scope: options.scope,
+        cancel: CancellationToken::new(),
+        inputs: VecDeque::from([Input::Agents(names)]),
+        project,
+        run,
+        writer,
+        teller,
+        seats,
+        presence,
+        post,
+    };
+    dispatcher.sweep();
+    dispatcher.read_asks();
+
+    let shortest_stale =
+        dispatcher.project.flow.loops.iter().map(|spec| spec.stale).min().unwrap_or(LONGEST_WAIT);
+    let mut heartbeat =
+        tokio::time::interval((shortest_stale / 4).clamp(Duration::from_millis(50), LONGEST_WAIT));
+    heartbeat.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    let (ending, reason) = loop {
+        if let Some(end) = dispatcher.settle() {
+            break end;
+        }
+        let wait =
+            dispatcher.scheduler.wake_at().map(|time| (time - Utc::now()).to_std().unwrap_or_default());
+        tokio::select! {
+            biased;
+            _ = interrupt.recv() => dispatcher.inputs.push_back(Input::Stop { now: true }),
+            _ = terminate.recv() => dispatcher.inputs.push_back(Input::Stop { now: true }),
+            _ = heartbeat.tick() => dispatcher.beat(),
+            Some(message) = messages.recv() => dispatcher.receive(message),
+            () = tokio::time::sleep(wait.unwrap_or_default().min(LONGEST_WAIT)), if wait.is_some() => {
+                dispatcher.inputs.push_back(Input::Tick);
+            }
+        }
+    };
+    Ok(dispatcher.finish(ending, reason).await)
+}
+
+impl Dispatcher {
+    /// Steps the scheduler through all inputs at hand. Gives the ending once it has decided on one.
+    fn settle(&mut self) -> Option<(RunEnding, String)> {
+        while let Some(input) = self.inputs.pop_front() {
+            for action in self.scheduler.step(Utc::now(), input) {
+                if let Action::Finish { ending, reason } = action {
+                    return Some((ending, reason));
+                }
+                if let Err(problem) = self.perform(action) {
+                    self.inputs.push_front(Input::Broken(problem.to_string()));
+                }
+            }
+        }
+        None
+    }
+
+    /// Clears away the claims and counts that earlier runs left, unless another run may need them.
+    fn sweep(&mut self) {
+        if flows::live_runs(&self.project.state).iter().all(|run| *run == self.run) {
+            self.claims.sweep(self.scheduler.board());
+            self.hourly.sweep(Utc::now());
+        }
+    }
+
+    async fn finish(mut self, ending: RunEnding, reason: String) -> Finished {
+        self.cancel.cancel();
+        self.writer.finish();
+        self.sweep();
+        let finished = Kind::RunFinished { ending, exit_code: ending.exit_code(), reason };
+        self.notifier.hear(&finished, &self.teller);
+        self.notifier.finish().await;
+        self.teller.tell(finished);
+        self.teller.sync();
+        Finished { ending, board: self.scheduler.board().clone() }
+    }
+}
