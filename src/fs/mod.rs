@@ -9,6 +9,8 @@ mod read;
 mod replace;
 mod swap;
 mod temp;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 pub use confine::confine;

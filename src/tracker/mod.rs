@@ -21,6 +21,8 @@ mod rewrite;
 mod sections;
 mod splice;
 mod state;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 

@@ -69,7 +69,7 @@ impl Reader {
             (Remark::Question { answer, .. }, quoted) => {
                 let content = strip_bullet(line.rest).unwrap_or(line.rest);
                 let labelled =
-                    strip_words(content.trim_start_matches('*'), ANSWER).filter(|_| answer.is_none());
+                    strip_words(content.trim_start_matches('*'), ANSWER).filter(|_| quoted.is_none());
                 let typed = match labelled {
                     Some(text) if content.starts_with('*') => text.trim_start_matches('*'),
                     Some(text) => text,
@@ -77,8 +77,9 @@ impl Reader {
                 };
                 let more = quoted.unwrap_or_else(|| escape::decode(trim_start(typed)).into_owned());
                 match answer {
+                    _ if labelled.is_some() && more.is_empty() => {}
                     Some(text) => push(text, &more),
-                    None if trim(&more).is_empty() || more == "-" => {}
+                    None if trim(&more).is_empty() || line.rest == "-" => {}
                     None => *answer = Some(more),
                 }
                 self.answering = true;

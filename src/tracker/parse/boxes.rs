@@ -24,7 +24,7 @@ impl Scan<'_> {
             return Err(self.at(line, problem).help("indent this one less"));
         }
         let has_id = id.is_some();
-        if has_id && self.open.is_empty() {
+        if self.owner.is_some() && self.open.is_empty() && (has_id || !self.is_announced(line)) {
             self.owner = None;
         }
         let parent = self.parent(id.as_deref());
@@ -97,6 +97,16 @@ impl Scan<'_> {
                 false
             }
         }
+    }
+
+    /// Under an item's own heading, a box is a step only in a list that a heading or a colon
+    /// introduces. Any other is more likely new work that was added at the end of the file.
+    fn is_announced(&self, line: &Line) -> bool {
+        let before = self.text[..line.start].trim_end();
+        let previous = before.rsplit(['\n', '\r']).next().unwrap_or(before);
+        let follows_step = self.items.list.last().is_some_and(|item| item.is_step)
+            && self.layout.spans.last().is_some_and(|span| span.end == self.previous_end);
+        follows_step || previous.starts_with('#') || previous.trim_end_matches('*').ends_with(':')
     }
 
     /// `2.1` belongs to the `2` above it however it is indented.
