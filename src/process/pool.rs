@@ -10,6 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::socket::{MsgFlags, recv};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
@@ -50,15 +51,16 @@ impl Guard {
     }
 
     /// Cancel-safe. The socket blocks, but a report is one small write, so it is whole once readable.
-    pub async fn report(&mut self) -> io::Result<Report> {
-        let _ = self.socket.readable().await?;
+    pub async fn report(&mut self) -> Report {
+        let peek = |socket: &UnixStream| {
+            Ok(recv(socket.as_raw_fd(), &mut [0], MsgFlags::MSG_PEEK | MsgFlags::MSG_DONTWAIT)?)
+        };
+        // A broken socket is found again just below.
+        let _ = self.socket.async_io(Interest::READABLE, peek).await;
         self.has_reported = true;
-        Ok(match wire::receive(self.socket.get_ref()) {
-            Ok((report, _)) => report,
-            Err(_) => {
-                self.is_reusable = false;
-                Report::Signal(nix::libc::SIGKILL)
-            }
+        wire::receive(self.socket.get_ref()).map(|(report, _)| report).unwrap_or_else(|_| {
+            self.is_reusable = false;
+            Report::Signal(nix::libc::SIGKILL)
         })
     }
 }

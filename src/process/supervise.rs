@@ -51,7 +51,7 @@ pub async fn run(
         // finds the result and the output before it finds that time has passed.
         let reason = tokio::select! {
             biased;
-            report = guard.report() => break report?,
+            report = guard.report() => break report,
             () = cancel.cancelled(), if is_running => Exit::Cancelled,
             () = &mut deadline, if is_running => Exit::TimedOut,
             () = &mut last_call, if is_running && is_lingering => Exit::Ended,
@@ -93,12 +93,12 @@ pub async fn interactive(spec: Spec, cancel: &CancellationToken) -> io::Result<E
     let mut guard = Guard::start(&start(&spec), [0, 1, 2], true)?;
     let reason = tokio::select! {
         biased;
-        report = guard.report() => return exit(report?, None),
+        report = guard.report() => return exit(report, None),
         () = cancel.cancelled() => Exit::Cancelled,
         () = sleep(spec.timeout) => Exit::TimedOut,
     };
     guard.stop();
-    exit(guard.report().await?, Some(reason))
+    exit(guard.report().await, Some(reason))
 }
 
 /// An item's title travels in the environment, and must not keep the command from starting.
