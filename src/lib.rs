@@ -31,6 +31,7 @@ mod store;
 mod view;
 mod work;
 mod prompt;
+mod question;
 mod reply;
 mod worktree;
 

@@ -105,6 +105,10 @@ pub struct Loop {
     pub allow_skip: Option<bool>,
     /// A person approves each item before it counts.
     pub approval: Option<bool>,
+    /// Servers from .mcp.json or .vscode/mcp.json to hand to the CLI.
+    pub mcp: Option<Vec<String>>,
+    #[serde(flatten)]
+    pub guide: super::guide_keys::GuideKeys,
     /// Whether to run the CLI's own interactive session.
     pub interactive: Option<bool>,
     /// Headings whose boxes are not items.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::keys::{self, File, MultiAgent, Shared};
 use super::model::{Gate, Loop, Overrides, Setting, Source, Stage, TrackedBy, Worktree};
 use super::reader::{At, Reader, filled};
-use super::{agents, checks};
+use super::{agents, checks, guiding};
 use crate::diagnostic::Result;
 
 const ATTEMPTS: u32 = 3;
@@ -60,7 +60,7 @@ impl Scope<'_> {
         let stale = layers.get(|shared| shared.lock.as_ref()?.stale_seconds);
         let list = |list: &Option<Vec<String>>| list.clone().unwrap_or_default();
         let paths = |list: &Option<Vec<String>>| list.iter().flatten().map(|path| tidy(path)).collect();
-        let built = Loop {
+        let mut built = Loop {
             key: key.into(),
             name: filled(&written.name).unwrap_or_else(|| key.into()),
             order,
@@ -94,9 +94,12 @@ impl Scope<'_> {
             fed_by: list(&written.fed_by),
             interactive: written.interactive,
             approval: written.approval.unwrap_or(false),
+            mcp: list(&written.mcp),
+            guide: None,
             tracker,
         };
         checks::one_loop(self.reader, &built, written)?;
+        guiding::attach(self.reader, &mut built, &written.guide)?;
         Ok(built)
     }
 

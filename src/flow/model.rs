@@ -80,6 +80,9 @@ pub struct Loop {
     pub interactive: Option<bool>,
     /// A person approves each item before it counts.
     pub approval: bool,
+    /// The MCP servers to hand to the CLI.
+    pub mcp: Vec<String>,
+    pub guide: Option<super::Guide>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -40,6 +40,11 @@ pub enum Edit {
         id: String,
         text: String,
     },
+    /// Removes the answered questions and the hints with these texts, once they have been acted on.
+    Forget {
+        id: String,
+        texts: Vec<String>,
+    },
     /// From any mark. Clears the failure and the round, and unticks the item's steps.
     Reopen {
         id: String,
@@ -90,6 +95,7 @@ impl Edit {
             | Self::Fail { id, .. }
             | Self::Ask { id, .. }
             | Self::Answer { id, .. }
+            | Self::Forget { id, .. }
             | Self::Reopen { id, .. }
             | Self::ShowBlocked { id, .. }
             | Self::SetRound { id, .. }

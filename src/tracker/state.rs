@@ -105,6 +105,7 @@ impl State {
             Edit::Tick { .. } => self.finish(in_queue),
             Edit::Reopen { hint, .. } => self.reopen(hint.as_deref(), idle),
             Edit::AddDependencies { on, .. } if !on.is_empty() => self.note(Remark::After(on.clone())),
+            Edit::Forget { texts, .. } => self.forget(texts, idle),
             // Somebody ticked it meanwhile, and the box outranks whatever we came to say.
             _ if self.done && self.is(IN_PROGRESS) => self.finish(in_queue),
             _ if self.done => {}
@@ -169,6 +170,17 @@ impl State {
         if let Some(hint) = hint.map(str::trim).filter(|hint| !hint.is_empty()) {
             self.note(Remark::Note(hint.into()));
         }
+    }
+
+    fn forget(&mut self, texts: &[String], idle: Option<&str>) {
+        // An answer that was typed into the file leaves the status as it was.
+        if self.is(WAITING) && self.mark() == Some(Mark::Open) {
+            self.rest(idle);
+        }
+        self.notes.retain(|note| match note {
+            Remark::Question { text, answer: Some(_) } | Remark::Note(text) => !texts.contains(text),
+            _ => true,
+        });
     }
 
     fn answer(&mut self, text: &str, idle: Option<&str>) {
