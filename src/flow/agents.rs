@@ -15,6 +15,7 @@ use crate::diagnostic::Result;
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+const MAX_FALLBACKS: usize = 20;
 const CLAUDE: Program = Program::Cli { cli: Cli::Claude, path: None };
 
 pub struct Team {
@@ -69,6 +70,11 @@ pub fn team(scope: &Scope, at: &At, written: &keys::Loop, dir: &Path) -> Result<
         .find_map(|(at, keys)| Some((at.key("fallback"), keys.fallback.as_ref()?)));
     let mut fallback = Vec::new();
     for (at, spares) in spares.iter().filter(|_| !is_rehearsal) {
+        if spares.len() > MAX_FALLBACKS {
+            let problem =
+                scope.reader.error(at, format!("an agent may have up to {MAX_FALLBACKS} fallbacks"));
+            return Err(problem.help("keep the ones that you would want tried"));
+        }
         for (index, spare) in spares.iter().enumerate() {
             let spare = layer(spare, &at.key(index), &script(spare), &written_layers[0].program)?;
             fallback.push(merge(scope, spare, &written_layers));

@@ -123,6 +123,13 @@ impl Scope<'_> {
             None => entities().find(|(_, entity)| entity.data_file.as_ref().is_some_and(holds)),
         };
         let from_entity = entity.map(|(name, entity)| filled(&entity.prefix).unwrap_or_else(|| name.clone()));
+        if let Some((name, _)) = entity.filter(|_| from_entity.as_ref().is_some_and(|word| !word.is_ascii()))
+        {
+            let at = At::default().key("entities").key(name).key("prefix");
+            let problem =
+                self.reader.warning(&at, "new ids leave out the letters of this prefix that are not ASCII");
+            self.reader.note(problem.help("use a prefix like `TASK`"));
+        }
         filled(&written.prefix).unwrap_or_else(|| {
             let word = from_entity.or(named.cloned());
             let word = word.unwrap_or_else(|| key.trim_end_matches("-loop").to_uppercase());

@@ -1,7 +1,7 @@
 //! What every step of reading one flow shares: where keys stand, its variables, and its warnings.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -35,11 +35,18 @@ pub struct Reader<'a> {
     pub document: Option<&'a Document>,
     pub vars: BTreeMap<String, String>,
     notes: RefCell<Vec<Diagnostic>>,
+    reported_vars: RefCell<BTreeSet<String>>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(path: &'a Path, document: Option<&'a Document>) -> Self {
-        Self { path, document, vars: BTreeMap::new(), notes: RefCell::default() }
+        Self {
+            path,
+            document,
+            vars: BTreeMap::new(),
+            notes: RefCell::default(),
+            reported_vars: RefCell::default(),
+        }
     }
 
     /// Records a warning, or an error that stops a run but lets the flow be looked at.
@@ -127,7 +134,7 @@ impl<'a> Reader<'a> {
             return Err(self.error(at, format!("`vars.{name}` is not defined")).help(help));
         };
         // An empty shell line exits with 0, so such a gate would pass everything.
-        if value.trim().is_empty() {
+        if value.trim().is_empty() && self.reported_vars.borrow_mut().insert(name.into()) {
             let at = At::default().key("vars").key(name);
             let help = match name {
                 "test" => "set it to the command that runs this project's tests, such as `test: npm test`",

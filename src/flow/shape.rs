@@ -40,6 +40,12 @@ impl Walk<'_> {
             Kind::Map(entries) => form("object").map(|form| self.map(entries, owner, form)),
             Kind::List(items) => form("array")
                 .map(|form| items.iter().map(|item| self.value(item, owner, &form["items"])).collect()),
+            Kind::Scalar(_) if self.document.has_lost_bang(node) => {
+                let problem = Diagnostic::error("a value that starts with `!` needs quotes");
+                Some(Err(self
+                    .reader
+                    .point(problem.help("put the whole value in quotes"), Some(node.span.clone()))))
+            }
             Kind::Scalar(Value::Null) if form("null").and(form("string")).is_some() => Some(Ok("".into())),
             Kind::Scalar(Value::Null) => None,
             Kind::Scalar(value) => {

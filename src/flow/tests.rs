@@ -217,6 +217,8 @@ fn a_wrong_value_is_refused_at_its_line() {
         ("agent: {permissions: all}", "read, edit, full"),
         ("agent: {prices: {input: -1, output: 1}}", "at least 0"),
         ("gate: ''", "names no command"),
+        ("gate: ! grep -r TODO", "starts with `!` needs quotes"),
+        ("agent: {command: [!x y]}", "starts with `!` needs quotes"),
         ("gate: true", "names no command"),
         ("gate: {{vars.test}}", "needs quotes"),
         ("gate: '{{vars.test}}'", "`vars.test` is not defined"),
@@ -239,6 +241,8 @@ fn a_wrong_value_is_refused_at_its_line() {
     refused(&(one_loop("") + "notify: loud"), 6, "desktop");
     refused("loops:\n  a:\n    promt: p", 3, "rename `promt` to `prompt`");
     refused("loops:\n  a:\n", 2, "`a` must be a map");
+    refused("```yaml\nloops: {}\n```", 1, "markdown fence");
+    refused(&one_loop(&format!("agent: {{fallback: [{}]}}", "{},".repeat(21))), 5, "up to 20 fallbacks");
     refused("loops: {}", 1, "from 1 to");
     refused("# nothing\n", 1, "empty");
     refused("- a\n", 1, "the flow must be a map");
@@ -278,6 +282,34 @@ fn a_loop_is_found_by_key_alias_prefix_or_name() {
     }
     assert!(flow.find_loop("drfat-loop").unwrap_err().to_string().contains("did you mean `draft-loop`?"));
     assert!(flow.find_loop("").is_err());
+}
+
+#[test]
+fn an_editors_validator_agrees_with_ours() {
+    let validator = jsonschema::validator_for(schema()).unwrap();
+    let accepts = |text: &str| validator.is_valid(&to_json(Path::new("f"), text).unwrap());
+    assert!(accepts(RALPHFLOW) && accepts(&(one_loop("") + "x-note: 1\nnotify: desktop\nvars: {port: 80}")));
+    for template in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/templates")).unwrap() {
+        let path = template.unwrap().path().join("ralphflow.yaml");
+        assert!(accepts(&std::fs::read_to_string(&path).unwrap()), "{}", path.display());
+    }
+    for keys in ["trakcer: x", "rounds: 0", "agent: {cli: x}", "gate: {run: x, timout: 1s}"] {
+        assert!(!accepts(&one_loop(keys)), "{keys}");
+    }
+}
+
+#[test]
+fn the_manual_names_every_key() {
+    let manual = include_str!("../../docs/flows.md");
+    let words: Vec<&str> = manual.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    let mut pending = vec![schema()];
+    while let Some(part) = pending.pop() {
+        for key in part["properties"].as_object().into_iter().flat_map(|keys| keys.keys()) {
+            assert!(words.contains(&key.as_str()), "docs/flows.md does not name the key `{key}`");
+        }
+        pending.extend(part.as_object().into_iter().flat_map(|map| map.values()));
+        pending.extend(part.as_array().into_iter().flatten());
+    }
 }
 
 #[test]

@@ -74,6 +74,14 @@ impl Document {
         }
     }
 
+    /// Whether a `!word` stands before the value. YAML takes that for a tag and drops it, which
+    /// would turn the shell line `! grep x` into its opposite.
+    pub fn has_lost_bang(&self, node: &Node) -> bool {
+        let before = self.text.get(..node.span.start).unwrap_or_default().trim_end_matches(' ');
+        let word = before.rsplit([' ', '\n', '[', ',']).next().unwrap_or_default();
+        word.starts_with('!') && !word.starts_with("!!")
+    }
+
     /// A scalar as its author typed it, so that `1.10` and `no` stay what they are.
     pub fn typed<'a>(&'a self, node: &'a Node) -> &'a str {
         let source = self.text.get(node.span.clone()).unwrap_or_default().trim();
@@ -155,6 +163,9 @@ fn explain(path: &Path, text: &str, error: &Error) -> Diagnostic {
         Error::MultipleDocuments { .. } => {
             ("this file holds more than one YAML document".into(), "remove the `---` between them".into())
         }
+        _ if line.starts_with("```") => {
+            ("this is a markdown fence, not YAML".into(), "remove the ``` lines".into())
+        }
         _ if line.contains(": {{") => {
             ("a value that starts with `{{` needs quotes".into(), "write it as \"{{vars.name}}\"".into())
         }
@@ -170,10 +181,10 @@ fn explain(path: &Path, text: &str, error: &Error) -> Diagnostic {
         }
     };
     let problem = Diagnostic::error(message).help(help);
-    match location.filter(|at| at.span().byte_offset().is_some()) {
-        Some(at) => problem.at(path, text, bytes(at)),
-        None => problem.at_line(path, number),
-    }
+    let line_start: usize = text.split_inclusive('\n').take(number - 1).map(str::len).sum();
+    let column = location.map_or(0, |at| at.column().saturating_sub(1) as usize);
+    let start = line_start + line.char_indices().nth(column).map_or(0, |(at, _)| at);
+    problem.at(path, text, start..start + 1)
 }
 
 fn bytes(location: Location) -> Range<usize> {

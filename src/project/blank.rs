@@ -22,7 +22,11 @@ pub fn tracker(text: &str, first_stage: &str) -> String {
             continue;
         }
         let gap = |last: &String| !last.is_empty();
-        if is_own_heading(line) || is_table_head || is_rule || line.is_empty() && kept.last().is_some_and(gap)
+        if is_own_heading(line)
+            || line == "---"
+            || is_table_head
+            || is_rule
+            || line.is_empty() && kept.last().is_some_and(gap)
         {
             kept.push(line.into());
         } else if in_header {

@@ -98,7 +98,10 @@ fn at_path(path: &Path, cwd: &Path, flags: &Overrides) -> Result<Project> {
         return load::yaml(root.unwrap_or(&dir), &file, flags);
     }
     let root = places::root_for(&dir, cwd);
-    if file.extension().is_some_and(|ending| ending == "yaml" || ending == "yml") {
+    if file
+        .extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml"))
+    {
         return load::yaml(&root, &file, flags);
     }
     // A loop's tracker runs as that loop, so that both ways of naming it share their claims.

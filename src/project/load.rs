@@ -6,6 +6,7 @@ use super::places::{self, FLOW_FILE, FLOWS};
 use super::{Layout, Project};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{self, Origin, Overrides};
+use crate::fs;
 
 /// What users call the flow in `file`: its folder, or its path where that would be ambiguous.
 pub fn name(root: &Path, file: &Path) -> String {
@@ -44,5 +45,6 @@ pub fn checklist(root: &Path, file: &Path, flags: &Overrides) -> Result<Project>
 
 /// A small text file that must exist.
 pub fn text(file: &Path) -> Result<String> {
-    std::fs::read_to_string(file).map_err(|error| Diagnostic::io("read", file, &error))
+    let missing = || Diagnostic::error(format!("cannot find {}", file.display()));
+    Ok(fs::read_text(file, flow::MAX_BYTES)?.ok_or_else(missing)?.text)
 }

@@ -99,6 +99,16 @@ fn a_shared_folder_is_never_the_root_by_accident() {
 }
 
 #[test]
+fn a_flow_file_is_read_in_any_encoding_and_letter_case_up_to_its_limit() {
+    let tree = Tree::with(&[("plain.yml", FLOW), ("huge.yaml", &"#".repeat(2 << 20))]);
+    let wide: Vec<u8> = format!("\u{feff}{FLOW}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    std::fs::write(tree.at("WIDE.YAML"), wide).unwrap();
+    let loops = |name| tree.find("", Some(name)).unwrap().flow.loops;
+    assert_eq!(loops("WIDE.YAML"), loops("plain.yml"));
+    assert!(tree.refusal("", Some("huge.yaml")).contains("large"));
+}
+
+#[test]
 fn a_loops_tracker_resolves_to_its_flow() {
     let flow = FLOW.replace("tracker.md", "../../tasks.md");
     let tree = Tree::with(&[(".ralph-flow/app/ralphflow.yaml", &flow), ("tasks.md", "")]);
