@@ -19,6 +19,7 @@ mod journal;
 mod junit;
 mod launch;
 mod merge;
+mod monitor;
 mod process;
 mod project;
 mod testlines;

@@ -4,11 +4,16 @@ mod archive;
 mod completions;
 mod create_template;
 mod display;
+mod health;
 mod init;
+mod logs;
 mod man;
+mod monitor;
 mod output;
+mod report;
 mod schema;
 mod template;
+mod watched;
 mod check;
 mod choice;
 mod dry_run;
@@ -36,6 +41,10 @@ struct Arguments {
 #[derive(Debug, Subcommand)]
 enum Command {
     Init(init::Args),
+    Logs(logs::Args),
+    Report(report::Args),
+    Health(health::Args),
+    Monitor(monitor::Args),
     Template(template::Args),
     CreateTemplate(create_template::Args),
     Archive(archive::Args),
@@ -57,6 +66,10 @@ enum Command {
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Init(args) => init::run(args).map_err(|refusal| refusal.problem),
+        Command::Logs(args) => logs::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Health(args) => health::run(args),
+        Command::Monitor(args) => monitor::run(args),
         Command::Template(args) => template::run(args).map_err(|refusal| refusal.problem),
         Command::CreateTemplate(args) => create_template::run(args).map_err(|refusal| refusal.problem),
         Command::Archive(args) => archive::run(args).map_err(|refusal| refusal.problem),

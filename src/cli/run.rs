@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::choice::{self, FlowChoice};
-use super::display::{Display, Mode};
+use super::display::{self, Display, Mode};
 use super::{dry_run, output};
 use crate::control::{self, MAX_AGENTS};
 use crate::diagnostic::{Diagnostic, Result};
@@ -181,7 +181,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     let view = display.finish();
     let finished = finished?;
     if !args.json {
-        let _ = (&project, &view, &finished.board);
+        output::line(display::summary(&project, &view, &finished.board));
     }
     Ok(ExitCode::from(finished.ending.exit_code()))
 }

@@ -20,6 +20,11 @@ impl Runs {
         Self::from(Tail::recent(state, count))
     }
 
+    /// Empty until the first [`Self::refresh`], which then sees every event.
+    pub fn unread(tail: Tail) -> Self {
+        Self { tail, views: BTreeMap::new() }
+    }
+
     /// The run whose id starts or ends with `name`, or the latest.
     pub fn one(state: &Path, name: Option<&str>) -> Result<(RunView, Vec<Diagnostic>)> {
         let all = journal::runs(state);
@@ -106,7 +111,7 @@ impl Runs {
 
 impl From<Tail> for Runs {
     fn from(tail: Tail) -> Self {
-        let mut runs = Self { tail, views: BTreeMap::new() };
+        let mut runs = Self::unread(tail);
         runs.refresh(|_, _| {});
         runs
     }

@@ -1,8 +1,10 @@
 //! A run's events folded into its state. The terminal, the monitor, the page and the report all
 //! show this one fold.
 
+mod history;
 mod launch;
 mod spend;
+mod table;
 mod tell;
 pub mod text;
 
@@ -15,13 +17,13 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+pub use history::{GateRun, History};
 pub use launch::Launch;
 pub use spend::Spend;
+pub use table::agent_rows;
 pub use tell::{Told, Tone, limit_text, tell};
 
-use crate::event::{
-    BreakerState, Ending, Event, GatePlace, Invocation, Kind, Level, LimitInForce, RunEnding,
-};
+use crate::event::{BreakerState, Ending, Event, Invocation, Kind, Level, LimitInForce, RunEnding};
 use crate::job::{Counts, Holder, Key, State};
 
 const NOTICES_KEPT: usize = 200;
@@ -100,38 +102,6 @@ pub struct Notice {
     pub at: DateTime<Utc>,
     pub level: Level,
     pub text: String,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct GateRun {
-    pub at: DateTime<Utc>,
-    pub launch: Option<u64>,
-    pub place: GatePlace,
-    pub passed: bool,
-    pub expected_to_fail: bool,
-    pub millis: u64,
-    pub output: String,
-}
-
-/// What one run did to one item.
-#[derive(Clone, Debug, Serialize)]
-pub struct History {
-    pub item: Key,
-    pub title: String,
-    /// `None` until the run settles it.
-    pub state: Option<State>,
-    pub reason: String,
-    /// Where work that did not land is kept.
-    pub branch: Option<String>,
-    /// Indices into [`RunView::launches`].
-    pub launches: Vec<usize>,
-    /// Indices into [`RunView::gates`].
-    pub gates: Vec<usize>,
-    pub commits: Vec<String>,
-    pub decisions: Vec<String>,
-    pub sent_back: Vec<String>,
-    pub added: Vec<Key>,
-    pub spend: Spend,
 }
 
 impl RunView {
@@ -307,46 +277,5 @@ impl RunView {
 
     pub fn elapsed(&self, now: DateTime<Utc>) -> Duration {
         text::between(self.started, self.clock(now))
-    }
-}
-
-impl History {
-    pub fn new(item: Key) -> Self {
-        Self {
-            item,
-            title: String::new(),
-            state: None,
-            reason: String::new(),
-            branch: None,
-            launches: Vec::new(),
-            gates: Vec::new(),
-            commits: Vec::new(),
-            decisions: Vec::new(),
-            sent_back: Vec::new(),
-            added: Vec::new(),
-            spend: Spend::default(),
-        }
-    }
-}
-
-impl GateRun {
-    /// Such as "gate on the merged tree failed".
-    pub fn verdict(&self) -> String {
-        let place = match self.place {
-            GatePlace::Before => " before any work",
-            GatePlace::Work => "",
-            GatePlace::Merged => " on the merged tree",
-        };
-        let result = match (self.passed, self.expected_to_fail) {
-            (true, false) => "passed",
-            (true, true) => "passed, but had to fail",
-            (false, true) => "failed, as it had to",
-            (false, false) => "failed",
-        };
-        format!("gate{place} {result}")
-    }
-
-    pub fn went_well(&self) -> bool {
-        self.passed != self.expected_to_fail
     }
 }

@@ -11,3 +11,5 @@ mod crashes;
 mod limits;
 mod pipeline;
 mod sharing;
+mod screen;
+mod watching;

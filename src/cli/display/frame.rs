@@ -1,10 +1,10 @@
 //! The live lines at the foot of the terminal: one for each agent, and a progress bar.
 
 use chrono::{DateTime, Utc};
-use console::{Alignment, measure_text_width, pad_str, style};
+use console::{measure_text_width, style};
 
 use super::paint;
-use crate::view::{Launch, RunView, Tone, text};
+use crate::view::{RunView, Tone, agent_rows, text};
 
 pub fn on_terminal(view: &RunView, now: DateTime<Utc>) -> Vec<String> {
     let (height, width) = console::Term::stdout().size();
@@ -23,34 +23,11 @@ pub fn lines(view: &RunView, now: DateTime<Utc>, width: usize, height: usize) ->
     );
     footer.push(progress(view, now, width));
 
-    let working = view.working();
-    let room = (height * 2 / 3).saturating_sub(footer.len());
-    let shown = if working.len() > room { room.saturating_sub(1) } else { working.len() };
-    let mut lines = agent_lines(&working[..shown], now, width);
-    if shown < working.len() && room > 0 {
-        lines.push(text::fit(&format!("and {} more at work", working.len() - shown), width));
-    }
+    let rows = agent_rows(&view.working(), now, width, (height * 2 / 3).saturating_sub(footer.len()));
+    let line = |[head, title, action]: [String; 3]| format!("{}{title}{}", style(head).cyan(), dim(&action));
+    let mut lines: Vec<String> = rows.into_iter().map(line).collect();
     lines.extend(footer);
     lines.split_off(lines.len().saturating_sub(height))
-}
-
-fn agent_lines(working: &[&Launch], now: DateTime<Utc>, width: usize) -> Vec<String> {
-    let cells = |launch: &&Launch| [text::line(&launch.who(), 24), text::line(&launch.what(), 40)];
-    let rows: Vec<_> = working.iter().map(cells).collect();
-    let widths =
-        [0, 1].map(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
-    let line = |(launch, row): (&&Launch, &[String; 2])| {
-        let [who, what] = [0, 1].map(|column| pad_str(&row[column], widths[column], Alignment::Left, None));
-        let head = format!("{who}  {what}  {:>7}  ", text::timer(launch.elapsed(now)));
-        let room = width.saturating_sub(measure_text_width(&head));
-        if room < 8 {
-            return text::line(&head, width);
-        }
-        let title = text::line(&launch.title, if launch.activity.is_empty() { room } else { room * 2 / 5 });
-        let action = text::line(&launch.activity, room.saturating_sub(measure_text_width(&title) + 2));
-        format!("{}{}", style(head).cyan(), text::join([title, dim(&action)], "  "))
-    };
-    working.iter().zip(&rows).map(line).collect()
 }
 
 fn dim(text: &str) -> String {

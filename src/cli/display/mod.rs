@@ -11,7 +11,10 @@ use std::time::Duration;
 
 use chrono::{Local, Utc};
 
+use crate::board::Board;
 use crate::event::{Event, Kind};
+use crate::project::Project;
+use crate::report::Report;
 use crate::view::{self, RunView, Told, Tone};
 use backlog::Backlog;
 
@@ -179,6 +182,15 @@ impl Shared {
             };
         }
     }
+}
+
+/// The closing words of a run: what was done, what was not and why, and what to type next.
+pub fn summary(project: &Project, view: &RunView, board: &Board) -> String {
+    format!("\n{}", painted(&Report::new(project, view, board).summary()))
+}
+
+pub fn painted(lines: &[Told]) -> String {
+    lines.iter().map(|told| paint(told.tone, &told.text)).collect::<Vec<_>>().join("\n")
 }
 
 fn stamped(event: &Event, told: &Told) -> String {
