@@ -1,5 +1,6 @@
 //! Moving the target branch forward, together with the checkout that is on it.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use crate::diagnostic::Result;
 use crate::fs::Lock;
 
 const LOCK: &str = "landing";
+const IN_THE_WAY: &str = "uncommitted changes are in the way";
 /// A run that holds the lock this long is frozen.
 const FROZEN: Duration = Duration::from_secs(30);
 /// How long an editor's `git status`, or the user's own commit, may hold things up.
@@ -74,6 +76,11 @@ impl Repo {
         if self.tip(target)? != from {
             return Ok(Try::Settled(Advance::Raced));
         }
+        let files =
+            checkout.as_ref().map_or(Ok(Vec::new()), |folder| self.would_restore(folder, from, to))?;
+        if !files.is_empty() {
+            return Ok(Try::Settled(Advance::Obstructed { reason: IN_THE_WAY.into(), files }));
+        }
         if !may_move() {
             return Ok(Try::Settled(Advance::Refused));
         }
@@ -100,6 +107,17 @@ impl Repo {
             return Ok(Try::Settled(Advance::Raced));
         }
         refusal(&output)
+    }
+
+    /// Files that the user has deleted, and that git would bring back without a word.
+    fn would_restore(&self, checkout: &Path, from: &str, to: &str) -> Result<Vec<PathBuf>> {
+        let listing = Git::at(checkout).args(["ls-files", "-z", "--deleted"]).bytes()?;
+        let deleted: HashSet<PathBuf> = records(&listing).map(path_from).collect();
+        if deleted.is_empty() {
+            return Ok(Vec::new());
+        }
+        let written = self.changed_files(from, to)?.into_iter().filter(|file| !file.new.is_absent());
+        Ok(written.map(|file| file.path).filter(|path| deleted.contains(path)).collect())
     }
 
     pub(super) fn await_landing(&self) {
@@ -142,7 +160,7 @@ fn refusal(output: &Output) -> Result<Try> {
     if output.is_disk_full() {
         Err(output.problem())
     } else if !files.is_empty() || said.contains("would be overwritten") {
-        Ok(Try::Settled(Advance::Obstructed { reason: "uncommitted changes are in the way".into(), files }))
+        Ok(Try::Settled(Advance::Obstructed { reason: IN_THE_WAY.into(), files }))
     } else if said.contains(".lock'") {
         let lock = said.split('\'').find(|part| part.ends_with(".lock")).unwrap_or("its lock");
         Ok(Try::Busy(format!("another git command holds {lock}; if none is running, delete that file")))

@@ -118,6 +118,14 @@ fn advancing_never_overwrites_what_the_user_has_not_committed() {
 }
 
 #[test]
+fn advancing_does_not_bring_back_a_file_that_the_user_deleted() {
+    let scratch = Scratch::with(&[("a", "")]);
+    scratch.sh("rm a");
+    assert!(matches!(advance(&scratch, &scratch.work("echo 1 > a")), Advance::Obstructed { .. }));
+    assert_eq!(advance(&scratch, &scratch.work("rm a")), Advance::Moved);
+}
+
+#[test]
 fn advancing_keeps_unrelated_edits_as_they_were_and_runs_no_hook() {
     let scratch = Scratch::with(&[("edited", ""), ("staged", "")]);
     let work = scratch.work("echo 1 > new");

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::furnish::Furnishings;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fs::Lock;
+use crate::fs::{Lock, write_atomic};
 use crate::git::{Git, Repo, path_from, safe_name};
 
 /// How many runs of one flow may be live at once.
@@ -38,6 +38,10 @@ impl Folder {
                 .help("set XDG_CACHE_HOME to a folder with room for worktrees")
         })?;
         let parent = parent.canonicalize().unwrap_or(parent);
+        if parent.starts_with(repo.top()) {
+            // The home folder is itself the repository.
+            write_atomic(&parent.join(".gitignore"), b"*\n")?;
+        }
         for spare in 1..=MAX_SPARES {
             let path =
                 parent.join(safe_name(&if spare == 1 { name.into() } else { format!("{name}_{spare}") }));
@@ -88,7 +92,8 @@ impl Folder {
         }
         self.write_excludes()?;
         self.git().args(["checkout", "-q", "-f", "--detach", commit, "--"]).run()?;
-        self.git().args(["clean", "-q", "-f", "-f", "-d"]).run()?;
+        // Python trusts its bytecode if the source has the same size and the same whole second.
+        self.git().args(["clean", "-q", "-f", "-f", "-d", "--exclude=!__pycache__"]).run()?;
         let empty = self.furnishings.empty_folders.iter().map(|folder| self.path.join(folder));
         for folder in empty.chain([self.root()]) {
             fs::create_dir_all(&folder).map_err(|error| Diagnostic::io("create", &folder, &error))?;

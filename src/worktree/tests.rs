@@ -40,11 +40,11 @@ impl Bench {
 
 #[tokio::test]
 async fn prepare_undoes_whatever_was_left_and_keeps_ignored_caches() {
-    let mut bench = Bench::with(&[("a", "1\n"), (".gitignore", "cache\n")]);
+    let mut bench = Bench::with(&[("a", "1\n"), (".gitignore", "cache\n__pycache__/\n")]);
     let tip = bench.scratch.tip();
     let other = bench.scratch.work("echo 3 > a");
     bench.prepare(&tip).await.unwrap();
-    bench.sh("echo warm > cache");
+    bench.sh("echo warm > cache && mkdir __pycache__ && touch __pycache__/a.pyc");
     for mess in [
         "echo 2 > a && mkdir junk && touch junk/b && git init -q nested".into(),
         "git switch -qc mine && git rm -q a && git commit -qm Gone".into(),
