@@ -30,7 +30,6 @@ pub struct Script {
 #[schemars(deny_unknown_fields)]
 pub struct Step {
     #[serde(default)]
-    #[schemars(!default)]
     when: When,
     pub sleep: Option<Span>,
     #[serde(default)]

@@ -13,3 +13,6 @@ mod pipeline;
 mod sharing;
 mod screen;
 mod watching;
+mod agents;
+mod processes;
+mod script;
