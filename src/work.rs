@@ -83,6 +83,18 @@ pub struct Progress {
     pub verdict: Option<Verdict>,
     /// The commit that was about to become the branch's tip with this work in it.
     pub landing: Option<String>,
+    pub sign_off: SignOff,
+}
+
+/// Where an item stands between passing and being done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SignOff {
+    #[default]
+    NotYet,
+    Asked,
+    /// Only the loop's last steps remain.
+    Given,
 }
 
 /// What the tracker is to say about an item.
@@ -104,6 +116,8 @@ pub struct Outcome {
     pub usage: Usage,
     /// This launch changed files, commits or ticks.
     pub changed: bool,
+    /// The reply, for a person who is to approve the work.
+    pub summary: String,
     pub decisions: Vec<String>,
     pub denials: Vec<String>,
     /// The agent said that it only ran tests.
@@ -148,6 +162,7 @@ impl Outcome {
             progress,
             usage: Usage::default(),
             changed: false,
+            summary: String::new(),
             decisions: Vec::new(),
             denials: Vec::new(),
             test_only: false,

@@ -110,6 +110,7 @@ async fn launch(
     let failed = |ending, reason| Conclusion::Failed { ending, reason, detail: String::new() };
     match end {
         End::Replied => {
+            outcome.summary = reply::for_a_person(&reply);
             let reply = reply::parse(&reply, &job.prompt, job.rules.completion.as_deref());
             outcome.decisions.clone_from(&reply.decisions);
             outcome.test_only = reply.status.as_ref().is_some_and(|status| status.test_only);

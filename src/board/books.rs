@@ -43,6 +43,11 @@ pub enum Change {
         key: Key,
         text: String,
     },
+    /// Remove the answers and hints that have been acted on.
+    Forget {
+        key: Key,
+        texts: Vec<String>,
+    },
     /// A launch has been given the answer to its loop's question.
     Heard {
         loop_key: String,
@@ -112,6 +117,7 @@ impl<'a> Plan<'a> {
                 self.standing(&key.loop_key, |standing| standing.answer = Some(text.clone()));
             }
             Change::Answer { key, text } => self.edit(key, |id| Edit::Answer { id, text: text.clone() }),
+            Change::Forget { key, texts } => self.edit(key, |id| Edit::Forget { id, texts: texts.clone() }),
             Change::Heard { loop_key } => {
                 self.standing(loop_key, |standing| (standing.question, standing.answer) = (None, None));
             }

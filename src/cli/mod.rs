@@ -10,6 +10,7 @@ mod logs;
 mod man;
 mod monitor;
 mod output;
+mod prompting;
 mod report;
 mod schema;
 mod template;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::choice::{self, FlowChoice};
 use super::display::{self, Display, Mode};
-use super::{dry_run, output};
+use super::{dry_run, output, prompting};
 use crate::control::{self, MAX_AGENTS};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Overrides, parse_duration};
@@ -40,6 +40,9 @@ pub struct Args {
     /// Run in the background, and outlive this terminal
     #[arg(long, conflicts_with = "dry_run")]
     pub detach: bool,
+    /// Answer questions from this file, one answer a line, in order
+    #[arg(long, value_name = "FILE")]
+    pub answers: Option<PathBuf>,
     /// Print one JSON event a line, and nothing else
     #[arg(long)]
     pub json: bool,
@@ -158,7 +161,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     let board = store::read(&project)?;
     choice::warn(board.warnings());
     let agents = args.agents.map_or(1, usize::from);
-    let setting =
+    let mut setting =
         Setting::new(project, Options { scope, agents, watch: args.watch, run_id: args.run_id.clone() })?;
     let (errors, warnings): (Vec<_>, Vec<_>) =
         setting.prompt_problems().into_iter().partition(Diagnostic::is_error);
@@ -171,12 +174,16 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
         setting.agent_problems().into_iter().next().map_or(Ok(()), Err)?;
     }
     drop(board);
+    let answers = args.answers.as_deref().map(prompting::from_file).transpose()?;
     if args.detach && args.run_id.is_none() {
         return detach(&setting.project, args.json);
     }
 
     let project = setting.project.clone();
     let display = Display::start(if args.json { Mode::Json } else { Mode::Auto });
+    setting.person = answers
+        .or_else(|| (!args.json).then(|| prompting::at_terminal(display.terminal())))
+        .unwrap_or_default();
     let finished = super::runtime()?.block_on(run::run(setting, display.sink()));
     let view = display.finish();
     let finished = finished?;

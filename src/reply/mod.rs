@@ -100,6 +100,14 @@ pub fn parse(text: &str, prompt: &str, completion: Option<&str>) -> Reply {
     reply
 }
 
+/// The reply without its promise, cut to a length that a tracker can hold.
+pub fn for_a_person(text: &str) -> String {
+    let lines = text
+        .lines()
+        .map(|line| line.find("<promise>").map_or(line, |at| line[..at].trim_end_matches(['`', '*'])));
+    shorten(&lines.collect::<Vec<_>>().join("\n"), MAX_NOTE_BYTES)
+}
+
 fn add_note(notes: &mut Vec<String>, text: &str, most: usize) {
     if notes.len() < most {
         let note = shorten(text, MAX_NOTE_BYTES);

@@ -58,6 +58,10 @@ impl Dispatcher {
             }
             Action::Cancel(key) => self.held.get(&key).into_iter().for_each(|held| held.cancel.cancel()),
             Action::CutShort(key) => self.held.get(&key).into_iter().for_each(|held| held.cut_short.cancel()),
+            Action::Errand { .. } => {}
+            Action::Ask { key, question } => self.ask(key, question),
+            Action::Withdraw => self.asker.withdraw(),
+            Action::GoBack { reopened, stale } => return self.go_back(&reopened, &stale),
             Action::CancelAll => self.cancel.cancel(),
             Action::SaveBreaker(breaker) => {
                 return record::save(&runs::breaker_file(&self.project), &breaker);

@@ -1,5 +1,6 @@
 //! A run: one loop that feeds the scheduler with what happens and carries out what it decides.
 
+mod asking;
 mod baseline;
 mod crew;
 mod dispatch;
@@ -20,10 +21,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+pub use self::asking::Person;
 pub use self::jobs::preview;
 pub use self::setting::{Options, Setting};
 pub use self::teller::Sink;
 
+use self::asking::Asker;
 use self::crew::Crew;
 use self::dispatch::Held;
 use self::landing::Landing;
@@ -81,6 +84,7 @@ struct Dispatcher {
     writer: Writer,
     teller: Arc<Teller>,
     notifier: Notifier,
+    asker: Asker,
     crew: Crew,
     landing: Option<Arc<Landing>>,
     hourly: Hourly,
@@ -95,7 +99,7 @@ struct Dispatcher {
 
 /// Runs until the scheduler ends it. `Err` only if the run could not start.
 pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
-    let Setting { project, options, git, notices, breaker } = setting;
+    let Setting { project, options, git, notices, breaker, person } = setting;
     let project = Arc::new(project);
     let listen =
         |kind| signal(kind).map_err(|error| Diagnostic::error(format!("cannot listen for signals: {error}")));
@@ -145,6 +149,7 @@ pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
         claims: Claims::new(&project, &run),
         held: HashMap::new(),
         notifier: Notifier::new(project.clone()),
+        asker: Asker::new(person),
         crew: Crew::default(),
         landing: git.map(|(repo, target)| Arc::new(Landing::start(&project, repo, target, teller.emitter()))),
         hourly: Hourly::new(&project),
@@ -159,6 +164,7 @@ pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
         presence,
         post,
     };
+    dispatcher.scheduler.seat_audience(dispatcher.audience());
     dispatcher.sweep();
     dispatcher.read_asks();
 

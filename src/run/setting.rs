@@ -2,7 +2,7 @@
 
 use chrono::{Local, Utc};
 
-use super::jobs;
+use super::{Person, jobs};
 use crate::board::assigns_items;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{BreakerState, Kind, Level};
@@ -28,6 +28,7 @@ pub struct Setting {
     /// Where work lands; `None` when all agents work in the checkout.
     pub git: Option<(Repo, Target)>,
     pub notices: Vec<Kind>,
+    pub person: Person,
     pub(super) breaker: Breaker,
 }
 
@@ -36,8 +37,14 @@ impl Setting {
         if let Some(refusal) = project.warnings.iter().find(|problem| problem.is_error()) {
             return Err(refusal.clone());
         }
-        let mut setting =
-            Self { project, options, git: None, notices: Vec::new(), breaker: Breaker::default() };
+        let mut setting = Self {
+            project,
+            options,
+            git: None,
+            notices: Vec::new(),
+            person: Person::Absent,
+            breaker: Breaker::default(),
+        };
         setting.check_cost()?;
         setting.find_git()?;
         setting.fit_agents();

@@ -13,6 +13,7 @@ impl Scheduler {
         let hold = self.start_work();
         self.tell_pause(hold.as_ref());
         self.tell_counts();
+        let is_asking = self.ask_audience();
 
         let waits_for_a_write = self.active.values().any(|active| matches!(active.phase, Phase::Closing(_)));
         if waits_for_a_write && self.seats.iter().any(|seat| seat.wanted && !seat.busy) {
@@ -27,7 +28,7 @@ impl Scheduler {
         if !self.active.is_empty() || self.gates == Gates::Checking && self.halt.is_none() {
             return;
         }
-        if let Some((ending, reason)) = self.ending(hold, set_aside.is_some() || outsiders) {
+        if let Some((ending, reason)) = self.ending(hold, set_aside.is_some() || outsiders || is_asking) {
             self.ended = true;
             self.actions.push(Action::Finish { ending, reason });
         }

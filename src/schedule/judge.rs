@@ -32,6 +32,7 @@ pub fn after_launch(case: &Case<'_>, progress: &mut Progress, conclusion: Conclu
             return Next::Continue;
         }
         Conclusion::Passed => Verdict::Done { items: progress.items.clone() },
+        Conclusion::Continued if case.spec.guide.is_some() => return Next::Continue,
         Conclusion::Continued => {
             progress.failures = 0;
             progress.feedback.clear();

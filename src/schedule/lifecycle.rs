@@ -76,6 +76,9 @@ impl Scheduler {
             return self.release(key, Then::Ready);
         }
         let startable = entry.is_none_or(|entry| entry.is_ready()) && self.seats[seat].wanted;
+        if startable && (self.take_approval(key) || self.start_errand(key, &agent)) {
+            return;
+        }
         let Some(provider) = self.admit(key, loop_index, 0).ok().filter(|_| startable) else {
             return self.close(key, Vec::new(), Then::Ready);
         };

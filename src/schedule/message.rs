@@ -47,6 +47,17 @@ pub enum Input {
     },
     /// Another process took the claim while this one was silent.
     Lost(Key),
+    /// `None`: there are no more answers.
+    Answered {
+        key: Key,
+        answer: Option<String>,
+    },
+    /// `heard`: the questions and hints that it has taken out of the tracker.
+    ErrandDone {
+        key: Key,
+        outcome: Box<Outcome>,
+        heard: Vec<String>,
+    },
     ResetBreaker,
     Stop {
         now: bool,
@@ -122,6 +133,22 @@ pub enum Action {
     Cancel(Key),
     /// End the agent, and judge what it left as if it had promised.
     CutShort(Key),
+    /// `attended`: somebody could be asked for consent.
+    Errand {
+        launch: Box<Launch>,
+        attended: bool,
+    },
+    Ask {
+        key: Key,
+        question: String,
+    },
+    /// The last question needs no answer any more.
+    Withdraw,
+    /// A person has sent the work back; what the `stale` items produced no longer stands.
+    GoBack {
+        reopened: Vec<Key>,
+        stale: Vec<Key>,
+    },
     CancelAll,
     SaveBreaker(Breaker),
     Emit(Kind),

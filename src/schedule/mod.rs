@@ -1,9 +1,12 @@
 //! Decides what a run does next. It has no files, processes or clock: the dispatcher tells it
 //! what happened and the time, and carries out the actions that it returns.
 
+mod approval;
+mod audience;
 pub mod breaker;
 mod budget;
 mod ending;
+mod errands;
 pub mod hourly;
 mod judge;
 mod lifecycle;
@@ -24,6 +27,7 @@ use chrono::{DateTime, Utc};
 pub use self::budget::{LAUNCHES_WITHOUT_A_TICK, limits_in_force};
 pub use self::message::{Action, Claimed, Input, Landed, Launch};
 
+use self::audience::Audience;
 use self::breaker::Breaker;
 use self::budget::Budget;
 use self::picker::Picker;
@@ -60,6 +64,7 @@ pub struct Scheduler {
     budget: Budget,
     breaker: Breaker,
     providers: Providers,
+    audience: Audience,
     gates: Gates,
     /// Once set, nothing starts, and the run ends this way when nothing is left running.
     halt: Option<(RunEnding, String)>,
@@ -96,6 +101,8 @@ struct Active {
     edit: Option<HandEdit>,
     /// A position among the loop's agent and its fallbacks.
     provider: usize,
+    /// The errand before its next launch is done.
+    briefed: bool,
     launches: u64,
     since: DateTime<Utc>,
 }
@@ -153,6 +160,7 @@ impl Scheduler {
             budget: Budget::new(flow.limits.clone(), now),
             providers: Providers::new(seed),
             gates: if gated { Gates::Unchecked } else { Gates::Checked { seen_green: false } },
+            audience: Audience::default(),
             seats: Vec::new(),
             active: BTreeMap::new(),
             finished: HashSet::new(),
@@ -194,6 +202,8 @@ impl Scheduler {
                 self.halt(RunEnding::Stopped, "stopped by the user".into(), now);
             }
             Input::Broken(reason) => self.halt(RunEnding::Broken, reason, true),
+            Input::Answered { key, answer } => self.answered(key, answer),
+            Input::ErrandDone { key, outcome, heard } => self.errand_finished(&key, *outcome, heard),
             Input::Tick => {}
         }
         self.advance();

@@ -4,7 +4,7 @@ use super::breaker::Observation;
 use super::budget::{LAUNCHES_WITHOUT_A_TICK, after};
 use super::judge::{self, Case, Next};
 use super::lifecycle::QUICK;
-use super::{Action, Gates, HandEdit, Landed, Scheduler, Then, providers, takes_turns};
+use super::{Action, Gates, HandEdit, Landed, Scheduler, Then, approval, providers, takes_turns};
 use crate::board::books::Change;
 use crate::event::{Kind, Level, RunEnding};
 use crate::flow::TrackedBy;
@@ -58,13 +58,14 @@ impl Scheduler {
         } else if matches!(progress.verdict, Some(Verdict::Done { .. })) && spec.gate.is_some() {
             self.gates = Gates::Checked { seen_green: true };
         }
+        let next = approval::hold_back(spec, &mut progress, &outcome.summary, next);
         if let Some(active) = self.active.get_mut(key) {
             active.progress = Progress { launched: active.progress.launched, ..progress };
         }
         self.go_on(key, next, changes);
     }
 
-    fn go_on(&mut self, key: &Key, next: Next, mut changes: Vec<Change>) {
+    pub(super) fn go_on(&mut self, key: &Key, next: Next, mut changes: Vec<Change>) {
         let Some(active) = self.active.get(key) else { return };
         let (spec, progress) = (&self.flow.loops[active.loop_index], &active.progress);
         // Half-done work in the shared checkout would fail the next item's gate, so a retry comes first.
@@ -79,7 +80,7 @@ impl Scheduler {
                 self.actions.push(Action::Write { key: key.clone(), changes, ack: false });
                 self.conclude(key, false);
             }
-            Next::Continue => self.show(key, changes, by_agent || keeps_its_turn),
+            Next::Continue => self.show(key, changes, by_agent || keeps_its_turn || spec.guide.is_some()),
             Next::Retry { .. } if keeps_its_turn => self.show(key, changes, true),
             Next::Retry { back_off } => {
                 let wait =

@@ -101,6 +101,7 @@ impl Scheduler {
             parallel: entry.is_some_and(|entry| entry.item().parallel),
             edit: None,
             provider: 0,
+            briefed: false,
             launches: 0,
             since: self.now,
         };

@@ -16,3 +16,4 @@ mod watching;
 mod agents;
 mod processes;
 mod script;
+mod approval;
