@@ -17,3 +17,4 @@ mod agents;
 mod processes;
 mod script;
 mod approval;
+mod finding;
