@@ -18,3 +18,6 @@ mod processes;
 mod script;
 mod approval;
 mod finding;
+mod merging;
+mod tdd;
+mod worktrees;
