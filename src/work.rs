@@ -74,6 +74,8 @@ pub struct Progress {
     pub head: Option<String>,
     /// Files in `head` that hold conflict markers.
     pub conflicts: Vec<String>,
+    /// Only an item's first conflict costs an attempt.
+    pub has_conflicted: bool,
     /// What each red stage wrote, by its name.
     pub frozen: BTreeMap<String, Frozen>,
     /// Proposed by finished stages, to be added with the tick.

@@ -8,7 +8,7 @@ use crate::testlines::{self, Matcher};
 use crate::work::{Conclusion, Job, Progress};
 
 /// A red stage proves nothing unless the gate passed before it.
-pub async fn before(job: &Job, desk: &Desk, site: &Site) -> Result<Option<Conclusion>> {
+pub async fn before(job: &Job, desk: &mut Desk, site: &Site) -> Result<Option<Conclusion>> {
     let Progress { stage, failures, head, .. } = &job.progress;
     let untouched = *stage == 0 && *failures == 0 && head.is_none() && !desk.is_resumed();
     if !job.stage().expect_fail || !untouched || job.rules.starts_green {
@@ -16,6 +16,8 @@ pub async fn before(job: &Job, desk: &Desk, site: &Site) -> Result<Option<Conclu
     }
     let red =
         run_gate(job, desk, site, GatePlace::Before, false).await?.filter(|ran| !ran.passed && !ran.no_tests);
+    // What the gate left behind must not pass for the agent's work.
+    desk.prepare(job, &site.cancel).await?;
     Ok(red.map(|ran| {
         let why = "so a failing test would prove nothing; make it pass and run again";
         Conclusion::Fatal(format!(

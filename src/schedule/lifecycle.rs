@@ -126,7 +126,10 @@ impl Scheduler {
         };
         if progress.head.is_some() && matches!(state, State::Done | State::Blocked) {
             active.phase = Phase::Landing;
-            let changes = self.unseat(key).into_iter().collect();
+            // With one agent at a time, people expect each item to build on the one before.
+            let is_alone = self.seats.iter().filter(|seat| seat.wanted).count() == 1
+                || self.flow.loops[active.loop_index].max_agents == Some(1);
+            let changes = if is_alone { Vec::new() } else { self.unseat(key).into_iter().collect() };
             self.actions.push(Action::Write { key: key.clone(), changes, ack: false });
             return self.actions.push(Action::Land { key: key.clone(), title, progress });
         }

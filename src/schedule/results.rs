@@ -194,6 +194,10 @@ impl Scheduler {
                 self.conclude(key, false);
             }
             Landed::SentBack { base, head, conflicts, reason, detail } => {
+                // The last conflict was resolved, and this one means that yet more work has landed.
+                if !conflicts.is_empty() && std::mem::replace(&mut progress.has_conflicted, true) {
+                    progress.failures = progress.failures.saturating_sub(1);
+                }
                 (progress.base, progress.head, progress.conflicts) = (Some(base), Some(head), conflicts);
                 let case = Case { spec: &self.flow.loops[active.loop_index], whole_loop: false, round: 0 };
                 let next = judge::after_failure(&case, progress, &reason, &detail, false);

@@ -162,11 +162,13 @@ impl<'a, 'b> File<'a, 'b> {
         }
     }
 
-    /// Whether `index` ends a script whose status was that of the old line just above it.
+    /// Whether `index` ends a script whose status was that of its last old line, with no new check in between.
     fn follows_last_verdict(&self, index: usize) -> bool {
         let ends_script = index + 1 == self.lines.len() && !self.exits_on_error;
         self.last_kept
-            .filter(|last| ends_script && last + 1 == index)
+            .filter(|last| {
+                ends_script && self.kinds[last + 1..].iter().all(|kinds| kinds.contains(&Kind::Succeeds))
+            })
             .is_some_and(|last| !self.lines[last].has("exit") && !self.kinds[last].contains(&Kind::Succeeds))
     }
 

@@ -145,6 +145,7 @@ fn weakening_is_named_with_its_line() {
         (SHELL, ". ./slug.sh", ": <<'OFF'\n. ./slug.sh", "2: this switches off"),
         (SHELL, " = a ]", " = a ] || true", "3: this test line was changed"),
         (SHELL, "$", "exit 0\n", "4: this hides the exit status"),
+        (SHELL, "$", "echo ok\ntrue\n", "5: this hides the exit status"),
         (SHELL, SHELL.1, "", "2: the tests were removed"),
         (GO, "\tif Slug", "\tt.Skip(\"later\")\n\tif Slug", "6: this leaves"),
         (GO, "package", "//go:build ignore\npackage", "1: this switches off the file"),

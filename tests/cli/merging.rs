@@ -75,6 +75,15 @@ fn a_conflict_that_nobody_resolves_fails_and_its_work_stays_on_a_branch() {
 }
 
 #[test]
+fn with_one_agent_each_item_builds_on_the_one_before() {
+    let project = committed(5);
+    let agent = logging(&format!("echo $RALPH_ITEM_ID >> shared; {DONE}"));
+    project.run(&agent, &["--gate", "true"]).exits(0);
+    assert_eq!(project.read("shared"), "0\nA-1\nA-2\nA-3\nA-4\nA-5\n");
+    assert_eq!(project.noted("launches").len(), 5);
+}
+
+#[test]
 fn many_items_land_as_a_history_that_is_green_at_every_step() {
     let project = committed(16);
     // The first attempts of pass alone and fail together.
@@ -87,7 +96,9 @@ fn many_items_land_as_a_history_that_is_green_at_every_step() {
     let ran = project.run(&agent, &["--agents", "8", "--gate", gate, "--json"]).exits(0);
     assert_eq!((ran.events("landed").len(), ran.events("sent_back").len()), (16, 1));
     let subjects = project.git(&["log", "--no-merges", "--format=%s"]);
-    assert!((1..=16).all(|number| subjects.matches(&format!("A-{number}: Task {number}\n")).count() == 1));
+    let times =
+        |number| subjects.lines().filter(|line| *line == format!("A-{number}: Task {number}")).count();
+    assert!((1..=16).all(|number| times(number) == 1), "{subjects}");
     assert_history_is_green(&project, gate);
 }
 

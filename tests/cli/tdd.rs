@@ -47,6 +47,18 @@ fn a_project_with_no_tests_yet_goes_red_then_green_and_lands_once() {
 }
 
 #[test]
+fn what_the_gate_writes_before_a_red_stage_does_not_land() {
+    let project = project(2, "touch by-product; sh test.sh");
+    project.write("test.sh", "set -e\n").commit();
+    // After a commit of the user's, the gate has to be run again before the next red stage.
+    let commit = format!("git -C {} commit -q --allow-empty -m Mine", project.root.display());
+    let skip =
+        format!("[ $RALPH_ITEM_ID = A-1 ] && {commit} && echo '<promise>SKIP: covered</promise>' && exit");
+    run(&project, &format!("{skip}; echo 'test -e code' >> test.sh"), "touch code", &[]).exits(0);
+    assert_eq!(files(&project, "main"), "code prompt.md ralphflow.yaml tasks.md test.sh");
+}
+
+#[test]
 fn a_red_test_that_passes_fails_the_item() {
     assert_fails_with_nothing_landed(
         &with_a_test(),

@@ -46,7 +46,7 @@ fn caches_stay_warm_between_items_and_runs_and_nothing_but_work_lands() {
     );
     project.ralph(&["run", "--command", &agent, "-n", "1"]).exits(4);
     project.ralph(&["run", "--command", &agent]).exits(0);
-    assert_eq!(project.noted("setups"), ["once"]);
+    assert_eq!(project.noted("setups"), ["once"; 2], "the agent's worktree and the merge queue's");
     assert_eq!(project.noted("warmth").iter().map(|count| count.trim()).collect::<Vec<_>>(), ["1", "2"]);
     assert_eq!(files(&project, "main"), ".gitignore A-1 A-2 prompt.md ralphflow.yaml tasks.md");
 }
