@@ -3,11 +3,23 @@
 use super::escape;
 use super::item::Fields;
 use super::lines::{is_space, trim};
-use super::state::{self, COMPLETED, State};
+use super::state::{self, BLOCKED, COMPLETED, PENDING, State};
 
 /// The keys that the engine rewrites; the empty one stands for a bare `{completed}`.
 const OURS: [&str; 6] = ["agent", "status", "stage", "round", "run", ""];
 const THEIRS: [&str; 2] = ["model", "group"];
+
+/// Nearly every line of a large queue ends in one of these, so they skip the general reading.
+const USUAL: [(&str, &str); 3] = [
+    (" {agent: -, status: pending}", PENDING),
+    (" {completed}", COMPLETED),
+    (" {agent: -, status: blocked}", BLOCKED),
+];
+
+/// The status, if the braces are a usual form and so say nothing else.
+pub fn usual_status(inner: &str) -> Option<&'static str> {
+    USUAL.iter().find(|(form, _)| form[2..form.len() - 1] == *inner).map(|&(_, status)| status)
+}
 
 fn entries(inner: &str) -> impl Iterator<Item = (&str, &str)> {
     inner.split(',').map(|entry| entry.split_once(':').map_or(("", trim(entry)), |(k, v)| (trim(k), trim(v))))
@@ -15,7 +27,11 @@ fn entries(inner: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// `text` without its braces, and their inside. Braces that are not wholly ours are text.
 pub fn split(text: &str) -> Option<(&str, &str)> {
-    let (before, inner) = text.strip_suffix('}')?.rsplit_once('{')?;
+    let unclosed = text.strip_suffix('}')?;
+    if let Some(before) = USUAL.iter().find_map(|(form, _)| text.strip_suffix(form)) {
+        return Some((before.trim_end_matches(is_space), &unclosed[before.len() + 2..]));
+    }
+    let (before, inner) = unclosed.rsplit_once('{')?;
     let title = before.trim_end_matches(is_space);
     let names_agent = || entries(inner).any(|(key, _)| key == "agent");
     let known = |(key, value): (&str, &str)| match key {

@@ -1,5 +1,6 @@
 //! Dependencies and other fields in the text of an item or a section.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::ids::{self, Shape};
@@ -56,7 +57,11 @@ pub fn read_list(list: &str, line: usize, found: &mut Vec<Dependency>) {
         depth = (depth + usize::from(*letter == '(')).saturating_sub(usize::from(*letter == ')'));
         before == 0 && depth == 0
     };
-    let list: String = list.chars().filter(|letter| outside(letter)).collect();
+    let list: Cow<str> = if list.contains(['(', ')']) {
+        list.chars().filter(|letter| outside(letter)).collect()
+    } else {
+        list.into()
+    };
     if strip_words(trim(&list), "none").is_some() {
         return;
     }
@@ -79,7 +84,9 @@ pub fn read_list(list: &str, line: usize, found: &mut Vec<Dependency>) {
 /// The ids of `T006–T009`.
 fn expand(word: &str) -> Option<impl Iterator<Item = String>> {
     let family = &word[..word.find(|letter: char| letter.is_ascii_digit())?];
-    let (from, to) = ["–", "..", "-"].iter().find_map(|dash| word[family.len()..].split_once(dash))?;
+    let numbers = &word[family.len()..];
+    let (from, dash) = numbers.split_at(numbers.find(|letter: char| !letter.is_ascii_digit())?);
+    let to = ["–", "..", "-"].iter().find_map(|mark| dash.strip_prefix(mark))?;
     let (first, last): (u64, u64) = (from.parse().ok()?, to.strip_prefix(family)?.parse().ok()?);
     let sure = ids::shape(&word[..family.len() + from.len()]) == Some(Shape::Sure);
     (sure && last.checked_sub(first)? <= MAX_RANGE)
@@ -100,10 +107,10 @@ impl Reader {
             self.in_list = names_dependencies(line.rest.trim_matches(['#', ':']));
             return;
         }
-        if let Some(entry) = strip_bullet(line.rest).filter(|_| self.in_list) {
-            if named.is_none_or(|(name, _)| ids::mention(name.trim_matches('*')).is_some()) {
-                return read_list(entry.split(':').next().unwrap_or(entry), line.number, found);
-            }
+        if let Some(entry) = strip_bullet(line.rest).filter(|_| self.in_list)
+            && named.is_none_or(|(name, _)| ids::mention(name.trim_matches('*')).is_some())
+        {
+            return read_list(entry.split(':').next().unwrap_or(entry), line.number, found);
         }
         self.in_list = false;
         match named {
@@ -140,7 +147,9 @@ pub struct Families(HashSet<String>);
 
 impl Families {
     pub fn of<'a>(ids: impl Iterator<Item = &'a str>) -> Self {
-        let distinct: HashSet<&str> = ids.filter_map(ids::family).collect();
+        let mut previous = None;
+        let changes = ids.filter_map(ids::family).filter(|&family| previous.replace(family) != Some(family));
+        let distinct: HashSet<&str> = changes.collect();
         Self(distinct.into_iter().map(String::from).collect())
     }
 

@@ -28,11 +28,17 @@ pub struct Hidden(Vec<Block>);
 
 impl Hidden {
     pub fn find(text: &str) -> Self {
-        if !may_hide(text) {
-            return Self::default();
-        }
+        let Some(part) = part_that_may_hide(text) else { return Self::default() };
+        let found = Self::find_in(text, part.clone());
+        let runs_on = part.end < text.len()
+            && found.last().is_some_and(|block| block.range.end == part.end && !block.closed);
+        if runs_on { Self::find_in(text, part.start..text.len()) } else { found }
+    }
+
+    fn find_in(text: &str, part: Range<usize>) -> Self {
         let mut blocks = Vec::new();
-        for (event, range) in Parser::new(&plain_spaces(text)).into_offset_iter() {
+        for (event, range) in Parser::new(&plain_spaces(&text[part.clone()])).into_offset_iter() {
+            let range = part.start + range.start..part.start + range.end;
             match event {
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => blocks.extend(fence(text, range)),
                 Event::Start(Tag::HtmlBlock) => comments(text, range, &mut blocks),
@@ -54,21 +60,23 @@ impl Hidden {
     }
 }
 
-/// Most trackers have no fence and no comment of several lines, and need no markdown parser.
-fn may_hide(text: &str) -> bool {
+/// Only fences and comments of several lines need the markdown parser. This is the stretch that
+/// holds them, widened to unindented boxes, where no earlier list can matter.
+fn part_that_may_hide(text: &str) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
-    let mut comments = memmem::find_iter(bytes, "<!--");
     let mut checked = 0;
-    let spans_lines = |at: usize| {
+    let spans_lines = |&at: &usize| {
         at >= checked && {
             let line = Line::at(text, at);
             checked = line.end();
             line.text.rfind("-->") < line.text.rfind("<!--")
         }
     };
-    memmem::find(bytes, b"```").is_some()
-        || memmem::find(bytes, b"~~~").is_some()
-        || comments.any(spans_lines)
+    let comments = memmem::find_iter(bytes, "<!--").filter(spans_lines);
+    let openers = memmem::find_iter(bytes, "```").chain(memmem::find_iter(bytes, "~~~")).chain(comments);
+    let (first, last) = openers.map(|at| (at, at)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+    let start = memmem::rfind(&bytes[..first], "\n- [").map_or(0, |at| at + 1);
+    Some(start..memmem::find(&bytes[last..], "\n- [").map_or(text.len(), |at| last + at + 1))
 }
 
 /// The same offsets, with the spaces and line ends that the markdown parser does not know.

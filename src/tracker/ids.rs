@@ -60,7 +60,7 @@ pub fn mention(word: &str) -> Option<Shape> {
 /// An id for a title that has none. It depends on the words alone, so it survives a move.
 pub fn generate(title: &str) -> String {
     let mut hash: u64 = 0xcbf2_9ce4_8422_2325;
-    for letter in title.chars().filter(|&letter| !is_space(letter)) {
+    for letter in title.chars().filter(|&letter| letter.is_ascii_graphic() || !is_space(letter)) {
         hash = (hash ^ u64::from(letter)).wrapping_mul(0x0100_0000_01b3);
     }
     hash = (hash ^ (hash >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 8;

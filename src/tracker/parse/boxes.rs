@@ -8,7 +8,7 @@ use crate::tracker::item::{Item, Mark};
 use crate::tracker::layout::Span;
 use crate::tracker::lines::Line;
 use crate::tracker::state::{BLOCKED, PENDING};
-use crate::tracker::{fields, ids, rewrite};
+use crate::tracker::{braces, fields, ids, rewrite};
 
 const MAX_DEPTH: usize = 100;
 
@@ -41,19 +41,32 @@ impl Scan<'_> {
         };
         let held_back = self.held_back(found, parent);
         let span = Span { start: line.start, has_id, held_back: held_back.is_some(), ..Span::default() };
-        let state = rewrite::state(found, &[], &mut item.fields);
-        item.mark = match found.tick {
-            Tick::Unclear => {
-                Mark::Waiting(format!("line {}: [{}] has no agreed meaning", line.number, found.mark))
-            }
-            _ => held_back.filter(|_| !state.reopened).unwrap_or_default(),
-        };
-        state.describe(&mut item);
-        if self.layout.is_queue && !item.is_step && item.mark == Mark::Open {
-            item.shown_blocked = (state.is(BLOCKED) || state.is(PENDING)).then(|| state.is(BLOCKED));
-        }
+        self.read_state(found, held_back, &mut item);
         fields::read_inline(found.text, line.number, &mut item.depends_on);
         self.push(line, item, span)
+    }
+
+    /// All that the line itself says. Notes under it are read once they are complete.
+    fn read_state(&self, found: &BoxLine, held_back: Option<Mark>, item: &mut Item) {
+        let usual = found.braces.and_then(braces::usual_status);
+        let says_more = found.strike.is_some() || (found.braces.is_some() && usual.is_none());
+        let state = says_more.then(|| rewrite::state(found, &[], &mut item.fields));
+        item.mark = match found.tick {
+            Tick::Done => Mark::Done,
+            Tick::Unclear => {
+                Mark::Waiting(format!("line {}: [{}] has no agreed meaning", item.line, found.mark))
+            }
+            Tick::Open if state.as_ref().is_some_and(|state| state.reopened) => Mark::Open,
+            Tick::Open => held_back.unwrap_or_default(),
+        };
+        if let Some(state) = &state {
+            state.describe(item);
+        }
+        if self.layout.is_queue && !item.is_step && item.mark == Mark::Open {
+            let status = state.as_ref().map_or(usual, |state| state.status.as_deref());
+            item.shown_blocked =
+                status.filter(|&word| word == BLOCKED || word == PENDING).map(|word| word == BLOCKED);
+        }
     }
 
     fn push(&mut self, line: &Line, item: Item, span: Span) -> Result<()> {

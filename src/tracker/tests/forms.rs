@@ -192,6 +192,7 @@ fn boxes_in_fences_and_comments_are_text_with_a_warning() {
             assert_eq!(tracker.warnings().iter().map(line_of).collect::<Vec<_>>(), [3]);
         }
     }
+    assert_eq!(marks(&plain("- [ ] a\n- [ ] b\n<!-- old\n- [ ] c\n- [ ] d\n-->\n- [ ] e")), "ooo");
     assert_eq!(marks(&plain("<details>\n- [ ] a\n</details>\n\ntext\n2. [ ] b <!-- c -->\n```\n```")), "oo");
 }
 
