@@ -65,7 +65,7 @@ impl Report {
             tile(
                 "Items an hour",
                 or_dash(velocity.items_per_hour.map(|rate| format!("{rate:.*}", usize::from(rate < 100.0)))),
-                velocity.launches_per_item.map(|launches| format!("{launches:.1} launches an item")),
+                velocity.launches_per_item.map(|launches| format!("{launches:.1} launches each")),
             ),
         ];
         let limits = self.limits.iter().map(|limit| format!("{} ({})", limit_text(limit), limit.source));

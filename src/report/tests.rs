@@ -38,7 +38,7 @@ Needs you
 1 of 3 items done (landed on main), 1 failed, 1 waiting
 2 launches in 12s, cost $1.50, tokens unknown
   waiting work/C Title of C: Which port?
-  failed  work/B Title of B: the gate failed (its work is on branch kept/B)
+  failed  work/B Title of B: the gate failed; its work is on branch kept/B
 
 Next:
   ralph answer work/C 'your answer'

@@ -51,7 +51,7 @@ impl Report {
             for row in rows.iter().take(shown) {
                 let name = text::join([row.name.clone(), text::line(&row.title, 40)], " ");
                 let told = text::join([name, text::line(&row.reason, 300)], ": ");
-                let kept = row.branch.as_ref().map(|branch| format!(" (its work is on branch {branch})"));
+                let kept = row.branch.as_ref().map(|branch| format!("; its work is on branch {branch}"));
                 lines.toned(Tone::of_state(state), format!("  {word:8}{told}{}", kept.unwrap_or_default()));
             }
             if rows.len() > shown {

@@ -132,7 +132,7 @@ impl Launch {
             None => "running",
             Some(Ending::Passed) => "passed",
             Some(Ending::Unfinished) => "unfinished",
-            Some(Ending::GateFailed) => "failed the gate",
+            Some(Ending::GateFailed) => "rejected",
             Some(Ending::Waiting) => "needs a person",
             Some(Ending::AgentFailed) => "failed",
             Some(Ending::TimedOut) => "timed out",

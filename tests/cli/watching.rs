@@ -75,7 +75,7 @@ fn a_run_opens_with_its_limits_and_ends_with_what_is_left() {
         .says("1 of 4 items done (landed on main), 1 failed, 1 waiting, 1 blocked")
         .says("cost $1.00")
         .says("waiting T3 Serve: Which port?")
-        .says("(its work is on branch ")
+        .says("; its work is on branch ")
         .says("waits for T2")
         .says("ralph retry T2");
 }
@@ -135,8 +135,7 @@ fn an_earlier_report_offers_nothing_that_has_been_dealt_with() {
 #[test]
 fn logs_tell_one_item_with_its_gate() {
     let (sandbox, _) = night();
-    let logs =
-        sandbox.ralph(&["logs", "t2"]).exits(0).says("the widget is broken").says("-- failed the gate");
+    let logs = sandbox.ralph(&["logs", "t2"]).exits(0).says("the widget is broken").says("-- rejected");
     assert!(!logs.has("T1"));
     assert_eq!(sandbox.ralph(&["logs"]).exits(0).says("I wrote T1.").stdout.matches("== T").count(), 3);
     assert_eq!(sandbox.ralph(&["logs", "-n", "1"]).stdout.matches("== T").count(), 1);

@@ -41,8 +41,9 @@ fn progress(view: &RunView, now: DateTime<Utc>, width: usize) -> String {
     let figures = [
         match counts.total {
             0 => text::count(view.launches.len(), "launch"),
-            total => format!("{closed}/{total} done"),
+            total => format!("{}/{total} done", counts.done),
         },
+        some(counts.skipped, "skipped"),
         some(counts.failed, "failed"),
         some(counts.waiting, "waiting"),
         view.cost_against_limit(),
