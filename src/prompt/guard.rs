@@ -12,8 +12,10 @@ use crate::diagnostic::{Diagnostic, Result};
 const BRACE: char = '\u{fdd0}';
 const BACKSLASH: char = '\u{fdd1}';
 
+// Handlebars recurses on blocks and `else if`, backtracks on brackets, and counts lines anew for each tag.
 const MAX_NESTING: usize = 32;
-const MAX_PARENTHESES: usize = 16;
+const MAX_BRACKET_DEPTH: usize = 6;
+const MAX_TAGS: usize = 1000;
 const MAX_TAG_BYTES: usize = 1000;
 const MAX_STRANGERS: usize = 200;
 
@@ -47,12 +49,14 @@ struct Block<'a> {
     /// Another language's block is followed only inside ours, to tell whose `else` is whose.
     ours: bool,
     line: usize,
+    branches: usize,
 }
 
 struct Guard<'a> {
     names: &'a Names,
     blocks: Vec<Block<'a>>,
     line: usize,
+    tags: usize,
     out: Guarded,
 }
 
@@ -65,7 +69,7 @@ pub fn guard(path: &Path, template: &str, names: &Names) -> Result<Guarded> {
         let problem = Diagnostic::error("the prompt holds a Unicode noncharacter").help("delete it");
         return Err(problem.at(path, template, at..at + BRACE.len_utf8()));
     }
-    let mut guard = Guard { names, blocks: Vec::new(), line: 1, out: Guarded::default() };
+    let mut guard = Guard { names, blocks: Vec::new(), line: 1, tags: 0, out: Guarded::default() };
     let mut rest = template;
     while let Some(at) = rest.find("{{") {
         let text = rest[..at].trim_end_matches('\\');
@@ -97,6 +101,8 @@ impl<'a> Guard<'a> {
     /// Deals with the `{{` that `rest` starts with, and says how many bytes that took.
     fn braces(&mut self, rest: &'a str, backslashes: usize, after_dollar: bool) -> Result<usize> {
         if let Some(length) = verbatim(rest)? {
+            self.tags += 1;
+            self.check_limits("")?;
             self.hide(BACKSLASH, backslashes);
             self.keep(&rest[..length]);
             return Ok(length);
@@ -133,26 +139,24 @@ impl<'a> Guard<'a> {
         let ours = if let Some(helper) = head.strip_prefix('#') {
             let ours = given_ours && (BLOCKS.contains(&helper) || HELPERS.contains(&helper));
             if ours || !self.blocks.is_empty() {
-                self.blocks.push(Block { helper, ours, line: self.line });
+                self.blocks.push(Block { helper, ours, line: self.line, branches: 1 });
             }
             ours
         } else if let Some(helper) = head.strip_prefix('/') {
             return self.close(helper);
         } else if head == "else" {
-            self.blocks.last().is_some_and(|block| block.ours)
+            let block = self.blocks.last_mut().filter(|block| block.ours);
+            block.map(|block| block.branches += 1).is_some()
         } else if arguments.is_empty() {
             self.names.prints(head) || (scoped && is_path(head))
         } else {
             given_ours && HELPERS.contains(&head)
         };
-        if self.blocks.len() > MAX_NESTING || (ours && inner.matches('(').count() > MAX_PARENTHESES) {
-            return Err(Diagnostic::error("the prompt is nested too deeply").help(format!(
-                "use at most {MAX_NESTING} blocks inside one another, and {MAX_PARENTHESES} parentheses in a tag"
-            )));
-        }
         if ours {
+            self.tags += 1;
             self.note_mentions(inner);
         }
+        self.check_limits(if ours { inner } else { "" })?;
         let is_keyword = head.starts_with('#') || head == "else";
         if !scoped && !after_dollar && (ours || is_keyword || arguments.is_empty()) {
             self.note_strangers(if is_keyword || !arguments.is_empty() { arguments } else { head });
@@ -160,11 +164,28 @@ impl<'a> Guard<'a> {
         Ok(ours)
     }
 
+    fn check_limits(&self, inner: &str) -> Result<()> {
+        let mut depths = inner.chars().scan(0_usize, |depth, c| {
+            *depth = (*depth + usize::from("([".contains(c))).saturating_sub(usize::from(")]".contains(c)));
+            Some(*depth)
+        });
+        let excess = if self.tags > MAX_TAGS {
+            format!("{MAX_TAGS} tags")
+        } else if self.blocks.iter().map(|block| block.branches).sum::<usize>() > MAX_NESTING {
+            format!("{MAX_NESTING} blocks and `else` branches open at once")
+        } else if depths.any(|depth| depth > MAX_BRACKET_DEPTH) {
+            format!("{MAX_BRACKET_DEPTH} brackets inside one another")
+        } else {
+            return Ok(());
+        };
+        Err(Diagnostic::error(format!("the prompt has more than {excess}")).help("simplify it"))
+    }
+
     fn close(&mut self, helper: &str) -> Result<bool> {
         let Some(at) = self.blocks.iter().rposition(|block| block.ours || block.helper == helper) else {
             return Ok(false);
         };
-        let Block { helper: open, ours, line } = self.blocks[at];
+        let Block { helper: open, ours, line, .. } = self.blocks[at];
         if open == helper {
             self.blocks.truncate(at);
             Ok(ours)

@@ -11,7 +11,7 @@ use super::guard::{self, Mentions, Stranger};
 use super::names::{self, Names};
 use crate::diagnostic::{Diagnostic, Result};
 
-const MAX_BYTES: usize = 4 * 1024 * 1024;
+const MAX_BYTES: usize = 2 * 1024 * 1024;
 const MAX_CACHED: usize = 32;
 const SYNTAX_HELP: &str = "correct the tag, or put a backslash before its `{{` to pass it on as text";
 

@@ -82,7 +82,10 @@ fn a_broken_template_names_its_line() {
         ("{{#if (eq stage}}{{/if}}", "cannot be read"),
         ("{{plan.nothing}}", "`plan.nothing`, which has no value"),
         ("{{!-- open", "never closed"),
-        (&deep, "nested too deeply"),
+        (&deep, "open at once"),
+        (&format!("{{{{#if stage}}}}{}", "{{else if stage}}".repeat(32)), "open at once"),
+        ("{{#if stage [[[[[[[}}{{/if}}", "6 brackets"),
+        (&"{{stage}}".repeat(1001), "1000 tags"),
     ] {
         let problem = render(Path::new("p.md"), &format!("{{{{ x }}}}\n{template}"), &context()).unwrap_err();
         assert!(problem.to_string().starts_with("p.md:2: ") && problem.message.contains(why), "{problem}");
