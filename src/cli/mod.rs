@@ -3,6 +3,7 @@
 mod archive;
 mod completions;
 mod create_template;
+mod demo;
 mod display;
 mod health;
 mod init;
@@ -41,6 +42,7 @@ struct Arguments {
 // Each command's help is on its `Args`.
 #[derive(Debug, Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Init(init::Args),
     Logs(logs::Args),
     Report(report::Args),
@@ -66,6 +68,7 @@ enum Command {
 
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Demo(args) => demo::run(args),
         Command::Init(args) => init::run(args).map_err(|refusal| refusal.problem),
         Command::Logs(args) => logs::run(args),
         Command::Report(args) => report::run(args),

@@ -4,6 +4,7 @@ pub mod archive;
 mod blank;
 mod claude_code;
 mod definition;
+pub mod demo;
 mod detect;
 mod find;
 pub mod flows;

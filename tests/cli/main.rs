@@ -6,7 +6,10 @@ mod init;
 mod own_templates;
 
 mod attempts;
+mod built_in;
 mod checklists;
+mod demo;
+mod rehearsal;
 mod crashes;
 mod limits;
 mod pipeline;
