@@ -3,8 +3,8 @@
 //! The product is the command line; this library exists to hold it and has one entry point.
 //! `docs/architecture.md` describes the modules and the order in which they may import.
 
-mod backend;
 mod attempt;
+mod backend;
 mod board;
 mod cli;
 mod control;
@@ -22,18 +22,18 @@ mod merge;
 mod monitor;
 mod process;
 mod project;
-mod testlines;
-mod tracker;
-mod report;
-mod tail;
-mod run;
-mod schedule;
-mod store;
-mod view;
-mod work;
 mod prompt;
 mod question;
 mod reply;
+mod report;
+mod run;
+mod schedule;
+mod store;
+mod tail;
+mod testlines;
+mod tracker;
+mod view;
+mod work;
 mod worktree;
 
 /// Runs the `ralph` command line with this process's arguments.

@@ -1,28 +1,28 @@
 //! The command line: a file for each command. Only this module prints or picks an exit code.
 
 mod archive;
+mod check;
+mod choice;
 mod completions;
 mod create_template;
 mod demo;
 mod display;
+mod dry_run;
 mod health;
 mod init;
+mod items;
 mod logs;
 mod man;
 mod monitor;
 mod output;
 mod prompting;
 mod report;
-mod schema;
-mod template;
-mod watched;
-mod check;
-mod choice;
-mod dry_run;
-mod items;
 mod run;
+mod schema;
 mod status;
 mod stop;
+mod template;
+mod watched;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

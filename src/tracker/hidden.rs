@@ -75,8 +75,8 @@ fn part_that_may_hide(text: &str) -> Option<Range<usize>> {
     let comments = memmem::find_iter(bytes, "<!--").filter(spans_lines);
     let openers = memmem::find_iter(bytes, "```").chain(memmem::find_iter(bytes, "~~~")).chain(comments);
     let (first, last) = openers.map(|at| (at, at)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
-    let start = memmem::rfind(&bytes[..first], "\n- [").map_or(0, |at| at + 1);
-    Some(start..memmem::find(&bytes[last..], "\n- [").map_or(text.len(), |at| last + at + 1))
+    let start = memmem::rfind(&bytes[..first], b"\n- [").map_or(0, |at| at + 1);
+    Some(start..memmem::find(&bytes[last..], b"\n- [").map_or(text.len(), |at| last + at + 1))
 }
 
 /// The same offsets, with the spaces and line ends that the markdown parser does not know.

@@ -1,26 +1,26 @@
 //! The first tier: the real binary, git and processes, with shell scripts in place of the model.
 
-#[path = "../support/mod.rs"]
-mod support;
 mod init;
 mod own_templates;
+#[path = "../support/mod.rs"]
+mod support;
 
+mod agents;
+mod approval;
 mod attempts;
 mod built_in;
 mod checklists;
-mod demo;
-mod rehearsal;
 mod crashes;
-mod limits;
-mod pipeline;
-mod sharing;
-mod screen;
-mod watching;
-mod agents;
-mod processes;
-mod script;
-mod approval;
+mod demo;
 mod finding;
+mod limits;
 mod merging;
+mod pipeline;
+mod processes;
+mod rehearsal;
+mod screen;
+mod script;
+mod sharing;
 mod tdd;
+mod watching;
 mod worktrees;
