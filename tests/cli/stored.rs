@@ -1,0 +1,1 @@
+//! What earlier releases stored must open, and what later ones store must be refused by name.
