@@ -26,14 +26,8 @@ pub fn resolve(project: &Project, name: &str) -> Result<Key> {
     Books::open(project)?.board.resolve(name)
 }
 
-/// Adds items to a loop (by default the first with a tracker), each behind the items in `after`.
-/// A `**Depends on:**` field in a body may name another of them by its `draft_id`.
-pub fn add(
-    project: &Project,
-    loop_word: Option<&str>,
-    items: Vec<NewItem>,
-    after: &[String],
-) -> Result<Vec<Key>> {
+/// The loop that a person names, or else the first with a tracker.
+pub fn loop_for_items(project: &Project, loop_word: Option<&str>) -> Result<usize> {
     let flow = &project.flow;
     let first_with_tracker = flow.loops.iter().position(|spec| spec.tracker.is_some());
     let index = loop_word.map_or(Ok(first_with_tracker.unwrap_or(0)), |word| flow.find_loop(word))?;
@@ -42,6 +36,19 @@ pub fn add(
         let problem = Diagnostic::error(format!("{} has no tracker, so it takes no items", spec.key));
         return Err(problem.help("give the loop a `tracker:` in the flow, or name another with --loop"));
     }
+    Ok(index)
+}
+
+/// Adds items to a loop, each behind the items in `after`.
+/// A `**Depends on:**` field in a body may name another of them by its `draft_id`.
+pub fn add(
+    project: &Project,
+    loop_word: Option<&str>,
+    items: Vec<NewItem>,
+    after: &[String],
+) -> Result<Vec<Key>> {
+    let index = loop_for_items(project, loop_word)?;
+    let spec = &project.flow.loops[index];
     if items.iter().any(|item| item.title.trim().is_empty()) {
         return Err(Diagnostic::error("an item needs a title").help("say in a few words what is to be done"));
     }

@@ -43,6 +43,8 @@ pub struct Rules {
     pub own_files: Vec<String>,
     /// The gate is known to pass where this job starts.
     pub starts_green: bool,
+    /// The CLI runs its own interactive session.
+    pub interactive: bool,
     /// If this attempt fails, so does the item.
     pub last_attempt: bool,
 }

@@ -135,7 +135,7 @@ pub fn request(job: &Job, cwd: PathBuf, log: PathBuf) -> launch::Request {
         log,
         gate: job.rules.gate.as_ref().map(|gate| gate.run.clone()),
         session: job.progress.session.clone().filter(|session| session.cli == job.agent.program.name()),
-        interactive: false,
+        interactive: job.rules.interactive,
         self_interrupt_ok: false,
         mcp: None,
     }

@@ -9,6 +9,7 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{GatePlace, Kind, Level};
 use crate::job::{Key, State};
 use crate::project::Project;
+use crate::prompt::ASKING_TOOL;
 use crate::reply::{Promise, Reply};
 use crate::store::Store;
 use crate::work::{Conclusion, Job, Outcome};
@@ -30,6 +31,13 @@ async fn attempt(
 ) -> Result<Conclusion> {
     desk.prepare(job, &site.cancel).await?;
     let said = launch(job, desk, site, true, outcome).await;
+    let wanted_to_ask = outcome.denials.extract_if(.., |denial| denial.starts_with(ASKING_TOOL)).count() > 0;
+    let said = said.map(|mut reply| {
+        if wanted_to_ask && reply.questions.is_empty() {
+            reply.questions.push(outcome.summary.clone());
+        }
+        reply
+    });
     let read = tokio::task::spawn_blocking(move || Store::new(&project).board()).await;
     let after = read.map_err(|error| Diagnostic::error(error.to_string()))??;
     let books = Books::compare(job, before, &after);
@@ -128,12 +136,18 @@ fn conclude(
     let nothing_left = whole_loop
         && books.open == 0
         && (promised || books.declared || books.total > 0 || fills_queue && !changed);
+    // Said again and again with nothing ticked, this is the same error to the breaker.
+    let failing =
+        reply.status.as_ref().filter(|block| block.tests_failing).map(|block| &*block.recommendation);
     match word::question(&reply) {
         _ if all_ticked && !whole_loop => Conclusion::Passed,
         Some(question) => Conclusion::Question(question),
         None if nothing_left => Conclusion::Passed,
         None if word::is_blocked(reply.status.as_ref()) => {
             Conclusion::Question(word::blocked_by(reply.status.as_ref()))
+        }
+        None if whole_loop && books.ticked.is_empty() && failing.is_some() => {
+            Conclusion::unfinished(format!("the tests still fail: {}", failing.unwrap_or_default()), "")
         }
         None if whole_loop || changed || books.set_aside => Conclusion::Continued,
         None => Conclusion::unfinished("the launch changed nothing, and the item is not ticked", ""),

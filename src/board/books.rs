@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-use super::{Board, Entry, Standing};
+use super::{Board, Entry, Standing, turns};
 use crate::flow::TrackedBy;
 use crate::job::{Key, NewItem, State};
 use crate::tracker::Edit;
@@ -48,9 +48,11 @@ pub enum Change {
         key: Key,
         texts: Vec<String>,
     },
-    /// A launch has been given the answer to its loop's question.
+    /// A launch has been given the answer to its loop's question. `looked`: it began with no
+    /// open item, so its prompt has looked upstream for new ones.
     Heard {
         loop_key: String,
+        looked: bool,
     },
     Add {
         loop_key: String,
@@ -110,7 +112,10 @@ impl<'a> Plan<'a> {
             }
             Change::Settle { key, verdict } => self.settle(key, verdict),
             Change::Reopen { key, .. } if key.is_whole_loop() => {
-                self.standing(&key.loop_key, |standing| *standing = Standing::default());
+                self.standing(&key.loop_key, |standing| {
+                    *standing =
+                        Standing { queued: std::mem::take(&mut standing.queued), ..Standing::default() }
+                });
             }
             Change::Reopen { key, hint } => self.edit(key, |id| Edit::Reopen { id, hint: hint.clone() }),
             Change::Answer { key, text } if key.is_whole_loop() => {
@@ -118,7 +123,8 @@ impl<'a> Plan<'a> {
             }
             Change::Answer { key, text } => self.edit(key, |id| Edit::Answer { id, text: text.clone() }),
             Change::Forget { key, texts } => self.edit(key, |id| Edit::Forget { id, texts: texts.clone() }),
-            Change::Heard { loop_key } => {
+            Change::Heard { loop_key, looked } => {
+                self.catch_up(loop_key, |items| *looked && items > 0);
                 self.standing(loop_key, |standing| (standing.question, standing.answer) = (None, None));
             }
             Change::Add { loop_key, items, after } => {
@@ -139,6 +145,16 @@ impl<'a> Plan<'a> {
         if let Some(index) = self.board.flow.position(loop_key) {
             let stored = &self.board.ledgers[index].standing;
             change(self.pages[index].standing.get_or_insert_with(|| stored.clone()));
+        }
+    }
+
+    /// Notes that a loop has seen all that is upstream, if `is_due` says so of its number of items.
+    fn catch_up(&mut self, loop_key: &str, is_due: impl FnOnce(usize) -> bool) {
+        let board = self.board;
+        if let Some(index) =
+            board.flow.position(loop_key).filter(|&index| is_due(board.loops[index].counts.total))
+        {
+            self.standing(loop_key, |standing| standing.seen = Some(turns::upstream(board, index)));
         }
     }
 
@@ -172,9 +188,9 @@ impl<'a> Plan<'a> {
         if key.is_whole_loop() {
             let question =
                 if let Verdict::Waiting { question } = verdict { Some(question.clone()) } else { None };
-            let finished = self.board.flow.position(&key.loop_key).filter(|_| question.is_none());
-            let seen = finished.map(|index| self.board.upstream(index));
-            self.standing(&key.loop_key, |standing| *standing = Standing { question, answer: None, seen });
+            // A queue with items may have been filled before the latest arrivals upstream.
+            self.catch_up(&key.loop_key, |items| question.is_none() && items == 0);
+            self.standing(&key.loop_key, |standing| (standing.question, standing.answer) = (question, None));
         }
         let ticked = self.board.entry(key).is_some_and(|entry| entry.state().is_closed());
         let unticked_now = |edit: &Edit| matches!(edit, Edit::Reopen { id, .. } if *id == key.id);
@@ -292,7 +308,7 @@ pub(super) fn number_after(prefix: &str, id: &str) -> Option<u64> {
 }
 
 /// Replaces whole stand-in ids, so that `NEW-1` leaves `NEW-10` alone.
-fn with_real_ids(body: &str, real_ids: &HashMap<&str, String>) -> String {
+pub fn with_real_ids(body: &str, real_ids: &HashMap<&str, String>) -> String {
     let in_id = |character: char| character.is_ascii_alphanumeric() || character == '-';
     let replace = |piece: &str| {
         let word = piece.trim_end_matches(|character| !in_id(character));

@@ -59,6 +59,8 @@ impl Sections {
 pub struct Standing {
     pub question: Option<String>,
     pub answer: Option<String>,
-    /// The upstream items that the loop had been shown when it last had nothing left to do.
+    /// What there was upstream when the loop's prompt last looked for new items.
     pub seen: Option<BTreeSet<String>>,
+    /// The ids that its queue has held, so that a line that was deleted is not added again.
+    pub queued: BTreeSet<String>,
 }

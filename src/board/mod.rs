@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 pub use entry::Entry;
 pub use ledger::{Ledger, Sections, Standing};
+pub use turns::unseen;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Flow, Loop, TrackedBy};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::books::{Plan, number_after};
-use super::{Board, assigns_items};
+use super::{Board, assigns_items, turns};
 use crate::flow::TrackedBy;
 use crate::job::State;
 use crate::tracker::{Edit, Tracker};
@@ -39,17 +39,7 @@ pub fn plan(board: &Board) -> Plan<'_> {
             edits.push(Edit::ShowBlocked { id: entry.id().into(), blocked });
         }
     }
-    for (index, spec) in board.flow.loops.iter().enumerate() {
-        if spec.tracked_by == TrackedBy::Engine || spec.completion.is_none() {
-            continue;
-        }
-        let remembered = board.ledgers[index].standing.seen.is_some();
-        if !remembered && board.loops[index].complete {
-            plan.standing(&spec.key, |standing| standing.seen = Some(board.upstream(index)));
-        } else if remembered && board.loops[index].counts.open() > 0 {
-            plan.standing(&spec.key, |standing| standing.seen = None);
-        }
-    }
+    (0..board.loops.len()).for_each(|index| turns::upkeep(&mut plan, index));
     plan
 }
 

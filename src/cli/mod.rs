@@ -1,6 +1,7 @@
 //! The command line: a file for each command. Only this module prints or picks an exit code.
 
 mod archive;
+mod bare;
 mod check;
 mod choice;
 mod completions;
@@ -8,7 +9,9 @@ mod create_template;
 mod demo;
 mod display;
 mod dry_run;
+mod e2e;
 mod health;
+mod import;
 mod init;
 mod items;
 mod logs;
@@ -16,11 +19,13 @@ mod man;
 mod monitor;
 mod output;
 mod prompting;
+mod pull_request;
 mod report;
 mod run;
 mod schema;
 mod status;
 mod stop;
+mod summarize;
 mod template;
 mod watched;
 
@@ -33,10 +38,12 @@ use crate::diagnostic::{Diagnostic, Result};
 
 /// Runs LLM coding CLIs in unattended loops. The engine keeps the books and checks the work.
 #[derive(Debug, Parser)]
-#[command(name = "ralph", version, max_term_width = 100)]
+#[command(name = "ralph", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
 struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    bare: bare::Args,
 }
 
 // Each command's help is on its `Args`.
@@ -64,6 +71,9 @@ enum Command {
     Undo(items::Undo),
     Stop(stop::Stop),
     ResetBreaker(stop::ResetBreaker),
+    Import(import::Args),
+    E2e(Box<e2e::Args>),
+    Summarize(summarize::Args),
 }
 
 fn dispatch(command: Command) -> Result<ExitCode> {
@@ -88,6 +98,9 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Skip(args) => items::skip(args),
         Command::Answer(args) => items::answer(args),
         Command::Undo(args) => items::undo(args),
+        Command::Import(args) => import::execute(args),
+        Command::E2e(args) => e2e::execute(*args),
+        Command::Summarize(args) => summarize::execute(args),
         Command::Stop(args) => stop::stop(args),
         Command::ResetBreaker(args) => stop::reset_breaker(args),
     }
@@ -100,7 +113,14 @@ fn runtime() -> Result<tokio::runtime::Runtime> {
 }
 
 pub fn main() -> ExitCode {
-    dispatch(Arguments::parse().command).unwrap_or_else(|problem| {
+    let words: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let run = || {
+        bare::refusal(&words).map_or(Ok(()), Err)?;
+        let Arguments { command, bare } = Arguments::parse();
+        command.map_or_else(|| bare::execute(bare), dispatch)
+    };
+    run().unwrap_or_else(|problem| {
         output::diagnostic(&problem);
         ExitCode::FAILURE
     })

@@ -1,13 +1,13 @@
 //! Who answers a run's questions: the lines of a file, or the person at the terminal.
 
-use std::io::{IsTerminal, Write, stdin, stdout};
+use std::io::{Write, stdin, stdout};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 
 use console::style;
 use nix::poll::{PollFd, PollFlags, poll};
-use nix::unistd::{getpgrp, read, tcgetpgrp};
+use nix::unistd::read;
 use tokio_util::sync::CancellationToken;
 
 use super::display::Terminal;
@@ -38,11 +38,7 @@ pub fn from_file(path: &Path) -> Result<Person> {
     Ok(Person::Lines(text.lines().map(String::from).collect()))
 }
 
-/// A job in the background would be stopped by its first read.
 pub fn at_terminal(terminal: Terminal) -> Person {
-    if !stdout().is_terminal() || tcgetpgrp(stdin()) != Ok(getpgrp()) {
-        return Person::Absent;
-    }
     Person::Terminal(Arc::new(move |heading, question, cancel| {
         let _hold = terminal.hold();
         let kind = Kind::of(question);

@@ -2,17 +2,19 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::choice::{self, FlowChoice};
 use super::display::{self, Display, Mode};
+use super::pull_request::Proposal;
 use super::{dry_run, output, prompting};
 use crate::control::{self, MAX_AGENTS};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Overrides, parse_duration};
 use crate::project::{self, Project};
-use crate::run::{self, Options, Setting};
-use crate::store;
+use crate::run::{self, Console, Options, Setting};
+use crate::{process, store};
 
 /// Run the whole flow, one loop, or a bare checklist or prd.json
 #[derive(Debug, Default, clap::Args)]
@@ -46,6 +48,12 @@ pub struct Args {
     /// Print one JSON event a line, and nothing else
     #[arg(long)]
     pub json: bool,
+    /// At the end, push the branch and open a pull request through gh, with the report as its body
+    #[arg(long, conflicts_with = "in_place")]
+    pub pr: bool,
+    /// ralphflow's flag for one of several processes, which any run may be.
+    #[arg(long, hide = true)]
+    pub multi_agent: bool,
     /// Set by the process that detaches this one.
     #[arg(long, hide = true)]
     pub run_id: Option<String>,
@@ -90,6 +98,8 @@ pub struct Settings {
     /// The most launches in this run
     #[arg(short = 'n', long, value_name = "N", help_heading = "Limits")]
     pub max_iterations: Option<u64>,
+    #[arg(skip)]
+    pub launches_per_loop: Option<u64>,
     /// The most dollars in this run
     #[arg(long, value_name = "USD", help_heading = "Limits")]
     pub max_cost: Option<f64>,
@@ -116,6 +126,7 @@ impl Settings {
             timeout: self.timeout,
             attempts: self.attempts,
             launches: self.max_iterations,
+            launches_per_loop: self.launches_per_loop,
             cost_usd: self.max_cost,
             tokens: self.max_tokens,
             time: self.max_time,
@@ -163,6 +174,8 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     let agents = args.agents.map_or(1, usize::from);
     let mut setting =
         Setting::new(project, Options { scope, agents, watch: args.watch, run_id: args.run_id.clone() })?;
+    let at_terminal = process::has_terminal() && !args.json && !args.detach;
+    setting.choose_sessions(at_terminal);
     let (errors, warnings): (Vec<_>, Vec<_>) =
         setting.prompt_problems().into_iter().partition(Diagnostic::is_error);
     choice::warn(&warnings);
@@ -174,6 +187,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
         setting.agent_problems().into_iter().next().map_or(Ok(()), Err)?;
     }
     drop(board);
+    let proposal = args.pr.then(|| Proposal::prepare(&setting)).transpose()?;
     let answers = args.answers.as_deref().map(prompting::from_file).transpose()?;
     if args.detach && args.run_id.is_none() {
         return detach(&setting.project, args.json);
@@ -182,13 +196,18 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     let project = setting.project.clone();
     let display = Display::start(if args.json { Mode::Json } else { Mode::Auto });
     setting.person = answers
-        .or_else(|| (!args.json).then(|| prompting::at_terminal(display.terminal())))
+        .or_else(|| at_terminal.then(|| prompting::at_terminal(display.terminal())))
         .unwrap_or_default();
+    let terminal = display.terminal();
+    setting.console = at_terminal.then(|| Console::new(Arc::new(move || Box::new(terminal.hold()))));
     let finished = super::runtime()?.block_on(run::run(setting, display.sink()));
     let view = display.finish();
     let finished = finished?;
     if !args.json {
         output::line(display::summary(&project, &view, &finished.board));
+    }
+    if let Some(proposal) = proposal {
+        proposal.open(&project, &view, &finished, args.json)?;
     }
     Ok(ExitCode::from(finished.ending.exit_code()))
 }

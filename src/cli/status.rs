@@ -36,6 +36,10 @@ pub struct Args {
     items: bool,
 }
 
+pub fn of(flow: String) -> Result<ExitCode> {
+    execute(Args { file: Some(flow), ..Args::default() })
+}
+
 pub fn execute(args: Args) -> Result<ExitCode> {
     let choice = FlowChoice { flow: args.file.or(args.choice.flow) };
     let found = if choice.flow.is_none() { project::all(&super::working_dir()?) } else { Vec::new() };
@@ -141,9 +145,14 @@ fn describe(project: &Project, board: &Board, all_items: bool) -> String {
     let mut lines = vec![format!("{}{live}", console::style(text::clean(&project.flow.name)).bold())];
     let width = board.loops().iter().map(|summary| summary.key.len()).max().unwrap_or(0);
     for (index, summary) in board.loops().iter().enumerate() {
-        let stage = board.ledger(index).tracker.as_deref().and_then(|tracker| tracker.header("stage"));
-        let stage =
-            stage.filter(|_| !summary.complete).map(|stage| format!("  stage: {stage}")).unwrap_or_default();
+        let tracker = board.ledger(index).tracker.as_deref().filter(|_| !summary.complete);
+        let headers =
+            tracker.map(|tracker| [("stage", tracker.header("stage")), ("active", tracker.active())]);
+        let stage: String = headers
+            .into_iter()
+            .flatten()
+            .filter_map(|(name, value)| Some(format!("  {name}: {}", value?)))
+            .collect();
         lines.push(format!("  {:width$}  {}{}", summary.key, progress(summary), text::clean(&stage)));
         lines.extend(
             summary.question.iter().map(|question| format!("    waiting      {}", text::line(question, 300))),

@@ -139,6 +139,7 @@ fn limits(written: &keys::Limits, flags: &Overrides) -> Limits {
     }
     Limits {
         launches: pick(flags.launches, written.launches.map(NonZeroU64::get)),
+        launches_per_loop: pick(flags.launches_per_loop, None),
         cost_usd: pick(flags.cost_usd, written.cost_usd),
         tokens: pick(flags.tokens, written.tokens.map(NonZeroU64::get)),
         time: pick(flags.time, written.time.map(|span| span.0)),

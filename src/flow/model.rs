@@ -223,6 +223,7 @@ pub enum Source {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Limits {
     pub launches: Option<Setting<u64>>,
+    pub launches_per_loop: Option<Setting<u64>>,
     pub cost_usd: Option<Setting<f64>>,
     pub tokens: Option<Setting<u64>>,
     pub time: Option<Setting<Duration>>,
@@ -270,6 +271,7 @@ pub struct Overrides {
     pub timeout: Option<Duration>,
     pub attempts: Option<u32>,
     pub launches: Option<u64>,
+    pub launches_per_loop: Option<u64>,
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,
     pub time: Option<Duration>,

@@ -30,7 +30,7 @@ impl Repo {
         reference.strip_prefix("refs/heads/").map(String::from)
     }
 
-    /// `branch`, made at HEAD if it is missing, or else whatever is checked out.
+    /// `branch`, or else whatever is checked out.
     pub fn target(&self, branch: Option<&str>) -> Result<Target> {
         let Some(name) = branch else { return Ok(Target { branch: self.current_branch() }) };
         let target = Target { branch: Some(name.into()) };
@@ -39,12 +39,17 @@ impl Repo {
             return Err(Diagnostic::error(format!("`{name}` is not a valid branch name"))
                 .help("set worktree.branch to a name such as ralph/work"));
         }
-        if self.tip(&target).is_err() {
-            let made = self.git().args(["update-ref", &target.reference(), "HEAD", ""]).run();
-            // Another run may have made it first.
-            made.or_else(|problem| self.tip(&target).map(drop).map_err(|_| problem))?;
-        }
         Ok(target)
+    }
+
+    /// A missing branch starts at HEAD.
+    pub fn create_if_missing(&self, target: &Target) -> Result<()> {
+        if self.tip(target).is_ok() {
+            return Ok(());
+        }
+        let made = self.git().args(["update-ref", &target.reference(), "HEAD", ""]).run();
+        // Another run may have made it first.
+        made.or_else(|problem| self.tip(target).map(drop).map_err(|_| problem))
     }
 
     pub fn tip(&self, target: &Target) -> Result<String> {

@@ -28,7 +28,7 @@ fn uncommitted_files_are_named_from_the_projects_root() {
 fn a_named_target_is_made_once_and_must_be_a_valid_name() {
     let scratch = Scratch::with(&[]);
     let (repo, first) = (scratch.repo(), scratch.tip());
-    repo.target(Some("night/work")).unwrap();
+    repo.create_if_missing(&repo.target(Some("night/work")).unwrap()).unwrap();
     scratch.sh("git commit -q --allow-empty -m Second");
     assert_eq!(repo.tip(&repo.target(Some("night/work")).unwrap()).unwrap(), first);
     for name in ["a b", "-f", "HEAD", "a..b", ""] {

@@ -111,7 +111,7 @@ async fn once(
     let (spec, files) = Prepared::new(request)?;
     let program = spec.argv.first().cloned().unwrap_or_default();
     let mut transcript = Transcript::new(&agent.program);
-    let exit = if request.is_interactive() {
+    let exit = if request.is_interactive() && process::has_terminal() {
         process::interactive(spec, cancel).await
     } else {
         let on_output = |stream, bytes: &[u8]| {

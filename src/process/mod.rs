@@ -32,6 +32,7 @@ pub use nursery::serve_if_guard;
 pub use secrets::{MaskedStream, Secrets, mask};
 pub use supervise::{interactive, run};
 pub use table::{is_alive, me, pid_exists};
+pub use terminal::has_terminal;
 
 #[derive(Clone, Debug)]
 pub struct Spec {

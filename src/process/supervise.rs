@@ -11,7 +11,6 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::pool::Guard;
-use super::terminal::Terminal;
 use super::wire::{Report, Start};
 use super::{Exit, Next, Spec, Stream};
 
@@ -87,9 +86,6 @@ pub async fn run(
 /// Gives the command our terminal and the foreground, and restores both afterwards.
 /// `stdin` and `idle` do not apply.
 pub async fn interactive(spec: Spec, cancel: &CancellationToken) -> io::Result<Exit> {
-    if !Terminal::is_ours() {
-        return Err(io::Error::other("ralph is not running in the foreground of a terminal"));
-    }
     let mut guard = Guard::start(&start(&spec), [0, 1, 2], true)?;
     let reason = tokio::select! {
         biased;

@@ -1,6 +1,6 @@
 //! Lends ralph's terminal to an interactive child.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use nix::sys::signal::{SigSet, Signal, killpg};
@@ -13,12 +13,13 @@ pub struct Terminal {
     foreground: Pid,
 }
 
-impl Terminal {
-    /// Whether standard input is a terminal, and we are its foreground job.
-    pub fn is_ours() -> bool {
-        tcgetpgrp(io::stdin()) == Ok(getpgrp())
-    }
+/// Whether standard input and output are a terminal, and we are its foreground job: one in the
+/// background would be stopped by its first read.
+pub fn has_terminal() -> bool {
+    io::stdout().is_terminal() && tcgetpgrp(io::stdin()) == Ok(getpgrp())
+}
 
+impl Terminal {
     pub fn borrow(file: &OwnedFd) -> io::Result<Self> {
         Ok(Self { file: file.try_clone()?, modes: tcgetattr(file)?, foreground: tcgetpgrp(file)? })
     }

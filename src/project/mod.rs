@@ -17,6 +17,7 @@ pub mod templates;
 
 use std::path::{Component, Path, PathBuf};
 
+pub use claude_code::{claude_code_at, split_list};
 pub use find::{Found, all, find};
 pub use places::root;
 pub use refusal::{Fault, Refusal};

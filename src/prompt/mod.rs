@@ -20,6 +20,14 @@ use template::Template;
 /// The prompt of a bare checklist. The item and the reply rules are appended.
 pub const CHECKLIST: &str = include_str!("checklist.md");
 
+/// The tool through which a prompt written for an interactive session talks to a person.
+pub const ASKING_TOOL: &str = "AskUserQuestion";
+
+/// Appended to such a prompt when its launch is headless.
+pub const HEADLESS: &str = "## Nobody is at the terminal\n\nYou cannot use AskUserQuestion in this launch. Where you \
+    would, put each question between `<question>` and `</question>` in your final message, and end your turn with \
+    that message instead of any exit command. The answer will be in your next prompt.\n";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Context {
     pub app_name: String,

@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
+
+use super::Console;
 use super::landing::Landing;
 use crate::attempt::{self, Checkout, Desk, Site};
 use crate::board::Board;
@@ -13,8 +16,8 @@ use crate::schedule::Launch;
 use crate::work::{Conclusion, Job, Outcome};
 use crate::worktree::Worktree;
 
-#[derive(Default)]
 pub struct Crew {
+    console: Option<Console>,
     /// By the agent's name, and whether the desk is a worktree.
     desks: HashMap<(String, bool), Desk>,
 }
@@ -26,12 +29,17 @@ pub struct Shift {
     /// `None` for work in the checkout.
     landing: Option<Arc<Landing>>,
     desk: Option<Desk>,
+    console: Option<Console>,
     agent: String,
     tracked_by: TrackedBy,
     resumed: bool,
 }
 
 impl Crew {
+    pub fn new(console: Option<Console>) -> Self {
+        Self { console, desks: HashMap::new() }
+    }
+
     pub fn shift(
         &mut self,
         launch: &Launch,
@@ -46,6 +54,7 @@ impl Crew {
             tracked_by: spec.tracked_by,
             agent: launch.agent.clone(),
             resumed: launch.resumed,
+            console: self.console.clone(),
             project,
             board,
             landing,
@@ -68,6 +77,9 @@ impl Shift {
         let outcome = match self.tracked_by {
             TrackedBy::Engine => attempt::run(&job, &mut desk, &site).await,
             TrackedBy::Agent => {
+                let _terminal =
+                    OptionFuture::from(self.console.filter(|_| job.rules.interactive).map(Console::take))
+                        .await;
                 attempt::tracked::run(&job, &mut desk, &site, self.project, &self.board).await
             }
         };

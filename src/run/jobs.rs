@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::board::{Board, Entry};
+use crate::board::{self, Board, Entry};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Agent, Loop, Program, TrackedBy};
 use crate::job::Key;
@@ -98,6 +98,7 @@ fn rules(project: &Project, spec: &Loop, progress: &Progress) -> Rules {
         targets,
         own_files: own_files.into_iter().chain(report).filter_map(in_root).collect(),
         starts_green: false,
+        interactive: spec.interactive == Some(true),
         last_attempt: progress.failures + 1 >= spec.attempts.value,
     }
 }
@@ -179,6 +180,9 @@ fn render(project: &Project, board: &Board, launch: &Launch, progress: &Progress
     if context.rules.is_none() && !text.contains(&context.feedback) {
         text = format!("{}\n\n## Since the last launch\n\n{}\n", text.trim_end(), context.feedback);
     }
+    if context.rules.is_none() && spec.interactive != Some(true) && template.contains(prompt::ASKING_TOOL) {
+        text = format!("{}\n\n{}", text.trim_end(), prompt::HEADLESS);
+    }
     Ok(text)
 }
 
@@ -197,9 +201,24 @@ fn feedback(board: &Board, launch: &Launch, progress: &Progress) -> String {
     let of_loop =
         standing.question.as_ref().zip(standing.answer.as_ref()).filter(|_| launch.key.is_whole_loop());
     parts.extend(of_loop.map(|(question, answer)| answered(question, answer)));
+    parts.extend(launch.key.is_whole_loop().then(|| arrivals(board, launch.loop_index)).flatten());
     parts.extend(
         (!progress.feedback.is_empty())
             .then(|| format!("The last attempt did not count: {}", progress.feedback)),
     );
     parts.join("\n\n")
+}
+
+/// Prompts that fill their own queue mostly look upstream only while it is empty.
+fn arrivals(board: &Board, loop_index: usize) -> Option<String> {
+    const NAMED: usize = 40;
+    let new = board::unseen(board, loop_index);
+    let more = if new.len() > NAMED { " and more" } else { "" };
+    (!new.is_empty()).then(|| {
+        format!(
+            "This is new since the loop was last finished: {}{more}. Queue what follows from it as you would \
+             with an empty queue. A completion phrase in the tracker no longer holds.",
+            new[..new.len().min(NAMED)].join(", ")
+        )
+    })
 }

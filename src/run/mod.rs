@@ -2,6 +2,7 @@
 
 mod asking;
 mod baseline;
+mod console;
 mod crew;
 mod dispatch;
 mod inbox;
@@ -9,6 +10,7 @@ mod jobs;
 mod landing;
 mod notify;
 mod setting;
+mod status_file;
 mod teller;
 mod writer;
 
@@ -22,6 +24,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 pub use self::asking::Person;
+pub use self::console::Console;
 pub use self::jobs::preview;
 pub use self::setting::{Options, Setting};
 pub use self::teller::Sink;
@@ -99,12 +102,13 @@ struct Dispatcher {
 
 /// Runs until the scheduler ends it. `Err` only if the run could not start.
 pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
-    let Setting { project, options, git, notices, breaker, person } = setting;
+    let Setting { project, options, git, notices, breaker, person, console } = setting;
     let project = Arc::new(project);
     let listen =
         |kind| signal(kind).map_err(|error| Diagnostic::error(format!("cannot listen for signals: {error}")));
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
 
+    git.iter().try_for_each(|(repo, target)| repo.create_if_missing(target))?;
     project.ensure_state()?;
     let run = options.run_id.clone().unwrap_or_else(|| journal::new_run_id(Utc::now()));
     let presence = Presence::announce(&project, &run)?;
@@ -114,6 +118,7 @@ pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
     let mut seats = Seats::new(&project, &options.scope);
     let names = seats.names(options.agents)?;
 
+    let sink = status_file::beside(&project, sink);
     let (post, mut messages) = mpsc::unbounded_channel();
     let teller = Arc::new(Teller::new(&project.state, &run, sink, post.clone())?);
     teller.tell(Kind::RunStarted {
@@ -150,7 +155,7 @@ pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
         held: HashMap::new(),
         notifier: Notifier::new(project.clone()),
         asker: Asker::new(person),
-        crew: Crew::default(),
+        crew: Crew::new(console),
         landing: git.map(|(repo, target)| Arc::new(Landing::start(&project, repo, target, teller.emitter()))),
         hourly: Hourly::new(&project),
         scope: options.scope,

@@ -2,11 +2,11 @@
 
 use chrono::{Local, Utc};
 
-use super::{Person, jobs};
+use super::{Console, Person, jobs};
 use crate::board::assigns_items;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::{BreakerState, Kind, Level};
-use crate::flow::{Agent, Loop, Permissions, Program, Source};
+use crate::flow::{Agent, Loop, Permissions, Program, Source, TrackedBy};
 use crate::git::{Repo, Target};
 use crate::project::Project;
 use crate::schedule::breaker::Breaker;
@@ -29,6 +29,7 @@ pub struct Setting {
     pub git: Option<(Repo, Target)>,
     pub notices: Vec<Kind>,
     pub person: Person,
+    pub console: Option<Console>,
     pub(super) breaker: Breaker,
 }
 
@@ -43,6 +44,7 @@ impl Setting {
             git: None,
             notices: Vec::new(),
             person: Person::Absent,
+            console: None,
             breaker: Breaker::default(),
         };
         setting.check_cost()?;
@@ -62,6 +64,22 @@ impl Setting {
 
     fn notice(&mut self, level: Level, text: String) {
         self.notices.push(Kind::Notice { level, text });
+    }
+
+    /// Gives the CLI's own session to the loops that talk to a person, unless `interactive:` decides.
+    /// Such a session has no reply to read, so only an agent that keeps the tracker can have one.
+    pub fn choose_sessions(&mut self, at_terminal: bool) {
+        for &index in &self.options.scope {
+            let spec = &self.project.flow.loops[index];
+            let talks = || {
+                jobs::template(&self.project, spec).is_ok_and(|(_, text)| text.contains(prompt::ASKING_TOOL))
+            };
+            let alone = self.options.agents == 1 || !spec.multi_agent;
+            let chosen = spec.tracked_by == TrackedBy::Agent
+                && matches!(spec.agent.program, Program::Cli { .. })
+                && spec.interactive.unwrap_or_else(|| at_terminal && alone && talks());
+            self.project.flow.loops[index].interactive = Some(chosen);
+        }
     }
 
     /// What is wrong with the prompts: errors would stop a launch, warnings are likely slips.

@@ -85,6 +85,8 @@ impl Scheduler {
         let Some(active) = self.active.get_mut(key) else { return };
         self.budget.launches += 1;
         active.launches += 1;
+        self.turns[loop_index].launches += 1;
+        self.turns[loop_index].looks = self.board.loops()[loop_index].counts.open() == 0;
         (active.phase, active.provider, active.since) = (Phase::Running, provider, self.now);
         self.actions.push(Action::Launch(Box::new(Launch {
             number: self.budget.launches,

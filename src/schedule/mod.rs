@@ -26,6 +26,7 @@ use chrono::{DateTime, Utc};
 
 pub use self::budget::{LAUNCHES_WITHOUT_A_TICK, limits_in_force};
 pub use self::message::{Action, Claimed, Input, Landed, Launch};
+pub use self::results::{DENIED, ONLY_TESTS};
 
 use self::audience::Audience;
 use self::breaker::Breaker;
@@ -134,9 +135,14 @@ enum HandEdit {
     Ticked,
 }
 
-/// This run's launches of a loop that gives its agent no item.
+/// This run's launches of one loop. All but the first field are for launches that are given no item.
 #[derive(Clone, Default)]
 struct Turn {
+    launches: u64,
+    /// How often the loop has been finished; work from a later loop can reopen it.
+    passes: u32,
+    /// The launch under way began with no open item.
+    looks: bool,
     since_tick: u64,
     closed: usize,
     test_only: u32,

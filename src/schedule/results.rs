@@ -11,6 +11,10 @@ use crate::flow::TrackedBy;
 use crate::job::Key;
 use crate::work::{Conclusion, Outcome, Progress, Verdict};
 
+/// How the reasons that `status.json` has codes for can be told from others.
+pub const DENIED: &str = "the agent was denied";
+pub const ONLY_TESTS: &str = "launches in a row only ran tests";
+
 impl Scheduler {
     pub(super) fn launch_finished(&mut self, key: &Key, mut outcome: Outcome) {
         self.budget.spend(&outcome.usage);
@@ -29,7 +33,8 @@ impl Scheduler {
         let reached_the_model = self.note_provider(loop_index, provider, &outcome.conclusion);
         if reached_the_model {
             if key.is_whole_loop() {
-                changes.push(Change::Heard { loop_key: spec.key.clone() });
+                changes
+                    .push(Change::Heard { loop_key: spec.key.clone(), looked: self.turns[loop_index].looks });
                 self.note_turn(loop_index, &mut outcome);
             }
             self.note_progress(key, &outcome);
@@ -133,16 +138,14 @@ impl Scheduler {
         let saturated = turn.test_only >= self.flow.breaker.test_only && !has_items;
         if saturated && outcome.conclusion == Conclusion::Continued {
             outcome.conclusion = Conclusion::Passed;
-            let text = format!(
-                "{} launches in a row only ran tests, so {} has nothing left to do",
-                turn.test_only, spec.key
-            );
+            let text = format!("{} {ONLY_TESTS}, so {} has nothing left to do", turn.test_only, spec.key);
             self.actions.push(Action::Emit(Kind::Notice { level: Level::Info, text }));
         }
         let last_stage =
             spec.tracked_by == TrackedBy::Agent || outcome.progress.stage + 1 >= spec.stages.len();
         // A queue that its prompt fills keeps its own record of being finished, which new work undoes.
         let keeps_record = spec.tracker.is_some() && spec.completion.is_some();
+        turn.passes += u32::from(outcome.conclusion == Conclusion::Passed && keeps_record);
         turn.finished = outcome.conclusion == Conclusion::Passed && last_stage && !keeps_record;
     }
 
@@ -168,7 +171,7 @@ impl Scheduler {
         if outcome.denials.is_empty() {
             return None;
         }
-        let denied = format!("the agent was denied {}", outcome.denials.join(", "));
+        let denied = format!("{DENIED} {}", outcome.denials.join(", "));
         let stuck = !outcome.changed
             && matches!(outcome.conclusion, Conclusion::Failed { .. } | Conclusion::Continued);
         if !stuck {

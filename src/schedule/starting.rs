@@ -59,9 +59,7 @@ impl Scheduler {
         if let Some(reason) = self.budget.reached(self.now, starting) {
             return Err(Hold::Ends(RunEnding::Limit, reason));
         }
-        let counted = key.is_whole_loop() && self.flow.limits.launches.is_none();
-        if counted && self.turns[loop_index].since_tick >= LAUNCHES_WITHOUT_A_TICK {
-            let reason = format!("{key} took {LAUNCHES_WITHOUT_A_TICK} launches without finishing anything");
+        if let Some(reason) = self.loop_limit(key, loop_index) {
             return Err(Hold::Ends(RunEnding::Limit, reason));
         }
         let chosen = match self.throttle.clone().filter(|(until, _)| *until > self.now) {
@@ -84,6 +82,24 @@ impl Scheduler {
             return Err(Hold::Soon);
         }
         Ok(provider)
+    }
+
+    /// The bound on one loop's launches that has been reached, if any.
+    fn loop_limit(&self, key: &Key, loop_index: usize) -> Option<String> {
+        let (limits, spec, turn) = (&self.flow.limits, &self.flow.loops[loop_index], &self.turns[loop_index]);
+        let name = &spec.key;
+        if let Some(most) = limits.launches_per_loop.filter(|most| turn.launches >= most.value) {
+            return Some(format!("the limit of {} launches for {name} was reached", most.value));
+        }
+        let counted = limits.launches.or(limits.launches_per_loop).is_none();
+        if key.is_whole_loop() && counted && turn.since_tick >= LAUNCHES_WITHOUT_A_TICK {
+            return Some(format!(
+                "{name} took {LAUNCHES_WITHOUT_A_TICK} launches without finishing anything"
+            ));
+        }
+        (key.is_whole_loop() && !self.watch && turn.passes > spec.rounds).then(|| {
+            format!("{name} has been finished {} times and has new work again; its `rounds` bound the cycles of a run", turn.passes)
+        })
     }
 
     pub(super) fn claim(&mut self, key: Key, loop_index: usize, seat: Option<usize>) {

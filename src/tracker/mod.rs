@@ -132,6 +132,13 @@ impl Tracker {
         headers.find(|(name, _)| self.text[name.clone()] == *key).map(|(_, value)| &self.text[value.clone()])
     }
 
+    /// The item that an `- active_<kind>:` line names.
+    pub fn active(&self) -> Option<&str> {
+        let headers = self.markdown()?.ledger.headers.iter().rev();
+        let mut active = headers.filter(|(name, _)| self.text[name.clone()].starts_with("active_"));
+        active.next().map(|(_, value)| &self.text[value.clone()]).filter(|id| !["", "none", "-"].contains(id))
+    }
+
     pub fn agent_rows(&self) -> Vec<AgentRow> {
         self.markdown().map(|layout| layout.ledger.agent_rows(&self.text)).unwrap_or_default()
     }

@@ -6,6 +6,7 @@ mod settings;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use self::settings::split_list;
 use self::settings::{Environment, Settings};
 use super::{Layout, Project, places};
 use crate::diagnostic::Result;
@@ -32,6 +33,12 @@ pub fn files(root: &Path) -> Option<Files> {
             .find(|file| file.is_file())?;
         Some(Files { prompt, plan })
     })
+}
+
+/// The project around `cwd`, if it is one of this kind.
+pub fn claude_code_at(cwd: &Path, flags: &Overrides) -> Option<Result<Project>> {
+    let root = places::root(cwd);
+    Some(load(&root, &files(&root)?, flags))
 }
 
 pub fn load(root: &Path, files: &Files, flags: &Overrides) -> Result<Project> {

@@ -53,14 +53,7 @@ impl<'a> Settings<'a> {
     }
 
     pub fn list(&mut self, names: &[&str]) -> Option<Vec<String>> {
-        let text = self.take(names)?.text;
-        // A comma inside `Bash(...)` belongs to the pattern.
-        let mut depth = 0;
-        let entries = text.split(|c| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
-            c == ',' && depth <= 0
-        });
-        Some(entries.map(str::trim).filter(|entry| !entry.is_empty()).map(String::from).collect())
+        Some(split_list(&self.take(names)?.text))
     }
 
     pub fn switch(&mut self, names: &[&str]) -> Result<Option<bool>> {
@@ -140,6 +133,16 @@ impl<'a> Settings<'a> {
         }
         notes
     }
+}
+
+/// Splits at commas, but for those inside `Bash(...)`, which belong to the pattern.
+pub fn split_list(text: &str) -> Vec<String> {
+    let mut depth = 0;
+    let entries = text.split(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth <= 0
+    });
+    entries.map(str::trim).filter(|entry| !entry.is_empty()).map(String::from).collect()
 }
 
 fn is_inert(value: &Value) -> bool {
