@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::diagnostic::Diagnostic;
 use crate::tracker::{Item, Section, Tracker};
+
+const MAX_WARNINGS: usize = 20;
 
 #[derive(Clone, Default)]
 pub struct Ledger {
@@ -42,14 +45,23 @@ pub struct Sections {
     path: PathBuf,
     list: Vec<Section>,
     by_id: HashMap<String, usize>,
+    pub(super) warnings: Vec<Diagnostic>,
 }
 
 impl Sections {
     pub fn parse(path: &Path, text: &str) -> Self {
         let list = crate::tracker::sections(text);
-        let by_id =
+        let by_id: HashMap<String, usize> =
             list.iter().enumerate().rev().map(|(index, section)| (section.id.clone(), index)).collect();
-        Self { path: path.into(), list, by_id }
+        let repeated = |section: &Section| {
+            let (id, first, line) = (&section.id, list[by_id[&section.id]].line, section.line);
+            (first != line).then(|| {
+                let message = format!("{id} has a section on line {first} already, so this one is not read");
+                Diagnostic::warning(message).at_line(path, line).help("give it a new id, or join the two")
+            })
+        };
+        let warnings = list.iter().filter_map(repeated).take(MAX_WARNINGS).collect();
+        Self { path: path.into(), list, by_id, warnings }
     }
 }
 

@@ -187,10 +187,10 @@ impl Board {
 
     /// What the trackers hold that is odd but harmless, such as a repeated id.
     pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.ledgers
-            .iter()
-            .filter_map(|ledger| ledger.tracker.as_deref())
-            .flat_map(|tracker| tracker.warnings())
+        self.ledgers.iter().flat_map(|ledger| {
+            let in_data = ledger.data.iter().flat_map(|file| &file.warnings);
+            ledger.tracker.iter().flat_map(|tracker| tracker.warnings()).chain(in_data)
+        })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {

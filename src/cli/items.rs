@@ -1,6 +1,5 @@
 //! The commands that change one item: `add`, `retry`, `skip`, `answer` and `undo`.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -44,23 +43,10 @@ pub fn add(args: Add) -> Result<ExitCode> {
 }
 
 fn read_body(path: &Path) -> Result<String> {
-    if path != Path::new("-") {
-        let missing = || {
-            Diagnostic::error(format!("{} does not exist", path.display()))
-                .help("--body takes a file, or - for stdin")
-        };
-        return Ok(fs::read_text(path, MAX_BODY_BYTES)?.ok_or_else(missing)?.text);
-    }
-    let mut bytes = Vec::new();
-    std::io::stdin()
-        .take(MAX_BODY_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| Diagnostic::io("read", path, &error))?;
-    if bytes.len() as u64 > MAX_BODY_BYTES {
-        return Err(Diagnostic::error("the body is over 1 MB")
-            .help("commit the details as a file, and name it in the body"));
-    }
-    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
+    fs::read_given(path, MAX_BODY_BYTES)?.ok_or_else(|| {
+        Diagnostic::error(format!("{} does not exist", path.display()))
+            .help("--body takes a file, or - for stdin")
+    })
 }
 
 /// Reopen an item with fresh attempts

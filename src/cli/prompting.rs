@@ -23,18 +23,12 @@ const GLANCE_MILLIS: u8 = 100;
 const PASTE_MILLIS: u8 = 25;
 const WIDEST: usize = 100;
 
-/// A pipe, such as `/dev/stdin`, is read to its end.
 pub fn from_file(path: &Path) -> Result<Person> {
     let missing = || {
         let problem = Diagnostic::error(format!("the answers file {} does not exist", path.display()));
         problem.help("write one answer on each line, in the order of the questions")
     };
-    let text = if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
-        let read = |file| std::io::read_to_string(std::io::Read::take(file, MAX_ANSWERS_BYTES));
-        std::fs::File::open(path).and_then(read).map_err(|error| Diagnostic::io("read", path, &error))?
-    } else {
-        fs::read_text(path, MAX_ANSWERS_BYTES)?.ok_or_else(missing)?.text
-    };
+    let text = fs::read_given(path, MAX_ANSWERS_BYTES)?.ok_or_else(missing)?;
     Ok(Person::Lines(text.lines().map(String::from).collect()))
 }
 

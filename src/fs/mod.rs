@@ -4,6 +4,7 @@ mod confine;
 mod echo_lock;
 mod encoding;
 mod held;
+mod input;
 mod lock;
 mod read;
 mod replace;
@@ -15,6 +16,7 @@ mod watch;
 
 pub use confine::confine;
 pub use echo_lock::EchoLock;
+pub use input::{read_given, read_saved};
 pub use lock::Lock;
 pub use read::{Stamp, TextFile, read_text, stamp};
 pub use replace::{Replaced, Replacer};

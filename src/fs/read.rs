@@ -16,6 +16,13 @@ pub struct TextFile {
     pub(super) encoding: Encoding,
 }
 
+impl TextFile {
+    /// The text with LF line ends, for a file that is never written back.
+    pub fn into_plain(self) -> String {
+        unix_line_ends(self.text)
+    }
+}
+
 /// Differs once a file has been written or replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp {
@@ -43,28 +50,43 @@ pub fn stamp(path: &Path) -> Option<Stamp> {
 /// `None` when there is no such file.
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<Option<TextFile>> {
     let failed = |error| Diagnostic::io("read", path, &error);
-    let refused = |why: &str| Diagnostic::error(format!("cannot read {}: {why}", path.display()));
-    let too_large = || {
-        refused(&format!("it is larger than the limit of {max_bytes} bytes"))
-            .help("check that this is the right file, or split it")
-    };
     let Some(file) = open(path).map_err(failed)? else { return Ok(None) };
     // Taken before reading, so that a write during the read shows as a change afterwards.
     let metadata = file.metadata().map_err(failed)?;
     if !metadata.is_file() {
         let why = if metadata.is_dir() { "it is a folder" } else { "it is not a regular file" };
-        return Err(refused(why).help("name a text file"));
+        return Err(refused(path, why).help("name a text file"));
     }
-    if metadata.len() > max_bytes {
-        return Err(too_large());
-    }
+    check_size(path, metadata.len(), max_bytes)?;
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     file.take(max_bytes.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
-    if bytes.len() as u64 > max_bytes {
-        return Err(too_large());
-    }
-    let (text, encoding) = encoding::decode(bytes).map_err(|why| refused(why).help("save it as UTF-8"))?;
+    let (text, encoding) = decode(path, bytes, max_bytes)?;
     Ok(Some(TextFile { text, stamp: Stamp::of(&metadata), encoding }))
+}
+
+pub(super) fn decode(path: &Path, bytes: Vec<u8>, max_bytes: u64) -> Result<(String, Encoding)> {
+    check_size(path, bytes.len() as u64, max_bytes)?;
+    encoding::decode(bytes).map_err(|why| refused(path, why).help("save it as UTF-8"))
+}
+
+fn check_size(path: &Path, size: u64, max_bytes: u64) -> Result<()> {
+    if size <= max_bytes {
+        return Ok(());
+    }
+    let limit = match max_bytes % (1 << 20) {
+        0 => format!("{} MB", max_bytes >> 20),
+        _ => format!("{max_bytes} bytes"),
+    };
+    let problem = refused(path, &format!("it is larger than the limit of {limit}"));
+    Err(problem.help("check that this is the right file, or split it"))
+}
+
+fn refused(path: &Path, why: &str) -> Diagnostic {
+    Diagnostic::error(format!("cannot read {}: {why}", path.display()))
+}
+
+pub(super) fn unix_line_ends(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }
 
 /// Opens for reading, without waiting for a writer if it is a FIFO.

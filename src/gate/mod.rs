@@ -97,7 +97,7 @@ pub fn ending(exit: &Exit, timeout: Duration) -> String {
 
 fn read_report(path: &Path) -> Result<junit::Report, String> {
     match fs::read_text(path, junit::MAX_BYTES) {
-        Ok(Some(file)) => Ok(junit::parse(&file.text)),
+        Ok(Some(file)) => Ok(junit::parse(&file.into_plain())),
         Ok(None) => Err(format!("It wrote no report at {}.", path.display())),
         Err(problem) => Err(format!("Its report was not read: {}.", problem.message)),
     }

@@ -9,6 +9,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+pub use template::MAX_BYTES;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

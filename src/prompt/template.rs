@@ -11,7 +11,9 @@ use super::guard::{self, Mentions, Stranger};
 use super::names::{self, Names};
 use crate::diagnostic::{Diagnostic, Result};
 
-const MAX_BYTES: usize = 2 * 1024 * 1024;
+pub const MAX_BYTES: u64 = 2 << 20;
+/// A few tags can repeat a large value without end.
+const MAX_FILLED_BYTES: usize = 16 << 20;
 const MAX_CACHED: usize = 32;
 const SYNTAX_HELP: &str = "correct the tag, or put a backslash before its `{{` to pass it on as text";
 
@@ -51,7 +53,7 @@ impl Template {
     }
 
     fn compile(path: &Path, text: &str, names: Names) -> Result<Self> {
-        if text.len() > MAX_BYTES {
+        if text.len() as u64 > MAX_BYTES {
             let message = format!("the prompt is over {} MB", MAX_BYTES >> 20);
             let help = "move the bulk into a file, and tell the agent to read it";
             return Err(Diagnostic::error(message).at_line(path, 1).help(help));
@@ -81,7 +83,22 @@ impl Template {
         let values = handlebars::Context::from(names::values(context));
         let mut state = RenderContext::new(None);
         state.set_recursive_lookup(true);
-        self.compiled.renders(&ENGINE, &values, &mut state)
+        let mut filled = Filled::default();
+        self.compiled.render(&ENGINE, &values, &mut state, &mut filled)?;
+        Ok(filled.0)
+    }
+}
+
+#[derive(Default)]
+struct Filled(String);
+
+impl handlebars::Output for Filled {
+    fn write(&mut self, text: &str) -> std::io::Result<()> {
+        if self.0.len() + text.len() > MAX_FILLED_BYTES {
+            return Err(std::io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.push_str(text);
+        Ok(())
     }
 }
 
@@ -108,6 +125,11 @@ pub fn explain(path: &Path, error: &RenderError) -> Diagnostic {
             Diagnostic::error(format!("the prompt uses `{name}`, which has no value"))
                 .help(format!("correct the name, or put it inside `{{{{#if {name}}}}}`"))
         }
+        RenderErrorReason::IOError(_) => Diagnostic::error(format!(
+            "the prompt grows past {} MB when it is filled in",
+            MAX_FILLED_BYTES >> 20
+        ))
+        .help("move the bulk into a file, and tell the agent to read it"),
         reason => Diagnostic::error(format!("the prompt cannot be filled in: {reason}")).help(SYNTAX_HELP),
     };
     problem.at_line(path, error.line_no.unwrap_or(1))

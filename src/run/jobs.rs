@@ -12,7 +12,6 @@ use crate::tracker::Note;
 use crate::work::{Job, Progress, Rules};
 use crate::{fs, prompt};
 
-const MAX_PROMPT_BYTES: u64 = 8 << 20;
 /// Well under the kernel's limit for one environment string.
 const MAX_TITLE_IN_ENVIRONMENT: usize = 32 << 10;
 
@@ -132,11 +131,15 @@ pub fn template(project: &Project, spec: &Loop) -> Result<(PathBuf, String)> {
     let Some(path) = spec.prompt.as_ref().map(|path| project.path(path)) else {
         return Ok((project.source.clone(), prompt::CHECKLIST.into()));
     };
-    let file = fs::read_text(&path, MAX_PROMPT_BYTES)?.ok_or_else(|| {
+    let file = fs::read_saved(&path, prompt::MAX_BYTES)?.ok_or_else(|| {
         let problem = Diagnostic::error(format!("the prompt {} does not exist", path.display()));
         problem.help(format!("create it, or correct `prompt:` under {} in the flow", spec.key))
     })?;
-    Ok((path, file.text))
+    if file.text.trim().is_empty() {
+        let problem = Diagnostic::error(format!("the prompt {} is empty", path.display()));
+        return Err(problem.help("write in it what the agent is to do"));
+    }
+    Ok((path, file.into_plain()))
 }
 
 /// What a loop's prompt may name, before any item is known.

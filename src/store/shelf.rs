@@ -99,7 +99,8 @@ impl Shelf {
 
     fn load_data(&mut self, index: usize) -> Result<bool> {
         let (path, known) = &mut self.data_files[index];
-        let file = fs::read_text(path, MAX_BYTES)?;
+        let read = if text_of(known.as_ref()).is_empty() { fs::read_text } else { fs::read_saved };
+        let file = read(path, MAX_BYTES)?;
         let changed = text_of(file.as_ref()) != text_of(known.as_ref());
         if changed {
             self.ledger.data[index] = Arc::new(Sections::parse(path, text_of(file.as_ref())));

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 pub use apply::apply;
 
-use super::item::{Dependency, Item, Items};
+use super::item::{Dependency, Item, Items, warn};
 use super::lines::{offset, range, trim};
 use super::queued::{self, Queued};
 use super::state::{Remark, State};
@@ -55,7 +55,11 @@ pub fn parse(path: &Path, text: &str) -> Result<Parsed> {
     let reader = Reader { path, text };
     let top = Object::parse(text, text.trim_start_matches('\u{feff}')).map_err(|error| {
         let problem = Diagnostic::error(format!("this is not a valid prd.json: {error}"));
-        problem.at_line(path, error.line().max(1)).help("it should be an object with a \"userStories\" list")
+        let help = match error.is_syntax() {
+            true => "JSON allows no comments, no code fence, and no comma before a closing bracket",
+            false => "it should be an object with a \"userStories\" list",
+        };
+        problem.at_line(path, error.line().max(1)).help(help)
     })?;
     let Some(list) = top.get("userStories").or_else(|| top.get("stories")) else {
         let problem = Diagnostic::error("there is no \"userStories\" or \"stories\" list").at_line(path, 1);
@@ -64,17 +68,17 @@ pub fn parse(path: &Path, text: &str) -> Result<Parsed> {
     let entries: Vec<&RawValue> =
         serde_json::from_str(list).map_err(|_| reader.wrong(list, "the stories must be a list"))?;
 
-    let (mut line, mut counted) = (1, 0);
+    let (mut line, mut counted, mut warnings) = (1, 0, Vec::new());
     let mut found = Vec::with_capacity(entries.len());
     for entry in entries.into_iter().map(RawValue::get) {
         line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..offset(text, entry)]).count();
         counted = offset(text, entry);
-        found.push(reader.story(entry, line)?);
+        found.push(reader.story(entry, line, &mut warnings)?);
     }
     let rank = |story: &Story| story.priority.unwrap_or(f64::INFINITY);
     found.sort_by(|(_, a), (_, b)| rank(a).total_cmp(&rank(b)));
 
-    let (mut items, mut warnings) = (Items::with_capacity(found.len()), Vec::new());
+    let mut items = Items::with_capacity(found.len());
     let mut stories = Vec::with_capacity(found.len());
     for (item, story) in found {
         items.push(item, story.has_id, path, &mut warnings)?;
@@ -112,7 +116,7 @@ impl Reader<'_> {
         Ok(read.map_err(|problem| problem.help("delete it to start afresh"))?.unwrap_or_default())
     }
 
-    fn story(&self, text: &str, line: usize) -> Result<(Item, Story)> {
+    fn story(&self, text: &str, line: usize, warnings: &mut Vec<Diagnostic>) -> Result<(Item, Story)> {
         let object =
             Object::parse(self.text, text).map_err(|_| self.wrong(text, "a story must be an object"))?;
         let value = |key| {
@@ -153,7 +157,16 @@ impl Reader<'_> {
                 Some(value(key)?).filter(|text| !text.is_empty()).map(|text| format!("\n\n{label}{text}")),
             );
         }
-        let priority = value("priority")?.parse().ok();
+        let written = value("priority")?;
+        let priority = written.parse().ok();
+        if priority.is_none() && !written.is_empty() {
+            warn(warnings, || {
+                let message = format!("the priority of {} is not a number, so it runs last", item.id);
+                Diagnostic::warning(message)
+                    .at_line(self.path, line)
+                    .help("write 1 for the first, 2 for the next")
+            });
+        }
         Ok((item, Story { range: range(self.text, text), priority, has_id, state, body: trim(&body).into() }))
     }
 }

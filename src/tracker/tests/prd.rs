@@ -83,3 +83,10 @@ fn a_bad_file_is_an_error_with_its_line() {
         assert!(problem.message.contains(cause) && line_of(&problem) == line, "{problem}");
     }
 }
+
+#[test]
+fn a_priority_in_words_is_named() {
+    let tracker = read("prd.json", &PRD.replace("2.0", "\"high\"")).unwrap();
+    let [warning] = tracker.warnings() else { panic!("{:?}", tracker.warnings()) };
+    assert!(warning.message.contains("US-001 is not a number") && line_of(warning) == 10, "{warning}");
+}
