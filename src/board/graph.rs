@@ -93,9 +93,10 @@ pub fn unblocked_work(board: &Board) -> Vec<u32> {
 
 pub fn running_order(board: &Board) -> Vec<usize> {
     let weights = unblocked_work(board);
+    let in_file_order: Vec<bool> = board.ledgers.iter().map(|ledger| ledger.uses_parallel_marks()).collect();
     let rank = |node: usize| {
         let entry = board.at(node);
-        let weight = if board.ledgers[entry.loop_index()].uses_parallel_marks() { 0 } else { weights[node] };
+        let weight = if in_file_order[entry.loop_index()] { 0 } else { weights[node] };
         (Reverse((entry.loop_index(), entry.item().phase)), weight, Reverse(node))
     };
     let all = 0..board.nodes.len();

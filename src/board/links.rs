@@ -8,6 +8,9 @@ use crate::diagnostic::Diagnostic;
 use crate::job::State;
 use crate::tracker::Dependency;
 
+/// Each child takes on all that its parent needs, so a few lines can stand for very many links.
+const MAX_INHERITED: usize = 5_000_000;
+
 pub fn connect(board: &mut Board) {
     for index in 0..board.nodes.len() {
         link_source(board, index);
@@ -97,10 +100,19 @@ fn link_named(board: &mut Board, index: usize) {
 fn link_families(board: &mut Board) {
     let family = |entry: Entry<'_>| Some((entry.index, entry.parent()?.index, entry.item().is_step));
     let families: Vec<_> = board.entries().filter_map(family).collect();
+    let mut links = 0;
     for &(child, parent, _) in &families {
         if board.nodes[parent].state == State::Skipped && board.nodes[child].state == State::Pending {
             (board.nodes[child].state, board.nodes[child].cause) = (State::Skipped, Cause::Parent);
         } else if !board.nodes[parent].state.is_closed() {
+            links += board.nodes[parent].needs.len();
+            if links > MAX_INHERITED {
+                let entry = board.at(parent);
+                let message = format!("nested items may inherit at most {MAX_INHERITED} dependencies in all");
+                let help = format!("make {} depend on one item, and that one on the rest", entry.id());
+                let problem = Diagnostic::error(message).at_line(entry.path(), entry.line()).help(help);
+                return board.errors.push(problem);
+            }
             let sibling = |need: &usize| board.at(*need).parent().is_some_and(|above| above.index == parent);
             let inherited: Vec<usize> =
                 board.nodes[parent].needs.iter().copied().filter(|n| !sibling(n)).collect();

@@ -149,14 +149,18 @@ fn explain(path: &Path, text: &str, error: &Error) -> Diagnostic {
     let location = error.location();
     let number = location.map_or(1, |at| at.line().max(1) as usize);
     let line = text.lines().nth(number - 1).unwrap_or_default();
+    let too_much = || {
+        let help =
+            format!("the limits are {MAX_NODES} values, with aliases expanded, and {MAX_DEPTH} levels");
+        ("this YAML is too large or too deeply nested".into(), help)
+    };
     let (message, help) = match error.original_error() {
         Error::Budget { .. }
         | Error::AliasReplayLimitExceeded { .. }
         | Error::AliasExpansionLimitExceeded { .. }
-        | Error::AliasReplayStackDepthExceeded { .. } => (
-            "this YAML is too large or too deeply nested".into(),
-            format!("the limits are {MAX_NODES} values, with aliases expanded, and {MAX_DEPTH} levels"),
-        ),
+        | Error::AliasReplayStackDepthExceeded { .. } => too_much(),
+        // The scanner reads ahead, and has a limit of its own.
+        other if other.to_string().contains("recursion limit exceeded") => too_much(),
         Error::DuplicateMappingKey { key, .. } => {
             (format!("`{}` is set twice", key.as_deref().unwrap_or("a key")), "remove one of them".into())
         }

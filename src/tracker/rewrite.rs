@@ -68,7 +68,12 @@ impl<'a> Draft<'a> {
             (Tick::Unclear, false) if self.state.reopened => " ",
             _ => return,
         };
-        splices.replace(range(text, self.found.mark), mark);
+        let old = range(text, self.found.mark);
+        // `[x](` would be a link.
+        if self.state.done && text[old.end..].starts_with("](") {
+            splices.insert(old.end + 1, " ");
+        }
+        splices.replace(old, mark);
     }
 
     /// A strike stands in for `status: skipped`, which is then left out of the braces.

@@ -6,6 +6,8 @@ use std::str::CharIndices;
 
 /// A value that names variables may double with each line.
 const MAX_VALUE_BYTES: usize = 64 * 1024;
+/// What all the `$NAME`s of a file may stand for together.
+const MAX_EXPANDED_BYTES: usize = 4 << 20;
 const MAX_NESTING: usize = 16;
 
 #[derive(Debug, Default, PartialEq)]
@@ -37,6 +39,7 @@ pub fn parse(text: &str, environment: &dyn Fn(&str) -> Option<String>) -> Rc {
         line: 1,
         needs_shell: false,
         known: HashMap::new(),
+        expanded: 0,
         environment,
     };
     let mut rc = Rc::default();
@@ -86,6 +89,7 @@ struct Scanner<'a> {
     /// Whether the current statement holds a command substitution or other syntax beyond data.
     needs_shell: bool,
     known: HashMap<String, String>,
+    expanded: usize,
     environment: &'a dyn Fn(&str) -> Option<String>,
 }
 
@@ -165,6 +169,16 @@ impl Scanner<'_> {
         }
     }
 
+    fn value_of(&mut self, name: &str) -> Option<String> {
+        if self.expanded > MAX_EXPANDED_BYTES {
+            self.needs_shell = true;
+            return None;
+        }
+        let value = self.known.get(name).cloned().or_else(|| (self.environment)(name))?;
+        self.expanded += value.len();
+        Some(value)
+    }
+
     /// What follows a `$`: `NAME`, `{NAME}` or `{NAME:-default}`.
     fn expansion(&mut self, quoted: bool, nesting: usize) -> String {
         let braced = self.next_if(|c| c == '{').is_some();
@@ -176,7 +190,7 @@ impl Scanner<'_> {
             }
             return "$".into();
         }
-        let mut value = self.known.get(&name).cloned().or_else(|| (self.environment)(&name));
+        let mut value = self.value_of(&name);
         if braced {
             let even_if_empty = self.next_if(|c| c == ':').is_some();
             if self.next_if(|c| c == '-' || c == '=').is_some() {

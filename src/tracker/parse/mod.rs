@@ -218,7 +218,7 @@ impl<'a> Scan<'a> {
         self.owner = self.owner.filter(|&(_, own_level)| level > own_level);
         if let Some((item, span)) = self.items.list.last().zip(self.layout.spans.last_mut())
             && span.has_id
-            && self.text[span.end..line.start].chars().all(char::is_whitespace)
+            && self.text[span.end..line.start].trim_end().is_empty()
             && ids::leading(title).is_some_and(|leading| item.id.split('~').next() == Some(leading.id))
         {
             // The heading is the item's own, and says nothing about the boxes that follow.

@@ -157,3 +157,9 @@ fn repeating_an_addition_adds_nothing_but_a_clash_loses_nothing() {
     assert_eq!(tracker.apply(&[first]), "- [ ] A-1: a\n  ```sh\n  # run\n  ```\n");
     assert_eq!(plain(&tracker.apply(&[add(Some("A-1"), "b", "", &[])])).items()[1].id, "A-1~2");
 }
+
+#[test]
+fn a_tick_never_turns_a_box_into_a_link() {
+    let tracker = plain("- [ ](later) Print\n");
+    assert_eq!(tracker.apply(&[tick(&tracker.items()[0].id)]), "- [x] (later) Print\n");
+}
