@@ -22,7 +22,7 @@ mod tests;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 pub use self::budget::{LAUNCHES_WITHOUT_A_TICK, limits_in_force};
 pub use self::message::{Action, Claimed, Input, Landed, Launch};
@@ -190,6 +190,9 @@ impl Scheduler {
         if self.ended {
             return Vec::new();
         }
+        if now < self.now {
+            self.clock_set_back(self.now - now);
+        }
         (self.now, self.wake) = (now, None);
         match input {
             Input::Agents(names) => self.seat(names),
@@ -223,6 +226,13 @@ impl Scheduler {
 
     pub fn board(&self) -> &Arc<Board> {
         &self.board
+    }
+
+    /// Moves every wait with the clock, so that none of them grows.
+    fn clock_set_back(&mut self, by: TimeDelta) {
+        self.picker.clock_set_back(by);
+        self.providers.clock_set_back(by);
+        self.throttle.iter_mut().for_each(|(until, _)| *until -= by);
     }
 
     fn seat(&mut self, names: Vec<String>) {

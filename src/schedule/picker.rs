@@ -53,6 +53,10 @@ impl Picker {
         self.retries.insert(key, (self.failures_seen, not_before));
     }
 
+    pub fn clock_set_back(&mut self, by: TimeDelta) {
+        self.retries.values_mut().for_each(|(_, not_before)| *not_before -= by);
+    }
+
     pub fn taken(&mut self, key: &Key) {
         self.retries.remove(key);
     }

@@ -12,6 +12,8 @@ const UNSTATED_RESET: TimeDelta = TimeDelta::minutes(30);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(5 * 60);
 /// An outage this long is more likely a wrong address than a provider's bad night.
 const LONGEST_OUTAGE: TimeDelta = TimeDelta::hours(6);
+/// A machine that slept through those hours has not tried for that long.
+const FEWEST_TRIES: u32 = 20;
 
 pub struct Providers {
     down: Vec<Down>,
@@ -55,6 +57,10 @@ impl Providers {
         Err((soonest.0, soonest.1.into()))
     }
 
+    pub fn clock_set_back(&mut self, by: TimeDelta) {
+        self.down.iter_mut().for_each(|down| (down.since, down.until) = (down.since - by, down.until - by));
+    }
+
     pub fn answered(&mut self, agent: &Agent, now: DateTime<Utc>) {
         self.down.retain(|down| !down.is(agent) || down.until > now);
     }
@@ -76,7 +82,7 @@ impl Providers {
     /// Backs off, and says whether the outage has lasted too long to go on waiting.
     pub fn failed(&mut self, agent: &Agent, message: &str, now: DateTime<Utc>) -> bool {
         let down = self.strike(agent, format!("{} is unavailable: {message}", agent.program.name()), now);
-        now - down.since > LONGEST_OUTAGE
+        now - down.since > LONGEST_OUTAGE && down.failures >= FEWEST_TRIES
     }
 
     fn strike(&mut self, agent: &Agent, reason: String, now: DateTime<Utc>) -> &mut Down {
@@ -105,5 +111,21 @@ impl Providers {
     pub fn back_off(&mut self, failures: u32) -> Duration {
         let full = Duration::from_secs(1 << failures.saturating_sub(1).min(16)).min(LONGEST_BACK_OFF);
         full.mul_f64(0.5 + self.random.f64() / 2.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_outage_ends_the_run_after_hours_of_trying_but_not_after_hours_asleep() {
+        let agent = crate::backend::tests::agent(Program::Command(Vec::new()));
+        let gives_up_after = |pause: TimeDelta| {
+            let mut providers = Providers::new(1);
+            (0..).position(|tries| providers.failed(&agent, "down", DateTime::UNIX_EPOCH + pause * tries))
+        };
+        assert_eq!(gives_up_after(TimeDelta::minutes(5)), Some(73));
+        assert_eq!(gives_up_after(TimeDelta::hours(9)), Some(19));
     }
 }
