@@ -138,11 +138,22 @@ impl<'a> Entry<'a> {
     /// the parent's text, and for a `for_each` item its source and all that the source led to.
     pub fn brief(&self) -> String {
         let parent = self.parent().filter(|parent| !parent.state().is_closed());
-        let related = self.needs().filter(|_| self.spec().for_each.is_some());
         let mut parts = vec![self.body()];
         parts.extend(parent.map(|parent| parent.quoted("Part of ")));
-        parts.extend(related.map(|need| need.quoted("")));
+        parts.extend(self.related().into_iter().map(|need| need.quoted("")));
         paragraphs(parts.iter().map(String::as_str))
+    }
+
+    /// What a `for_each` item rests on, in the flow's order. Its source may be a `for_each` item
+    /// too, which has no text of its own, so what that rests on counts as well.
+    fn related(&self) -> Vec<Self> {
+        let (mut found, mut frontier) = (std::collections::BTreeSet::new(), vec![*self]);
+        while let Some(entry) = frontier.pop() {
+            if entry.spec().for_each.is_some() {
+                frontier.extend(entry.needs().filter(|need| found.insert(need.index)));
+            }
+        }
+        found.into_iter().map(|index| self.board.at(index)).collect()
     }
 
     fn quoted(&self, relation: &str) -> String {

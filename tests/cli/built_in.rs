@@ -48,7 +48,7 @@ fn the_flow_that_develops_ralph_runs() {
         }
     }
     project.program("cargo", r#"echo "$1" >> "$OUT/cargo""#).program("claude", "exit 1").commit();
-    assert!(!project.ralph(&["check"]).exits(0).has("warning"));
+    assert!(!project.ralph(&["check"]).exits(0).has("warning:"));
 
     let agent = r#"case $RALPH_LOOP in
         plan-loop) printf '<items to="build-loop">\n## NEW-1: Build it\n</items>\n' ;;

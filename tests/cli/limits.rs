@@ -42,7 +42,7 @@ fn a_cost_limit_that_cannot_hold_is_refused_as_a_flag_and_a_warning_in_the_flow(
 #[test]
 fn the_start_says_which_limits_are_in_force_and_where_each_came_from() {
     let project = Sandbox::with_checklist(&numbered(1));
-    project.flow("limits: {launches: 7, time: 1h, attempts: 5}", "limits: {attempts: 4}");
+    project.flow("limits: {launches: 7, time: 1h, attempts: 5}", "attempts: 4");
     let started =
         project.ralph(&["run", "--json", "-n", "2", "--command", DONE]).exits(0).events("run_started");
     let told = |limit: &serde_json::Value| {
