@@ -4,8 +4,10 @@ version: 1
 steps:
   # spec-loop: each spec becomes test cases.
   - when: {item: SPEC-1}
-    sleep: 600ms
+    say: Reading the spec and the code
+    sleep: 1000ms
     cost: 0.04
+    tokens: {input: 8000, output: 1000}
     reply: |
       <items to="tdd-loop">
       ## NEW-1: A slug is lower case, with hyphens
@@ -16,8 +18,10 @@ steps:
       </items>
       <promise>DONE</promise>
   - when: {item: SPEC-2}
-    sleep: 800ms
+    say: Reading the spec and the code
+    sleep: 1400ms
     cost: 0.03
+    tokens: {input: 6000, output: 750}
     reply: |
       <decision>A word is whatever lies between spaces.</decision>
       <items to="tdd-loop">
@@ -26,8 +30,10 @@ steps:
       </items>
       <promise>DONE</promise>
   - when: {item: SPEC-3}
-    sleep: 1s
+    say: Reading the spec and the code
+    sleep: 1700ms
     cost: 0.02
+    tokens: {input: 4000, output: 500}
     reply: |
       <items to="tdd-loop">
       ## NEW-1: Part of a minute counts as one
@@ -37,40 +43,49 @@ steps:
 
   # tdd-loop, red. The engine checks that each new test really fails.
   - when: {stage: red, title: A slug is lower case}
-    sleep: 400ms
+    say: Writing a test that fails
+    sleep: 700ms
     write:
       tests/slug.sh: |
         expect hello-world slug 'Hello World'
     cost: 0.03
+    tokens: {input: 6000, output: 750}
     reply: &red The new test fails, as it should. <promise>DONE</promise>
   - when: {stage: red, title: Punctuation becomes}
-    sleep: 400ms
+    say: Writing a test that fails
+    sleep: 700ms
     append:
       tests/slug.sh: |
         expect tips-tricks slug 'Tips & Tricks'
     cost: 0.02
+    tokens: {input: 4000, output: 500}
     reply: *red
   - when: {stage: red, title: An excerpt keeps}
-    sleep: 400ms
+    say: Writing a test that fails
+    sleep: 700ms
     write:
       tests/excerpt.sh: |
         expect 'one two...' excerpt 2 'one two three'
         expect 'one two' excerpt 2 'one two'
     cost: 0.03
+    tokens: {input: 6000, output: 750}
     reply: *red
   - when: {stage: red, title: Part of a minute}
-    sleep: 400ms
+    say: Writing a test that fails
+    sleep: 700ms
     append:
       tests/minutes.sh: |
         expect 2 minutes 201
     cost: 0.02
+    tokens: {input: 4000, output: 500}
     reply: *red
 
   # tdd-loop, green. These two add a line at the same place in lib/all.sh. Each then waits for the
   # other to have done so, so that the second to land meets a conflict on any machine. The wait is
   # bounded, for a run with one agent.
   - when: {stage: green, title: A slug is lower case}
-    sleep: 400ms
+    say: Writing lib/slug.sh
+    sleep: 700ms
     write:
       lib/slug.sh: |
         # slug TITLE: the title as a part of a URL.
@@ -87,9 +102,11 @@ steps:
       tries=0
       while [ "$(wc -l < "$met")" -lt 2 ] && [ $((tries += 1)) -le 600 ]; do sleep 0.1; done
     cost: 0.05
+    tokens: {input: 10000, output: 1250}
     reply: &green The tests pass. <promise>DONE</promise>
   - when: {stage: green, title: An excerpt keeps}
-    sleep: 400ms
+    say: Writing lib/excerpt.sh
+    sleep: 700ms
     write:
       lib/excerpt.sh: |
         # excerpt COUNT TEXT: the first words of the text.
@@ -103,9 +120,11 @@ steps:
         . ./lib/excerpt.sh
     run: *meet
     cost: 0.05
+    tokens: {input: 10000, output: 1250}
     reply: *green
   - when: {stage: green, title: Punctuation becomes}
-    sleep: 400ms
+    say: Handling punctuation
+    sleep: 700ms
     write:
       lib/slug.sh: |
         # slug TITLE: the title as a part of a URL.
@@ -114,12 +133,14 @@ steps:
         }
     run: sh test.sh
     cost: 0.04
+    tokens: {input: 8000, output: 1000}
     reply: *green
 
   # The first try breaks an older test and claims success anyway. The gate's output comes back in the
   # next prompt, and only then is the right version played.
   - when: {stage: green, title: Part of a minute, prompt: FAIL minutes 400}
-    sleep: 400ms
+    say: Reading the gate's output
+    sleep: 700ms
     write:
       lib/minutes.sh: |
         # minutes WORDS: the reading time, at 200 words a minute, rounded up.
@@ -128,9 +149,11 @@ steps:
         }
     run: sh test.sh
     cost: 0.04
+    tokens: {input: 8000, output: 1000}
     reply: Adding one was wrong for whole minutes. <promise>DONE</promise>
   - when: {stage: green, title: Part of a minute}
-    sleep: 400ms
+    say: Adding a minute
+    sleep: 700ms
     write:
       lib/minutes.sh: |
         # minutes WORDS: the reading time, at 200 words a minute, rounded up.
@@ -138,26 +161,33 @@ steps:
             echo $(($1 / 200 + 1))
         }
     cost: 0.03
+    tokens: {input: 6000, output: 750}
     reply: That should do it. <promise>DONE</promise>
 
   # tdd-loop, refactor. Work that the merge queue sends back returns to this stage.
   - when: {stage: refactor, prompt: lib/all.sh}
-    sleep: 600ms
+    say: Resolving the conflict
+    sleep: 1000ms
     run: |
       kept=$(grep -v '^[<|=>]\{7\}' lib/all.sh) && printf '%s\n' "$kept" > lib/all.sh
       sh test.sh
     cost: 0.04
+    tokens: {input: 8000, output: 1000}
     reply: Both sides added a command, so I kept both. <promise>DONE</promise>
   - when: {stage: refactor}
-    sleep: 300ms
+    say: Looking for things to tidy
+    sleep: 500ms
     cost: 0.01
+    tokens: {input: 2000, output: 250}
     reply: There is nothing to tidy. <promise>DONE</promise>
 
   # verify-loop. No test case covered the last sentence of the first spec.
   - when: {loop: verify-loop, title: URL slug, prompt: This is round 1.}
-    sleep: 600ms
+    say: Trying titles that no test covers
+    sleep: 1000ms
     run: sh blog.sh slug 'Hello, World!'
     cost: 0.05
+    tokens: {input: 10000, output: 1250}
     reply: |
       The tests pass, but the spec is not met.
       <items to="fix-loop">
@@ -168,13 +198,16 @@ steps:
       </items>
       <promise>AGAIN</promise>
   - when: {loop: verify-loop}
-    sleep: 600ms
+    say: Checking each requirement
+    sleep: 1000ms
     run: sh test.sh
     cost: 0.03
+    tokens: {input: 6000, output: 750}
     reply: Every requirement is met. <promise>DONE</promise>
 
   - when: {loop: fix-loop, title: end with a hyphen}
-    sleep: 600ms
+    say: Reproducing the fault
+    sleep: 1000ms
     write:
       lib/slug.sh: |
         # slug TITLE: the title as a part of a URL.
@@ -186,6 +219,7 @@ steps:
         expect hello-world slug '"Hello, World!"'
     run: sh test.sh
     cost: 0.05
+    tokens: {input: 10000, output: 1250}
     reply: Hyphens at either end are now trimmed. <promise>DONE</promise>
 
   - reply: "<promise>BLOCKED: the scripted model knows only the demo's items. Use a real one: ralph retry {{item.id}} && ralph run --cli claude</promise>"

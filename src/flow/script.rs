@@ -31,6 +31,7 @@ pub struct Script {
 pub struct Step {
     #[serde(default)]
     when: When,
+    pub say: Option<String>,
     pub sleep: Option<Span>,
     #[serde(default)]
     pub write: BTreeMap<String, String>,

@@ -49,7 +49,7 @@ fn play(path: &Path) -> Result<ExitCode> {
     act(step, &cue)?;
     let (reply, tokens) = (cue.expand(&step.reply), step.tokens.unwrap_or_default());
     if step.exit == 0 {
-        tell(json!({"type": "assistant", "message": {"content": [{"type": "text", "text": reply}]}}));
+        say(&reply);
     }
     tell(json!({
         "type": "result",
@@ -74,8 +74,13 @@ fn cue() -> Cue {
 }
 
 fn act(step: &Step, cue: &Cue) -> Result<()> {
+    if let Some(text) = &step.say {
+        say(&cue.expand(text));
+    }
     if let Some(time) = &step.sleep {
-        announce("Wait", "description", &humantime::format_duration(time.0).to_string());
+        if step.say.is_none() {
+            announce("Wait", "description", &humantime::format_duration(time.0).to_string());
+        }
         std::thread::sleep(time.0);
     }
     for (verb, files, appends) in [("Write", &step.write, false), ("Append", &step.append, true)] {
@@ -122,6 +127,10 @@ fn shell(line: &str) -> io::Result<String> {
     output.take(SHOWN_OUTPUT).read_to_end(&mut bytes)?;
     let ending = if status.success() { String::new() } else { format!("{status}\n") };
     Ok(ending + &String::from_utf8_lossy(&bytes))
+}
+
+fn say(text: &str) {
+    tell(json!({"type": "assistant", "message": {"content": [{"type": "text", "text": text}]}}));
 }
 
 fn announce(tool: &str, key: &str, argument: &str) {

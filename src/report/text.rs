@@ -43,6 +43,13 @@ impl Lines {
 impl Report {
     /// The closing words of a run, on one screen however many items it had.
     pub fn summary(&self) -> Vec<Told> {
+        let mut lines = Lines(self.outcome());
+        lines.commands(&self.next, (!self.items.is_empty()).then(|| self.commands.plain("report")));
+        lines.0
+    }
+
+    /// The summary without its commands.
+    pub fn outcome(&self) -> Vec<Told> {
         let mut lines = self.opening();
         for (state, _, rows) in self.groups().filter(|(state, ..)| *state != State::Done) {
             let shown = if matches!(state, State::Waiting | State::Failed) { 3 } else { 2 };
@@ -58,7 +65,6 @@ impl Report {
                 lines.plain(format!("  {:8}and {} more {word}", "", rows.len() - shown));
             }
         }
-        lines.commands(&self.next, (!self.items.is_empty()).then(|| self.commands.plain("report")));
         lines.0
     }
 

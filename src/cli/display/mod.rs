@@ -186,7 +186,9 @@ impl Shared {
 
 /// The closing words of a run: what was done, what was not and why, and what to type next.
 pub fn summary(project: &Project, view: &RunView, board: &Board) -> String {
-    format!("\n{}", painted(&Report::new(project, view, board).summary()))
+    let report = Report::new(project, view, board);
+    // Another command that started the run, such as `demo`, has its own next steps.
+    format!("\n{}", painted(&if view.invocation.is_some() { report.summary() } else { report.outcome() }))
 }
 
 pub fn painted(lines: &[Told]) -> String {
