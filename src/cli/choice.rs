@@ -1,9 +1,8 @@
 //! The `--flow` option that most commands share.
 
-use super::{output, working_dir};
+use super::{output, watched};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::flow::Overrides;
-use crate::project::{self, Project};
+use crate::project::Project;
 
 #[derive(Debug, Default, clap::Args)]
 pub struct FlowChoice {
@@ -14,7 +13,7 @@ pub struct FlowChoice {
 
 impl FlowChoice {
     pub fn load(&self) -> Result<Project> {
-        project::find(&working_dir()?, self.flow.as_deref(), &Overrides::default())
+        watched::one(self.flow.as_deref())
     }
 }
 

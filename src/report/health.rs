@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Runs, VERSION};
 use crate::event::{BreakerState, RunEnding};
-use crate::job::Counts;
+use crate::job::{Counts, Holder};
 use crate::project::{Found, Project};
 use crate::view::{Breaker, Finish, Pause, RunView, Spend, Status, text};
 use crate::{control, store};
@@ -48,6 +48,7 @@ pub struct FlowHealth {
 #[derive(Debug, Serialize)]
 struct RunHealth {
     id: String,
+    holder: Option<Holder>,
     status: Status,
     started: DateTime<Utc>,
     last_event: DateTime<Utc>,
@@ -127,6 +128,7 @@ impl RunHealth {
     fn of(view: &RunView) -> Self {
         Self {
             id: view.run.clone(),
+            holder: view.holder.clone(),
             status: view.status,
             started: view.started,
             last_event: view.updated,

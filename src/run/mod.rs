@@ -10,6 +10,7 @@ mod jobs;
 mod landing;
 mod notify;
 mod setting;
+mod signals;
 mod status_file;
 mod teller;
 mod writer;
@@ -19,7 +20,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::Utc;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -38,7 +38,7 @@ use self::teller::Teller;
 use self::writer::Writer;
 use crate::attempt::Desk;
 use crate::board::Board;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::event::{Kind, RunEnding};
 use crate::fs::Watch;
 use crate::job::Key;
@@ -104,9 +104,7 @@ struct Dispatcher {
 pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
     let Setting { project, options, git, notices, breaker, person, console } = setting;
     let project = Arc::new(project);
-    let listen =
-        |kind| signal(kind).map_err(|error| Diagnostic::error(format!("cannot listen for signals: {error}")));
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut stops = signals::Stops::listen()?;
 
     git.iter().try_for_each(|(repo, target)| repo.create_if_missing(target))?;
     project.ensure_state()?;
@@ -186,8 +184,7 @@ pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
             dispatcher.scheduler.wake_at().map(|time| (time - Utc::now()).to_std().unwrap_or_default());
         tokio::select! {
             biased;
-            _ = interrupt.recv() => dispatcher.inputs.push_back(Input::Stop { now: true }),
-            _ = terminate.recv() => dispatcher.inputs.push_back(Input::Stop { now: true }),
+            () = stops.next() => dispatcher.inputs.push_back(Input::Stop { now: true }),
             _ = heartbeat.tick() => dispatcher.beat(),
             Some(message) = messages.recv() => dispatcher.receive(message),
             () = tokio::time::sleep(wait.unwrap_or_default().min(LONGEST_WAIT)), if wait.is_some() => {

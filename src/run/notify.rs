@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::teller::Teller;
 use crate::event::{Kind, Level};
 use crate::flow::Notify;
-use crate::job::State;
+use crate::job::{Counts, State};
 use crate::process::{self, Exit, Spec};
 use crate::project::Project;
 
@@ -25,14 +25,18 @@ const DESKTOP: &str = if cfg!(target_os = "macos") {
 pub struct Notifier {
     project: Arc<Project>,
     sending: JoinSet<()>,
+    counts: Counts,
 }
 
 impl Notifier {
     pub fn new(project: Arc<Project>) -> Self {
-        Self { project, sending: JoinSet::new() }
+        Self { project, sending: JoinSet::new(), counts: Counts::default() }
     }
 
     pub fn hear(&mut self, kind: &Kind, teller: &Arc<Teller>) {
+        if let Kind::Progress { counts } = kind {
+            self.counts = *counts;
+        }
         let line = match &self.project.flow.notify {
             Notify::Off => return,
             Notify::Desktop => DESKTOP,
@@ -42,7 +46,11 @@ impl Notifier {
             Kind::ItemFinished { item, state: State::Waiting, reason, .. } => {
                 ("waiting", format!("{} needs you: {reason}", item.label()))
             }
-            Kind::RunFinished { reason, .. } => ("finished", format!("The run has ended: {reason}")),
+            Kind::RunFinished { reason, .. } => {
+                let Counts { done, total, .. } = self.counts;
+                let tally = if total > 0 { format!(" with {done} of {total} done") } else { String::new() };
+                ("finished", format!("The run has ended{tally}: {reason}"))
+            }
             _ => return,
         };
         let name = &self.project.flow.name;

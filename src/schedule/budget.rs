@@ -5,9 +5,9 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::board::assigns_items;
-use crate::event::LimitInForce;
+use crate::event::{Ending, LimitInForce};
 use crate::flow::{Flow, Limits, Setting, Source};
-use crate::job::Usage;
+use crate::work::{Conclusion, Outcome};
 
 /// Where an agent keeps its own books, this many launches with nothing ticked are enough,
 /// unless the user has set a limit on launches.
@@ -22,16 +22,24 @@ pub struct Budget {
     pub launches: u64,
     cost: f64,
     tokens: u64,
+    /// The most dollars, and the most tokens, that any one launch has reported.
+    dearest: (f64, u64),
 }
 
 impl Budget {
     pub fn new(limits: Limits, started: DateTime<Utc>) -> Self {
-        Self { limits, started, launches: 0, cost: 0.0, tokens: 0 }
+        Self { limits, started, launches: 0, cost: 0.0, tokens: 0, dearest: (0.0, 0) }
     }
 
-    pub fn spend(&mut self, usage: &Usage) {
-        self.cost += usage.cost_usd.unwrap_or(0.0);
-        self.tokens = self.tokens.saturating_add(usage.tokens());
+    /// A launch that timed out has told little or nothing of what it spent, and may have spent the
+    /// most. Counting that as nothing would let a night of timeouts pass any ceiling.
+    pub fn spend(&mut self, outcome: &Outcome) {
+        let told = (outcome.usage.cost_usd.unwrap_or(0.0), outcome.usage.tokens());
+        self.dearest = (self.dearest.0.max(told.0), self.dearest.1.max(told.1));
+        let timed_out = matches!(outcome.conclusion, Conclusion::Failed { ending: Ending::TimedOut, .. });
+        let (cost, tokens) = if timed_out { self.dearest } else { told };
+        self.cost += cost;
+        self.tokens = self.tokens.saturating_add(tokens);
     }
 
     pub fn deadline(&self) -> Option<DateTime<Utc>> {
@@ -42,7 +50,7 @@ impl Budget {
     pub fn reached(&self, time: DateTime<Utc>, starting: u64) -> Option<String> {
         let Limits { launches, cost_usd, tokens, time: span, .. } = &self.limits;
         let limit = if let Some(most) = launches.filter(|most| self.launches + starting >= most.value) {
-            format!("{} launches", most.value)
+            format!("{} launch{}", most.value, if most.value == 1 { "" } else { "es" })
         } else if let Some(most) = cost_usd.filter(|most| self.cost + A_FRACTION_OF_A_CENT >= most.value) {
             format!("${:.2} in cost", most.value)
         } else if let Some(most) = tokens.filter(|most| self.tokens >= most.value) {

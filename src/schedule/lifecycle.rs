@@ -120,7 +120,8 @@ impl Scheduler {
         let (state, reason) = match &verdict {
             Verdict::Done { .. } => (State::Done, String::new()),
             Verdict::Again { items, .. } => {
-                (State::Blocked, format!("found {} to put right first", items.len()))
+                let findings: Vec<&str> = items.iter().map(|item| item.title.as_str()).collect();
+                (State::Blocked, format!("to put right first: {}", findings.join("; ")))
             }
             Verdict::Skipped { reason } => (State::Skipped, reason.clone()),
             Verdict::Failed { reason } => (State::Failed, reason.clone()),

@@ -17,7 +17,7 @@ pub const ONLY_TESTS: &str = "launches in a row only ran tests";
 
 impl Scheduler {
     pub(super) fn launch_finished(&mut self, key: &Key, mut outcome: Outcome) {
-        self.budget.spend(&outcome.usage);
+        self.budget.spend(&outcome);
         let Some(active) = self.active.get_mut(key) else { return };
         if let Some(seat) = active.seat {
             self.seats[seat].quick = self.now - active.since < QUICK;

@@ -5,12 +5,14 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::{Launch, Pause, RunView, Status, text};
+use super::{GateRun, Launch, Pause, RunView, Status, text};
 use crate::event::{BreakerState, Ending, Event, GatePlace, Kind, Level, LimitInForce, RunEnding};
 use crate::job::{Key, State};
 
 /// The most columns that one agent's or user's text takes in a sentence.
 const QUOTED: usize = 300;
+/// How much of a failed gate's output follows the launch that it rejected.
+const GATE_LINES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,7 +28,7 @@ pub enum Tone {
 #[derive(Debug, PartialEq)]
 pub struct Told {
     pub tone: Tone,
-    /// Free of control codes. Only a notice or the start of a run has several lines.
+    /// Free of control codes. A notice, the start of a run and a failed gate have several lines.
     pub text: String,
 }
 
@@ -44,7 +46,19 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
         Kind::LaunchPlaced { launch, host } => {
             (Tone::Routine, format!("{} runs on {host}", view.launch(*launch)?.what()))
         }
-        Kind::LaunchFinished { launch, .. } => launch_end(view.launch(*launch)?, event.at),
+        Kind::LaunchFinished { launch, .. } => {
+            let launch = view.launch(*launch)?;
+            let (tone, sentence) = launch_end(launch, event.at);
+            match (launch.outcome, last_gate(view, launch).filter(|gate| !gate.passed)) {
+                (Some(Ending::Passed), Some(gate)) if gate.expected_to_fail => {
+                    (Tone::Plain, format!("{} proved: the gate fails, as it has to", launch.what()))
+                }
+                (Some(Ending::GateFailed), Some(gate)) if !gate.expected_to_fail => {
+                    (tone, sentence + &last_lines(gate))
+                }
+                _ => (tone, sentence),
+            }
+        }
         Kind::GateFinished { place: GatePlace::Work, .. } => return None,
         Kind::GateFinished { items, .. } => {
             let gate = view.gates.last()?;
@@ -61,7 +75,10 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
         }
         Kind::ItemFinished { item, title, state, reason, .. } => {
             let detail = if *state == State::Done || reason.is_empty() { title } else { reason };
-            (Tone::of_state(*state), because(format!("{} {}", item.label(), state.name()), detail))
+            let commit =
+                view.history(item).and_then(|it| it.commits.last()).filter(|_| *state == State::Done);
+            let landed = commit.map(|it| format!(" [{}]", text::short_commit(it))).unwrap_or_default();
+            (Tone::of_state(*state), because(format!("{} {}{landed}", item.label(), state.name()), detail))
         }
         Kind::ItemsAdded { from, items } => {
             (Tone::Plain, format!("{} added {}", from.label(), labels(items)))
@@ -92,8 +109,17 @@ fn opening(view: &RunView) -> String {
         Some(branch) => format!("work lands on {branch}"),
         None => "working in this folder".into(),
     };
-    let limits = view.limits.iter().map(|limit| format!("{} ({})", limit_text(limit), limit.source));
-    let limits = if view.limits.is_empty() { "none".into() } else { text::join(limits, ", ") };
+    let mut by_source: Vec<(&str, Vec<String>)> = Vec::new();
+    for limit in &view.limits {
+        match by_source.iter_mut().find(|(source, _)| *source == limit.source) {
+            Some((_, texts)) => texts.push(limit_text(limit)),
+            None => by_source.push((&limit.source, vec![limit_text(limit)])),
+        }
+    }
+    let lines = by_source.iter().map(|(source, texts)| format!("{} ({source})", texts.join(", ")));
+    let is_unbounded = view.limits.iter().all(|limit| limit.name == "attempts");
+    let limits =
+        text::join(lines.chain(is_unbounded.then(|| "none on launches, cost or time".into())), "\n        ");
     format!("running {} with {}, {place}\nlimits: {limits}", view.flow, text::count(view.agents, "agent"))
 }
 
@@ -109,7 +135,7 @@ pub fn limit_text(limit: &LimitInForce) -> String {
             let time = Duration::try_from_secs_f64(value).unwrap_or_default();
             format!("{} {}", name.replace('_', " "), humantime::format_duration(time))
         }
-        name => format!("{name} {value}"),
+        name => format!("{} {value}", name.replace('_', " ")),
     }
 }
 
@@ -128,6 +154,18 @@ fn launch_end(launch: &Launch, now: DateTime<Utc>) -> (Tone, String) {
             &launch.reason,
         ),
     )
+}
+
+fn last_gate<'a>(view: &'a RunView, launch: &Launch) -> Option<&'a GateRun> {
+    view.gates_of(view.history(&launch.item)?).next_back().filter(|gate| gate.launch == Some(launch.launch))
+}
+
+/// The end of what the gate's command printed, without the words that introduce it to an agent.
+fn last_lines(gate: &GateRun) -> String {
+    let printed = gate.output.split_once("ts output:\n").map_or("", |(_, printed)| printed);
+    let lines: Vec<_> = printed.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last = &lines[lines.len().saturating_sub(GATE_LINES)..];
+    last.iter().map(|line| format!("\n| {}", text::line(line, 100))).collect()
 }
 
 fn because(sentence: String, reason: &str) -> String {

@@ -107,7 +107,10 @@ fn a_person_is_notified_of_a_question_and_of_the_end() {
     told.sort();
     assert_eq!(
         told,
-        ["finished The run has ended: what is left needs a person", "waiting A-1 needs you: no $(key)"]
+        [
+            "finished The run has ended with 0 of 1 done: what is left needs a person",
+            "waiting A-1 needs you: no $(key)"
+        ]
     );
 }
 

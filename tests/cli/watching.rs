@@ -62,6 +62,10 @@ fn item<'a>(report: &'a Value, id: &str) -> &'a Value {
 fn paste(sandbox: &Sandbox, ran: &Ran, start: &str) -> Ran {
     let line = ran.stdout.lines().map(str::trim).find(|line| line.starts_with(start));
     let line = line.unwrap_or_else(|| panic!("no {start:?} in\n{}", ran.stdout));
+    type_in(sandbox, line)
+}
+
+pub fn type_in(sandbox: &Sandbox, line: &str) -> Ran {
     sandbox.program("ralph", &format!("exec '{RALPH}' \"$@\""));
     sandbox.command("sh").args(["-c", line]).output().unwrap().into()
 }
@@ -70,8 +74,8 @@ fn paste(sandbox: &Sandbox, ran: &Ran, start: &str) -> Ran {
 fn a_run_opens_with_its_limits_and_ends_with_what_is_left() {
     let (_sandbox, ran) = night();
     assert!(!ran.has("\x1b") && !ran.has("\r"));
-    ran.says("cost $9.00 (")
-        .says("time 1h (")
+    ran.says("cost $9.00, attempts 1 (flow file)")
+        .says("time 1h (command line)")
         .says("1 of 4 items done (landed on main), 1 failed, 1 waiting, 1 blocked")
         .says("cost $1.00")
         .says("waiting T3 Serve: Which port?")
@@ -109,7 +113,7 @@ fn the_report_gives_each_item_its_commits_gate_cost_and_next_command() {
     sandbox.ralph(&["report"]).exits(0).says("| the widget is broken").says("items an hour");
 
     let page = sandbox.ralph(&["report", "--html"]).exits(0).says("I wrote T1.").says("Parse &lt;script&gt;");
-    assert!(!page.has("<script") && !page.has("http"), "{}", page.stdout);
+    assert!(!page.has("<script") && !page.has("://"), "{}", page.stdout);
 
     let stored = fs::read_to_string(run_folder(&sandbox).join("metrics.jsonl")).unwrap();
     assert_eq!((stored.lines().count(), &stored), (3, &sandbox.ralph(&["report", "--metrics"]).stdout));
