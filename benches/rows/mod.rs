@@ -1,0 +1,26 @@
+//! The rows of the table, a file for each group.
+
+mod dependencies;
+mod footprint;
+mod hand_edits;
+pub mod scale;
+mod throughput;
+
+use crate::harness::{Bench, Line};
+
+/// A name for the command line, and the function that measures the row's lines.
+pub struct Row(pub &'static str, pub fn(&Bench) -> Vec<Line>);
+
+pub const ALL: &[Row] = &[
+    Row("instant", throughput::instant),
+    Row("parallel", throughput::parallel),
+    Row("wide", throughput::wide),
+    Row("gated", throughput::gated),
+    Row("graph", dependencies::graph),
+    Row("chain", dependencies::chain),
+    Row("long", scale::long),
+    Row("status", scale::status),
+    Row("idle", footprint::idle),
+    Row("flood", footprint::flood),
+    Row("edit", hand_edits::edit),
+];
