@@ -36,18 +36,36 @@ pub fn attach(reader: &Reader, built: &mut Loop, written: &GuideKeys) -> Result<
     if !is_guided {
         return Ok(());
     }
-    if guide.keeps_transcript() && built.stages.len() > 1 {
+    if (guide.keeps_transcript() || guide.gate_first) && built.stages.len() > 1 {
         return refuse(
             "stages",
-            "a loop with a conversation or outputs has one stage",
+            "a loop with a conversation, outputs or `gate_first` has one stage",
             "make each stage a loop",
         );
     }
     if guide.gate_first && built.gate.is_none() {
         return refuse("gate_first", "`gate_first` needs a gate", "add `gate:` with the test command");
     }
-    if guide.stuck_after.is_some() && guide.record.is_none() {
-        return refuse("stuck_after", "`stuck_after` goes by the record", "add `record: NAME`");
+    if guide.gate_first && guide.keeps_transcript() {
+        return refuse(
+            "gate_first",
+            "with `gate_first` the gate alone ends the loop",
+            "give the conversation or outputs a loop of their own",
+        );
+    }
+    if guide.stuck_after.is_some() && !(guide.gate_first && guide.record.is_some()) {
+        return refuse(
+            "stuck_after",
+            "`stuck_after` goes by the recorded test results",
+            "add `gate_first: true` and `record: NAME`",
+        );
+    }
+    if guide.after_launch.iter().any(|step| step.consent.is_some()) {
+        return refuse(
+            "after_launch",
+            "nobody can be asked between a launch and its gate",
+            "move the step with `consent` to `before_launch` or `after`",
+        );
     }
     if !built.approval && guide.outputs.iter().any(|output| output.confirmed.is_some()) {
         return refuse("outputs", "only an approval sets a `confirmed` field", "add `approval: true`");
