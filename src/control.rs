@@ -188,7 +188,7 @@ pub fn reset_breaker(project: &Project) -> Result<()> {
 
 fn ask_all(state: &Path, ask: Ask) -> Result<Vec<String>> {
     let live = flows::live_runs(state);
-    live.iter().try_for_each(|run| runs::ask(state, run, ask)).map(|()| live)
+    live.iter().try_for_each(|run| runs::ask(state, run, &ask)).map(|()| live)
 }
 
 /// Starts a run of this flow that outlives this process, and gives its id once it is under way.

@@ -6,6 +6,7 @@ mod check;
 mod choice;
 mod completions;
 mod create_template;
+mod dashboard;
 mod demo;
 mod display;
 mod dry_run;
@@ -16,6 +17,7 @@ mod init;
 mod items;
 mod logs;
 mod man;
+mod mcp;
 mod monitor;
 mod output;
 mod prompting;
@@ -55,6 +57,9 @@ enum Command {
     Report(report::Args),
     Health(health::Args),
     Monitor(monitor::Args),
+    #[command(visible_alias = "ui")]
+    Dashboard(dashboard::Args),
+    Mcp(mcp::Args),
     Template(template::Args),
     CreateTemplate(create_template::Args),
     Archive(archive::Args),
@@ -84,6 +89,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Report(args) => report::run(args),
         Command::Health(args) => health::run(args),
         Command::Monitor(args) => monitor::run(args),
+        Command::Dashboard(args) => dashboard::run(args),
+        Command::Mcp(args) => mcp::run(args),
         Command::Template(args) => template::run(args).map_err(|refusal| refusal.problem),
         Command::CreateTemplate(args) => create_template::run(args).map_err(|refusal| refusal.problem),
         Command::Archive(args) => archive::run(args).map_err(|refusal| refusal.problem),

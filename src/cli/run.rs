@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::choice::{self, FlowChoice};
 use super::display::{self, Display, Mode};
 use super::pull_request::Proposal;
-use super::{dry_run, output, prompting};
+use super::{dashboard, dry_run, output, prompting};
 use crate::control::{self, MAX_AGENTS};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Overrides, parse_duration};
@@ -45,6 +45,9 @@ pub struct Args {
     /// Answer questions from this file, one answer a line, in order
     #[arg(long, value_name = "FILE")]
     pub answers: Option<PathBuf>,
+    /// Serve the dashboard for as long as the run lasts
+    #[arg(long, conflicts_with = "detach")]
+    pub ui: bool,
     /// Print one JSON event a line, and nothing else
     #[arg(long)]
     pub json: bool,
@@ -194,6 +197,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     }
 
     let project = setting.project.clone();
+    let _dashboard = dashboard::serve_beside(&project, &setting.options.scope, args.ui)?;
     let display = Display::start(if args.json { Mode::Json } else { Mode::Auto });
     setting.person = answers
         .or_else(|| at_terminal.then(|| prompting::at_terminal(display.terminal())))

@@ -1,13 +1,11 @@
 //! Which flow `logs`, `report`, `health` and `monitor` are about.
 
-use std::path::PathBuf;
-
 use super::choice::FlowChoice;
 use super::working_dir;
 use crate::diagnostic::Result;
 use crate::flow::Overrides;
 use crate::project::{self, Found, Project};
-use crate::report::Runs;
+use crate::report::Catalog;
 
 #[derive(Debug, clap::Args)]
 pub struct Watched {
@@ -38,16 +36,7 @@ pub fn all(choice: Option<&str>) -> Result<Vec<Found>> {
     let cwd = working_dir()?;
     let find = |choice| project::find(&cwd, choice, &Overrides::default());
     let named = |project: Project| Found { name: project.flow.name.clone(), project: Ok(project) };
-    let mut found = if choice.is_none() { project::all(&cwd) } else { Vec::new() };
-    let states =
-        std::fs::read_dir(project::root(&cwd).join(".ralph-flow/.state")).into_iter().flatten().flatten();
-    let is_listed =
-        |state: &PathBuf| found.iter().flat_map(|each| &each.project).any(|it| it.state == *state);
-    let others = states.map(|entry| entry.path()).filter(|state| choice.is_none() && !is_listed(state));
-    let mut ran: Vec<_> =
-        others.filter_map(|state| Runs::one(&state, None).ok()).map(|(it, _)| (it.run, it.flow)).collect();
-    ran.sort();
-    found.extend(ran.iter().filter_map(|(_, name)| find(Some(name)).ok()).map(named));
+    let mut found = if choice.is_none() { Catalog::new(&cwd, None).all() } else { Vec::new() };
     if found.is_empty() {
         found.push(named(find(choice)?));
     }

@@ -6,6 +6,7 @@ mod claude_code;
 mod definition;
 pub mod demo;
 mod detect;
+pub mod documents;
 mod find;
 pub mod flows;
 mod folder;

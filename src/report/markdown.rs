@@ -8,7 +8,7 @@ const LONGEST: usize = 60_000;
 const ROWS: usize = 100;
 
 impl Report {
-    pub(super) fn markdown(&self) -> String {
+    pub fn markdown(&self) -> String {
         let mut lines = vec![
             text::join([format!("**{}**", self.headline.1), escape(&self.ending_text(), 1000)], ": "),
             String::new(),

@@ -1,10 +1,13 @@
 //! What people and monitors read about runs, computed from the journals.
 
+mod catalog;
 mod charts;
 mod commands;
+mod dossier;
 mod health;
 mod html;
 mod markdown;
+mod overview;
 mod row;
 mod runs;
 mod text;
@@ -19,8 +22,11 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+pub use catalog::Catalog;
 pub use commands::{Commands, Step};
+pub use dossier::{Attempt, Dossier, kept_branch, patches};
 pub use health::health;
+pub use overview::{Listed, Overview, RunOverview};
 pub use row::Row;
 pub use runs::Runs;
 pub use text::Detail;

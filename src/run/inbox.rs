@@ -13,6 +13,8 @@ impl Dispatcher {
             Message::Input(input) => self.inputs.push_back(input),
             Message::Knock => self.read_asks(),
             Message::Launched { key, launch, agent, millis, outcome, desk } => {
+                // The run may end before it hears the knock for what this agent posted last.
+                self.read_asks();
                 for text in &outcome.decisions {
                     self.teller.tell(Kind::Decision {
                         item: key.clone(),
@@ -45,6 +47,7 @@ impl Dispatcher {
             match ask {
                 Ask::Stop { now } => self.inputs.push_back(Input::Stop { now }),
                 Ask::ResetBreaker => self.inputs.push_back(Input::ResetBreaker),
+                Ask::Decision { item, agent, text } => self.teller.tell(Kind::Decision { item, agent, text }),
                 Ask::Agents { count } => match self.seats.names(count) {
                     Ok(names) => {
                         self.teller.tell(Kind::AgentsChanged { agents: count });

@@ -8,15 +8,26 @@ use serde::{Deserialize, Serialize};
 use super::record;
 use crate::diagnostic::Result;
 use crate::fs::Lock;
+use crate::job::Key;
 use crate::journal;
 use crate::project::{Project, flows};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "ask", rename_all = "snake_case")]
 pub enum Ask {
-    Stop { now: bool },
-    Agents { count: usize },
+    Stop {
+        now: bool,
+    },
+    Agents {
+        count: usize,
+    },
     ResetBreaker,
+    /// An agent has posted this over HTTP.
+    Decision {
+        item: Key,
+        agent: String,
+        text: String,
+    },
 }
 
 /// Held for as long as a run lasts.
@@ -58,8 +69,8 @@ impl Drop for Presence {
     }
 }
 
-pub fn ask(state: &Path, run: &str, ask: Ask) -> Result<()> {
-    record::append(&inbox(state, run), &ask).map(drop)
+pub fn ask(state: &Path, run: &str, ask: &Ask) -> Result<()> {
+    record::append(&inbox(state, run), ask).map(drop)
 }
 
 /// The state folders of all that has run in a project, bare checklists included.

@@ -108,6 +108,9 @@ impl Sandbox {
             .env("OUT", self.outside("out"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("LANG", "C.UTF-8")
+            // No test may take the usual port, which a real dashboard may be using.
+            .env("RALPH_PORT", "0")
+            .env("RALPH_DECISION_PORT", "off")
             .envs(self.env.iter().cloned())
             .stdin(Stdio::null());
         command

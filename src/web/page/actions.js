@@ -1,0 +1,160 @@
+// What a person can do to a run and its items.
+
+import { messageOf, reloadAll, request, url } from "./api.js";
+import { check, confirmFirst, field, input, openDialog } from "./dialog.js";
+import { h } from "./dom.js";
+import { counted } from "./format.js";
+import { select } from "./parts.js";
+import { route } from "./route.js";
+import { redraw, state, toast } from "./state.js";
+
+/** @import {Flow, Listed} from "./types.js" */
+
+/** @type {[string, string][]} */
+export const CLIS = ["claude", "codex", "gemini", "opencode", "copilot"].map((name) => [name, name]);
+
+/** @type {(flow: Flow, action: string, body?: object) => Promise<any>} */
+const order = (flow, action, body = {}) => request("POST", url(["apps", flow.name, action]), body);
+
+/** Runs an action once at a time, and tells of its failure. @type {(name: string, act: () => Promise<unknown>) => Promise<void>} */
+export async function attempt(name, act) {
+  if (state.busy.has(name)) return;
+  state.busy.add(name);
+  redraw();
+  await act().catch((error) => toast("bad", messageOf(error)));
+  state.busy.delete(name);
+  reloadAll();
+}
+
+/** Says what was done, and offers a run if none is there to take it up. @type {(flow: Flow, text: string) => void} */
+function reopened({ name }, text) {
+  const flow = state.flows.get(name);
+  if (!flow || flow.live_runs) return toast("good", text);
+  toast("good", `${text} No run is live.`, { label: "Start a run", act: () => startRun(flow) });
+}
+
+/** @param {Flow} flow */
+export function startRun(flow) {
+  const { run } = flow;
+  // A checklist has no file of settings, so its agent and gate are only in the last command.
+  let again = Boolean(run?.command) && !flow.has_yaml;
+  const toggle = () => {
+    again = !again;
+    redraw();
+  };
+  const loops = flow.loops.map(({ key, name }) => /** @type {[string, string]} */ ([key, name]));
+  const options = () => [
+    h(".pair", null,
+      field("Agents", input("agents", { type: "number", min: 1, max: 1024, required: true, defaultValue: run?.agents || 1 })),
+      field("Agent CLI", select({ name: "cli" }, [["", "The flow's own"], ...CLIS]))),
+    loops.length > 1 && field("Loops", select({ name: "loop" }, [["", "The whole flow"], ...loops])),
+    h(".pair", null,
+      field("Cost limit in dollars", input("max_cost", { type: "number", min: 0.01, step: "any", placeholder: "The flow's own" })),
+      field("Time limit", input("max_time", { placeholder: "Such as 90m or 8h" }))),
+    check("Keep going until I stop it", "The run waits for answers and new items instead of ending.", {
+      name: "watch",
+      defaultChecked: flow.loops.some((loop) => loop.conversation),
+    }),
+  ];
+  openDialog({
+    title: `Start ${flow.name}`,
+    verb: "Start",
+    body: () => [
+      run?.command && check("Repeat the last run", h("code", null, `ralph ${run.command}`), { checked: again, onchange: toggle }),
+      !again && options(),
+      h("small", null, "The run goes on if you close this page or the dashboard."),
+    ],
+    submit: ({ agents, cli, loop, max_cost, max_time, watch }) => {
+      const chosen = { agents: Number(agents), cli: cli || null, loop: loop || null, watch: Boolean(watch) };
+      const limits = { max_cost: Number(max_cost) || null, max_time: max_time || null };
+      return order(flow, "start", again ? { again } : { ...chosen, ...limits });
+    },
+  });
+}
+
+/** @param {Flow} flow */
+export function stopRun(flow) {
+  const hint = "Otherwise they finish first. Either way no attempt is spent, and the next run carries on.";
+  openDialog({
+    title: `Stop ${flow.name}`,
+    verb: "Stop",
+    danger: true,
+    body: () => check("End the launches under way now", hint, { name: "now", defaultChecked: flow.run?.stopping }),
+    submit: ({ now }) => order(flow, "stop", { now: Boolean(now) }),
+  });
+}
+
+/** @type {(flow: Flow, step: number) => unknown} */
+export function changeAgents(flow, step) {
+  const count = (flow.run?.agents ?? 1) + step;
+  return flow.live_runs && count > 0 && attempt("agents", () => order(flow, "agents", { count }));
+}
+
+/** @param {Flow} flow */
+export function addItem(flow) {
+  const loops = flow.loops.filter((loop) => loop.takes_items);
+  if (!loops.length) return toast("warning", `${flow.name} has no tracker, so it takes no items.`);
+  const shown = route().query.loop;
+  const options = loops.map(({ key, name }) => h("option", { value: key, selected: key === shown }, name));
+  openDialog({
+    title: "Add an item",
+    verb: "Add",
+    body: () => [
+      field("Title", input("title", { required: true, placeholder: "What is to be done, in a line" })),
+      field("Details", h("textarea", { name: "body", rows: 5, placeholder: "What an agent needs to know, in markdown" })),
+      h(".pair", null,
+        loops.length > 1 && field("Loop", h("select", { name: "loop" }, options)),
+        field("After", input("after", { placeholder: "Ids that must be done first" }))),
+    ],
+    submit: async ({ title, body, loop, after }) => {
+      const { id } = await order(flow, "add", { title, body, loop, after: after.split(/[\s,]+/).filter(Boolean) });
+      reopened(flow, `Added ${id}.`);
+    },
+  });
+}
+
+/** The name of an item's draft, and of the action under way on it. @type {(flow: Flow, item: Listed) => string} */
+export const slotOf = (flow, item) => `${flow.name}/${item.key}`;
+
+/** @type {(flow: Flow, item: Listed, action: string, body: object, verb: string) => Promise<void>} */
+function reopen(flow, item, action, body, verb) {
+  return attempt(slotOf(flow, item), async () => {
+    await order(flow, action, { item: item.key, ...body });
+    state.drafts.delete(slotOf(flow, item));
+    reopened(flow, `${verb} ${item.id || item.key}.`);
+  });
+}
+
+/** @type {(flow: Flow, item: Listed, text: string) => Promise<void>} */
+export const answer = (flow, item, text) => reopen(flow, item, "answer", { text }, "Answered");
+
+/** @type {(flow: Flow, item: Listed, note?: string) => Promise<void>} */
+export const retry = (flow, item, note) => reopen(flow, item, "retry", { note }, "Reopened");
+
+/** @param {Flow} flow */
+export function retryFailed(flow) {
+  return attempt("retry", async () => {
+    const reply = await order(flow, "retry", { failed: true });
+    reopened(flow, `Reopened ${counted(reply.reopened.length, "item")}.`);
+  });
+}
+
+/** @type {(flow: Flow, item: Listed) => void} */
+export function skip(flow, item) {
+  const text = `${item.state === "in_progress" ? "Its agent is stopped. " : ""}Items that depend on it go on without it.`;
+  confirmFirst(`Skip ${item.id}?`, text, "Skip", () => order(flow, "skip", { item: item.key }));
+}
+
+/** @type {(flow: Flow, item: Listed) => void} */
+export function undo(flow, item) {
+  confirmFirst(`Undo ${item.id}?`, "New commits revert what it landed, and the item is open again.", "Undo", async () => {
+    const { reverts } = await order(flow, "undo", { item: item.key });
+    reopened(flow, reverts.length ? `Reverted ${item.id}.` : `${item.id} had nothing to revert, and is open again.`);
+  });
+}
+
+/** @type {(flow: Flow) => Promise<void>} */
+export const resetBreaker = (flow) => attempt("breaker", () => order(flow, "reset-breaker"));
+
+/** @type {(kind: "decision" | "notification", id: string) => Promise<void>} */
+export const dismiss = (kind, id) => attempt(id, () => request("DELETE", url([kind, id])));

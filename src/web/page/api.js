@@ -1,0 +1,76 @@
+// Requests to the server, and a cache of what the views on the screen have asked for.
+
+import { redraw, state } from "./state.js";
+
+/** The least time between two requests for one thing. */
+const PAUSE_MS = 300;
+
+/** @type {(parts: string[], query?: Record<string, string | number | undefined>) => string} */
+export function url(parts, query = {}) {
+  const pairs = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]]));
+  return `api/${parts.map(encodeURIComponent).join("/")}${pairs.length ? `?${new URLSearchParams(pairs)}` : ""}`;
+}
+
+/** @type {(method: string, address: string, body?: object) => Promise<any>} */
+export async function request(method, address, body) {
+  const response = await fetch(address, { method, body: body && JSON.stringify(body) }).catch(() => {
+    throw new Error("The dashboard cannot be reached. Is `ralph dashboard` still running?");
+  });
+  const reply = await response.json().catch(() => ({}));
+  if (!response.ok) throw new Error(reply.error ?? `The server answered ${response.status}.`);
+  return reply;
+}
+
+/** @type {(error: unknown) => string} */
+export function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** @type {Map<string, {data?: any, error?: string, version?: string, busy: boolean, used: boolean}>} */
+const cache = new Map();
+let generation = 0;
+
+/**
+ * What `address` last gave. It is fetched again whenever `version` changes.
+ * @param {string} address
+ * @param {unknown} [version]
+ * @param {(last: any) => Promise<any>} [get] For a route that can send only what is new.
+ * @returns {{data?: any, error?: string}}
+ */
+export function load(address, version, get = () => request("GET", address)) {
+  const entry = cache.get(address) ?? { busy: false, used: true };
+  const wanted = `${generation} ${version}`;
+  cache.set(address, Object.assign(entry, { used: true }));
+  if (entry.version !== wanted && !entry.busy && state.connection === "live") {
+    Object.assign(entry, { version: wanted, busy: true });
+    get(entry.data)
+      .then((data) => Object.assign(entry, { data, error: undefined }))
+      .catch((error) => Object.assign(entry, { error: messageOf(error) }))
+      .then(() => {
+        redraw();
+        setTimeout(() => {
+          entry.busy = false;
+          redraw();
+        }, PAUSE_MS);
+      });
+  }
+  return entry;
+}
+
+/** Takes what a write has just stored as the reply of `address`. @type {(address: string, data: any) => void} */
+export function assume(address, data) {
+  cache.set(address, { data, busy: false, used: true });
+}
+
+export function reloadAll() {
+  generation += 1;
+  redraw();
+}
+
+/** Drops what the last drawing did not use. */
+export function sweep() {
+  for (const [address, entry] of cache) {
+    if (entry.used) entry.used = false;
+    else cache.delete(address);
+  }
+}

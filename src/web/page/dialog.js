@@ -1,0 +1,71 @@
+// Modal forms. One stays open, with what was typed, until its action has worked.
+
+import { messageOf } from "./api.js";
+import { h } from "./dom.js";
+import { inline } from "./markdown.js";
+import { button, withControl } from "./parts.js";
+import { change, redraw } from "./state.js";
+
+/** @import {Child, Props, View} from "./dom.js" */
+
+export const closeDialog = () => change({ dialog: null });
+
+/**
+ * @param {object} form
+ * @param {string} form.title
+ * @param {() => Child} form.body
+ * @param {string} [form.verb] The main button's label; without one there is only Close.
+ * @param {boolean} [form.danger]
+ * @param {(fields: Record<string, string>) => Promise<unknown>} [form.submit]
+ */
+export function openDialog({ title, body, verb, danger, submit }) {
+  const key = String(Math.random());
+  let [busy, problem] = [false, ""];
+  /** @param {SubmitEvent} event */
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (busy) return;
+    const fields = [...new FormData(/** @type {HTMLFormElement} */ (event.target))];
+    [busy, problem] = [true, ""];
+    redraw();
+    try {
+      await submit?.(Object.fromEntries(fields.map(([name, value]) => [name, String(value).trim()])));
+      closeDialog();
+    } catch (error) {
+      [busy, problem] = [false, messageOf(error)];
+      redraw();
+    }
+  };
+  /** @param {KeyboardEvent & {currentTarget: HTMLFormElement}} event */
+  const onkeydown = (event) => void (event.key === "Enter" && withControl(event) && event.currentTarget.requestSubmit());
+  /** @type {Props["after"]} */
+  const after = (element, isNew) => isNew && element.showModal();
+  const dialog = () =>
+    h("dialog", { key, after, onclose: closeDialog, "aria-label": title },
+      h("form", { onsubmit, onkeydown },
+        h("h2", null, title),
+        h(".fields", null, body()),
+        problem && h("p.problem", { role: "alert" }, inline(problem)),
+        h("footer", null,
+          button(verb ? "Cancel" : "Close", closeDialog),
+          verb && h("button.button", { class: danger ? "danger" : "primary", disabled: busy }, verb))));
+  change({ dialog, menuOpen: false });
+}
+
+/** @type {(title: string, text: string, verb: string, submit: () => Promise<unknown>) => void} */
+export function confirmFirst(title, text, verb, submit) {
+  openDialog({ title, body: () => h("p", null, inline(text)), verb, danger: true, submit });
+}
+
+/** @type {(label: string, control: View, hint?: string) => View} */
+export function field(label, control, hint) {
+  return h(".field", null, h("label", null, h("span", null, label), control), hint && h("small", null, inline(hint)));
+}
+
+/** @type {(name: string, props?: Props) => View} */
+export const input = (name, props) => h("input", { name, autocomplete: "off", ...props });
+
+/** @type {(label: string, hint: Child, props: Props) => View} */
+export function check(label, hint, props) {
+  return h("label.check", null, h("input", { type: "checkbox", ...props }), h("span", null, label, h("small", null, hint)));
+}

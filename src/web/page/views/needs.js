@@ -1,0 +1,94 @@
+// What waits for a person, each with the controls that settle it.
+
+import { answer, dismiss, retry, retryFailed, skip, slotOf } from "../actions.js";
+import { h } from "../dom.js";
+import { dotted, number, time } from "../format.js";
+import { icon } from "../icons.js";
+import { inline, markdown } from "../markdown.js";
+import { STATES, noticeText, noticesOf, stuck } from "../model.js";
+import { button, section, stateIcon, typed, withControl } from "../parts.js";
+import { flowLink, itemLink } from "../route.js";
+import { redraw, state } from "../state.js";
+
+/** @import {Child} from "../dom.js" */
+/** @import {Flow, Listed, Notice} from "../types.js" */
+
+const SHOWN = 8;
+const KINDS = { question: "Question", approval: "Approval", consent: "Consent", turn: "Conversation" };
+
+/** @type {(flow: Flow) => Child} */
+export function needsYou(flow) {
+  const [items, notices] = [stuck(flow), noticesOf(flow)];
+  if (!items.length && !notices.length) return null;
+  const more = items[SHOWN];
+  const all = flow.counts.failed > 1 && button(`Retry all ${number(flow.counts.failed)} failed`, () => retryFailed(flow), { class: "small" });
+  return section("Needs you", [h("span.count.warning", null, number(items.length + notices.length)), h("span.grow"), all],
+    h(".needs", null, items.slice(0, SHOWN).map((item) => card(flow, item)), notices.slice(-SHOWN).map(noticeCard)),
+    more && h("a.more", { href: flowLink(flow.name, "items", { state: more.state }) }, `${number(items.length - SHOWN)} more in Items`));
+}
+
+/** @type {(flow: Flow, item: Listed) => Child} */
+function card(flow, item) {
+  const { label, tone } = STATES[item.state];
+  return h("article.card.need", { key: item.key, class: tone, "aria-label": item.id || item.key },
+    h("header", null,
+      stateIcon(item.state),
+      h("a.clip", { href: itemLink(item.key) }, h("span.id", null, item.id), item.title),
+      h("span.kind", null, item.question ? KINDS[item.question.kind] : label)),
+    h(".said", null, item.question ? markdown(item.question.text) : h("p.reason", null, inline(item.reason ?? ""))),
+    reply(flow, item));
+}
+
+/** @param {Notice} notice */
+function noticeCard(notice) {
+  return h("article.card.need.warning", { key: notice.id },
+    h("header", null, h("span.mark", null, icon("bell")), h("b.clip", null, dotted(notice.loop, time(notice.timestamp))), h("span.kind", null, "Notification")),
+    h(".said", null, h("p.reason", null, noticeText(notice))),
+    h(".buttons", null, button("Dismiss", () => dismiss("notification", notice.id))));
+}
+
+/** The field and the buttons for a waiting or failed item. @type {(flow: Flow, item: Listed) => Child} */
+export function reply(flow, item) {
+  const slot = slotOf(flow, item);
+  const [draft, busy] = [state.drafts.get(slot) ?? "", state.busy.has(slot)];
+  // Read when it is sent, since the last keys may have come after the last drawing.
+  const text = () => (state.drafts.get(slot) ?? "").trim();
+  /** @type {(label: string, act: () => unknown, primary?: boolean, needsText?: boolean) => Child} */
+  const choice = (label, act, primary, needsText) =>
+    button(label, act, { class: primary && "primary", disabled: busy || (needsText && !draft.trim()) });
+  const say = (/** @type {string} */ word) => () => answer(flow, item, word);
+  const sayTyped = (word = "") => () => answer(flow, item, `${word} ${text()}`.trim());
+  const drop = item.id && choice("Skip", () => skip(flow, item));
+
+  /** @type {(placeholder: string, send: () => unknown, ...buttons: Child[]) => Child} */
+  const form = (placeholder, send, ...buttons) => {
+    /** @param {Event} event */
+    const oninput = (event) => {
+      state.drafts.set(slot, typed(event));
+      redraw();
+    };
+    /** @param {KeyboardEvent} event */
+    const onkeydown = (event) => void (event.key === "Enter" && withControl(event) && text() && send());
+    const props = { value: draft, rows: 1, placeholder, "aria-label": placeholder, oninput, onkeydown };
+    return h(".reply", null, h("textarea", props), h(".buttons", null, buttons));
+  };
+
+  const again = () => retry(flow, item, text());
+  switch (item.question?.kind) {
+    case "question":
+      return form("Your answer", sayTyped(), choice("Answer", sayTyped(), true, true), drop);
+    case "turn":
+      return form("Your reply", sayTyped(),
+        choice("Reply", sayTyped(), !item.question.ready, true),
+        choice("Finish the conversation", say("done"), item.question.ready));
+    case "approval":
+      return form("What should change, if anything", sayTyped("refine"),
+        choice("Approve", say("continue"), true),
+        choice("Refine", sayTyped("refine"), false, true),
+        choice("Go back", sayTyped("back")));
+    case "consent":
+      return h(".buttons", null, choice("Allow", say("yes"), true), choice("Refuse", say("no")));
+    default:
+      return form("A hint for the next attempt (optional)", again, choice("Retry", again, true), drop);
+  }
+}
