@@ -233,6 +233,12 @@ impl Scheduler {
         self.picker.clock_set_back(by);
         self.providers.clock_set_back(by);
         self.throttle.iter_mut().for_each(|(until, _)| *until -= by);
+        for active in self.active.values_mut() {
+            active.since -= by;
+            if let Phase::Closing(Then::Retry(not_before)) = &mut active.phase {
+                *not_before -= by;
+            }
+        }
     }
 
     fn seat(&mut self, names: Vec<String>) {
