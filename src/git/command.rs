@@ -1,6 +1,7 @@
 //! Running one git command, the same way whatever the user's environment holds.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -48,7 +49,7 @@ impl Git {
     pub fn at(dir: &Path) -> Self {
         let mut command = Command::new("git");
         // In a group of its own, git is not interrupted by a Ctrl-C halfway through a checkout.
-        command.current_dir(dir).process_group(0).stdin(Stdio::null());
+        command.current_dir(dir).process_group(0).stdin(Stdio::null()).stdout(Stdio::piped());
         // A background group that asked on the terminal would be stopped for good.
         command.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
         command.env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
@@ -87,6 +88,18 @@ impl Git {
         self
     }
 
+    /// Takes its input from a file, at the file's present position.
+    pub fn reading(mut self, file: File) -> Self {
+        self.command.stdin(file);
+        self
+    }
+
+    /// Prints to a file instead of into memory.
+    pub fn writing(mut self, file: File) -> Self {
+        self.command.stdout(file);
+        self
+    }
+
     /// Gives git the lock as its stdin, so that the lock lasts until git ends even if ralph is killed.
     pub fn holding(mut self, lock: &Lock) -> Self {
         if let Ok(file) = lock.file().try_clone() {
@@ -98,7 +111,7 @@ impl Git {
     /// Fails only if git cannot be started.
     pub fn output(mut self) -> Result<Output> {
         let cannot = |error| Diagnostic::error(format!("cannot run git: {error}"));
-        let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(cannot)?;
+        let mut child = self.command.stderr(Stdio::piped()).spawn().map_err(cannot)?;
         let output = std::thread::scope(|scope| {
             if let (Some(mut pipe), Some(bytes)) = (child.stdin.take(), self.input) {
                 // A git that stops reading says why in its exit status.

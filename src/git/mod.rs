@@ -2,9 +2,11 @@
 
 mod advance;
 mod branch;
+mod bundle;
 mod command;
 mod config;
 mod history;
+mod mirror;
 mod objects;
 #[cfg(test)]
 pub mod scratch;
@@ -20,6 +22,7 @@ pub use advance::Advance;
 pub use branch::{Target, safe_name};
 pub use command::{Git, blocking, records};
 pub use history::{Trailer, one_line};
+pub use mirror::Mirror;
 pub use objects::{Difference, differences};
 
 /// The first release whose `merge-tree` writes trees.

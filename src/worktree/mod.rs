@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::checkpoint::Checkpoint;
 use self::folder::Folder;
+pub use self::folder::user_cache;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow;
 use crate::git::{Repo, blocking};
