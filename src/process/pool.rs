@@ -17,6 +17,9 @@ use tokio::io::unix::AsyncFd;
 use super::wire::{self, NewGuard, Report, Start};
 use super::{nursery, own_program};
 
+/// These open the server that hands out jobs, so no agent or gate inherits them.
+const WITHHELD: [&str; 2] = ["RALPH_REMOTE_PASSWORD", "RALPH_REMOTE_TOKEN"];
+
 static IDLE: Mutex<Vec<UnixStream>> = Mutex::new(Vec::new());
 static NURSERY: Mutex<Option<(UnixStream, Child)>> = Mutex::new(None);
 
@@ -96,6 +99,9 @@ fn start_nursery() -> io::Result<(UnixStream, Child)> {
     let (ours, theirs) = UnixStream::pair()?;
     let mut command = Command::new(own_program());
     command.arg(nursery::ARGUMENT).current_dir("/");
+    for name in WITHHELD {
+        command.env_remove(name);
+    }
     command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
     // In a group of its own, neither Ctrl-C nor a kill of ralph's whole group reaches it.
     let child = command.process_group(0).spawn();
