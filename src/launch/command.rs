@@ -20,6 +20,11 @@ pub fn preflight(agent: &Agent, cwd: &Path) -> Result<()> {
     process::which(&name, cwd).map(drop).ok_or_else(|| missing(agent, &name, cwd))
 }
 
+/// [`preflight`] for a CLI under its usual name.
+pub fn find_cli(cli: Cli, cwd: &Path) -> Result<()> {
+    process::which(cli.name(), cwd).map(drop).ok_or_else(|| not_installed(cli))
+}
+
 pub fn command_line(request: &Request) -> Vec<String> {
     invocation(request, &Prepared::paths(request)).argv
 }
@@ -141,6 +146,13 @@ pub fn not_started(request: &Request, program: &str, error: &io::Error) -> Diagn
     }
 }
 
+fn not_installed(cli: Cli) -> Diagnostic {
+    Diagnostic::error(format!("the agent CLI `{}` was not found on PATH", cli.name())).help(format!(
+        "install it with `npm install -g {}`, or choose another with --cli or --command",
+        backend::package(cli)
+    ))
+}
+
 fn missing(agent: &Agent, name: &str, cwd: &Path) -> Diagnostic {
     let is_here = cwd.join(name).is_file();
     match &agent.program {
@@ -148,12 +160,7 @@ fn missing(agent: &Agent, name: &str, cwd: &Path) -> Diagnostic {
             Diagnostic::error(format!("the agent `{name}` is not executable"))
                 .help(format!("run `chmod +x {name}`"))
         }
-        Program::Cli { cli, path: None } => {
-            Diagnostic::error(format!("the agent CLI `{name}` was not found on PATH")).help(format!(
-                "install it with `npm install -g {}`, or choose another with --cli or --command",
-                backend::package(*cli)
-            ))
-        }
+        Program::Cli { cli, path: None } => not_installed(*cli),
         _ => Diagnostic::error(format!("the agent's program `{name}` was not found")).help(if is_here {
             format!("write it as `./{name}`")
         } else {

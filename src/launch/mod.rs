@@ -20,7 +20,7 @@ use command::Prepared;
 use log::Log;
 
 pub use crate::backend::End;
-pub use command::{command_line, preflight};
+pub use command::{command_line, find_cli, preflight};
 pub use script::play_if_script;
 
 const LONGEST_ACTION: usize = 200;
