@@ -46,6 +46,12 @@ impl Budget {
         self.limits.time.map(|time| after(self.started, time.value))
     }
 
+    /// Whether money, tokens or time have run out. A launch is counted before it starts, so they alone can
+    /// overtake one that waits.
+    pub fn is_spent(&self, time: DateTime<Utc>) -> bool {
+        Self { limits: Limits { launches: None, ..self.limits.clone() }, ..*self }.reached(time, 0).is_some()
+    }
+
     /// The ceiling that would be reached at `time`, counting the launches about to start.
     pub fn reached(&self, time: DateTime<Utc>, starting: u64) -> Option<String> {
         let Limits { launches, cost_usd, tokens, time: span, .. } = &self.limits;

@@ -2,7 +2,7 @@
 
 use super::starting::Hold;
 use super::{Action, Gates, Phase, Scheduler};
-use crate::event::{Kind, RunEnding};
+use crate::event::{BreakerState, Kind, RunEnding};
 use crate::job::{Counts, State};
 
 impl Scheduler {
@@ -32,6 +32,11 @@ impl Scheduler {
             self.ended = true;
             self.actions.push(Action::Finish { ending, reason });
         }
+    }
+
+    /// Whether even a launch that was given out should no longer begin.
+    pub fn is_winding_down(&self) -> bool {
+        self.halt.is_some() || self.breaker.state == BreakerState::Open || self.budget.is_spent(self.now)
     }
 
     /// How a run with nothing under way ends, or `None` while there is something to wait for.
