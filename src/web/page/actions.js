@@ -16,7 +16,10 @@ export const CLIS = ["claude", "codex", "gemini", "opencode", "copilot"].map((na
 /** @type {(flow: Flow, action: string, body?: object) => Promise<any>} */
 const order = (flow, action, body = {}) => request("POST", url(["apps", flow.name, action]), body);
 
-/** Runs an action once at a time, and tells of its failure. @type {(name: string, act: () => Promise<unknown>) => Promise<void>} */
+/**
+ * Runs an action once at a time, and tells of its failure.
+ * @type {(name: string, act: () => Promise<unknown>) => Promise<void>}
+ */
 export async function attempt(name, act) {
   if (state.busy.has(name)) return;
   state.busy.add(name);
@@ -26,7 +29,10 @@ export async function attempt(name, act) {
   reloadAll();
 }
 
-/** Says what was done, and offers a run if none is there to take it up. @type {(flow: Flow, text: string) => void} */
+/**
+ * Says what was done, and offers a run if none is there to take it up.
+ * @type {(flow: Flow, text: string) => void}
+ */
 function reopened({ name }, text) {
   const flow = state.flows.get(name);
   if (!flow || flow.live_runs) return toast("good", text);
@@ -44,13 +50,25 @@ export function startRun(flow) {
   };
   const loops = flow.loops.map(({ key, name }) => /** @type {[string, string]} */ ([key, name]));
   const options = () => [
-    h(".pair", null,
-      field("Agents", input("agents", { type: "number", min: 1, max: 1024, required: true, defaultValue: run?.agents || 1 })),
-      field("Agent CLI", select({ name: "cli" }, [["", "The flow's own"], ...CLIS]))),
+    h(
+      ".pair",
+      null,
+      field(
+        "Agents",
+        input("agents", { type: "number", min: 1, max: 1024, required: true, defaultValue: run?.agents || 1 }),
+      ),
+      field("Agent CLI", select({ name: "cli" }, [["", "The flow's own"], ...CLIS])),
+    ),
     loops.length > 1 && field("Loops", select({ name: "loop" }, [["", "The whole flow"], ...loops])),
-    h(".pair", null,
-      field("Cost limit in dollars", input("max_cost", { type: "number", min: 0.01, step: "any", placeholder: "The flow's own" })),
-      field("Time limit", input("max_time", { placeholder: "Such as 90m or 8h" }))),
+    h(
+      ".pair",
+      null,
+      field(
+        "Cost limit in dollars",
+        input("max_cost", { type: "number", min: 0.01, step: "any", placeholder: "The flow's own" }),
+      ),
+      field("Time limit", input("max_time", { placeholder: "Such as 90m or 8h" })),
+    ),
     check("Keep going until I stop it", "The run waits for answers and new items instead of ending.", {
       name: "watch",
       defaultChecked: flow.loops.some((loop) => loop.conversation),
@@ -60,7 +78,8 @@ export function startRun(flow) {
     title: `Start ${flow.name}`,
     verb: "Start",
     body: () => [
-      run?.command && check("Repeat the last run", h("code", null, `ralph ${run.command}`), { checked: again, onchange: toggle }),
+      run?.command &&
+        check("Repeat the last run", h("code", null, `ralph ${run.command}`), { checked: again, onchange: toggle }),
       !again && options(),
       h("small", null, "The run goes on if you close this page or the dashboard."),
     ],
@@ -101,10 +120,16 @@ export function addItem(flow) {
     verb: "Add",
     body: () => [
       field("Title", input("title", { required: true, placeholder: "What is to be done, in a line" })),
-      field("Details", h("textarea", { name: "body", rows: 5, placeholder: "What an agent needs to know, in markdown" })),
-      h(".pair", null,
+      field(
+        "Details",
+        h("textarea", { name: "body", rows: 5, placeholder: "What an agent needs to know, in markdown" }),
+      ),
+      h(
+        ".pair",
+        null,
         loops.length > 1 && field("Loop", h("select", { name: "loop" }, options)),
-        field("After", input("after", { placeholder: "Ids that must be done first" }))),
+        field("After", input("after", { placeholder: "Ids that must be done first" })),
+      ),
     ],
     submit: async ({ title, body, loop, after }) => {
       const { id } = await order(flow, "add", { title, body, loop, after: after.split(/[\s,]+/).filter(Boolean) });
@@ -113,7 +138,10 @@ export function addItem(flow) {
   });
 }
 
-/** The name of an item's draft, and of the action under way on it. @type {(flow: Flow, item: Listed) => string} */
+/**
+ * The name of an item's draft, and of the action under way on it.
+ * @type {(flow: Flow, item: Listed) => string}
+ */
 export const slotOf = (flow, item) => `${flow.name}/${item.key}`;
 
 /** @type {(flow: Flow, item: Listed, action: string, body: object, verb: string) => Promise<void>} */
@@ -147,10 +175,15 @@ export function skip(flow, item) {
 
 /** @type {(flow: Flow, item: Listed) => void} */
 export function undo(flow, item) {
-  confirmFirst(`Undo ${item.id}?`, "New commits revert what it landed, and the item is open again.", "Undo", async () => {
-    const { reverts } = await order(flow, "undo", { item: item.key });
-    reopened(flow, reverts.length ? `Reverted ${item.id}.` : `${item.id} had nothing to revert, and is open again.`);
-  });
+  confirmFirst(
+    `Undo ${item.id}?`,
+    "New commits revert what it landed, and the item is open again.",
+    "Undo",
+    async () => {
+      const { reverts } = await order(flow, "undo", { item: item.key });
+      reopened(flow, reverts.length ? `Reverted ${item.id}.` : `${item.id} had nothing to revert, and is open again.`);
+    },
+  );
 }
 
 /** @type {(flow: Flow) => Promise<void>} */

@@ -57,7 +57,10 @@ export function load(address, version, get = () => request("GET", address)) {
   return entry;
 }
 
-/** Takes what a write has just stored as the reply of `address`. @type {(address: string, data: any) => void} */
+/**
+ * Takes what a write has just stored as the reply of `address`.
+ * @type {(address: string, data: any) => void}
+ */
 export function assume(address, data) {
   cache.set(address, { data, busy: false, used: true });
 }

@@ -4,11 +4,9 @@ import { messageOf } from "./api.js";
 import { h } from "./dom.js";
 import { inline } from "./markdown.js";
 import { button, withControl } from "./parts.js";
-import { change, redraw } from "./state.js";
+import { change, redraw, state } from "./state.js";
 
 /** @import {Child, Props, View} from "./dom.js" */
-
-export const closeDialog = () => change({ dialog: null });
 
 /**
  * @param {object} form
@@ -21,6 +19,13 @@ export const closeDialog = () => change({ dialog: null });
 export function openDialog({ title, body, verb, danger, submit }) {
   const key = String(Math.random());
   let [busy, problem] = [false, ""];
+  /** @type {HTMLDialogElement | undefined} */
+  let shown;
+  // Closing it before it is removed gives the focus back to what had it.
+  const close = () => {
+    shown?.close();
+    if (state.dialog === dialog) change({ dialog: null });
+  };
   /** @param {SubmitEvent} event */
   const onsubmit = async (event) => {
     event.preventDefault();
@@ -30,25 +35,38 @@ export function openDialog({ title, body, verb, danger, submit }) {
     redraw();
     try {
       await submit?.(Object.fromEntries(fields.map(([name, value]) => [name, String(value).trim()])));
-      closeDialog();
+      close();
     } catch (error) {
       [busy, problem] = [false, messageOf(error)];
       redraw();
     }
   };
   /** @param {KeyboardEvent & {currentTarget: HTMLFormElement}} event */
-  const onkeydown = (event) => void (event.key === "Enter" && withControl(event) && event.currentTarget.requestSubmit());
+  const onkeydown = (event) =>
+    void (event.key === "Enter" && withControl(event) && event.currentTarget.requestSubmit());
   /** @type {Props["after"]} */
-  const after = (element, isNew) => isNew && element.showModal();
+  const after = (element, isNew) => {
+    shown = element;
+    if (isNew) element.showModal();
+  };
   const dialog = () =>
-    h("dialog", { key, after, onclose: closeDialog, "aria-label": title },
-      h("form", { onsubmit, onkeydown },
+    h(
+      "dialog",
+      { key, after, onclose: close, "aria-label": title },
+      h(
+        "form",
+        { onsubmit, onkeydown },
         h("h2", null, title),
         h(".fields", null, body()),
         problem && h("p.problem", { role: "alert" }, inline(problem)),
-        h("footer", null,
-          button(verb ? "Cancel" : "Close", closeDialog),
-          verb && h("button.button", { class: danger ? "danger" : "primary", disabled: busy }, verb))));
+        h(
+          "footer",
+          null,
+          button(verb ? "Cancel" : "Close", close),
+          verb && h("button.button", { class: danger ? "danger" : "primary", disabled: busy }, verb),
+        ),
+      ),
+    );
   change({ dialog, menuOpen: false });
 }
 
@@ -67,5 +85,10 @@ export const input = (name, props) => h("input", { name, autocomplete: "off", ..
 
 /** @type {(label: string, hint: Child, props: Props) => View} */
 export function check(label, hint, props) {
-  return h("label.check", null, h("input", { type: "checkbox", ...props }), h("span", null, label, h("small", null, hint)));
+  return h(
+    "label.check",
+    null,
+    h("input", { type: "checkbox", ...props }),
+    h("span", null, label, h("small", null, hint)),
+  );
 }

@@ -18,10 +18,22 @@ export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.0
 export const number = (count) => count.toLocaleString("en");
 
 /** @type {(count: number, noun: string) => string} */
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
+export const counted = (count, noun) =>
+  `${number(count)} ${noun}${count === 1 ? "" : noun.endsWith("ch") ? "es" : "s"}`;
 
-const TODAY = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
-const EARLIER = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const TODAY = new Intl.DateTimeFormat(undefined, {
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  hourCycle: "h23",
+});
+const EARLIER = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  hourCycle: "h23",
+});
 
 /** @param {string} stamp */
 export function time(stamp) {
@@ -30,8 +42,18 @@ export function time(stamp) {
   return (date.toDateString() === new Date().toDateString() ? TODAY : EARLIER).format(date);
 }
 
-/** Joins the parts that say something. @type {(...parts: (string | false | null | undefined)[]) => string} */
+/**
+ * Joins the parts that say something.
+ * @type {(...parts: (string | false | null | undefined)[]) => string}
+ */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+
+/**
+ * The same, for short parts: a line breaks only between them.
+ * @type {typeof dotted}
+ */
+export const figures = (...parts) =>
+  dotted(...parts.map((part) => part && part.replaceAll(" ", "\u00a0"))).replaceAll(" ·", "\u00a0·");
 
 /** Orders `agent-2` before `agent-10`. */
 export const natural = new Intl.Collator("en", { numeric: true }).compare;

@@ -13,14 +13,22 @@ import { focusSearch, listed } from "./views/items.js";
 
 /** @type {[keys: string[], does: string, act: (flow: Flow, key: string) => unknown][]} */
 const KEYS = [
-  [["n"], "Open the next item that needs you", (flow) => (stuck(flow).length ? step(stuck(flow), 1) : toast("plain", "Nothing needs you."))],
+  [
+    ["n"],
+    "Open the next item that needs you",
+    (flow) => (stuck(flow).length ? step(stuck(flow), 1) : toast("plain", "Nothing needs you.")),
+  ],
   [["j", "k"], "Open the next or the previous item", (flow, key) => step(listed(flow), key === "j" ? 1 : -1)],
   [["/"], "Search the items", focusSearch],
   [["a"], "Add an item", addItem],
   [["s"], "Start a run", (flow) => !flow.live_runs && startRun(flow)],
   [["x"], "Stop the run", (flow) => flow.live_runs && stopRun(flow)],
   [["+", "-"], "One more agent, or one fewer", (flow, key) => changeAgents(flow, key === "+" ? 1 : -1)],
-  [["1", "2", "3", "4", "5", "6"], "Go to a tab", (flow, key) => (location.hash = flowLink(flow.name, Object.keys(TABS)[Number(key) - 1]))],
+  [
+    ["1", "2", "3", "4", "5", "6"],
+    "Go to a tab",
+    (flow, key) => (location.hash = flowLink(flow.name, Object.keys(TABS)[Number(key) - 1])),
+  ],
 ];
 
 /** @type {(items: Listed[], by: number) => void} */
@@ -33,13 +41,23 @@ function step(items, by) {
 
 export function showKeys() {
   /** @type {(keys: string[], does: string) => import("./dom.js").Child} */
-  const row = (keys, does) => [h("dt", null, keys.map((key) => h("kbd", null, key))), h("dd", null, does)];
+  const row = (keys, does) => [
+    h(
+      "dt",
+      null,
+      keys.map((key) => h("kbd", null, key)),
+    ),
+    h("dd", null, does),
+  ];
   const body = () =>
-    h("dl.keys", null,
+    h(
+      "dl.keys",
+      null,
       KEYS.map(([keys, does]) => row(keys, does)),
       row(["Ctrl", "Enter"], "Send an answer or a form"),
       row(["Ctrl", "S"], "Save the file"),
-      row(["Esc"], "Leave the field, or close what is open"));
+      row(["Esc"], "Leave the field, or close what is open"),
+    );
   openDialog({ title: "Keys", body });
 }
 

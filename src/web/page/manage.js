@@ -22,7 +22,14 @@ export function newFlow(template = "tdd-implementation") {
   /** @param {Template[]} all */
   const choice = (all) => {
     const about = all.find(({ name }) => name === template)?.description;
-    return field("Template", select({ value: template, onchange }, all.map(({ name }) => [name, name])), about);
+    return field(
+      "Template",
+      select(
+        { value: template, onchange },
+        all.map(({ name }) => [name, name]),
+      ),
+      about,
+    );
   };
   openDialog({
     title: "New flow",
@@ -30,9 +37,12 @@ export function newFlow(template = "tdd-implementation") {
     body: () => [
       field("Name", input("name", NAME)),
       once(load(url(["templates"])), choice),
-      h(".pair", null,
+      h(
+        ".pair",
+        null,
         field("Agent CLI", select({ name: "cli" }, [["", "The first installed"], ...CLIS])),
-        field("Test command", input("gate", { placeholder: "From the project's files" }))),
+        field("Test command", input("gate", { placeholder: "From the project's files" })),
+      ),
     ],
     submit: async ({ name, cli, gate }) => {
       const made = await request("POST", url(["apps"]), { template, name, cli: cli || null, gate: gate || null });
@@ -88,10 +98,13 @@ export function newTemplate() {
   };
   /** @type {(row: number, at: number) => import("./dom.js").View} */
   const loopRow = (row, at) =>
-    h(".pair.removable", { key: String(row) },
+    h(
+      ".pair.removable",
+      { key: String(row) },
       field(`Loop ${at + 1}`, input(`loop${row}`, { required: true, placeholder: "Such as Build" })),
       field("Stages", input(`stages${row}`, { placeholder: "Optional: draft, polish" })),
-      iconButton("close", `Remove loop ${at + 1}`, () => setRows(rows.toSpliced(at, 1)), { disabled: rows.length < 2 }));
+      iconButton("close", `Remove loop ${at + 1}`, () => setRows(rows.toSpliced(at, 1)), { disabled: rows.length < 2 }),
+    );
   openDialog({
     title: "New template",
     verb: "Create",
@@ -99,7 +112,11 @@ export function newTemplate() {
       field("Name", input("name", NAME)),
       field("Description", input("description")),
       h(".fields", null, rows.map(loopRow)),
-      h("p", null, button([icon("plus"), "Add a loop"], () => setRows([...rows, Math.max(...rows) + 1]))),
+      h(
+        "p",
+        null,
+        button([icon("plus"), "Add a loop"], () => setRows([...rows, Math.max(...rows) + 1])),
+      ),
       h("small", null, "Each loop hands its work to the next, and gets a first prompt for you to edit."),
     ],
     submit: (fields) => {

@@ -15,7 +15,7 @@ export function markdown(text) {
   /** @type {View[]} */
   const blocks = [];
   const lines = text.trim().split(/\r?\n/);
-  for (let at = 0; at < lines.length; ) {
+  for (let at = 0; at < lines.length;) {
     const line = lines[at++];
     /** @param {(next: string) => boolean} belongs */
     const following = (belongs) => {
@@ -32,7 +32,9 @@ export function markdown(text) {
     } else if (bullet) {
       const [, indent, mark, rest] = bullet;
       const style = `margin-left:${Math.min(indent.length, 12) * 8}px`;
-      blocks.push(h("p.bullet", { style }, h("span", null, mark.length > 1 ? mark : "•"), h("span", null, inline(rest))));
+      blocks.push(
+        h("p.bullet", { style }, h("span", null, mark.length > 1 ? mark : "•"), h("span", null, inline(rest))),
+      );
     } else if (line.startsWith("|")) {
       blocks.push(h("pre.table", null, [line, ...following((next) => next.startsWith("|"))].join("\n")));
     } else if (line.trim()) {

@@ -1,5 +1,6 @@
 // What the views ask of a flow.
 
+import { route } from "./route.js";
 import { state } from "./state.js";
 
 /** @import {Flow, Key, Launch, Listed, Notice, RunOverview, State, Tone} from "./types.js" */
@@ -42,7 +43,10 @@ function index({ items }) {
   return made;
 }
 
-/** An item, or a stand-in for a loop that is launched without one. @type {(flow: Flow, key: string) => Listed | undefined} */
+/**
+ * An item, or a stand-in for a loop that is launched without one.
+ * @type {(flow: Flow, key: string) => Listed | undefined}
+ */
 export function itemOf(flow, key) {
   const loop = flow.loops.find((each) => each.key === key);
   if (!loop) return index(flow).byKey.get(key);
@@ -52,16 +56,34 @@ export function itemOf(flow, key) {
   return { key, loop: key, id: "", title: loop.name, state: question ? "waiting" : open, question };
 }
 
-/** What waits for a person, then what has failed. @type {(flow: Flow) => Listed[]} */
+/**
+ * Changes when an item's details may have.
+ * @type {(flow: Flow, key: string) => string}
+ */
+export function versionOf(flow, key) {
+  const settled = itemOf(flow, key)?.state === "failed" && route().query.item !== key;
+  return settled ? `${flow.run?.id} ${flow.counts.failed} ${flow.counts.in_progress}` : String(flow.version);
+}
+
+/**
+ * What waits for a person, then what has failed.
+ * @type {(flow: Flow) => Listed[]}
+ */
 export function stuck(flow) {
   const asking = flow.loops.flatMap((loop) => (loop.question && itemOf(flow, loop.key)) ?? []);
   return asking.concat(index(flow).stuck);
 }
 
-/** Those of no known flow are shown with every flow. @type {(flow: Flow) => Notice[]} */
+/**
+ * Those of no known flow are shown with every flow.
+ * @type {(flow: Flow) => Notice[]}
+ */
 export function noticesOf(flow) {
   return state.notices.filter(({ app }) => app === flow.name || !state.flows.has(app));
 }
+
+/** @type {(flow: Flow) => number} */
+export const needsOf = (flow) => stuck(flow).length + noticesOf(flow).length;
 
 /** @type {(notice: Notice) => string} */
 export function noticeText({ payload }) {
@@ -81,14 +103,18 @@ export function standing(flow) {
   const ending = run?.finish?.ending;
   if (run && ending !== "complete" && ending !== "needs_person") return { label: run.headline, tone: run.tone };
   const finished = flow.loops.every((loop) => loop.complete || (!loop.takes_items && ending === "complete"));
-  if (finished && (run || counts.total)) return { label: "Complete", tone: "good" };
+  if (finished && (counts.total || flow.loops.some((loop) => !loop.takes_items)))
+    return { label: "Complete", tone: "good" };
   return { label: finished ? "Empty" : "Ready", tone: "plain" };
 }
 
 /** @type {(run: RunOverview, name: string) => number | undefined} */
 export const limitOf = (run, name) => run.limits.find((limit) => limit.name === name)?.value;
 
-/** Now, or the last moment that is known of a run that no longer goes on. @type {(run: RunOverview) => number} */
+/**
+ * Now, or the last moment that is known of a run that no longer goes on.
+ * @type {(run: RunOverview) => number}
+ */
 export function clockOf(run) {
   return Math.max(Date.parse(run.updated), run.status === "running" && state.connection === "live" ? Date.now() : 0);
 }

@@ -29,7 +29,10 @@ export function announce() {
   for (const flow of state.flows.values()) {
     const { name, run } = flow;
     for (const { key, id, state: now, question, reason } of stuck(flow)) {
-      const [title, body] = [`${id || key} ${now === "failed" ? "failed" : "needs you"}`, question?.text ?? reason ?? ""];
+      const [title, body] = [
+        `${id || key} ${now === "failed" ? "failed" : "needs you"}`,
+        question?.text ?? reason ?? "",
+      ];
       news.set(`${name} ${key} ${body}`, { title, body, link: flowLink(name, "overview", { item: key }) });
       needs += 1;
     }

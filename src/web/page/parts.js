@@ -27,11 +27,16 @@ export function stateIcon(state) {
   return h("span.mark", { class: tone, role: "img", "aria-label": label, title: label }, icon(state));
 }
 
-/** Each state has its own colour, so that a failure never hides in a full bar. @type {(counts: Counts) => View} */
+/**
+ * Each state has its own colour, so that a failure never hides in a full bar.
+ * @type {(counts: Counts) => View}
+ */
 export function progress(counts) {
   const present = STATE_NAMES.filter((name) => counts[name] > 0);
   const label = present.map((name) => `${number(counts[name])} ${STATES[name].label.toLowerCase()}`).join(", ");
-  const parts = present.map((name) => h("span", { key: name, class: `${STATES[name].tone} ${name}`, style: `flex:${counts[name]}` }));
+  const parts = present.map((name) =>
+    h("span", { key: name, class: `${STATES[name].tone} ${name}`, style: `flex:${counts[name]}` }),
+  );
   return h(".bar", { role: "img", "aria-label": label || "no items", title: label }, parts);
 }
 
@@ -59,16 +64,25 @@ export function once({ data, error }, show) {
 
 /** @type {(label: string, entries: {href: string, label: Child, current: boolean}[]) => View} */
 export function tabs(label, entries) {
-  const links = entries.map(({ href, label: name, current }) => h("a", { href, "aria-current": current && "page" }, name));
+  const links = entries.map(({ href, label: name, current }) =>
+    h("a", { href, "aria-current": current && "page" }, name),
+  );
   return h("nav.tabs", { "aria-label": label }, links);
 }
 
 /** @type {(props: Props, options: [value: string, label: string][]) => View} */
 export function select(props, options) {
-  return h("select", props, options.map(([value, label]) => h("option", { key: value, value }, label)));
+  return h(
+    "select",
+    props,
+    options.map(([value, label]) => h("option", { key: value, value }, label)),
+  );
 }
 
-/** The value of the field that an event came from. @type {(event: Event) => string} */
+/**
+ * The value of the field that an event came from.
+ * @type {(event: Event) => string}
+ */
 export const typed = (event) => /** @type {HTMLInputElement} */ (event.target).value;
 
 /** @type {(event: KeyboardEvent) => boolean} */

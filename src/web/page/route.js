@@ -34,15 +34,24 @@ export function flowLink(name, tab = "overview", query = {}) {
 /** @type {(name: string) => string} */
 export const templateLink = (name) => `#/templates/${encodeURIComponent(name)}`;
 
-/** This place, with some of its query changed. @type {(changes: Query) => string} */
+/**
+ * This place, with some of its query changed.
+ * @type {(changes: Query) => string}
+ */
 export function here(changes) {
   return withQuery(location.hash.split("?")[0], { ...route().query, ...changes });
 }
 
-/** Opens an item over the current view; without one, closes it. @type {(item?: string, pane?: string, launch?: string) => string} */
+/**
+ * Opens an item over the current view; without one, closes it.
+ * @type {(item?: string, pane?: string, launch?: string) => string}
+ */
 export const itemLink = (item, pane, launch) => here({ item, pane, launch });
 
-/** Goes there without a new entry in the history. @param {string} link */
+/**
+ * Goes there without a new entry in the history.
+ * @param {string} link
+ */
 export function replace(link) {
   history.replaceState(null, "", link);
   redraw();

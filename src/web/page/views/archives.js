@@ -14,26 +14,39 @@ import { editor } from "./editor.js";
 
 /** @type {(flow: Flow) => Child} */
 export function archivesTab(flow) {
-  if (!flow.has_yaml) return empty("box", "Only a flow with a ralphflow.yaml can be archived", "`ralph init` writes one.");
+  if (!flow.has_yaml)
+    return empty("box", "Only a flow with a ralphflow.yaml can be archived", "`ralph init` writes one.");
   return once(load(url(["apps", flow.name, "archives"]), flow.counts.total), (all) => show(flow, all));
 }
 
 /** @type {(flow: Flow, all: {timestamp: string, fileCount: number}[]) => Child} */
 function show(flow, all) {
   const stamp = (all.find(({ timestamp }) => timestamp === route().query.archive) ?? all.at(0))?.timestamp;
-  const choices = all.map(({ timestamp, fileCount }) => /** @type {[string, string]} */ (
-    [timestamp, `${timestamp.replace(/_(\d\d)-(\d\d)/, " $1:$2 UTC")} · ${counted(fileCount, "file")}`]));
+  const choices = all.map(
+    ({ timestamp, fileCount }) =>
+      /** @type {[string, string]} */ ([
+        timestamp,
+        `${timestamp.replace(/_(\d\d)-(\d\d)/, " $1:$2 UTC")} · ${counted(fileCount, "file")}`,
+      ]),
+  );
   const onchange = (/** @type {Event} */ event) => replace(here({ archive: typed(event) }));
   const idle = { disabled: flow.live_runs > 0, title: flow.live_runs > 0 && "Stop the run first" };
   return [
-    h(".toolbar", null,
+    h(
+      ".toolbar",
+      null,
       stamp && select({ value: stamp, onchange, "aria-label": "Archive" }, choices),
       h("span.grow"),
       button([icon("box"), "Archive and start afresh"], () => archive(flow), idle),
-      button("Delete flow", () => deleteFlow(flow), idle)),
+      button("Delete flow", () => deleteFlow(flow), idle),
+    ),
     stamp
       ? browse(["apps", flow.name, "archives", stamp, "files"])
-      : empty("box", "No archives yet", "Archiving saves a copy of the trackers and data, and clears them for the next piece of work."),
+      : empty(
+          "box",
+          "No archives yet",
+          "Archiving saves a copy of the trackers and data, and clears them for the next piece of work.",
+        ),
   ];
 }
 
@@ -41,13 +54,27 @@ function show(flow, all) {
 function browse(path) {
   return once(load(url(path)), (/** @type {{path: string}[]} */ files) => {
     const names = files.map((file) => file.path);
-    const open = names.find((name) => name === route().query.file) ?? names.find((name) => name.endsWith("tracker.md")) ?? names[0];
+    const open =
+      names.find((name) => name === route().query.file) ??
+      names.find((name) => name.endsWith("tracker.md")) ??
+      names[0];
     const link = (/** @type {string} */ name) =>
-      h("a", { href: here({ file: name }), "aria-current": name === open && "page" }, h("span.clip", null, name.split("/").at(-1)));
+      h(
+        "a",
+        { href: here({ file: name }), "aria-current": name === open && "page" },
+        h("span.clip", null, name.split("/").at(-1)),
+      );
     const folders = [...Map.groupBy(names, (name) => name.split("/").slice(0, -1).join("/"))];
     const id = open && url([...path, ...open.split("/")]);
-    return h(".split", null,
-      h("nav.tree", { "aria-label": "Files" }, folders.map(([folder, own]) => [h(".heading", null, folder || "Settings"), own.map(link)])),
-      id && once(load(id), ({ content }) => editor({ id, name: open, content, note: "As it was archived." })));
+    return h(
+      ".split",
+      null,
+      h(
+        "nav.tree",
+        { "aria-label": "Files" },
+        folders.map(([folder, own]) => [h(".heading", null, folder || "Settings"), own.map(link)]),
+      ),
+      id && once(load(id), ({ content }) => editor({ id, name: open, content, note: "As it was archived." })),
+    );
   });
 }

@@ -15,7 +15,10 @@ export const hasUnsavedEdits = () => edits.size > 0;
 /** @type {(id: string) => boolean} */
 export const isUnsaved = (id) => edits.has(id);
 
-/** The one stretch of lines in which `text` differs from `base`. @type {(base: string[], text: string[]) => {from: number, to: number, lines: string[]}} */
+/**
+ * The one stretch of lines in which `text` differs from `base`.
+ * @type {(base: string[], text: string[]) => {from: number, to: number, lines: string[]}}
+ */
 function difference(base, text) {
   const most = Math.min(base.length, text.length);
   let [head, tail] = [0, 0];
@@ -24,12 +27,25 @@ function difference(base, text) {
   return { from: head, to: base.length - tail, lines: text.slice(head, text.length - tail) };
 }
 
-/** Both edits of `base`, unless they overlap. @type {(base: string, ...both: [string, string]) => string | null} */
+/**
+ * Both edits of `base`, unless they overlap.
+ * @type {(base: string, ...both: [string, string]) => string | null}
+ */
 function merge(base, ...both) {
   const lines = base.split("\n");
-  const [first, second] = both.map((text) => difference(lines, text.split("\n"))).sort((one, other) => one.from - other.from);
+  const [first, second] = both
+    .map((text) => difference(lines, text.split("\n")))
+    .sort((one, other) => one.from - other.from);
   if (first.to > second.from || first.from === second.from) return null;
-  return [lines.slice(0, first.from), first.lines, lines.slice(first.to, second.from), second.lines, lines.slice(second.to)].flat().join("\n");
+  return [
+    lines.slice(0, first.from),
+    first.lines,
+    lines.slice(first.to, second.from),
+    second.lines,
+    lines.slice(second.to),
+  ]
+    .flat()
+    .join("\n");
 }
 
 /**
@@ -68,18 +84,42 @@ export function editor({ id, name, content, note, save }) {
   };
   const oninput = (/** @type {Event} */ event) => set(typed(event), edit?.base);
   const merged = behind ? merge(edit.base, edit.text, disk) : null;
-  const choices = edit && h(".buttons", null,
-    merged !== null && button("Keep both", () => set(merged), { class: "primary" }),
-    button("Keep only mine", () => set(edit.text)),
-    button("Drop mine", () => set(disk)));
-  const warning = merged === null ? "The two edits overlap. The file as it is now is shown beside yours." : "The two edits are in different lines.";
-  return h(".editor", { key: id },
-    h("header", null,
+  const choices =
+    edit &&
+    h(
+      ".buttons",
+      null,
+      merged !== null && button("Keep both", () => set(merged), { class: "primary" }),
+      button("Keep only mine", () => set(edit.text)),
+      button("Drop mine", () => set(disk)),
+    );
+  const warning =
+    merged === null
+      ? "The two edits overlap. The file as it is now is shown beside yours."
+      : "The two edits are in different lines.";
+  return h(
+    ".editor",
+    { key: id },
+    h(
+      "header",
+      null,
       h(".grow", null, h("b.clip", null, name), note && h("small", null, note)),
       edit && button("Discard", () => set(disk)),
-      save && button("Save", store, { class: "primary", disabled: !edit || behind || state.busy.has(id) })),
+      save && button("Save", store, { class: "primary", disabled: !edit || behind || state.busy.has(id) }),
+    ),
     behind && banner("warning", "This file has changed since you began to edit it", warning, choices),
-    h(".sheets", null,
-      h("textarea", { value: edit?.text ?? disk, oninput, onkeydown, readonly: !save, spellcheck: "false", "aria-label": name }),
-      behind && h("textarea", { value: disk, readonly: true, "aria-label": "The file as it is now" })));
+    h(
+      ".sheets",
+      null,
+      h("textarea", {
+        value: edit?.text ?? disk,
+        oninput,
+        onkeydown,
+        readonly: !save,
+        spellcheck: "false",
+        "aria-label": name,
+      }),
+      behind && h("textarea", { value: disk, readonly: true, "aria-label": "The file as it is now" }),
+    ),
+  );
 }

@@ -8,18 +8,19 @@ import { editor, isUnsaved } from "./editor.js";
 
 /** @import {Child} from "../dom.js" */
 /** @import {Flow} from "../types.js" */
-/** @typedef {{path: string, role: "flow" | "prompt" | "tracker" | "data", loop: string | null}} Listing */
+/** @typedef {{path: string, role: "flow" | "prompt" | "tracker" | "data" | "output", loop: string | null}} Listing */
 
 const NOTES = {
   flow: "It is checked before it is saved, and applies from the next run.",
   prompt: "What agents are told.",
   tracker: "Safe to edit during a run.",
   data: "The items' texts.",
+  output: "What a loop produced. Later loops read it as it is saved here.",
 };
 
 /** @type {(flow: Flow) => Child} */
 export function filesTab(flow) {
-  const shape = flow.loops.map(({ key }) => key).join();
+  const shape = `${flow.loops.map(({ key }) => key)} ${flow.counts.done} ${flow.counts.waiting}`;
   return once(load(url(["apps", flow.name, "documents"]), shape), (files) => show(flow, files));
 }
 
@@ -30,17 +31,20 @@ function show(flow, files) {
   const addressOf = ({ path }) => url(["apps", flow.name, "document"], { path });
   /** @param {Listing} file */
   const link = (file) =>
-    h("a", { href: here({ file: file.path }), "aria-current": file.path === open.path && "page", title: file.path },
+    h(
+      "a",
+      { href: here({ file: file.path }), "aria-current": file.path === open.path && "page", title: file.path },
       h("span.clip", null, file.path.split("/").at(-1)),
-      isUnsaved(addressOf(file)) && h("span.dot.warning", { title: "Not saved" }));
-  const groups = [...Map.groupBy(files, ({ loop }) => loop)].map(([loop, own]) => [
-    h(".heading", null, flow.loops.find(({ key }) => key === loop)?.name ?? "Settings"),
-    own.map(link),
-  ]);
+      isUnsaved(addressOf(file)) && h("span.dot.warning", { title: "Not saved" }),
+    );
+  const groups = [...Map.groupBy(files, ({ loop, role }) => loop ?? (role === "output" ? "Outputs" : "Settings"))].map(
+    ([group, own]) => [h(".heading", null, flow.loops.find(({ key }) => key === group)?.name ?? group), own.map(link)],
+  );
   const id = addressOf(open);
   /** @param {{content: string, revision: string}} document */
   const edit = ({ content, revision }) => {
-    const save = async (/** @type {string} */ text) => assume(id, { content: text, ...(await request("PUT", id, { content: text, revision })) });
+    const save = async (/** @type {string} */ text) =>
+      assume(id, { content: text, ...(await request("PUT", id, { content: text, revision })) });
     return editor({ id, name: open.path, content, note: NOTES[open.role], save });
   };
   return h(".split", null, h("nav.tree", { "aria-label": "Files" }, groups), once(load(id, flow.version), edit));

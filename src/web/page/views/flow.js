@@ -39,10 +39,24 @@ export function flowPage(flow) {
     current: name === tab,
   }));
   return [
-    h("header.head", null,
-      h(".title", null, h("h1.clip", { title: flow.description }, flow.name), badge(standing(flow)), loads && actions(flow)),
-      loads && tabs("Flow", links)),
-    h(".content", { key: `${flow.name}/${tab}`, class: `on-${tab}` }, h(".banners", null, banners(flow, tab)), loads && TABS[tab][1](flow)),
+    h(
+      "header.head",
+      null,
+      h(
+        ".title",
+        null,
+        h("h1.clip", { title: flow.description }, flow.name),
+        badge(standing(flow)),
+        loads && actions(flow),
+      ),
+      loads && tabs("Flow", links),
+    ),
+    h(
+      ".content",
+      { key: `${flow.name}/${tab}`, class: `on-${tab}` },
+      h(".banners", null, banners(flow, tab)),
+      loads && TABS[tab][1](flow),
+    ),
     loads && query.item && itemPanel(flow, query.item),
   ];
 }
@@ -50,19 +64,28 @@ export function flowPage(flow) {
 /** @param {Flow} flow */
 function actions(flow) {
   const agents = flow.run?.agents ?? 1;
-  return h(".actions", null,
+  return h(
+    ".actions",
+    null,
     flow.live_runs > 0 &&
-      h(".stepper", null,
+      h(
+        ".stepper",
+        null,
         iconButton("minus", "One agent fewer", () => changeAgents(flow, -1), { disabled: agents < 2 }),
         h("span", null, counted(agents, "agent")),
-        iconButton("plus", "One more agent", () => changeAgents(flow, 1))),
+        iconButton("plus", "One more agent", () => changeAgents(flow, 1)),
+      ),
     flow.loops.some((loop) => loop.takes_items) && button([icon("plus"), "Add item"], () => addItem(flow)),
     flow.live_runs > 0
       ? button([icon("stop"), "Stop"], () => stopRun(flow))
-      : button([icon("play"), "Start run"], () => startRun(flow), { class: "primary" }));
+      : button([icon("play"), "Start run"], () => startRun(flow), { class: "primary" }),
+  );
 }
 
-/** What keeps work from going on. @type {(flow: Flow, tab: string) => Child[]} */
+/**
+ * What keeps work from going on.
+ * @type {(flow: Flow, tab: string) => Child[]}
+ */
 function banners(flow, tab) {
   const { run, breaker, problems } = flow;
   const start = button("Carry on", () => startRun(flow));
@@ -72,7 +95,8 @@ function banners(flow, tab) {
   const ending = tab === "overview" && run?.finish?.ending;
   const died = `Its process went without a last word after ${time(run?.updated ?? "")}. No finished work is lost.`;
   return [
-    problems.length > 0 && banner("bad", "This flow cannot run until this is mended", h("pre", null, problems.join("\n"))),
+    problems.length > 0 &&
+      banner("bad", "This flow cannot run until this is mended", h("pre", null, problems.join("\n"))),
     breaker.state === "open" && banner("bad", "The circuit breaker is open", breaker.reason, reset),
     breaker.state === "half_open" && banner("warning", "The circuit breaker is half open", breaker.reason, reset),
     run?.pause && banner("warning", left || "Paused", reason, null, "pause"),

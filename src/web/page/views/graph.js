@@ -10,15 +10,18 @@ import { memo } from "../state.js";
 
 /** @import {Child} from "../dom.js" */
 /** @import {Flow, Listed} from "../types.js" */
-/** @typedef {{item: Listed, before: Node[], column: number, row: number}} Node */
+/** @typedef {{item: Listed, before: Node[], ancestors: Set<Node>, column: number, row: number}} Node */
 
 const MOST_NODES = 400;
-const [WIDTH, HEIGHT, COLUMN, ROW, MARGIN] = [204, 54, 256, 68, 20];
+const [WIDTH, HEIGHT, COLUMN, ROW, MARGIN] = [204, 54, 248, 68, 20];
 
 /** @type {(item: Listed) => string[]} */
 const earlier = ({ needs = [], source }) => (source && !needs.includes(source) ? [...needs, source] : needs);
 
-/** The items with any link; if those are too many, the open ones and what they lead on from. @param {Listed[]} items */
+/**
+ * The items with any link; if those are too many, the open ones and what they lead on from.
+ * @param {Listed[]} items
+ */
 function choose(items) {
   const keys = new Set(items.map(({ key }) => key));
   const named = new Set(items.flatMap(earlier));
@@ -29,11 +32,23 @@ function choose(items) {
   return { linked, shown: open.length ? linked.filter(({ key }) => near.has(key)) : linked.slice(-MOST_NODES) };
 }
 
+/**
+ * Drops the links that a longer path implies. All before `node` must have had theirs dropped.
+ * @param {Node} node
+ */
+function dropImplied(node) {
+  const implied = new Set(node.before.flatMap(({ ancestors }) => [...ancestors]));
+  node.ancestors = new Set([...implied, ...node.before]);
+  node.before = node.before.filter((other) => !implied.has(other));
+}
+
 /** Each node goes one column past all that it follows, and as level with them as there is room for. */
 const layOut = memo((/** @type {Listed[]} */ items, /** @type {boolean} */ onlyOpen) => {
   const { linked, shown } = choose(onlyOpen ? items.filter((item) => !isClosed(item)) : items);
   /** @type {Map<string, Node>} */
-  const nodes = new Map(shown.map((item) => [item.key, { item, before: [], column: -1, row: 0 }]));
+  const nodes = new Map(
+    shown.map((item) => [item.key, { item, before: [], ancestors: new Set(), column: -1, row: 0 }]),
+  );
   /** @type {(node: Node) => number} */
   const columnOf = (node) => {
     if (node.column >= 0) return node.column;
@@ -44,15 +59,35 @@ const layOut = memo((/** @type {Listed[]} */ items, /** @type {boolean} */ onlyO
   };
   const all = [...nodes.values()];
   const columns = [...Map.groupBy(all, columnOf)].sort(([one], [other]) => one - other);
+  columns.forEach(([, column]) => column.forEach(dropImplied));
+  /** @type {Map<Node, Node[]>} */
+  const after = new Map(all.map((node) => [node, []]));
+  all.forEach((node) => node.before.forEach((other) => after.get(other)?.push(node)));
+  /**
+   * The rows that a node needs for itself and all that hangs from it.
+   * @type {(node: Node) => number}
+   */
+  const breadth = (node) => {
+    const own = after.get(node)?.filter((next) => next.before[0] === node && next.column > node.column) ?? [];
+    return Math.max(
+      1,
+      own.reduce((sum, next) => sum + breadth(next), 0),
+    );
+  };
   /** @param {Node} node */
-  const level = ({ before }) => before.reduce((sum, { row }) => sum + row, 0) / (before.length || 1);
-  /** @param {Node} node */
-  const breadth = (node) => Math.max(1, all.filter(({ before }) => before.at(-1) === node).length);
-  for (const [, column] of columns) {
+  const level = ({ before }) => before[0]?.row ?? 0;
+  for (const [index, column] of columns) {
+    // A long link runs along the row of its start, so no other node may stand there.
+    const crossed = new Set(
+      all
+        .filter((node) => node.column < index && after.get(node)?.some((next) => next.column > index))
+        .map(({ row }) => row),
+    );
     let free = 0;
     for (const node of column.sort((one, other) => level(one) - level(other))) {
-      node.row = Math.max(free, Math.floor(level(node)));
-      free = node.row + (node.column === 0 ? breadth(node) : 1);
+      node.row = Math.max(free, level(node));
+      while (crossed.has(node.row)) node.row += 1;
+      free = node.row + breadth(node);
     }
   }
   return { nodes: all, linked: linked.length };
@@ -66,10 +101,21 @@ export function graphTab(flow) {
   const count = `${number(nodes.length)} of ${number(flow.items.length)} items${nodes.length < linked ? ", around the open work" : " have links"}`;
   const none = "An item that names others, as in `(depends on T-1)`, appears here with them.";
   return [
-    h(".toolbar", null,
-      h("small.grow.legend", null, h("span", null, count), h("span", null, h("i.link"), "must come first"), h("span", null, h("i.link.led"), "led to")),
-      check("Hide finished", null, { checked: only === "open", onchange: toggle })),
-    nodes.length ? h(".card.graph", { tabindex: 0 }, drawing(nodes, open)) : empty("layers", "No dependencies to draw", none),
+    h(
+      ".toolbar",
+      null,
+      h(
+        "small.grow.legend",
+        null,
+        h("span", null, count),
+        h("span", null, h("i.link"), "must come first"),
+        h("span", null, h("i.link.led"), "led to"),
+      ),
+      check("Hide finished", null, { checked: only === "open", onchange: toggle }),
+    ),
+    nodes.length
+      ? h(".card.graph", { tabindex: 0 }, drawing(nodes, open))
+      : empty("layers", "No dependencies to draw", none),
   ];
 }
 
@@ -77,23 +123,39 @@ export function graphTab(flow) {
 function drawing(nodes, open) {
   /** @type {(node: Node) => number[]} */
   const corner = ({ column, row }) => [MARGIN + column * COLUMN, MARGIN + row * ROW];
-  const [width, height] = [WIDTH, HEIGHT].map((size, axis) => Math.max(...nodes.map((node) => corner(node)[axis])) + size + MARGIN);
+  const [width, height] = [WIDTH, HEIGHT].map(
+    (size, axis) => Math.max(...nodes.map((node) => corner(node)[axis])) + size + MARGIN,
+  );
   /** @type {(from: Node, to: Node) => Child} */
   const edge = (from, to) => {
     const [[x1, y1], [x2, y2], bend] = [corner(from), corner(to), COLUMN - WIDTH];
     const [start, end] = [y1 + HEIGHT / 2, y2 + HEIGHT / 2];
     const d = `M${x1 + WIDTH} ${start}H${x2 - bend}C${x2 - bend / 2} ${start} ${x2 - bend / 2} ${end} ${x2} ${end}`;
-    const kinds = [!to.item.needs?.includes(from.item.key) && "led", [from.item.key, to.item.key].includes(open ?? "") && "lit"];
+    const kinds = [
+      !to.item.needs?.includes(from.item.key) && "led",
+      [from.item.key, to.item.key].includes(open ?? "") && "lit",
+    ];
     return h("path", { d, class: kinds.filter(Boolean).join(" ") });
   };
   /** @param {Node} node */
   const box = (node) => {
     const [{ key, id, title, state }, [left, top]] = [node.item, corner(node)];
     const style = `left:${left}px;top:${top}px;width:${WIDTH}px;height:${HEIGHT}px`;
-    return h("a.node", { key, href: itemLink(key), class: STATES[state].tone, style, title, "aria-current": key === open && "true" },
-      h("header", null, stateIcon(state), h("span.id.clip", null, id)), h("span.clip", null, title));
+    return h(
+      "a.node",
+      { key, href: itemLink(key), class: STATES[state].tone, style, title, "aria-current": key === open && "true" },
+      h("header", null, stateIcon(state), h("span.id.clip", null, id)),
+      h("span.clip", null, title),
+    );
   };
-  return h("div", { style: `width:${width}px;height:${height}px` },
-    h("svg", { width, height, "aria-hidden": "true" }, nodes.map((to) => to.before.map((from) => edge(from, to)))),
-    nodes.map(box));
+  return h(
+    "div",
+    { style: `width:${width}px;height:${height}px` },
+    h(
+      "svg",
+      { width, height, "aria-hidden": "true" },
+      nodes.map((to) => to.before.map((from) => edge(from, to))),
+    ),
+    nodes.map(box),
+  );
 }

@@ -1,10 +1,11 @@
 // The project as a whole.
 
 import { h } from "../dom.js";
-import { counted, dotted, natural, number } from "../format.js";
+import { counted, figures, natural, number } from "../format.js";
 import { icon } from "../icons.js";
 import { newFlow } from "../manage.js";
-import { standing, stuck } from "../model.js";
+import { inline } from "../markdown.js";
+import { needsOf, standing } from "../model.js";
 import { badge, button, empty, progress } from "../parts.js";
 import { flowLink } from "../route.js";
 import { state } from "../state.js";
@@ -16,7 +17,8 @@ export const sortedFlows = () => [...state.flows.values()].sort((one, other) => 
 const newFlowButton = () => button([icon("plus"), "New flow"], () => newFlow(), { class: "primary" });
 
 export function home() {
-  const text = "A flow is a few prompts and the lists that agents work through. A plain checklist works too: `ralph dashboard tasks.md`.";
+  const text =
+    "A flow is a few prompts and the lists that agents work through. A plain checklist works too: `ralph dashboard tasks.md`.";
   return h(".content", null, empty("grid", "This project has no flow yet", text, newFlowButton()));
 }
 
@@ -30,15 +32,18 @@ export function allFlows() {
 /** @param {Flow} flow */
 function card(flow) {
   const { name, counts, run, problems, working } = flow;
-  const needs = stuck(flow).length;
-  const facts = dotted(
+  const needs = needsOf(flow);
+  const facts = figures(
     `${number(counts.done + counts.skipped)} of ${number(counts.total)} finished`,
     needs > 0 && `${number(needs)} for you`,
     working.length > 0 && `${counted(working.length, "agent")} at work`,
     run && `cost ${run.cost}`,
   );
-  return h("a.card", { key: name, href: flowLink(name) },
+  return h(
+    "a.card",
+    { key: name, href: flowLink(name) },
     h("header", null, h("b.clip", null, name), badge(standing(flow))),
-    h("p.about", null, problems[0]?.split("\n")[0] ?? flow.description),
-    flow.loops.length > 0 && [progress(counts), h("small", null, facts)]);
+    h("p.about", null, inline(problems[0]?.split("\n")[0] ?? flow.description)),
+    flow.loops.length > 0 && [progress(counts), h("small", null, facts)],
+  );
 }

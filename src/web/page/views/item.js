@@ -6,14 +6,14 @@ import { h } from "../dom.js";
 import { dotted, time } from "../format.js";
 import { icon } from "../icons.js";
 import { inline, markdown } from "../markdown.js";
-import { STATES, isClosed, itemOf, parseKey, stepOf, whoOf } from "../model.js";
+import { STATES, isClosed, itemOf, parseKey, stepOf, versionOf, whoOf } from "../model.js";
 import { badge, banner, button, once, section, stateIcon, tabs } from "../parts.js";
 import { itemLink, route } from "../route.js";
 import { changes, gates, transcript } from "./evidence.js";
 import { reply } from "./needs.js";
 import { figuresOf, launchId, toneOf, transcriptLink } from "./timeline.js";
 
-/** @import {Child} from "../dom.js" */
+/** @import {Child, Props} from "../dom.js" */
 /** @import {Attempt, Dossier, Flow, Listed} from "../types.js" */
 
 const PANES = { details: "Details", transcript: "Transcript", changes: "Changes", gates: "Gates" };
@@ -22,29 +22,46 @@ const PANES = { details: "Details", transcript: "Transcript", changes: "Changes"
 export function itemPanel(flow, key) {
   const item = itemOf(flow, key);
   const { pane = "details" } = route().query;
-  const loaded = load(url(["apps", flow.name, "item"], parseKey(key)), flow.version);
+  const loaded = load(url(["apps", flow.name, "item"], parseKey(key)), versionOf(flow, key));
   /** @param {Dossier} dossier */
   const show = (dossier) => {
     if (pane === "transcript") return transcript(flow, dossier.attempts);
-    if (pane === "changes") return changes(flow, key, `${item?.state} ${dossier.attempts.length}`);
+    if (pane === "changes")
+      return changes(flow, key, `${item?.state} ${dossier.attempts.length} ${dossier.attempts.at(-1)?.outcome}`);
     return pane === "gates" ? gates(dossier.gates) : details(flow, item, dossier);
   };
-  const links = Object.entries(PANES).map(([name, label]) => ({ href: itemLink(key, name), label, current: name === pane }));
+  const links = Object.entries(PANES).map(([name, label]) => ({
+    href: itemLink(key, name),
+    label,
+    current: name === pane,
+  }));
   /** @type {(element: HTMLElement, isNew: boolean) => unknown} */
   const after = (element, isNew) => isNew && element.focus({ preventScroll: true });
-  return h("aside.panel", { "aria-label": "Item", tabindex: -1, after },
-    h("header", null,
-      h(".line", null,
+  return h(
+    "aside.panel",
+    { "aria-label": "Item", tabindex: -1, after },
+    h(
+      "header",
+      null,
+      h(
+        ".line",
+        null,
         item && badge(STATES[item.state]),
         h("span.id.clip.grow", null, key),
         item && buttons(flow, item),
-        h("a.tool", { href: itemLink(), "aria-label": "Close", title: "Close (Esc)" }, icon("close"))),
+        h("a.tool", { href: itemLink(), "aria-label": "Close", title: "Close (Esc)" }, icon("close")),
+      ),
       h("h2", null, item?.title ?? "This item is no longer in its tracker"),
-      tabs("Item", links)),
-    h(".pane", { key: `${key} ${pane}`, class: `on-${pane}` }, once(loaded, show)));
+      tabs("Item", links),
+    ),
+    h(".pane", { key: `${key} ${pane}`, class: `on-${pane}` }, once(loaded, show)),
+  );
 }
 
-/** A waiting or failed item has its own, beside its field. @type {(flow: Flow, item: Listed) => Child} */
+/**
+ * A waiting or failed item has its own, beside its field.
+ * @type {(flow: Flow, item: Listed) => Child}
+ */
 function buttons(flow, item) {
   if (!item.id) return null;
   const small = { class: "small" };
@@ -61,16 +78,49 @@ function details(flow, item, dossier) {
   const { label, tone } = STATES[item?.state ?? "pending"];
   /** @type {(title: string, texts: string[]) => Child} */
   const notes = (title, texts) =>
-    texts.length > 0 && section(title, null, h("ul.card.rows", null, texts.map((text) => h("li.reason", null, inline(text)))));
+    texts.length > 0 &&
+    section(
+      title,
+      null,
+      h(
+        "ul.card.rows",
+        null,
+        texts.map((text) => h("li.reason", null, inline(text))),
+      ),
+    );
   /** @type {(title: string, keys: string[]) => Child} */
   const relatives = (title, keys) =>
-    keys.length > 0 && section(title, null, h(".card.rows", null, keys.map((key) => relative(flow, key))));
+    keys.length > 0 &&
+    section(
+      title,
+      null,
+      h(
+        ".card.rows",
+        null,
+        keys.map((key) => relative(flow, key)),
+      ),
+    );
+  /**
+   * In a conversation the cursor goes to the field, unless it is in use elsewhere.
+   * @type {Props["after"]}
+   */
+  const takeTurn = (element, isNew) => {
+    const isFree = document.activeElement?.matches("body, .panel");
+    if (isNew && isFree && item?.question?.kind === "turn") element.querySelector("textarea").focus();
+  };
   return [
     item?.reason && !item.question && banner(tone, label, item.reason, null, item.state),
     conversation(dossier, item),
-    (item?.state === "waiting" || item?.state === "failed") && h("div", { key: "reply" }, reply(flow, item)),
-    place && section("Text", h("small.clip", null, place), body ? markdown(body) : h("small", null, "It has only its title.")),
-    attempts.length > 0 && section("Attempts", h("small", null, `cost ${cost} · tokens: ${tokens}`), h(".card.rows", null, attempts.map(attemptRow))),
+    (item?.state === "waiting" || item?.state === "failed") &&
+      h("div", { key: "reply", after: takeTurn }, reply(flow, item)),
+    place &&
+      section("Text", h("small.clip", null, place), body ? markdown(body) : h("small", null, "It has only its title.")),
+    attempts.length > 0 &&
+      section(
+        "Attempts",
+        h("small", null, `cost ${cost} · tokens: ${tokens}`),
+        h(".card.rows", null, attempts.map(attemptRow)),
+      ),
     notes("Decisions", dossier.decisions),
     notes("Hints", dossier.hints),
     notes("Sent back by the merge queue", dossier.sent_back),
@@ -83,25 +133,38 @@ function details(flow, item, dossier) {
 /** @type {(dossier: Dossier, item?: Listed) => Child} */
 function conversation(dossier, item) {
   const turns = dossier.conversation.flatMap(({ question, answer }) =>
-    answer === null ? [] : [h(".bubble", null, markdown(question)), h(".bubble.mine", null, markdown(answer))]);
+    answer === null ? [] : [h(".bubble", null, markdown(question)), h(".bubble.mine", null, markdown(answer))],
+  );
   if (item?.question) turns.push(h(".bubble.open", null, markdown(item.question.text)));
+  if (turns.length > 0 && item?.state === "in_progress")
+    turns.push(h(".bubble.line", null, stateIcon("in_progress"), "The agent is at work"));
   return turns.length > 0 && section("Conversation", null, h(".chat", null, turns));
 }
 
 /** @param {Attempt} attempt */
 function attemptRow(attempt) {
-  return h("a.attempt", { key: launchId(attempt), href: transcriptLink(attempt) },
-    h("header", null,
+  return h(
+    "a.attempt",
+    { key: launchId(attempt), href: transcriptLink(attempt) },
+    h(
+      "header",
+      null,
       h("span.clip.grow", null, stepOf(attempt) || "attempt 1"),
       h("small", null, figuresOf(attempt)),
-      badge({ label: attempt.result, tone: toneOf(attempt) })),
+      badge({ label: attempt.result, tone: toneOf(attempt) }),
+    ),
     h("small", null, dotted(time(attempt.started), whoOf(attempt), attempt.cli, attempt.model)),
-    attempt.reason && h("p.about", null, attempt.reason));
+    attempt.reason && attempt.outcome !== "waiting" && h("p.about", null, inline(attempt.reason)),
+  );
 }
 
 /** @type {(flow: Flow, key: string) => Child} */
 function relative(flow, key) {
   const other = itemOf(flow, key);
-  return h("a.line", { href: itemLink(key) },
-    other && stateIcon(other.state), h("span.clip", null, h("span.id", null, other?.id ?? key), other?.title));
+  return h(
+    "a.line",
+    { href: itemLink(key) },
+    other && stateIcon(other.state),
+    h("span.clip", null, h("span.id", null, other?.id ?? key), other?.title),
+  );
 }

@@ -27,7 +27,12 @@ const matching = memo((/** @type {Listed[]} */ items, /** @type {string} */ loop
   return { all, byState: Map.groupBy(all, (item) => String(item.state)) };
 });
 
-/** The items that pass the filters in the address. @type {(flow: Flow) => Listed[]} */
+const longestId = memo((/** @type {Listed[]} */ items) => items.reduce((most, { id }) => Math.max(most, id.length), 0));
+
+/**
+ * The items that pass the filters in the address.
+ * @type {(flow: Flow) => Listed[]}
+ */
 export function listed(flow) {
   const { loop = "", q = "", state } = route().query;
   const { all, byState } = matching(flow.items, loop, q);
@@ -58,21 +63,43 @@ function filters(flow) {
   const { all, byState } = matching(flow.items, loop, q);
   /** @type {(name: string | undefined, label: Child, count: number) => Child} */
   const chip = (name, label, count) =>
-    h("a.filter", { key: name ?? "", href: here({ state: name }), "aria-current": name === state && "true" }, label, h("span.figure", null, number(count)));
+    h(
+      "a.filter",
+      { key: name ?? "", href: here({ state: name }), "aria-current": name === state && "true" },
+      label,
+      h("span.figure", null, number(count)),
+    );
   const states = STATE_NAMES.filter((name) => byState.has(name) || name === state);
   /** @param {HTMLInputElement} element */
   const after = (element) => {
     if (wantsSearch) element.select();
     wantsSearch = false;
   };
-  const filterBy = (/** @type {string} */ name) => (/** @type {Event} */ event) => replace(here({ [name]: typed(event) }));
+  const filterBy = (/** @type {string} */ name) => (/** @type {Event} */ event) =>
+    replace(here({ [name]: typed(event) }));
   const loops = flow.loops.map(({ key, name }) => /** @type {[string, string]} */ ([key, name]));
-  return h(".toolbar", null,
-    h(".filters", null,
+  return h(
+    ".toolbar",
+    null,
+    h(
+      ".filters",
+      null,
       chip(undefined, "All", all.length),
-      states.map((name) => chip(name, [h("span.dot", { class: STATES[name].tone }), STATES[name].label], byState.get(name)?.length ?? 0))),
-    loops.length > 1 && select({ value: loop, onchange: filterBy("loop"), "aria-label": "Loop" }, [["", "All loops"], ...loops]),
-    h("input", { type: "search", value: q, oninput: filterBy("q"), after, placeholder: "Search", "aria-label": "Search the items" }));
+      states.map((name) =>
+        chip(name, [h("span.dot", { class: STATES[name].tone }), STATES[name].label], byState.get(name)?.length ?? 0),
+      ),
+    ),
+    loops.length > 1 &&
+      select({ value: loop, onchange: filterBy("loop"), "aria-label": "Loop" }, [["", "All loops"], ...loops]),
+    h("input", {
+      type: "search",
+      value: q,
+      oninput: filterBy("q"),
+      after,
+      placeholder: "Search",
+      "aria-label": "Search the items",
+    }),
+  );
 }
 
 /** @type {(flow: Flow, items: Listed[]) => Child} */
@@ -84,25 +111,37 @@ function list(flow, items) {
   const after = (element) => {
     const at = open === revealed ? -1 : items.findIndex(({ key }) => key === open);
     revealed = open;
-    if (at >= 0) element.scrollTop = Math.min(at * ROW, Math.max(element.scrollTop, (at + 1) * ROW - element.clientHeight));
+    if (at >= 0)
+      element.scrollTop = Math.min(at * ROW, Math.max(element.scrollTop, (at + 1) * ROW - element.clientHeight));
     if (scrolled !== element.scrollTop) redraw();
     scrolled = element.scrollTop;
   };
   /** @param {Event & {currentTarget: HTMLElement}} event */
   const onscroll = (event) => after(event.currentTarget);
   const rows = items.slice(first, first + inSight + 2 * SPARE_ROWS).map((item) => row(flow, item, item.key === open));
-  return h(".card.list", { after, onscroll }, h("div", { style: `height:${items.length * ROW}px;padding-top:${first * ROW}px` }, rows));
+  const style = `height:${items.length * ROW}px;padding-top:${first * ROW}px;--id:${longestId(flow.items)}ch`;
+  return h(".card.list", { after, onscroll }, h("div", { style }, rows));
 }
 
 /** @type {(flow: Flow, item: Listed, isOpen: boolean) => Child} */
 function row(flow, item, isOpen) {
   const launch = flow.working.find((each) => keyText(each.item) === item.key);
-  const note = launch ? [whoOf(launch), stepOf(launch)].filter(Boolean).join(", ") : (item.agent ?? item.question?.text ?? item.reason);
-  const props = { key: item.key, href: itemLink(item.key), class: `${item.state}${item.parent ? " nested" : ""}`, "aria-current": isOpen && "true" };
-  return h("a.row", { ...props, style: `height:${ROW}px` },
+  const note = launch
+    ? [whoOf(launch), stepOf(launch)].filter(Boolean).join(", ")
+    : (item.agent ?? item.question?.text ?? item.reason);
+  const props = {
+    key: item.key,
+    href: itemLink(item.key),
+    class: `${item.state}${item.parent ? " nested" : ""}`,
+    "aria-current": isOpen && "true",
+  };
+  return h(
+    "a.row",
+    { ...props, style: `height:${ROW}px` },
     stateIcon(item.state),
     h("span.id.clip", null, item.id),
     h("span.name.clip", null, item.title),
     h("small.note.clip", null, note?.slice(0, 200)),
-    flow.loops.length > 1 && h("small.loop.clip", null, flow.loops.find(({ key }) => key === item.loop)?.name));
+    flow.loops.length > 1 && h("small.loop.clip", null, flow.loops.find(({ key }) => key === item.loop)?.name),
+  );
 }

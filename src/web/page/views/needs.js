@@ -1,19 +1,21 @@
 // What waits for a person, each with the controls that settle it.
 
 import { answer, dismiss, retry, retryFailed, skip, slotOf } from "../actions.js";
+import { load, url } from "../api.js";
 import { h } from "../dom.js";
 import { dotted, number, time } from "../format.js";
 import { icon } from "../icons.js";
 import { inline, markdown } from "../markdown.js";
-import { STATES, noticeText, noticesOf, stuck } from "../model.js";
+import { STATES, noticeText, noticesOf, parseKey, stuck, versionOf } from "../model.js";
 import { button, section, stateIcon, typed, withControl } from "../parts.js";
 import { flowLink, itemLink } from "../route.js";
 import { redraw, state } from "../state.js";
 
 /** @import {Child} from "../dom.js" */
-/** @import {Flow, Listed, Notice} from "../types.js" */
+/** @import {Dossier, Flow, Listed, Notice} from "../types.js" */
 
 const SHOWN = 8;
+const GATE_LINES = 3;
 const KINDS = { question: "Question", approval: "Approval", consent: "Consent", turn: "Conversation" };
 
 /** @type {(flow: Flow) => Child} */
@@ -21,33 +23,90 @@ export function needsYou(flow) {
   const [items, notices] = [stuck(flow), noticesOf(flow)];
   if (!items.length && !notices.length) return null;
   const more = items[SHOWN];
-  const all = flow.counts.failed > 1 && button(`Retry all ${number(flow.counts.failed)} failed`, () => retryFailed(flow), { class: "small" });
-  return section("Needs you", [h("span.count.warning", null, number(items.length + notices.length)), h("span.grow"), all],
-    h(".needs", null, items.slice(0, SHOWN).map((item) => card(flow, item)), notices.slice(-SHOWN).map(noticeCard)),
-    more && h("a.more", { href: flowLink(flow.name, "items", { state: more.state }) }, `${number(items.length - SHOWN)} more in Items`));
+  const all =
+    flow.counts.failed > 1 &&
+    button(`Retry all ${number(flow.counts.failed)} failed`, () => retryFailed(flow), { class: "small" });
+  return section(
+    "Needs you",
+    [h("span.count.warning", null, number(items.length + notices.length)), h("span.grow"), all],
+    h(
+      ".needs",
+      null,
+      items.slice(0, SHOWN).map((item) => card(flow, item)),
+      notices.slice(-SHOWN).map(noticeCard),
+    ),
+    more &&
+      h(
+        "a.more",
+        { href: flowLink(flow.name, "items", { state: more.state }) },
+        `${number(items.length - SHOWN)} more in Items`,
+      ),
+  );
 }
 
 /** @type {(flow: Flow, item: Listed) => Child} */
 function card(flow, item) {
   const { label, tone } = STATES[item.state];
-  return h("article.card.need", { key: item.key, class: tone, "aria-label": item.id || item.key },
-    h("header", null,
+  const talks = flow.loops.some((loop) => loop.key === item.loop && loop.conversation);
+  return h(
+    "article.card.need",
+    { key: item.key, class: tone, "aria-label": item.id || item.key },
+    h(
+      "header",
+      null,
       stateIcon(item.state),
       h("a.clip", { href: itemLink(item.key) }, h("span.id", null, item.id), item.title),
-      h("span.kind", null, item.question ? KINDS[item.question.kind] : label)),
-    h(".said", null, item.question ? markdown(item.question.text) : h("p.reason", null, inline(item.reason ?? ""))),
-    reply(flow, item));
+      h("span.kind", null, item.question ? KINDS[item.question.kind] : label),
+    ),
+    h(".said", null, item.question ? markdown(item.question.text) : failure(flow, item)),
+    talks && h("a.more", { href: itemLink(item.key) }, "Open the whole conversation"),
+    !talks &&
+      item.question?.kind === "approval" &&
+      h("a.more", { href: itemLink(item.key, "changes") }, "See the changes"),
+    reply(flow, item),
+  );
+}
+
+/**
+ * The reason, and the end of what the gate said if it was the gate.
+ * @type {(flow: Flow, item: Listed) => Child}
+ */
+function failure(flow, { key, reason }) {
+  /** @type {Dossier | undefined} */
+  const dossier = load(url(["apps", flow.name, "item"], parseKey(key)), versionOf(flow, key)).data;
+  const gate = dossier?.attempts.at(-1)?.outcome === "gate_failed" ? dossier.gates.at(-1) : undefined;
+  const end = gate?.went_well === false && gate.output.trim().split("\n").slice(-GATE_LINES).join("\n");
+  return [
+    h("p.reason", null, inline(reason ?? "")),
+    end && h("a", { href: itemLink(key, "gates"), title: "See all of its output" }, h("pre", null, end)),
+  ];
 }
 
 /** @param {Notice} notice */
 function noticeCard(notice) {
-  return h("article.card.need.warning", { key: notice.id },
-    h("header", null, h("span.mark", null, icon("bell")), h("b.clip", null, dotted(notice.loop, time(notice.timestamp))), h("span.kind", null, "Notification")),
+  return h(
+    "article.card.need.warning",
+    { key: notice.id },
+    h(
+      "header",
+      null,
+      h("span.mark", null, icon("bell")),
+      h("b.clip", null, dotted(notice.loop, time(notice.timestamp))),
+      h("span.kind", null, "Notification"),
+    ),
     h(".said", null, h("p.reason", null, noticeText(notice))),
-    h(".buttons", null, button("Dismiss", () => dismiss("notification", notice.id))));
+    h(
+      ".buttons",
+      null,
+      button("Dismiss", () => dismiss("notification", notice.id)),
+    ),
+  );
 }
 
-/** The field and the buttons for a waiting or failed item. @type {(flow: Flow, item: Listed) => Child} */
+/**
+ * The field and the buttons for a waiting or failed item.
+ * @type {(flow: Flow, item: Listed) => Child}
+ */
 export function reply(flow, item) {
   const slot = slotOf(flow, item);
   const [draft, busy] = [state.drafts.get(slot) ?? "", state.busy.has(slot)];
@@ -57,7 +116,10 @@ export function reply(flow, item) {
   const choice = (label, act, primary, needsText) =>
     button(label, act, { class: primary && "primary", disabled: busy || (needsText && !draft.trim()) });
   const say = (/** @type {string} */ word) => () => answer(flow, item, word);
-  const sayTyped = (word = "") => () => answer(flow, item, `${word} ${text()}`.trim());
+  const sayTyped =
+    (word = "") =>
+    () =>
+      answer(flow, item, `${word} ${text()}`.trim());
   const drop = item.id && choice("Skip", () => skip(flow, item));
 
   /** @type {(placeholder: string, send: () => unknown, ...buttons: Child[]) => Child} */
@@ -78,14 +140,20 @@ export function reply(flow, item) {
     case "question":
       return form("Your answer", sayTyped(), choice("Answer", sayTyped(), true, true), drop);
     case "turn":
-      return form("Your reply", sayTyped(),
+      return form(
+        "Your reply",
+        sayTyped(),
         choice("Reply", sayTyped(), !item.question.ready, true),
-        choice("Finish the conversation", say("done"), item.question.ready));
+        choice("Finish the conversation", say("done"), item.question.ready),
+      );
     case "approval":
-      return form("What should change, if anything", sayTyped("refine"),
+      return form(
+        "What should change, if anything",
+        sayTyped("refine"),
         choice("Approve", say("continue"), true),
         choice("Refine", sayTyped("refine"), false, true),
-        choice("Go back", sayTyped("back")));
+        choice("Go back", sayTyped("back")),
+      );
     case "consent":
       return h(".buttons", null, choice("Allow", say("yes"), true), choice("Refuse", say("no")));
     default:

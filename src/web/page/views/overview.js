@@ -2,7 +2,7 @@
 
 import { addItem, dismiss, startRun } from "../actions.js";
 import { h } from "../dom.js";
-import { counted, dollars, dotted, duration, number, time } from "../format.js";
+import { counted, dollars, dotted, duration, figures, number, time } from "../format.js";
 import { icon } from "../icons.js";
 import { chooseModel } from "../manage.js";
 import { inline } from "../markdown.js";
@@ -26,15 +26,36 @@ export function overviewTab(flow) {
   return [
     needsYou(flow),
     run ? tiles(flow, run) : firstSteps(flow),
-    section("Pipeline", null, h("ol.pipeline", null, loops.map((loop) => stage(flow, loop)))),
-    run && h(".columns", null,
-      live && section("Agents", h("small", null, `${flow.working.length} of ${run.agents} at work`), agents(flow, run)),
-      section("Activity", null, h("ol.card.feed", { tabindex: 0 }, sentences.toReversed().map(sentence)))),
-    decisions.length > 0 && section("Decisions", h("span.count", null, decisions.length),
-      h("ul.card.rows", null, decisions.slice(-DECISIONS_SHOWN).reverse().map(decision))),
-    warnings.length > 0 && h("details.card.fold", null,
-      h("summary", null, h("span.mark.warning", null, icon("alert")), counted(warnings.length, "warning")),
-      h("pre", null, warnings.join("\n"))),
+    section(
+      "Pipeline",
+      null,
+      h(
+        "ol.pipeline",
+        null,
+        loops.map((loop) => stage(flow, loop)),
+      ),
+    ),
+    run &&
+      h(
+        ".columns",
+        null,
+        live &&
+          section("Agents", h("small", null, `${flow.working.length} of ${run.agents} at work`), agents(flow, run)),
+        section("Activity", null, h("ol.card.feed", { tabindex: 0 }, sentences.toReversed().map(sentence))),
+      ),
+    decisions.length > 0 &&
+      section(
+        "Decisions",
+        h("span.count", null, decisions.length),
+        h("ul.card.rows", null, decisions.slice(-DECISIONS_SHOWN).reverse().map(decision)),
+      ),
+    warnings.length > 0 &&
+      h(
+        "details.card.fold",
+        null,
+        h("summary", null, h("span.mark.warning", null, icon("alert")), counted(warnings.length, "warning")),
+        h("pre", null, warnings.join("\n")),
+      ),
   ];
 }
 
@@ -42,8 +63,18 @@ export function overviewTab(flow) {
 function firstSteps(flow) {
   const waitsForItems = flow.counts.total === 0 && flow.loops.every((loop) => loop.complete);
   const next = waitsForItems
-    ? empty("pending", "Nothing to do yet", "Add the first item, here or with `ralph add`.", button("Add the first item", () => addItem(flow)))
-    : empty("play", "This flow has not run yet", flow.description, button("Start the first run", () => startRun(flow)));
+    ? empty(
+        "pending",
+        "Nothing to do yet",
+        "Add the first item, here or with `ralph add`.",
+        button("Add the first item", () => addItem(flow)),
+      )
+    : empty(
+        "play",
+        "This flow has not run yet",
+        flow.description,
+        button("Start the first run", () => startRun(flow)),
+      );
   return h(".card", null, next);
 }
 
@@ -54,23 +85,59 @@ function tiles({ counts }, run) {
   const hourly = limitOf(run, "calls_per_hour");
   const each = run.spend.cost_usd !== null && run.done > 0 && `${dollars(run.spend.cost_usd / run.done)} an item`;
   const whose = run.status === "running" ? "this run" : "the last run";
-  return h(".tiles", null,
-    tile("Items finished", number(counts.done + counts.skipped), `of ${number(counts.total)}`, progress(counts), openCounts(counts) || "None is open"),
-    tile(`Cost of ${whose}`, run.cost, cost ? `of ${dollars(cost)}` : "no limit", meter(run.spend.cost_usd, cost), dotted(each, `tokens: ${run.tokens}`)),
-    tile("Time", duration(elapsed), seconds ? `of ${duration(seconds * 1000)}` : "no limit", meter(elapsed / 1000, seconds), `Started ${time(run.started)}`),
-    tile("Launches", number(run.launches), launches ? `of ${number(launches)}` : "no limit", meter(run.launches, launches),
-      dotted(hourly !== undefined && `${hourly} an hour at most`, run.branch ? `Work lands on ${run.branch}` : "In your checkout")));
+  return h(
+    ".tiles",
+    null,
+    tile(
+      "Items finished",
+      number(counts.done + counts.skipped),
+      `of ${number(counts.total)}`,
+      progress(counts),
+      openCounts(counts) || "None is open",
+    ),
+    tile(
+      `Cost of ${whose}`,
+      run.cost,
+      cost ? `of ${dollars(cost)}` : "",
+      meter(run.spend.cost_usd, cost),
+      figures(each, `tokens: ${run.tokens}`),
+    ),
+    tile(
+      "Time",
+      duration(elapsed),
+      seconds ? `of ${duration(seconds * 1000)}` : "",
+      meter(elapsed / 1000, seconds),
+      `Started ${time(run.started)}`,
+    ),
+    tile(
+      "Launches",
+      number(run.launches),
+      launches ? `of ${number(launches)}` : "",
+      meter(run.launches, launches),
+      dotted(
+        hourly !== undefined && `${hourly} an hour at most`,
+        run.branch ? `Work lands on ${run.branch}` : "In your checkout",
+      ),
+    ),
+  );
 }
 
 /** @type {(label: string, figure: string, of: string, bar: Child, note: string) => Child} */
 function tile(label, figure, of, bar, note) {
-  return h(".card.tile", { role: "group", "aria-label": label },
-    h("small", null, label), h("p", null, h("b", null, figure), " ", h("span", null, of)), bar, h("small", null, note));
+  return h(
+    ".card.tile",
+    { role: "group", "aria-label": label },
+    h("small", null, label),
+    h("p", null, h("b", null, figure), " ", h("span", null, of)),
+    bar,
+    h("small", null, note),
+  );
 }
 
 /** @type {(used: number | null, limit?: number) => Child} */
 function meter(used, limit) {
-  const share = limit && used ? Math.min(used / limit, 1) : 0;
+  if (!limit) return h("small", null, "No limit is set");
+  const share = Math.min((used ?? 0) / limit, 1);
   const tone = share === 1 ? "bad" : share >= 0.8 ? "warning" : "busy";
   return h(".bar", null, share > 0 && h("span", { class: tone, style: `width:${share * 100}%` }));
 }
@@ -78,7 +145,7 @@ function meter(used, limit) {
 /** @param {Counts} counts */
 function openCounts(counts) {
   const open = STATE_NAMES.filter((name) => name !== "done" && counts[name] > 0);
-  return dotted(...open.map((name) => `${number(counts[name])} ${STATES[name].label.toLowerCase()}`));
+  return figures(...open.map((name) => `${number(counts[name])} ${STATES[name].label.toLowerCase()}`));
 }
 
 /** @type {(flow: Flow, loop: LoopOverview) => Child} */
@@ -89,51 +156,88 @@ function stage(flow, loop) {
   const mark = counts.failed ? "failed" : counts.waiting || loop.question ? "waiting" : calm;
   const href = loop.takes_items ? flowLink(flow.name, "items", { loop: key }) : itemLink(key);
   const model = dotted(loop.cli, loop.model);
-  const steps = loop.stages.map((name) => h("span.chip", { class: working.some((it) => it.stage === name) && "busy" }, name));
+  const steps = loop.stages.map((name) =>
+    h("span.chip", { class: working.some((it) => it.stage === name) && "busy" }, name),
+  );
   const rest = !loop.takes_items ? "Repeats its prompt" : counts.total ? "All finished" : "No items yet";
-  return h("li.card", { key, "aria-label": loop.name },
-    h("header", null,
+  return h(
+    "li.card",
+    { key, "aria-label": loop.name },
+    h(
+      "header",
+      null,
       stateIcon(mark),
       h("a.clip", { href }, loop.name),
-      loop.takes_items && h("span.figure", null, `${number(counts.done + counts.skipped)}/${number(counts.total)}`)),
+      loop.takes_items && h("span.figure", null, `${number(counts.done + counts.skipped)}/${number(counts.total)}`),
+    ),
     progress(counts),
     h("small", null, openCounts(counts) || rest),
-    h("footer", null,
+    h(
+      "footer",
+      null,
       steps,
       loop.gate && h("span.chip.quiet", { title: loop.gate }, "gated"),
-      flow.has_yaml
-        ? h("button.chip.model.clip", { title: `Choose the model of ${loop.name}`, onclick: () => chooseModel(flow, loop) }, model)
-        : null));
+      flow.has_yaml &&
+        h(
+          "button.chip.model",
+          { title: `Choose the model of ${loop.name}`, onclick: () => chooseModel(flow, loop) },
+          h("span.clip", null, model),
+          icon("down"),
+        ),
+    ),
+  );
 }
 
 /** @type {(flow: Flow, run: RunOverview) => Child} */
 function agents({ working }, run) {
   /** @param {Launch} launch */
   const row = (launch) =>
-    h("a.agent", { key: `${launch.agent} ${launch.started}`, href: itemLink(keyText(launch.item), "transcript") },
-      h("header", null,
+    h(
+      "a.agent",
+      { key: `${launch.agent} ${launch.started}`, href: itemLink(keyText(launch.item), "transcript") },
+      h(
+        "header",
+        null,
         stateIcon("in_progress"),
         h("span.clip", null, h("span.id", null, launch.item.id || launch.item.loop), launch.title),
-        h("span.figure", null, duration(Math.floor((clockOf(run) - Date.parse(launch.started)) / 1000) * 1000))),
-      h("small.clip", null, dotted(whoOf(launch), stepOf(launch), launch.activity)));
-  const idle = run.pause ? "Nothing starts during the pause." : "The run is merging, or waits for an answer or a new item.";
-  return h(".card.rows", null,
+        h("span.figure", null, duration(Math.floor((clockOf(run) - Date.parse(launch.started)) / 1000) * 1000)),
+      ),
+      h("small.clip", null, dotted(whoOf(launch), stepOf(launch), launch.activity)),
+    );
+  const idle = run.pause
+    ? "Nothing starts during the pause."
+    : "The run is merging, or waits for an answer or a new item.";
+  return h(
+    ".card.rows",
+    null,
     working.slice(0, AGENTS_SHOWN).map(row),
     working.length > AGENTS_SHOWN && h("small", null, `and ${working.length - AGENTS_SHOWN} more`),
-    !working.length && empty("clock", "No agent is at work", idle));
+    !working.length && empty("clock", "No agent is at work", idle),
+  );
 }
 
 /** @param {Sentence} said */
 function sentence({ at, tone, text, item }) {
-  return h("li", { key: at + text, class: tone },
-    h("time", null, time(at)), h("span.dot"), h(item ? "a" : "span", { href: item && itemLink(item) }, inline(text)));
+  return h(
+    "li",
+    { key: at + text, class: tone },
+    h("time", null, time(at)),
+    h("span.dot"),
+    h(item ? "a" : "span", { href: item && itemLink(item) }, inline(text)),
+  );
 }
 
 /** @param {Decision} made */
 function decision(made) {
-  return h("li.decision", { key: made.id },
-    h(".grow", null,
+  return h(
+    "li.decision",
+    { key: made.id },
+    h(
+      ".grow",
+      null,
       h("p", null, h("span.id", null, made.item), made.decision),
-      h("small", null, dotted(made.reasoning, made.agent, made.loop, time(made.timestamp)))),
-    iconButton("close", "Dismiss this decision", () => dismiss("decision", made.id)));
+      h("small", null, dotted(made.reasoning, made.agent, made.loop, time(made.timestamp))),
+    ),
+    iconButton("close", "Dismiss this decision", () => dismiss("decision", made.id)),
+  );
 }

@@ -17,7 +17,13 @@ export function templatesPage(name) {
   return once(load(url(["templates"])), (/** @type {Template[]} */ all) => {
     const template = all.find((each) => each.name === name);
     if (template) return one(template);
-    if (name) return empty("layers", `There is no template named ${name}`, "", h("a.button", { href: "#/templates" }, "All templates"));
+    if (name)
+      return empty(
+        "layers",
+        `There is no template named ${name}`,
+        "",
+        h("a.button", { href: "#/templates" }, "All templates"),
+      );
     const create = button([icon("plus"), "New template"], newTemplate, { class: "primary" });
     return [
       h("header.head", null, h(".title", null, h("h1", null, "Templates"), h(".actions", null, create))),
@@ -28,27 +34,42 @@ export function templatesPage(name) {
 
 /** @param {Template} template */
 function card({ name, type, description, loopCount }) {
-  return h("a.card", { key: name, href: templateLink(name) },
+  return h(
+    "a.card",
+    { key: name, href: templateLink(name) },
     h("header", null, h("b.clip", null, name), h("span.chip", { class: type === "custom" && "busy" }, type)),
     h("p.about", null, description),
-    h("small", null, counted(loopCount, "loop")));
+    h("small", null, counted(loopCount, "loop")),
+  );
 }
 
 /** @type {(template: Template) => Child} */
 function one(template) {
   const { name, type, description } = template;
   return [
-    h("header.head", null,
-      h(".title", null,
+    h(
+      "header.head",
+      null,
+      h(
+        ".title",
+        null,
         h("h1.clip", null, name),
         h("span.chip", null, type),
-        h(".actions", null,
+        h(
+          ".actions",
+          null,
           type === "custom" && button("Delete", () => deleteTemplate(name)),
           button("Clone", () => cloneTemplate(name)),
-          button("Create a flow", () => newFlow(name), { class: "primary" })))),
-    h(".content.on-files", { key: `template ${name}` },
+          button("Create a flow", () => newFlow(name), { class: "primary" }),
+        ),
+      ),
+    ),
+    h(
+      ".content.on-files",
+      { key: `template ${name}` },
       description && h("p", null, description),
-      once(load(url(["templates", name, "config"])), (config) => prompts(template, config.loops ?? {}))),
+      once(load(url(["templates", name, "config"])), (config) => prompts(template, config.loops ?? {})),
+    ),
   ];
 }
 
@@ -58,13 +79,20 @@ function prompts({ name, type }, loops) {
   const open = keys.find((key) => key === route().query.loop) ?? keys[0];
   const addressOf = (/** @type {string} */ key) => url(["templates", name, "loops", key, "prompt"]);
   const link = (/** @type {string} */ key) =>
-    h("a", { href: here({ loop: key }), "aria-current": key === open && "page" },
-      h("span.clip", null, loops[key].name ?? key), isUnsaved(addressOf(key)) && h("span.dot.warning", { title: "Not saved" }));
+    h(
+      "a",
+      { href: here({ loop: key }), "aria-current": key === open && "page" },
+      h("span.clip", null, loops[key].name ?? key),
+      isUnsaved(addressOf(key)) && h("span.dot.warning", { title: "Not saved" }),
+    );
   const id = addressOf(open);
   /** @param {{path: string, content: string}} prompt */
   const edit = ({ path, content }) => {
     if (type === "built-in") return editor({ id, name: path, content, note: "Clone the template to change it." });
-    /** This route knows no revisions, so the file is compared first. @param {string} text */
+    /**
+     * This route knows no revisions, so the file is compared first.
+     * @param {string} text
+     */
     const save = async (text) => {
       if ((await request("GET", id)).content !== content) throw new Error(`${path} has changed since it was read.`);
       await request("PUT", id, { content: text });
@@ -72,5 +100,10 @@ function prompts({ name, type }, loops) {
     };
     return editor({ id, name: path, content, save });
   };
-  return h(".split", null, h("nav.tree", { "aria-label": "Loops" }, h(".heading", null, "Prompts"), keys.map(link)), once(load(id), edit));
+  return h(
+    ".split",
+    null,
+    h("nav.tree", { "aria-label": "Loops" }, h(".heading", null, "Prompts"), keys.map(link)),
+    once(load(id), edit),
+  );
 }
