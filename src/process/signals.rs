@@ -72,3 +72,29 @@ impl Signals {
         first
     }
 }
+
+impl Drop for Signals {
+    /// The handlers stay. One that wrote to the closing pipe would raise SIGPIPE, and so itself, for ever.
+    fn drop(&mut self) {
+        WRITE_END.store(-1, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nix::sys::wait::{WaitStatus, waitpid};
+    use nix::unistd::{ForkResult, fork};
+
+    use super::*;
+
+    #[test]
+    fn no_handler_writes_once_the_pipe_is_gone() {
+        // SAFETY: the child makes only async-signal-safe calls. Its handlers must not be this process's.
+        let ForkResult::Parent { child } = unsafe { fork() }.unwrap() else {
+            let was_dropped = Signals::catch().map(drop).is_ok();
+            let is_quiet = was_dropped && WRITE_END.load(Ordering::Relaxed) == -1;
+            unsafe { libc::_exit(i32::from(!is_quiet)) }
+        };
+        assert_eq!(waitpid(child, None), Ok(WaitStatus::Exited(child, 0)));
+    }
+}
