@@ -100,7 +100,8 @@ impl Landing {
             merge::Request { key: key.clone(), title, job, base, head, gate, worktree, env, cancel, fence };
         Ok(match self.queue.land(request).await {
             merge::Landing::Landed { commit } => {
-                self.repo.delete_branch(&self.branch_for(&key));
+                let (repo, kept) = (self.repo.clone(), self.branch_for(&key));
+                let _ = tokio::task::spawn_blocking(move || repo.delete_branch(&kept)).await;
                 Landed::Yes { commit }
             }
             merge::Landing::Conflict { base, head, files } => {

@@ -2,8 +2,8 @@
 //! tracker is not rewritten for each item and no launch waits for the disk.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -24,14 +24,36 @@ const PAUSE_FACTOR: u32 = 10;
 const LOOK_AGAIN: Duration = Duration::from_millis(100);
 
 enum Order {
-    Write(Request, Option<Key>),
+    /// The tray is no longer empty.
+    Write,
     Flush,
     Refresh,
     Finish,
 }
 
+/// What waits to be written. Only the first request wakes the thread, which then has a time to keep.
+#[derive(Clone, Default)]
+struct Tray(Arc<Mutex<Pending>>);
+
+#[derive(Default)]
+struct Pending {
+    requests: Vec<Request>,
+    acks: Vec<Key>,
+}
+
+impl Tray {
+    fn open(&self) -> MutexGuard<'_, Pending> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.open().requests.is_empty()
+    }
+}
+
 pub struct Writer {
     handle: Handle,
+    tray: Tray,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -49,8 +71,9 @@ impl Writer {
     pub fn start(mut store: Store, board: Arc<Board>, post: Post, teller: Arc<Teller>) -> Self {
         store.take_edited();
         let (orders, received) = mpsc::channel();
-        let clerk = Clerk { store, board, post, teller, requests: Vec::new(), acks: Vec::new() };
-        Self { handle: Handle(orders), thread: Some(std::thread::spawn(move || clerk.work(&received))) }
+        let tray = Tray::default();
+        let clerk = Clerk { store, board, post, teller, tray: tray.clone() };
+        Self { handle: Handle(orders), tray, thread: Some(std::thread::spawn(move || clerk.work(&received))) }
     }
 
     pub fn handle(&self) -> Handle {
@@ -58,7 +81,13 @@ impl Writer {
     }
 
     pub fn write(&self, request: Request, ack: Option<Key>) {
-        let _ = self.handle.0.send(Order::Write(request, ack));
+        let mut pending = self.tray.open();
+        pending.requests.push(request);
+        pending.acks.extend(ack);
+        if pending.requests.len() == 1 {
+            drop(pending);
+            let _ = self.handle.0.send(Order::Write);
+        }
     }
 
     pub fn flush(&self) {
@@ -78,8 +107,7 @@ struct Clerk {
     board: Arc<Board>,
     post: Post,
     teller: Arc<Teller>,
-    requests: Vec<Request>,
-    acks: Vec<Key>,
+    tray: Tray,
 }
 
 impl Clerk {
@@ -88,7 +116,7 @@ impl Clerk {
         loop {
             let outsiders =
                 (0..self.board.loops().len()).any(|index| !self.board.ledger(index).present.is_empty());
-            let wait = match (look || !self.requests.is_empty(), settling || outsiders) {
+            let wait = match (look || !self.tray.is_empty(), settling || outsiders) {
                 (true, _) => not_before.saturating_duration_since(Instant::now()),
                 (false, true) => LOOK_AGAIN,
                 (false, false) => Duration::MAX,
@@ -101,16 +129,13 @@ impl Clerk {
             let (mut hurry, mut finish) = (false, false);
             for order in first.into_iter().chain(orders.try_iter()) {
                 match order {
-                    Order::Write(request, ack) => {
-                        self.requests.push(request);
-                        self.acks.extend(ack);
-                    }
+                    Order::Write => {}
                     Order::Flush => hurry = true,
                     Order::Refresh => look = true,
                     Order::Finish => finish = true,
                 }
             }
-            let (started, writes) = (Instant::now(), !self.requests.is_empty());
+            let (started, writes) = (Instant::now(), !self.tray.is_empty());
             let due = started >= not_before;
             if writes && (hurry || finish || due) || look && due {
                 look = false;
@@ -128,7 +153,7 @@ impl Clerk {
     }
 
     fn report(&mut self) {
-        let (requests, acked) = (std::mem::take(&mut self.requests), std::mem::take(&mut self.acks));
+        let Pending { requests, acks: acked } = std::mem::take(&mut *self.tray.open());
         let input = match self.catch_up(&requests) {
             Ok(board) if acked.is_empty() && Arc::ptr_eq(&board, &self.board) => return,
             Ok(board) => {

@@ -20,6 +20,8 @@ use backlog::Backlog;
 
 /// How often the live lines are drawn.
 const REFRESH: Duration = Duration::from_millis(200);
+/// Plain lines that follow a write this closely share the next one, and wake nobody.
+const GATHER: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -55,6 +57,8 @@ struct State {
     holds: usize,
     /// The writer has written everything and taken its live lines away.
     yielded: bool,
+    /// The writer waits with no time limit, so a new line has to wake it.
+    asleep: bool,
     finished: bool,
 }
 
@@ -125,6 +129,15 @@ impl Shared {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn wait<'a>(
+        &self,
+        state: MutexGuard<'a, State>,
+        at_most: Duration,
+        goes_on: impl FnMut(&mut State) -> bool,
+    ) -> MutexGuard<'a, State> {
+        self.changed.wait_timeout_while(state, at_most, goes_on).unwrap_or_else(PoisonError::into_inner).0
+    }
+
     fn take(&self, event: &Event) {
         let mut state = self.lock();
         state.view.apply(event);
@@ -138,8 +151,8 @@ impl Shared {
         };
         if let Some(line) = line {
             state.backlog.push(&line);
-            // Live lines are drawn on a timer, however fast events come.
-            if self.mode != Mode::Auto {
+            if std::mem::take(&mut state.asleep) {
+                drop(state);
                 self.changed.notify_all();
             }
         }
@@ -173,12 +186,17 @@ impl Shared {
                 !state.finished && (state.yielded || (state.holds == 0 && state.backlog.is_empty()))
             };
             state = if self.mode == Mode::Auto {
-                self.changed
-                    .wait_timeout_while(state, REFRESH, idle)
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .0
+                self.wait(state, REFRESH, idle)
             } else {
-                self.changed.wait_while(state, idle).unwrap_or_else(PoisonError::into_inner)
+                let may_gather =
+                    |state: &mut State| !state.finished && state.holds == 0 && !state.backlog.is_long();
+                let sleeps = |state: &mut State| {
+                    state.asleep = idle(state);
+                    state.asleep
+                };
+                self.changed
+                    .wait_while(self.wait(state, GATHER, may_gather), sleeps)
+                    .unwrap_or_else(PoisonError::into_inner)
             };
         }
     }
