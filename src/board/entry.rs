@@ -114,7 +114,8 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn field(&self, pick: fn(&Fields) -> &Option<String>) -> Option<&'a str> {
-        pick(&self.item().fields).as_deref().or_else(|| pick(&self.section()?.1.fields).as_deref())
+        let own = self.item().fields.as_deref().and_then(|fields| pick(fields).as_deref());
+        own.or_else(|| pick(&self.section()?.1.fields).as_deref())
     }
 
     pub fn group(&self) -> Option<&'a str> {

@@ -33,7 +33,8 @@ pub struct Item {
     pub shown_blocked: Option<bool>,
     pub stage: Option<String>,
     pub round: u32,
-    pub fields: Fields,
+    /// Boxed, as few items have any and a large tracker costs what its items weigh.
+    pub fields: Option<Box<Fields>>,
     pub notes: Vec<Note>,
 }
 
@@ -89,8 +90,8 @@ pub struct AgentRow {
 #[derive(Clone, Debug, Default)]
 pub struct Items {
     pub list: Vec<Item>,
-    /// Hashes and positions in `list`, so that no id is stored twice.
-    index: HashTable<(u64, usize)>,
+    /// Positions in `list` alone: no id is stored twice, and the table stays in the processor's cache.
+    index: HashTable<u32>,
     hasher: RandomState,
     /// How many items share the id of the one at each position, and whether it was written out.
     repeats: HashMap<usize, (usize, bool)>,
@@ -107,7 +108,7 @@ impl Items {
     }
 
     fn lookup(&self, hash: u64, id: &str) -> Option<usize> {
-        self.index.find(hash, |&(_, at)| self.list[at].id == id).map(|&(_, at)| at)
+        self.index.find(hash, |&at| self.list[at as usize].id == id).map(|&at| at as usize)
     }
 
     pub fn is_repeated(&self, id: &str) -> bool {
@@ -141,7 +142,8 @@ impl Items {
                 });
             }
         }
-        self.index.insert_unique(hash, (hash, self.list.len()), |&(hash, _)| hash);
+        let rehash = |&at: &u32| self.hasher.hash_one(self.list[at as usize].id.as_str());
+        self.index.insert_unique(hash, self.list.len() as u32, rehash);
         self.list.push(item);
         Ok(())
     }

@@ -50,7 +50,7 @@ impl Scan<'_> {
     fn read_state(&self, found: &BoxLine, held_back: Option<Mark>, item: &mut Item) {
         let usual = found.braces.and_then(braces::usual_status);
         let says_more = found.strike.is_some() || (found.braces.is_some() && usual.is_none());
-        let state = says_more.then(|| rewrite::state(found, &[], &mut item.fields));
+        let state = says_more.then(|| rewrite::state(found, &[], item.fields.get_or_insert_default()));
         item.mark = match found.tick {
             Tick::Done => Mark::Done,
             Tick::Unclear => {

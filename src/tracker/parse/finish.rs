@@ -55,7 +55,7 @@ impl Scan<'_> {
     fn read_notes(&mut self, at: usize) {
         let (item, span) = (&mut self.items.list[at], &self.layout.spans[at]);
         let Some(found) = boxline::parse(Line::at(self.text, span.start).rest) else { return };
-        let state = rewrite::state(&found, &span.notes, &mut item.fields);
+        let state = rewrite::state(&found, &span.notes, item.fields.get_or_insert_default());
         state.describe(item);
         for remark in state.notes {
             if let Remark::After(ids) = remark {

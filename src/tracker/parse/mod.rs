@@ -192,7 +192,7 @@ impl<'a> Scan<'a> {
 
     fn read_fields(&mut self, line: &Line, item: usize) {
         let item = &mut self.items.list[item];
-        self.fields.read(line, &mut item.fields, &mut item.depends_on);
+        self.fields.read(line, item.fields.get_or_insert_default(), &mut item.depends_on);
     }
 
     fn outside(&mut self, line: &Line<'a>, paragraph: Option<&'a str>) -> Result<()> {

@@ -133,7 +133,7 @@ impl Reader<'_> {
         let mut item =
             Item { id: if has_id { id } else { ids::generate(&title) }, title, line, ..Item::default() };
         state.describe(&mut item);
-        item.fields.model = Some(value("model")?).filter(|model| !model.is_empty());
+        item.fields.get_or_insert_default().model = Some(value("model")?).filter(|model| !model.is_empty());
         let mut depends_on: Vec<String> = Vec::new();
         for key in ["dependsOn", "depends_on", "dependencies"] {
             depends_on.extend(
@@ -150,7 +150,7 @@ impl Reader<'_> {
 
         let mut body = value("description")?;
         for line in super::lines::lines(&body, 0) {
-            fields::Reader::default().read(&line, &mut item.fields, &mut Vec::new());
+            fields::Reader::default().read(&line, item.fields.get_or_insert_default(), &mut Vec::new());
         }
         for (label, key) in [("Acceptance criteria:\n", "acceptanceCriteria"), ("Notes: ", "notes")] {
             body.extend(
