@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::refusal::{Fault, Outcome};
 use super::{Layout, Project, folder};
-use crate::flow::{self, Origin, Overrides};
+use crate::flow::{self, OUTPUTS, Origin, Overrides};
 use crate::fs::{self, Lock, Replaced, Replacer};
 
 pub const MAX_BYTES: u64 = 32 << 20;
@@ -31,6 +31,7 @@ pub enum Role {
     Prompt,
     Tracker,
     Data,
+    Output,
 }
 
 #[derive(Debug, Serialize)]
@@ -51,6 +52,18 @@ pub fn list(project: &Project) -> Vec<Listing> {
             path: path.clone(),
             role,
             loop_key: Some(each.key.clone()),
+        }));
+    }
+    if project.flow.loops.iter().any(|each| each.guide.is_some()) {
+        let entries = std::fs::read_dir(project.dir.join(OUTPUTS)).into_iter().flatten().flatten();
+        let mut names: Vec<_> =
+            entries.filter(|entry| entry.path().is_file()).map(|entry| entry.file_name()).collect();
+        names.sort();
+        let shown = names.into_iter().filter(|name| !name.as_encoded_bytes().starts_with(b"."));
+        files.extend(shown.map(|name| Listing {
+            path: Path::new(OUTPUTS).join(name),
+            role: Role::Output,
+            loop_key: None,
         }));
     }
     let yaml = project.source.file_name().filter(|_| project.layout == Layout::Yaml);

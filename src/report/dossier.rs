@@ -9,6 +9,7 @@ use crate::git::Repo;
 use crate::job::Key;
 use crate::project::Project;
 use crate::question;
+use crate::store::claims::Claims;
 use crate::tracker::Note;
 use crate::view::{GateRun, Launch, RunView, Spend, Tone, text};
 
@@ -62,9 +63,10 @@ struct Verdict {
 
 #[derive(Debug, Serialize)]
 pub struct Patch {
-    /// A commit that landed, or the branch that keeps work that did not.
+    /// A commit, or the branch that keeps a failed item's work.
     name: String,
-    landed: bool,
+    /// `landed`, `kept` on that branch, or `held` while the item is under way or awaits approval.
+    state: &'static str,
     text: String,
 }
 
@@ -128,7 +130,8 @@ pub fn kept_branch(runs: &Runs, key: &Key) -> Option<String> {
     runs.all().rev().find_map(|view| view.history(key))?.branch.clone()
 }
 
-/// What an item landed, then what is on its `kept` branch. Without git there is nothing to show.
+/// What an item landed, then its work that has not: on its `kept` branch, or in its claim.
+/// Without git there is nothing to show.
 pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec<Patch>> {
     let Ok(repo) = Repo::discover(&project.root) else { return Ok(Vec::new()) };
     let spec = project.flow.position(&key.loop_key).map(|index| &project.flow.loops[index]);
@@ -137,10 +140,12 @@ pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec
     // Asking for a target makes its branch, and looking must change nothing.
     if branch.is_none_or(|name| repo.tree_of(&format!("refs/heads/{name}")).is_ok()) {
         for commit in repo.commits_of(&repo.target(branch)?, &project.flow.name, key)? {
-            patches.push(Patch { text: repo.show(&commit)?, name: commit, landed: true });
+            patches.push(Patch { text: repo.show(&commit)?, name: commit, state: "landed" });
         }
     }
     // The branch may have been deleted since.
-    patches.extend(kept.and_then(|name| Some(Patch { text: repo.show(&name).ok()?, name, landed: false })));
+    let unlanded = |name: String, state| Some(Patch { text: repo.show(&name).ok()?, name, state });
+    let held = || unlanded(Claims::new(project, "").progress(key).head?, "held");
+    patches.extend(kept.and_then(|name| unlanded(name, "kept")).or_else(held));
     Ok(patches)
 }

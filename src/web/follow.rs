@@ -100,9 +100,7 @@ impl Followed {
         let is_stale = claims_moved
             || self.read_at.is_none_or(|at| has_claims && at.elapsed() > RECHECK_CLAIMS)
             || self.board_files.iter().any(|(file, stamp)| fs::stamp(file) != *stamp);
-        if is_stale {
-            self.read_board(outbox);
-        }
+        let changed_items = is_stale.then(|| self.read_board(outbox)).flatten();
         if thorough {
             self.tell_of_files(outbox);
         }
@@ -115,6 +113,8 @@ impl Followed {
                 self.summary = summary;
             }
         }
+        // After the summary, from which a page first learns of a flow.
+        changed_items.into_iter().for_each(|message| outbox.send(Audience::Page, message));
     }
 
     /// Whether any run changed, and whether that may have changed who holds which item.
@@ -135,19 +135,16 @@ impl Followed {
         (changed, claims_moved || live != self.runs.live().count())
     }
 
-    fn read_board(&mut self, outbox: &Outbox) {
+    /// Gives the message for the items that changed.
+    fn read_board(&mut self, outbox: &Outbox) -> Option<String> {
         // Stamped before reading, so that a write during the read is seen next time.
         let stamped = |file: PathBuf| (file.clone(), fs::stamp(&file));
         self.board_files = Store::new(&self.project).files().into_iter().map(stamped).collect();
         self.read_at = Some(Instant::now());
-        let board = match store::read(&self.project) {
-            Ok(board) => board,
-            Err(problem) => return self.problem = Some(problem),
-        };
+        let board = store::read(&self.project).map_err(|problem| self.problem = Some(problem)).ok()?;
         let items: Vec<Listed> = board.entries().map(Listed::of).collect();
-        if let Some(splice) = Splice::between(&self.items, &items, |old, new| old.key == new.key) {
-            outbox.send(Audience::Page, self.items_message(splice));
-        }
+        let splice = Splice::between(&self.items, &items, |old, new| old.key == new.key);
+        let message = splice.map(|splice| self.items_message(splice));
         let status = |index| (fs::stamp(&board.ledger(index).path), compat::status(&board, index));
         let statuses: Vec<_> = (0..board.loops().len()).map(status).collect();
         for ((_, status), _) in statuses.iter().zip(&self.statuses).filter(|(now, was)| now != was) {
@@ -157,6 +154,7 @@ impl Followed {
             outbox.send(Audience::Ralphflow, updated);
         }
         (self.board, self.problem, self.items, self.statuses) = (Some(board), None, items, statuses);
+        message
     }
 
     fn tell_of_files(&mut self, outbox: &Outbox) {

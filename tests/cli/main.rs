@@ -11,6 +11,7 @@ mod attempts;
 mod built_in;
 mod checklists;
 mod crashes;
+mod dashboard;
 mod demo;
 mod faults;
 mod finding;

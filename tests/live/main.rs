@@ -4,6 +4,7 @@
 mod support;
 
 mod agents;
+mod clients;
 mod rig;
 mod tdd_flow;
 mod tools;
