@@ -162,6 +162,8 @@ pub enum Level {
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Passed,
+    /// One turn of many ended well, and there is more to do.
+    Continued,
     Unfinished,
     GateFailed,
     Waiting,

@@ -188,7 +188,8 @@ impl Conclusion {
     /// How events tell it.
     pub fn told(&self) -> (Ending, String) {
         match self {
-            Self::Passed | Self::Continued => (Ending::Passed, String::new()),
+            Self::Passed => (Ending::Passed, String::new()),
+            Self::Continued => (Ending::Continued, String::new()),
             Self::Again => (Ending::Unfinished, "the verdict was negative".into()),
             Self::Skipped(reason) => (Ending::Passed, reason.clone()),
             Self::Question(question) => (Ending::Waiting, question.clone()),

@@ -43,6 +43,7 @@ impl Checkout {
             project.flow.loops.iter().filter_map(|spec| Some(project.path(spec.tracker.as_ref()?)));
         let mut except: Vec<PathBuf> = trackers.collect();
         except.push(project.state.clone());
+        except.extend(project.status_file());
         Self {
             root: project.root.clone(),
             state: project.state.clone(),

@@ -57,6 +57,12 @@ async fn attempt(
             });
         }
     }
+    if job.key.is_whole_loop() {
+        for entry in books.ticked.iter().filter_map(|key| after.entry(key)) {
+            let (item, title, state) = (entry.key(), entry.title().into(), State::Done);
+            (site.emit)(Kind::ItemFinished { item, title, state, reason: String::new(), branch: None });
+        }
+    }
     Ok(conclusion)
 }
 

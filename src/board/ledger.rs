@@ -20,6 +20,8 @@ pub struct Ledger {
     pub standing: Standing,
     /// Agents of other processes that have a live `.agents/*.lock` beside the tracker.
     pub present: Vec<String>,
+    /// An agent that edits this tracker itself is in the middle of a launch of this process.
+    pub in_launch: bool,
 }
 
 impl Ledger {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::books::Plan;
-use super::{Board, assigns_items};
+use super::{Board, BoardLoop, assigns_items};
 use crate::flow::TrackedBy;
 use crate::job::State;
 use crate::tracker::Edit;
@@ -75,26 +75,28 @@ fn queue_arrivals(plan: &mut Plan<'_>, index: usize) {
     let board = plan.board;
     let (spec, ledger) = (&board.flow.loops[index], &board.ledgers[index]);
     // While a feeder is at work, its agent may be about to add the line itself.
-    let settled =
-        |other: usize| board.loops[other].counts.pending + board.loops[other].counts.in_progress == 0;
+    let settled = |other: usize| {
+        let BoardLoop { counts, wants_turn, .. } = board.loops[other];
+        counts.pending + counts.in_progress == 0 && !wants_turn && !board.ledgers[other].in_launch
+    };
     if board.loops[index].counts.open() > 0 || !feeders(board, index).all(settled) {
         return;
     }
-    let kinds: HashSet<&str> = board.entries_of(index).filter_map(|entry| kind(entry.id())).collect();
+    let own_kinds = kinds(board, index);
     let mut arrivals: Vec<(&str, &str)> =
         ledger.sections().map(|section| (&*section.id, &*section.title)).collect();
     for other in feeders(board, index).filter(|_| assigns_items(spec)) {
         let done = board.entries_of(other).filter(|entry| entry.state() == State::Done);
         arrivals.extend(done.map(|entry| (entry.id(), entry.title())));
-        let products =
-            board.ledgers[other].sections().filter(|section| board.find(other, &section.id).is_none());
+        // A section of the kind that the feeder itself queues has yet to pass through it.
+        let its_input = kinds(board, other);
+        let products = board.ledgers[other].sections().filter(|section| !is_of(&its_input, &section.id));
         arrivals.extend(products.map(|section| (&*section.id, &*section.title)));
     }
     let mut queued = ledger.standing.queued.clone();
     queued.extend(board.entries_of(index).map(|entry| entry.id().to_owned()));
-    let is_new = |id: &str| kind(id).is_some_and(|kind| kinds.contains(kind));
     let new: Vec<_> =
-        arrivals.into_iter().filter(|(id, _)| is_new(id) && queued.insert((*id).into())).collect();
+        arrivals.into_iter().filter(|(id, _)| is_of(&own_kinds, id) && queued.insert((*id).into())).collect();
     for &(id, title) in &new {
         let add = Edit::Add {
             id: Some(id.into()),
@@ -107,6 +109,14 @@ fn queue_arrivals(plan: &mut Plan<'_>, index: usize) {
     if !new.is_empty() {
         plan.standing(&spec.key, |standing| standing.queued = queued);
     }
+}
+
+fn kinds(board: &Board, index: usize) -> HashSet<&str> {
+    board.entries_of(index).filter_map(|entry| kind(entry.id())).collect()
+}
+
+fn is_of(kinds: &HashSet<&str>, id: &str) -> bool {
+    kind(id).is_some_and(|kind| kinds.contains(kind))
 }
 
 /// `TC` for `TC-12`.

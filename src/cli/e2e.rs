@@ -8,6 +8,7 @@ use crate::diagnostic::Result;
 /// Run every loop in order, as ralphflow's e2e does; -n then counts for each loop
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  ralph e2e -f my-app -n 20", mut_arg("what", |what| what.hide(true)))]
+#[group(skip)]
 pub struct Args {
     #[command(flatten)]
     run: run::Args,

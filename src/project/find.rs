@@ -107,7 +107,9 @@ fn at_path(path: &Path, cwd: &Path, flags: &Overrides) -> Result<Project> {
     // A loop's tracker runs as that loop, so that both ways of naming it share their claims.
     for flows_root in [places::root(&dir), places::root(cwd)] {
         let found = in_root(&flows_root, flags);
-        if let Some(project) = tracking(&found, &file) {
+        let defined =
+            found.iter().filter_map(|each| each.project.as_ref().ok()).find(|flow| flow.source == file);
+        if let Some(project) = defined.or_else(|| tracking(&found, &file)) {
             return Ok(project.clone());
         }
         let holds_file = |each: &Found| file.starts_with(flows_root.join(FLOWS).join(&each.name));

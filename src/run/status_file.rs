@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Sink;
 use crate::event::{Ending, Kind, RunEnding};
 use crate::fs;
-use crate::project::{Layout, Project};
+use crate::project::Project;
 use crate::schedule::hourly::WINDOW;
 use crate::schedule::{DENIED, ONLY_TESTS};
 use crate::store::hourly::Hourly;
@@ -39,9 +39,8 @@ impl StatusFile {
             limits.calls_per_hour.map_or(0, |cap| cap.value),
             limits.tokens_per_hour.map_or(0, |cap| cap.value),
         );
-        let path = project.dir.join("status.json");
-        (project.layout == Layout::RalphClaudeCode).then(|| Self {
-            path,
+        Some(Self {
+            path: project.status_file()?,
             hourly: Hourly::new(project),
             caps,
             launches: 0,
@@ -57,9 +56,9 @@ impl StatusFile {
                 self.launches = *launch;
                 ("executing", "running", "")
             }
-            Kind::LaunchFinished { outcome: Ending::Passed | Ending::Waiting, .. } => {
-                ("completed", "success", "")
-            }
+            Kind::LaunchFinished {
+                outcome: Ending::Passed | Ending::Continued | Ending::Waiting, ..
+            } => ("completed", "success", ""),
             Kind::LaunchFinished { .. } => ("failed", "error", ""),
             Kind::Paused { until, .. } => {
                 next_reset = until.unwrap_or(next_reset);

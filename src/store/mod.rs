@@ -16,7 +16,7 @@ use chrono::Utc;
 use self::claims::{Claim, Claims};
 use self::shelf::Shelf;
 use crate::board::books::{Change, Page, Plan};
-use crate::board::{Board, upkeep};
+use crate::board::{Board, Ledger, upkeep};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Flow, TrackedBy};
 use crate::fs::{EchoLock, Lock, Replacer};
@@ -67,6 +67,8 @@ pub struct Store {
     board: Option<Arc<Board>>,
     /// Someone else has written since [`Self::take_edited`] was last called.
     edited: bool,
+    /// The claims under which agents that edit trackers themselves are at work.
+    in_launch: Vec<Claim>,
 }
 
 /// Changes that belong together. With a claim, they are made only while it is still held.
@@ -92,6 +94,7 @@ impl Store {
             replacer: Replacer::default(),
             board: None,
             edited: false,
+            in_launch: Vec::new(),
         }
     }
 
@@ -120,6 +123,7 @@ impl Store {
     pub fn write(&mut self, requests: &[Request]) -> Result<Receipt> {
         self.project.ensure_state()?;
         let mut locks = Locks { ours: self.lock()?, theirs: Vec::new() };
+        self.follow_launches(requests);
         let mut receipt = Receipt::default();
         receipt.added = self
             .commit(&mut locks, |board| {
@@ -139,6 +143,20 @@ impl Store {
             receipt.added.extend(added);
         }
         Ok(receipt)
+    }
+
+    fn follow_launches(&mut self, requests: &[Request]) {
+        let by_agent = |claim: &&Claim| {
+            let index = self.flow.position(&claim.key.loop_key);
+            index.is_some_and(|index| self.flow.loops[index].tracked_by == TrackedBy::Agent)
+        };
+        for request in requests {
+            let Some(claim) = request.claim.as_ref().filter(by_agent) else { continue };
+            self.in_launch.retain(|held| held.key != claim.key && held.is_ours());
+            let starts = request.changes.iter().any(|change| matches!(change, Change::Show { .. }));
+            self.in_launch.extend(starts.then(|| claim.clone()));
+            self.board = None;
+        }
     }
 
     fn lock(&self) -> Result<Lock> {
@@ -194,7 +212,11 @@ impl Store {
     }
 
     fn build(&self) -> Board {
-        Board::new(self.flow.clone(), self.shelves.iter().map(Shelf::ledger).collect())
+        let ledgers = self.shelves.iter().zip(&self.flow.loops).map(|(shelf, spec)| Ledger {
+            in_launch: self.in_launch.iter().any(|claim| claim.key.loop_key == spec.key),
+            ..shelf.ledger()
+        });
+        Board::new(self.flow.clone(), ledgers.collect())
     }
 }
 

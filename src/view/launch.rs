@@ -118,7 +118,7 @@ impl Launch {
 
     pub fn tone(&self) -> Tone {
         match self.outcome {
-            None | Some(Ending::Cancelled) => Tone::Plain,
+            None | Some(Ending::Continued | Ending::Cancelled) => Tone::Plain,
             Some(Ending::Passed) => Tone::Good,
             Some(Ending::Waiting | Ending::RateLimited | Ending::Outage) => Tone::Warning,
             Some(Ending::Unfinished | Ending::GateFailed | Ending::AgentFailed | Ending::TimedOut) => {
@@ -131,6 +131,7 @@ impl Launch {
         match self.outcome {
             None => "running",
             Some(Ending::Passed) => "passed",
+            Some(Ending::Continued) => "took a turn",
             Some(Ending::Unfinished) => "unfinished",
             Some(Ending::GateFailed) => "rejected",
             Some(Ending::Waiting) => "needs a person",

@@ -226,8 +226,8 @@ impl RunView {
 
     fn settle(&mut self, item: &Key, state: Option<State>) {
         let was = std::mem::replace(&mut self.touch(item).state, state);
-        self.done =
-            self.done + usize::from(state == Some(State::Done)) - usize::from(was == Some(State::Done));
+        let counts = |state| usize::from(state == Some(State::Done) && !item.is_whole_loop());
+        self.done = self.done + counts(state) - counts(was);
     }
 
     fn touch(&mut self, item: &Key) -> &mut History {

@@ -5,21 +5,25 @@ mod own_templates;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agent_tracked;
 mod agents;
 mod approval;
 mod attempts;
 mod built_in;
 mod checklists;
+mod claude_code;
 mod crashes;
 mod dashboard;
 mod demo;
 mod faults;
 mod finding;
+mod in_and_out;
 mod limits;
 mod merging;
 mod overnight;
 mod pipeline;
 mod processes;
+mod ralphflow;
 mod rehearsal;
 mod saving;
 mod screen;

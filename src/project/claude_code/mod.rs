@@ -35,6 +35,13 @@ pub fn files(root: &Path) -> Option<Files> {
     })
 }
 
+impl Project {
+    /// Where that tool's monitors look for the state of a run.
+    pub fn status_file(&self) -> Option<PathBuf> {
+        (self.layout == Layout::RalphClaudeCode).then(|| self.dir.join("status.json"))
+    }
+}
+
 /// The project around `cwd`, if it is one of this kind.
 pub fn claude_code_at(cwd: &Path, flags: &Overrides) -> Option<Result<Project>> {
     let root = places::root(cwd);
