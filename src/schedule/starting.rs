@@ -142,7 +142,11 @@ impl Scheduler {
         if self.has_turn_to_take(loop_index) {
             let key = Key::new(&spec.key, "");
             let has_items = board.loops()[loop_index].counts.pending > 0;
-            let in_order = has_items || self.earlier(loop_index).all(|other| self.is_complete(other));
+            // An agent may tick its last item before it has written what the next loop reads.
+            let is_over = |other| {
+                self.is_complete(other) && self.active.values().all(|active| active.loop_index != other)
+            };
+            let in_order = has_items || self.earlier(loop_index).all(is_over);
             let may_start = in_order && own().next().is_none() && !self.picker.is_set_aside(&key, self.now);
             return may_start.then_some((key, first_free));
         }

@@ -5,6 +5,7 @@ mod support;
 
 mod agents;
 mod clients;
+mod ralphflow;
 mod rig;
 mod tdd_flow;
 mod tools;
