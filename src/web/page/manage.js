@@ -101,8 +101,8 @@ export function newTemplate() {
     h(
       ".pair.removable",
       { key: String(row) },
-      field(`Loop ${at + 1}`, input(`loop${row}`, { required: true, placeholder: "Such as Build" })),
-      field("Stages", input(`stages${row}`, { placeholder: "Optional: draft, polish" })),
+      field(`Loop ${at + 1}`, input(`loop${row}`, { required: true, placeholder: "Build" })),
+      field("Stages, if any", input(`stages${row}`, { placeholder: "draft, polish" })),
       iconButton("close", `Remove loop ${at + 1}`, () => setRows(rows.toSpliced(at, 1)), { disabled: rows.length < 2 }),
     );
   openDialog({

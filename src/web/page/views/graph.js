@@ -27,7 +27,11 @@ function choose(items) {
   const named = new Set(items.flatMap(earlier));
   const linked = items.filter((item) => named.has(item.key) || earlier(item).some((key) => keys.has(key)));
   if (linked.length <= MOST_NODES) return { linked, shown: linked };
-  const open = linked.filter((item) => !isClosed(item)).slice(0, MOST_NODES / 2);
+  const { idle = [], active = [] } = Object.groupBy(
+    linked.filter((item) => !isClosed(item)),
+    ({ state }) => (state === "pending" || state === "blocked" ? "idle" : "active"),
+  );
+  const open = active.concat(idle).slice(0, MOST_NODES / 2);
   const near = new Set(open.flatMap((item) => [item.key, ...earlier(item)]).slice(0, MOST_NODES));
   return { linked, shown: open.length ? linked.filter(({ key }) => near.has(key)) : linked.slice(-MOST_NODES) };
 }
@@ -37,6 +41,8 @@ function choose(items) {
  * @param {Node} node
  */
 function dropImplied(node) {
+  // A verification both leads to its fixes and waits for them. Only the link that points forward is drawn.
+  node.before = node.before.filter((other) => other.column < node.column);
   const implied = new Set(node.before.flatMap(({ ancestors }) => [...ancestors]));
   node.ancestors = new Set([...implied, ...node.before]);
   node.before = node.before.filter((other) => !implied.has(other));
@@ -68,7 +74,7 @@ const layOut = memo((/** @type {Listed[]} */ items, /** @type {boolean} */ onlyO
    * @type {(node: Node) => number}
    */
   const breadth = (node) => {
-    const own = after.get(node)?.filter((next) => next.before[0] === node && next.column > node.column) ?? [];
+    const own = after.get(node)?.filter((next) => next.before[0] === node) ?? [];
     return Math.max(
       1,
       own.reduce((sum, next) => sum + breadth(next), 0),

@@ -34,7 +34,7 @@ function card(flow) {
   const { name, counts, run, problems, working } = flow;
   const needs = needsOf(flow);
   const facts = figures(
-    `${number(counts.done + counts.skipped)} of ${number(counts.total)} finished`,
+    counts.total ? `${number(counts.done + counts.skipped)} of ${number(counts.total)} finished` : "No items",
     needs > 0 && `${number(needs)} for you`,
     working.length > 0 && `${counted(working.length, "agent")} at work`,
     run && `cost ${run.cost}`,

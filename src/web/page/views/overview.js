@@ -152,7 +152,8 @@ function openCounts(counts) {
 function stage(flow, loop) {
   const { key, counts } = loop;
   const working = flow.working.filter((launch) => launch.item.loop === key);
-  const calm = working.length ? "in_progress" : loop.complete && counts.total ? "done" : "pending";
+  const calm =
+    working.length || counts.in_progress ? "in_progress" : loop.complete && counts.total ? "done" : "pending";
   const mark = counts.failed ? "failed" : counts.waiting || loop.question ? "waiting" : calm;
   const href = loop.takes_items ? flowLink(flow.name, "items", { loop: key }) : itemLink(key);
   const model = dotted(loop.cli, loop.model);
