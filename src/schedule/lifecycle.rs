@@ -167,9 +167,10 @@ impl Scheduler {
         self.write_and_close(key, changes, then);
     }
 
-    /// Gives up an item that someone else has closed or deleted, with all work on it.
+    /// Gives up an item that someone else has settled or deleted. Only one that waits keeps its work.
     pub(super) fn drop_work(&mut self, key: &Key) {
-        if let Some(active) = self.active.get_mut(key) {
+        let waits = self.board.entry(key).is_some_and(|entry| entry.state() == State::Waiting);
+        if let Some(active) = self.active.get_mut(key).filter(|_| !waits) {
             active.progress = Progress::default();
         }
         self.close(key, Vec::new(), Then::Ready);

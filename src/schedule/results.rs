@@ -187,7 +187,9 @@ impl Scheduler {
             self.emit(Kind::Landed { item: key.clone(), commit: commit.clone() });
         }
         let Some(active) = self.active.get_mut(key) else { return };
-        if active.edit.take().is_some() {
+        // Work that is on the branch has to be ticked, or whoever reopens the item would do it again.
+        let is_open = self.board.entry(key).is_some_and(|entry| !entry.state().is_closed());
+        if active.edit.take().is_some() && !(is_open && matches!(landed, Landed::Yes { .. })) {
             return self.drop_work(key);
         }
         let progress = &mut active.progress;

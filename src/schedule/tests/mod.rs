@@ -1,18 +1,32 @@
-//! Drives schedulers through seeded histories: two processes on one tracker, with crashes,
+//! Drives schedulers through seeded histories: two processes on one tracker, with crashes, freezes,
 //! hand edits, clock jumps, and every message delayed at random.
 //!
-//! `RALPH_HISTORIES=10000 cargo test --release histories` plays the long set.
+//! `RALPH_HISTORIES=10000 cargo test --lib histories -- --nocapture` plays the long set.
 
+mod perform;
+mod progress;
+mod trouble;
 mod world;
 
-use world::World;
+use world::{Tally, World};
+
+/// What the histories must have met for their passing to mean anything.
+const MET: &str = "crash, crash after a write, crash after landing, freeze, takeover, full disk, stop, \
+    agents changed, clock set back, clock set forward, added, ticked, struck, deleted, moved, answered, retried, \
+    old buffer saved, closed again, cancelled, refused, throttled, outage, usage limit, sent back, obstructed";
 
 #[test]
 fn seeded_histories_lose_nothing_and_double_nothing() {
     let count = std::env::var("RALPH_HISTORIES").map_or(150, |count| count.parse().unwrap());
+    let (mut total, mut broken) = (Tally::new(), Vec::new());
     for seed in 0..count {
-        if std::panic::catch_unwind(|| World::new(seed).play()).is_err() {
-            panic!("the history with seed {seed} broke a rule");
+        match std::panic::catch_unwind(|| World::new(seed).play()) {
+            Ok(tally) => tally.into_iter().for_each(|(what, times)| *total.entry(what).or_default() += times),
+            Err(_) => broken.push(seed),
         }
     }
+    assert!(broken.is_empty(), "the histories with these seeds broke a rule: {broken:?}");
+    println!("{count} histories: {total:#?}");
+    let unmet: Vec<&str> = MET.split(", ").filter(|what| !total.contains_key(what)).collect();
+    assert!(unmet.is_empty(), "no history met: {unmet:?}");
 }

@@ -1,6 +1,6 @@
-//! A stand-in for everything around the scheduler, which checks the rules as it goes.
+//! A stand-in for everything around the scheduler, and the audit that ends each history.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
@@ -10,46 +10,75 @@ use crate::board::tests::Files;
 use crate::event::RunEnding;
 use crate::job::{Key, State};
 use crate::schedule::breaker::Breaker;
-use crate::schedule::{Action, Claimed, Input, Landed, Scheduler, Settings};
-use crate::work::{Conclusion, Outcome, Progress, Verdict};
+use crate::schedule::{Input, Scheduler, Settings};
+use crate::work::Progress;
 
 const FLOW: &str = "version: 2
 limits: {launches: 25}
 breaker: {no_progress: 1000, same_error: 1000}
 loops: {work: {prompt: p.md, tracker: tasks.md, stages: [one, two], gate: test}}";
 
+/// Nothing in these histories asks for a longer wait, wherever the clock is set.
+const LONGEST_WAIT: TimeDelta = TimeDelta::minutes(5);
+
+pub type Tally = BTreeMap<&'static str, u64>;
+
 pub struct World {
-    random: fastrand::Rng,
-    now: DateTime<Utc>,
-    files: Files,
-    claims: BTreeMap<Key, Claim>,
-    /// How often each item's work reached the branch.
-    landed: BTreeMap<Key, u32>,
-    /// The items that a person has ticked, skipped or deleted.
-    touched: Vec<Key>,
-    added: usize,
-    runs: Vec<Run>,
-    started: usize,
+    pub random: fastrand::Rng,
+    pub now: DateTime<Utc>,
+    pub files: Files,
+    pub claims: BTreeMap<Key, Claim>,
+    /// The items whose work is on the branch, each with the run that has recorded it, if any.
+    pub landed: BTreeMap<Key, Option<usize>>,
+    /// The items whose state a person has changed, and those of them that were reopened.
+    pub touched: BTreeSet<Key>,
+    pub reopened: BTreeSet<Key>,
+    /// The items that the person last left in the file.
+    pub listed: Vec<Key>,
+    /// The tracker as it was when an editor opened it.
+    pub buffer: Option<String>,
+    pub runs: Vec<Run>,
+    pub is_calm: bool,
+    pub tally: Tally,
+    /// Numbers runs and new items.
+    pub serial: usize,
+    /// Shown if a rule is broken.
+    pub story: Vec<String>,
 }
 
 #[derive(Default)]
-struct Claim {
-    holder: Option<usize>,
-    finished_by: Option<usize>,
-    progress: Progress,
+pub struct Claim {
+    pub epoch: u64,
+    pub holder: Option<usize>,
+    pub finished_by: Option<usize>,
+    pub progress: Progress,
 }
 
-struct Run {
-    number: usize,
-    scheduler: Scheduler,
-    agents: usize,
-    launches: usize,
-    writes: Vec<(Vec<Change>, Option<Key>)>,
+pub struct Run {
+    pub number: usize,
+    pub scheduler: Scheduler,
+    /// The most agents that it has had at once.
+    pub agents: usize,
+    pub launches: usize,
+    /// The epoch of each claim that it believes it holds.
+    pub held: BTreeMap<Key, u64>,
+    pub writes: Vec<Write>,
+    /// The tracker as it last read or wrote it.
+    pub seen: String,
     /// Launches and landings under way, and whether each has been cancelled.
-    running: BTreeMap<Key, (Progress, bool)>,
-    landing: BTreeMap<Key, (Progress, bool)>,
-    checking: bool,
-    ending: Option<RunEnding>,
+    pub running: BTreeMap<Key, (Progress, bool)>,
+    pub landing: BTreeMap<Key, (Progress, bool)>,
+    pub checking: bool,
+    /// Silent for so long that others may take its claims.
+    pub is_frozen: bool,
+    pub ending: Option<RunEnding>,
+}
+
+pub struct Write {
+    pub key: Key,
+    pub epoch: u64,
+    pub changes: Vec<Change>,
+    pub ack: bool,
 }
 
 impl World {
@@ -59,284 +88,152 @@ impl World {
             need if (1..number).contains(&need) => format!("- [ ] A-{number}: work (depends on A-{need})\n"),
             _ => format!("- [ ] A-{number}: work\n"),
         };
-        let text: String = (1..=8).map(line).collect();
+        let files = Files::new(FLOW, &[&(1..=8).map(line).collect::<String>()]);
         Self {
-            files: Files::new(FLOW, &[&text]),
+            listed: files.board().entries().map(|entry| entry.key()).collect(),
             now: DateTime::UNIX_EPOCH + TimeDelta::days(365),
             claims: BTreeMap::new(),
             landed: BTreeMap::new(),
-            touched: Vec::new(),
-            added: 0,
+            touched: BTreeSet::new(),
+            reopened: BTreeSet::new(),
+            buffer: None,
             runs: Vec::new(),
-            started: 0,
+            is_calm: false,
+            tally: Tally::new(),
+            serial: 0,
+            story: Vec::new(),
+            files,
             random,
         }
     }
 
-    pub fn play(mut self) {
-        for _ in 0..self.random.usize(50..300) {
+    pub fn play(mut self) -> Tally {
+        // Rare trouble lets runs get far enough to be hit in their later stages.
+        let one_in = [4, 8, 20][self.random.usize(..3)];
+        for _ in 0..self.random.usize(50..400) {
             self.runs.retain(|run| run.ending.is_none());
-            if self.runs.is_empty() || self.runs.len() == 1 && self.random.usize(..20) == 0 {
+            if self.runs.is_empty() || self.runs.len() == 1 && self.chance(20) {
                 self.start();
             }
             let run = self.random.usize(..self.runs.len());
-            match self.random.usize(..100) {
-                0..3 => drop(self.runs.remove(run)),
-                3..6 => self.edit_by_hand(),
-                6..8 => self.now += TimeDelta::minutes(self.random.i64(-120..120)),
-                8 => {
-                    let now = self.random.bool();
-                    self.feed(run, Input::Stop { now });
-                }
-                _ => self.something_happens(run, true),
+            if self.runs[run].is_frozen {
+                self.runs[run].is_frozen = !self.chance(12);
+            } else if self.chance(one_in) {
+                self.make_trouble(run);
+            } else {
+                self.make_progress(run);
             }
         }
-        // With the trouble over, runs have to come to an end by themselves.
+        self.calm_down();
+        std::mem::take(&mut self.tally)
+    }
+
+    /// With the trouble over, runs have to end by themselves, and a last one has to finish the work.
+    fn calm_down(&mut self) {
+        self.is_calm = true;
+        self.runs.iter_mut().for_each(|run| run.is_frozen = false);
+        let mut last = None;
         for _ in 0..20_000 {
-            let last = self.runs.pop_if(|run| run.ending.is_some()).and_then(|run| run.ending);
-            if matches!(last, Some(RunEnding::Complete | RunEnding::NeedsPerson))
-                && self.started == usize::MAX
-            {
-                return self.audit(last == Some(RunEnding::Complete));
+            for ended in self.runs.extract_if(.., |run| run.ending.is_some()).collect::<Vec<_>>() {
+                if last == Some(ended.number) && ended.ending != Some(RunEnding::Limit) {
+                    return self.audit(ended.ending);
+                }
             }
             if self.runs.is_empty() {
-                self.started = usize::MAX - 1;
-                self.claims.values_mut().for_each(|claim| (claim.holder, claim.finished_by) = (None, None));
+                while self.answer() {}
                 self.start();
+                last = Some(self.serial);
             }
             let run = self.random.usize(..self.runs.len());
-            self.something_happens(run, false);
+            self.make_progress(run);
         }
-        panic!("the run never ends:\n{}", self.files.trackers[0]);
+        panic!("the run never ends");
     }
 
     fn start(&mut self) {
-        self.started += 1;
-        let flow = self.files.flow.clone();
-        let settings = Settings {
-            flow,
-            scope: vec![0],
-            watch: false,
-            breaker: Breaker::default(),
-            seed: self.random.u64(..),
-        };
-        let agents = self.random.usize(1..5);
+        self.serial += 1;
+        let (flow, seed) = (self.files.flow.clone(), self.random.u64(..));
+        let settings = Settings { flow, scope: vec![0], watch: false, breaker: Breaker::default(), seed };
         self.runs.push(Run {
-            number: self.started,
+            number: self.serial,
             scheduler: Scheduler::new(settings, Arc::new(self.files.write(&[])), self.now),
-            agents,
+            agents: 0,
             launches: 0,
+            held: BTreeMap::new(),
             writes: Vec::new(),
+            seen: self.files.trackers[0].clone(),
             running: BTreeMap::new(),
             landing: BTreeMap::new(),
             checking: false,
+            is_frozen: false,
             ending: None,
         });
-        self.feed(self.runs.len() - 1, Input::Agents((1..=agents).map(|n| format!("agent-{n}")).collect()));
+        self.set_agents(self.runs.len() - 1);
     }
 
-    fn edit_by_hand(&mut self) {
-        let board = self.files.board();
-        let entries: Vec<_> = board.entries().collect();
-        let entry = entries[self.random.usize(..entries.len())];
-        let line = format!("{}: ", entry.id());
-        let text = &mut self.files.trackers[0];
-        match self.random.usize(..3) {
-            0 => {
-                self.added += 1;
-                text.push_str(&format!("- [ ] B-{}: more\n", self.added));
-            }
-            1 => {
-                *text = text.replace(&format!("- [ ] {line}"), &format!("- [x] {line}"));
-                self.touched.push(entry.key());
-            }
-            _ if entry.question().is_some() => {
-                self.files.write(&[Change::Answer { key: entry.key(), text: "yes".into() }]);
-            }
-            _ => {}
-        }
+    pub fn set_agents(&mut self, run: usize) {
+        let agents = self.random.usize(1..5);
+        self.runs[run].agents = self.runs[run].agents.max(agents);
+        self.feed(run, Input::Agents((1..=agents).map(|number| format!("agent-{number}")).collect()));
     }
 
-    fn something_happens(&mut self, run: usize, may_fail: bool) {
-        self.now += TimeDelta::milliseconds(self.random.i64(..1500).rem_euclid(1500));
-        let input = match self.random.usize(..4) {
-            0 => self.launch_ends(run, may_fail),
-            1 => self.landing_ends(run, may_fail),
-            2 => {
-                let (changes, acks): (Vec<_>, Vec<_>) =
-                    std::mem::take(&mut self.runs[run].writes).into_iter().unzip();
-                let board = Arc::new(self.files.write(&changes.concat()));
-                // A crash just after the write, before anything hears of it.
-                if may_fail && self.random.usize(..30) == 0 {
-                    return drop(self.runs.remove(run));
-                }
-                Some(Input::Stored { board, edited: true, acked: acks.into_iter().flatten().collect() })
-            }
-            _ if std::mem::take(&mut self.runs[run].checking) => Some(Input::GatesChecked { green: true }),
-            _ => self.runs[run].scheduler.wake_at().map(|time| {
-                if !may_fail {
-                    self.now = self.now.max(time);
-                }
-                Input::Tick
-            }),
-        };
-        input.into_iter().for_each(|input| self.feed(run, input));
-    }
-
-    fn launch_ends(&mut self, run: usize, may_fail: bool) -> Option<Input> {
-        let key = self.random.choice(self.runs[run].running.keys())?.clone();
-        let (mut progress, cancelled) = self.runs[run].running.remove(&key)?;
-        let conclusion = match if may_fail { self.random.usize(..14) } else { 99 } {
-            _ if cancelled => Conclusion::Cancelled,
-            0 | 1 => Conclusion::gate_failed("the gate failed", ""),
-            2 => Conclusion::Question("Which one?".into()),
-            3 => Conclusion::Outage("down".into()),
-            4 => Conclusion::UsageLimit {
-                until: Some(self.now + TimeDelta::seconds(5)),
-                message: "limit".into(),
-            },
-            _ => {
-                (progress.base, progress.head) = (Some("base".into()), Some("head".into()));
-                Conclusion::Passed
-            }
-        };
-        Some(Input::Finished { key, outcome: Box::new(Outcome::new(conclusion, progress)) })
-    }
-
-    fn landing_ends(&mut self, run: usize, may_fail: bool) -> Option<Input> {
-        let key = self.random.choice(self.runs[run].landing.keys())?.clone();
-        let (progress, cancelled) = self.runs[run].landing.remove(&key)?;
-        if cancelled {
-            return Some(Input::Landed { key, landed: Landed::Cancelled });
-        }
-        if may_fail && self.random.usize(..6) == 0 {
-            let (base, head, reason) = ("tip".into(), "merged".into(), "conflict".into());
-            let landed =
-                Landed::SentBack { base, head, conflicts: Vec::new(), reason, detail: String::new() };
-            return Some(Input::Landed { key, landed });
-        }
-        self.claims.get_mut(&key)?.progress = Progress { landing: Some("tip".into()), ..progress };
-        *self.landed.entry(key.clone()).or_default() += 1;
-        // A crash between moving the branch and the tick.
-        if may_fail && self.random.usize(..10) == 0 {
-            self.runs.remove(run);
-            return None;
-        }
-        Some(Input::Landed { key, landed: Landed::Yes { commit: Some("tip".into()) } })
-    }
-
-    fn feed(&mut self, run: usize, input: Input) {
+    pub fn feed(&mut self, run: usize, input: Input) {
         let mut inputs = VecDeque::from([input]);
         while let Some(input) = inputs.pop_front() {
             for action in self.runs[run].scheduler.step(self.now, input) {
                 inputs.extend(self.perform(run, action));
             }
         }
+        let wait = self.runs[run].scheduler.wake_at().map(|time| time - self.now);
+        assert!(wait.is_none_or(|wait| wait <= LONGEST_WAIT), "a wait of {wait:?}");
     }
 
-    fn perform(&mut self, index: usize, action: Action) -> Option<Input> {
-        let number = self.runs[index].number;
-        let live: Vec<usize> =
-            self.runs.iter().filter(|run| run.ending.is_none()).map(|run| run.number).collect();
-        let run = &mut self.runs[index];
-        match action {
-            Action::CheckGates => run.checking = true,
-            Action::Claim { key, .. } => {
-                let used = self.claims.contains_key(&key);
-                let claim = self.claims.entry(key.clone()).or_default();
-                assert_ne!(claim.holder, Some(number), "{key} is claimed twice by one run");
-                if claim
-                    .holder
-                    .or(claim.finished_by)
-                    .is_some_and(|other| other != number && live.contains(&other))
-                {
-                    return Some(Input::Refused(key));
-                }
-                let undone = claim.finished_by == Some(number);
-                if claim.finished_by.take().is_some() && !undone {
-                    claim.progress = Progress::default();
-                }
-                if claim.progress.landing.take().is_some() {
-                    claim.progress.head = None;
-                }
-                claim.holder = Some(number);
-                return Some(Input::Claimed(Claimed {
-                    key,
-                    progress: Box::new(claim.progress.clone()),
-                    used,
-                    undone,
-                }));
-            }
-            Action::Write { key, changes, ack } => {
-                assert_eq!(self.claims[&key].holder, Some(number), "{key} is written without its claim");
-                run.writes.push((changes, ack.then_some(key)));
-            }
-            Action::Save { key, progress } => self.claims.get_mut(&key)?.progress = *progress,
-            Action::Launch(launch) => {
-                let key = launch.key;
-                assert_eq!(self.claims[&key].holder, Some(number), "{key} is launched without its claim");
-                assert!(!self.landed.contains_key(&key), "{key} is launched again after it landed");
-                assert!(launch.progress.failures < 3, "{key} is launched with no attempts left");
-                let board = self.files.board();
-                assert!(
-                    board.entry(&key)?.needs().all(|need| need.state().is_closed()),
-                    "{key} starts too early"
-                );
-                assert!(
-                    run.running.insert(key, (launch.progress, false)).is_none(),
-                    "an item has two launches"
-                );
-                run.launches += 1;
-                assert!(run.running.len() <= run.agents && run.launches <= 25, "a limit does not hold");
-            }
-            Action::Land { key, progress, .. } => {
-                assert!(matches!(progress.verdict, Some(Verdict::Done { .. })) && progress.stage == 1);
-                run.landing.insert(key, (*progress, false));
-            }
-            Action::Release { key, progress, recorded } => {
-                assert!(
-                    !run.running.contains_key(&key) && !run.landing.contains_key(&key),
-                    "{key} is released at work"
-                );
-                self.claims.insert(
-                    key,
-                    Claim { holder: None, finished_by: recorded.then_some(number), progress: *progress },
-                );
-            }
-            Action::Cancel(key) => {
-                run.running
-                    .get_mut(&key)
-                    .into_iter()
-                    .chain(run.landing.get_mut(&key))
-                    .for_each(|work| work.1 = true);
-            }
-            Action::CancelAll => {
-                run.running.values_mut().chain(run.landing.values_mut()).for_each(|work| work.1 = true)
-            }
-            Action::Finish { ending, .. } => {
-                assert!(
-                    self.claims.values().all(|claim| claim.holder != Some(number)),
-                    "a claim outlives its run"
-                );
-                run.ending = Some(ending);
-            }
-            _ => {}
+    pub fn chance(&mut self, one_in: usize) -> bool {
+        self.random.usize(..one_in) == 0
+    }
+
+    /// Whether a rare misfortune strikes now.
+    pub fn strikes(&mut self, what: &'static str, one_in: usize) -> bool {
+        let strikes = !self.is_calm && self.chance(one_in);
+        if strikes {
+            self.count(what);
         }
-        None
+        strikes
     }
 
-    fn audit(&self, complete: bool) {
+    pub fn count(&mut self, what: &'static str) {
+        *self.tally.entry(what).or_default() += 1;
+        self.story.push(what.into());
+    }
+
+    pub fn live(&self, number: Option<usize>) -> Option<&Run> {
+        self.runs.iter().find(|run| Some(run.number) == number && run.ending.is_none())
+    }
+
+    pub fn holds(&self, run: usize, key: &Key) -> bool {
+        self.runs[run].held.get(key) == Some(&self.claims[key].epoch)
+    }
+
+    fn audit(&self, ending: Option<RunEnding>) {
         let board = self.files.board();
-        assert_eq!(board.entries().count(), 8 + self.added, "an item was lost");
-        assert_eq!(complete, board.loops()[0].complete);
+        let keys: Vec<Key> = board.entries().map(|entry| entry.key()).collect();
+        assert_eq!(keys, self.listed, "an item was lost or doubled");
+        let due = if board.loops()[0].complete { RunEnding::Complete } else { RunEnding::NeedsPerson };
+        assert_eq!(ending, Some(due));
         for entry in board.entries() {
-            let (key, landings) = (entry.key(), self.landed.get(&entry.key()).copied().unwrap_or(0));
-            assert!(landings <= 1, "{key} landed {landings} times");
+            let key = entry.key();
             assert!(!entry.is_ready(), "{key} was left though it is ready");
-            assert!(
-                self.touched.contains(&key) || (entry.state() == State::Done) == (landings == 1),
-                "{key}: tick and branch differ"
-            );
+            let agree = (entry.state() == State::Done) == self.landed.contains_key(&key);
+            assert!(agree || self.touched.contains(&key), "{key}: tick and branch differ");
+        }
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let recent = &self.story[self.story.len().saturating_sub(400)..];
+            eprintln!("{}\n\n{}", recent.join("\n"), self.files.trackers[0]);
         }
     }
 }
