@@ -2,8 +2,9 @@
 
 use super::Scan;
 use crate::tracker::fields::{self, Families};
+use crate::tracker::hidden::Hidden;
 use crate::tracker::item::Dependency;
-use crate::tracker::layout::Anchor;
+use crate::tracker::layout::{Anchor, Span};
 use crate::tracker::lines::Line;
 use crate::tracker::state::Remark;
 use crate::tracker::{Format, Parsed, boxline, rewrite};
@@ -33,7 +34,8 @@ impl Scan<'_> {
         if !self.layout.is_queue {
             self.layout.new_record = self.layout.new_items.map(|anchor| anchor.at);
         }
-        if let Some(span) = self.last_in_queue.map(|at| &self.layout.spans[at]) {
+        let last = self.last_in_queue.map(|at| &self.layout.spans[at]);
+        if let Some(span) = last.filter(|span| !self.swallows_next_item(span)) {
             let marker = Line::at(self.text, span.start).rest.chars().next();
             let bullet = marker.filter(|marker| matches!(marker, '*' | '+')).unwrap_or('-');
             let bullet = Some(bullet).filter(|_| span.section.is_empty());
@@ -41,6 +43,15 @@ impl Scan<'_> {
         }
         let format = Format::Markdown(Box::new(self.layout));
         Parsed { items: self.items, warnings: self.warnings, queued: self.queued, format }
+    }
+
+    /// A fence or comment that is left open, and not indented enough to end with its item.
+    fn swallows_next_item(&self, span: &Span) -> bool {
+        let end = span.end.max(span.section.end);
+        self.layout.hidden.last().is_some_and(|block| !block.closed && block.range.start < end) && {
+            let text = format!("{}\n- [ ] next", &self.text[span.start..end]);
+            Hidden::find(&text).last().is_some_and(|block| block.range.end == text.len())
+        }
     }
 
     fn drop_unlikely_dependencies(&mut self) {

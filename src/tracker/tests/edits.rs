@@ -144,6 +144,7 @@ fn a_new_item_goes_where_it_will_run() {
         ("* [ ] a\r\n  body\r\n\r\nThe end", "* [ ] a\r\n  body\r\n* [ ] new\r\n\r\nThe end"),
         ("- [ ] a\n## Future\n- [ ] b", "- [ ] a\n- [ ] new\n## Future\n- [ ] b"),
         ("## Future\n- [ ] b", "- [ ] new\n\n## Future\n- [ ] b"),
+        ("1. [ ] a\n  ```\n  open", "1. [ ] a\n\n- [ ] new\n  ```\n  open"),
         ("Text\n```\nopen", "Text\n\n- [ ] new\n```\nopen"),
     ] {
         assert_eq!(after(text, &[add(None, "new", "", &[])]), expected);
