@@ -44,7 +44,7 @@ pub struct Taken {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Line {
+pub(super) struct Line {
     epoch: u64,
     run: String,
     #[serde(flatten)]

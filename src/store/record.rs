@@ -1,5 +1,8 @@
 //! The small versioned JSON files of the state folder.
 
+#[cfg(test)]
+mod samples;
+
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;

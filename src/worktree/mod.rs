@@ -17,6 +17,8 @@ use tokio_util::sync::CancellationToken;
 pub use self::checkpoint::Checkpoint;
 use self::folder::Folder;
 pub use self::folder::user_cache;
+#[cfg(test)]
+pub use self::furnish::Furnishings;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow;
 use crate::git::{Repo, blocking};
