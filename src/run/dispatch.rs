@@ -175,7 +175,7 @@ impl Dispatcher {
         let board = self.scheduler.board();
         let half_done =
             board.entries().filter(|entry| takes_turns(entry.spec()) && !entry.state().is_closed());
-        let resuming = half_done.take(1000).any(|entry| self.claims.progress(&entry.key()).launched);
+        let resuming = half_done.take(1000).any(|entry| self.claims.was_launched(&entry.key()));
         let check = super::baseline::Check {
             project: self.project.clone(),
             scope: self.scope.clone(),

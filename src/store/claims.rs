@@ -141,6 +141,12 @@ impl Claims {
             .unwrap_or_default()
     }
 
+    /// Whether half-done work on the item may lie in the checkout. Of a claim that cannot be read
+    /// this is assumed, and taking it tells why.
+    pub fn was_launched(&self, key: &Key) -> bool {
+        self.read(key).map_or(true, |(_, state, _)| !state.finished && state.progress.launched)
+    }
+
     /// `None` while another run holds the item, or has finished it and is there to see that it stays so.
     pub fn take(&self, key: &Key, agent: &str) -> Result<Option<Taken>> {
         let (path, state, live) = self.read(key)?;

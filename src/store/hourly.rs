@@ -72,8 +72,8 @@ impl Hourly {
             let _ = file.seek(SeekFrom::Start(self.read_to)).and_then(|_| file.read_to_end(&mut bytes));
         }
         let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |end| end + 1);
-        self.read_to += whole as u64;
         self.spent.extend(record::lines::<Spend>(&self.path, &bytes[..whole])?);
+        self.read_to += whole as u64;
         // Lines from the future were written before the clock was set back.
         self.spent.iter_mut().for_each(|spend| spend.at = spend.at.min(now));
         self.spent.retain(|spend| now - spend.at < WINDOW);
