@@ -11,13 +11,7 @@ use crate::event::{Kind, Level};
 use crate::flow::Gate;
 use crate::run::{Options, Setting};
 use crate::view::text;
-use crate::{process, store};
-
-/// Words that the shell itself understands.
-const BUILT_IN: [&str; 14] = [
-    "cd", "if", "for", "while", "case", "set", "export", "exit", "exec", "eval", "command", "source",
-    "umask", "trap",
-];
+use crate::{gate, process, store};
 
 /// Validate the flow, its prompts, trackers and dependencies, and find the agent CLI, git and the gate
 #[derive(Debug, clap::Args)]
@@ -83,18 +77,8 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     Ok(if errors == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// The gate's first word, where that is plainly a program and is not to be found.
 fn missing_program(gate: &Gate, root: &Path, has_setup: bool) -> Option<Diagnostic> {
-    let words = shlex::split(&gate.run)?;
-    let program = words.iter().find(|word| !word.contains('='))?;
-    let plain = program.chars().all(|character| character.is_alphanumeric() || "-_./+".contains(character));
-    if !plain
-        || program == "."
-        || BUILT_IN.contains(&program.as_str())
-        || process::which(program, root).is_some()
-    {
-        return None;
-    }
+    let program = gate::missing_program(gate, root)?;
     let message = format!("the gate `{}` starts with {program}, which was not found", gate.run);
     // The set-up command may be what puts it there.
     let problem = if has_setup && program.contains('/') {

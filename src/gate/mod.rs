@@ -1,6 +1,7 @@
 //! Running the command that decides whether work counts, and wording its result for an agent.
 
 mod no_tests;
+mod program;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
+pub use self::program::missing_program;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::Gate;
 use crate::process::{self, Exit, Spec};

@@ -12,6 +12,7 @@ use crate::event::{GatePlace, Kind, Level};
 use crate::flow::{Gate, Loop};
 use crate::gate::{self, Ran};
 use crate::project::Project;
+use crate::view::text;
 
 pub struct Check {
     pub project: Arc<Project>,
@@ -24,7 +25,7 @@ pub struct Check {
 }
 
 impl Check {
-    /// Whether every gate passed. `Err` if one fails that a red stage relies on.
+    /// Whether every gate passed. `Err` if one cannot start, or fails where a red stage relies on it.
     pub async fn run(self) -> Result<bool> {
         let loops: Vec<&Loop> = self.scope.iter().map(|&index| &self.project.flow.loops[index]).collect();
         let mut green = true;
@@ -40,6 +41,14 @@ impl Check {
             if ran.passed || ran.no_tests || ran.cancelled || self.resuming && !spec.worktree.isolated {
                 continue;
             }
+            // An item may add a script to the project, but none can put a program on PATH.
+            let missing = gate::missing_program(gate, &self.project.root);
+            if let Some(program) = missing.filter(|program| ran.not_found && !program.contains('/')) {
+                return Err(Diagnostic::error(format!(
+                    "the gate `{}` can never pass, as {program} is not on PATH; install it, or correct the gate",
+                    gate.run
+                )));
+            }
             let problem =
                 format!("the gate `{}` fails before any work{}", gate.run, self.hint(spec, gate).await);
             if let Some(strict) =
@@ -53,7 +62,10 @@ impl Check {
             }
             (self.emit)(Kind::Notice {
                 level: Level::Warning,
-                text: format!("{problem}; no item counts until it passes"),
+                text: format!(
+                    "{problem}; no item counts until it passes{}",
+                    text::gate_ending(&ran.feedback)
+                ),
             });
         }
         Ok(green)

@@ -185,6 +185,9 @@ impl Setting {
         let mut texts: Vec<String> = fewer
             .map(|spec| format!("{} runs {} of the {asked} agents: {}", spec.key, most(spec), why(spec)))
             .collect();
+        if self.loops().any(|spec| spec.prompt.is_none() && spec.gate.is_none()) {
+            texts.push("no --gate, so nothing checks an agent's word that an item is done".into());
+        }
         if self.agents().any(|agent| agent.permissions == Permissions::Full) {
             texts.push("agents skip permission checks, and can run any command as you".into());
         }

@@ -40,6 +40,12 @@ pub fn of(spec: &Loop) -> impl Iterator<Item = &Agent> {
     std::iter::once(&spec.agent).chain(&spec.fallback)
 }
 
+/// A launch's message starts with the program's name, which need not be said twice.
+fn because(agent: &Agent, state: &str, message: &str) -> String {
+    let name = agent.program.name();
+    format!("{name} {state}: {}", message.strip_prefix(&format!("{name}: ")).unwrap_or(message))
+}
+
 impl Providers {
     pub fn new(seed: u64) -> Self {
         Self { down: Vec::new(), random: fastrand::Rng::with_seed(seed) }
@@ -72,7 +78,7 @@ impl Providers {
         message: &str,
         now: DateTime<Utc>,
     ) {
-        let reason = format!("{} has reached its usage limit: {message}", agent.program.name());
+        let reason = because(agent, "has reached its usage limit", message);
         let down = self.strike(agent, reason, now);
         // A stated reset that has passed already is no reason to hammer the provider.
         down.until = down.until.max(reset.unwrap_or(now + UNSTATED_RESET));
@@ -81,7 +87,7 @@ impl Providers {
 
     /// Backs off, and says whether the outage has lasted too long to go on waiting.
     pub fn failed(&mut self, agent: &Agent, message: &str, now: DateTime<Utc>) -> bool {
-        let down = self.strike(agent, format!("{} is unavailable: {message}", agent.program.name()), now);
+        let down = self.strike(agent, because(agent, "is unavailable", message), now);
         now - down.since > LONGEST_OUTAGE && down.failures >= FEWEST_TRIES
     }
 

@@ -11,8 +11,6 @@ use crate::job::{Key, State};
 
 /// The most columns that one agent's or user's text takes in a sentence.
 const QUOTED: usize = 300;
-/// How much of a failed gate's output follows the launch that it rejected.
-const GATE_LINES: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,7 +52,7 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
                     (Tone::Plain, format!("{} proved: the gate fails, as it has to", launch.what()))
                 }
                 (Some(Ending::GateFailed), Some(gate)) if !gate.expected_to_fail => {
-                    (tone, sentence + &last_lines(gate))
+                    (tone, sentence + &text::gate_ending(&gate.output))
                 }
                 _ => (tone, sentence),
             }
@@ -158,14 +156,6 @@ fn launch_end(launch: &Launch, now: DateTime<Utc>) -> (Tone, String) {
 
 fn last_gate<'a>(view: &'a RunView, launch: &Launch) -> Option<&'a GateRun> {
     view.gates_of(view.history(&launch.item)?).next_back().filter(|gate| gate.launch == Some(launch.launch))
-}
-
-/// The end of what the gate's command printed, without the words that introduce it to an agent.
-fn last_lines(gate: &GateRun) -> String {
-    let printed = gate.output.split_once("ts output:\n").map_or("", |(_, printed)| printed);
-    let lines: Vec<_> = printed.lines().filter(|line| !line.trim().is_empty()).collect();
-    let last = &lines[lines.len().saturating_sub(GATE_LINES)..];
-    last.iter().map(|line| format!("\n| {}", text::line(line, 100))).collect()
 }
 
 fn because(sentence: String, reason: &str) -> String {

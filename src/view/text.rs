@@ -121,3 +121,12 @@ pub fn abridge(text: &str, bytes: usize) -> String {
     let (head, tail) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
     format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..])
 }
+
+/// The last lines that a gate's command printed, to follow a sentence,
+/// without the words that introduce it to an agent.
+pub fn gate_ending(feedback: &str) -> String {
+    let printed = feedback.split_once("ts output:\n").map_or("", |(_, printed)| printed);
+    let lines: Vec<_> = printed.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last = &lines[lines.len().saturating_sub(3)..];
+    last.iter().map(|each| format!("\n| {}", line(each, 100))).collect()
+}

@@ -45,3 +45,19 @@ fn with_no_flow_commands_mean_the_checklist_that_ran_last() {
     project.ralph(&["retry", "A-2"]).exits(0);
     assert_eq!(project.states(&[]), ["pending"; 2]);
 }
+
+#[test]
+fn a_gate_that_can_never_start_stops_the_run_but_a_script_may_still_be_written() {
+    let project = Sandbox::with_checklist(&numbered(1));
+    let agent = logging(&format!("echo true > check; chmod +x check; {DONE}"));
+    project.commit().run(&agent, &["--gate", "pytestt -q"]).exits(1).says("pytestt is not on PATH");
+    assert!(project.noted("launches").is_empty());
+    project.run(&agent, &["--gate", "./check"]).exits(0);
+}
+
+#[test]
+fn a_checklist_without_a_gate_says_that_nothing_is_checked() {
+    let project = Sandbox::with_checklist(&numbered(2));
+    project.run(DONE, &["-n", "1"]).exits(4).says("no --gate");
+    assert!(!project.run(DONE, &["--gate", "true"]).exits(0).has("no --gate"));
+}
