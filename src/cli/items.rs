@@ -139,7 +139,7 @@ pub fn undo(args: Undo) -> Result<ExitCode> {
 
 fn ready_again(project: &Project, done: &str) -> ExitCode {
     let next = if control::live_runs(project).is_empty() {
-        "`ralph run` takes it from here."
+        "The next run takes it from here."
     } else {
         "The run takes it from here."
     };

@@ -30,6 +30,9 @@ pub struct Args {
     /// Only this run, by the start or the end of its id
     #[arg(long, value_name = "ID")]
     run: Option<String>,
+    /// Print each launch's prompt too
+    #[arg(long)]
+    prompts: bool,
     /// Print the logs as the CLI wrote them
     #[arg(long)]
     raw: bool,
@@ -77,7 +80,10 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let opened = |view: &RunView, launch: &Launch| Open {
         run: view.run.clone(),
         launch: launch.launch,
-        transcript: Transcript::open(&project.state, launch),
+        transcript: match Transcript::open(&project.state, launch) {
+            whole if args.prompts => whole,
+            whole => whole.without_prompt(),
+        },
     };
     let mut open: Vec<Open> = chosen.iter().map(|(view, launch)| opened(view, launch)).collect();
     // An error here means that the reader has gone, as in `ralph logs -f | head`.

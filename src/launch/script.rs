@@ -24,7 +24,7 @@ pub(super) fn command(script: &Path) -> Vec<String> {
 pub(super) fn load(path: &Path) -> Result<Script> {
     let file = read_text(path, MAX_BYTES)?.ok_or_else(|| {
         Diagnostic::error(format!("the agent's script {} does not exist", path.display()))
-            .help("`agent.script` is relative to the flow's file")
+            .help("write it, starting from `steps: [{reply: <promise>DONE</promise>}]`, or name another with --script")
     })?;
     Script::parse(path, &file.text)
 }

@@ -143,7 +143,9 @@ impl Log {
     fn follow(&mut self, project: &Project, launch: Option<&Launch>, model: &mut Model) -> bool {
         let other = self.0.as_ref().map(|(path, _)| path) != launch.map(|launch| &launch.log);
         if other {
-            self.0 = launch.map(|it| (it.log.clone(), Transcript::end_of(&project.state, it, LOG_BYTES)));
+            self.0 = launch.map(|it| {
+                (it.log.clone(), Transcript::end_of(&project.state, it, LOG_BYTES).without_prompt())
+            });
             model.transcript.clear();
         }
         let ended = launch.is_some_and(|launch| launch.outcome.is_some());

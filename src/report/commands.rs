@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::Row;
+use crate::board::Board;
 use crate::event::{Invocation, RunEnding};
-use crate::flow::Overrides;
+use crate::flow::{Loop, Overrides};
 use crate::job::State;
 use crate::project::{self, Project};
 use crate::view::{RunView, Status};
@@ -62,7 +63,13 @@ impl Commands {
     }
 
     /// `open`: the run's loops still have work.
-    pub(super) fn next_steps(&self, view: &RunView, rows: &[Row], open: bool) -> Vec<Step> {
+    pub(super) fn next_steps(
+        &self,
+        view: &RunView,
+        rows: &[Row],
+        open: bool,
+        board: Option<&Board>,
+    ) -> Vec<Step> {
         let mut steps = Vec::new();
         let mut add = |command, purpose| steps.push(Step { command, purpose });
         let now = |state| rows.iter().filter(move |row| row.current_state() == state);
@@ -83,12 +90,28 @@ impl Commands {
         }
         match ending {
             None if view.status != Status::Dead => add(self.plain("monitor"), "watch the run"),
-            _ if !open => {}
+            _ if !open => steps.extend(board.and_then(|board| self.more_work(view, board))),
             Some(RunEnding::Limit) => add(self.rerun(view), "carry on; a run's limits start afresh"),
             Some(RunEnding::Broken) => add(self.rerun(view), "carry on, once the error is mended"),
             _ => add(self.rerun(view), "carry on"),
         }
         steps
+    }
+
+    /// Where work is to come from, once the run's own loops have none left.
+    fn more_work(&self, view: &RunView, board: &Board) -> Option<Step> {
+        if board.loops().iter().any(|each| !each.complete) {
+            let agents = if view.agents > 1 { format!(" --agents {}", view.agents) } else { String::new() };
+            return Some(Step {
+                command: self.plain("run") + &agents,
+                purpose: "run the flow's other loops",
+            });
+        }
+        let takes_items = |spec: &&Loop| spec.tracker.is_some() && spec.for_each.is_none();
+        let first = board.flow().loops.iter().filter(takes_items).find(|spec| view.loops.contains(&spec.key));
+        let add = self.plain(&format!("add --loop {}", quote(&first?.key)));
+        view.had_nothing_to_do()
+            .then(|| Step { command: add + " 'What you want done'", purpose: "add the first item" })
     }
 
     fn rerun(&self, view: &RunView) -> String {

@@ -83,6 +83,8 @@ pub struct Report {
     #[serde(skip)]
     headline: (Tone, &'static str),
     #[serde(skip)]
+    was_empty: bool,
+    #[serde(skip)]
     commands: Commands,
 }
 
@@ -147,11 +149,12 @@ impl Report {
             velocity: Velocity::of(view, elapsed),
             gates_before: view.gates.iter().filter(|gate| gate.place == GatePlace::Before).cloned().collect(),
             warnings: view.notices.iter().filter(|notice| notice.level != Level::Info).cloned().collect(),
-            next: if latest { commands.next_steps(view, &items, open) } else { Vec::new() },
+            next: if latest { commands.next_steps(view, &items, open, board) } else { Vec::new() },
             items,
             state_folder: PathBuf::new(),
             problems: Vec::new(),
             headline: view.headline(),
+            was_empty: view.had_nothing_to_do(),
             commands,
         }
     }

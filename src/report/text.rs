@@ -95,8 +95,10 @@ impl Report {
     fn opening(&self) -> Lines {
         let mut lines = Lines::default();
         lines.toned(self.headline.0, text::join([self.headline.1, &self.ending_text()], ": "));
-        lines.plain(self.progress_text());
-        lines.plain(self.spend_text());
+        if !self.was_empty {
+            lines.plain(self.progress_text());
+            lines.plain(self.spend_text());
+        }
         lines
     }
 
@@ -129,6 +131,7 @@ impl Report {
 
     pub(super) fn ending_text(&self) -> String {
         match (&self.finish, self.status) {
+            _ if self.was_empty => "there are no items yet".into(),
             (Some(finish), _) => text::abridge(text::clean(&finish.reason).trim(), 1000),
             (None, Status::Dead) => "its process is gone, and it did not say why".into(),
             (None, _) => String::new(),

@@ -17,11 +17,18 @@ pub struct Transcript {
     offset: u64,
     /// The offset may be in the middle of a line.
     adrift: bool,
+    has_prompt: bool,
 }
 
 impl Transcript {
     pub fn open(state: &Path, launch: &Launch) -> Self {
-        Self { path: fs::confine(state, &launch.log).ok(), cli: launch.cli.clone(), offset: 0, adrift: false }
+        Self {
+            path: fs::confine(state, &launch.log).ok(),
+            cli: launch.cli.clone(),
+            offset: 0,
+            adrift: false,
+            has_prompt: true,
+        }
     }
 
     /// Starts at the first whole line of the last `bytes`.
@@ -29,6 +36,11 @@ impl Transcript {
         let whole = Self::open(state, launch);
         let offset = whole.length().unwrap_or(0).saturating_sub(bytes);
         Self { offset, adrift: offset > 0, ..whole }
+    }
+
+    /// Leaves the prompt out of the lines for people, where it would bury what the agent did.
+    pub fn without_prompt(self) -> Self {
+        Self { has_prompt: false, ..self }
     }
 
     /// `None` if there is no log.
@@ -57,7 +69,8 @@ impl Transcript {
     pub fn read(&mut self, ended: bool) -> Option<Vec<String>> {
         let bytes = self.read_raw(ended)?;
         let raw = String::from_utf8_lossy(&bytes);
-        let told = raw.lines().filter_map(|line| backend::readable(&self.cli, line));
+        let wanted = raw.lines().filter(|line| self.has_prompt || !line.starts_with(backend::PROMPT_MARK));
+        let told = wanted.filter_map(|line| backend::readable(&self.cli, line));
         Some(
             told.flat_map(|told| text::clean(&told).split('\n').map(String::from).collect::<Vec<_>>())
                 .collect(),

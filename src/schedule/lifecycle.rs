@@ -121,7 +121,7 @@ impl Scheduler {
             Verdict::Done { .. } => (State::Done, String::new()),
             Verdict::Again { items, .. } => {
                 let findings: Vec<&str> = items.iter().map(|item| item.title.as_str()).collect();
-                (State::Blocked, format!("to put right first: {}", findings.join("; ")))
+                (State::Blocked, format!("it found: {}", findings.join("; ")))
             }
             Verdict::Skipped { reason } => (State::Skipped, reason.clone()),
             Verdict::Failed { reason } => (State::Failed, reason.clone()),

@@ -202,6 +202,7 @@ impl RunView {
     /// How the run stands or ended, in a few words.
     pub fn headline(&self) -> (Tone, &'static str) {
         match (self.finish.as_ref().map(|finish| finish.ending), self.status) {
+            _ if self.had_nothing_to_do() => (Tone::Warning, "Nothing to do"),
             (Some(RunEnding::Complete), _) => (Tone::Good, "Complete"),
             (Some(RunEnding::NeedsPerson), _) => (Tone::Warning, "Needs you"),
             (Some(RunEnding::Limit), _) => (Tone::Warning, "Stopped at a limit"),
@@ -214,6 +215,12 @@ impl RunView {
             _ if self.pause.is_some() => (Tone::Warning, "Paused"),
             _ => (Tone::Plain, "Running"),
         }
+    }
+
+    /// It ended at once, since its queues were empty.
+    pub fn had_nothing_to_do(&self) -> bool {
+        let is_complete = self.finish.as_ref().is_some_and(|finish| finish.ending == RunEnding::Complete);
+        is_complete && self.counts.total == 0 && self.launches.is_empty()
     }
 
     /// Such as "$1.20 of $20.00" or "cost unknown".

@@ -101,6 +101,17 @@ fn the_commands_that_a_run_offers_work_when_pasted() {
 }
 
 #[test]
+fn an_empty_queue_says_how_to_fill_it_and_one_loop_leads_on_to_the_rest() {
+    let sandbox = Sandbox::new();
+    sandbox.commit().ralph(&["init", "tdd-implementation", "--cli", "script", "--gate", "true"]).exits(0);
+    sandbox.write(".ralph-flow/tdd-implementation/script.yaml", "steps: [{reply: <promise>DONE</promise>}]");
+    let specs = || sandbox.ralph(&["run", "spec-loop", "--agents", "3"]).exits(0);
+    paste(&sandbox, &specs().says("Nothing to do"), "ralph add").exits(0).says("SPEC-1");
+    paste(&sandbox, &specs(), "ralph run --agents 3").exits(0);
+    assert_eq!(sandbox.states(&[]), ["done"; 2]);
+}
+
+#[test]
 fn the_report_gives_each_item_its_commits_gate_cost_and_next_command() {
     let (sandbox, _) = night();
     let report = sandbox.ralph(&["report", "--json"]).exits(0).json();
@@ -140,7 +151,8 @@ fn an_earlier_report_offers_nothing_that_has_been_dealt_with() {
 fn logs_tell_one_item_with_its_gate() {
     let (sandbox, _) = night();
     let logs = sandbox.ralph(&["logs", "t2"]).exits(0).says("the widget is broken").says("-- rejected");
-    assert!(!logs.has("T1"));
+    assert!(!logs.has("T1") && !logs.has("> Work."));
+    sandbox.ralph(&["logs", "T2", "--prompts"]).exits(0).says("> Work.");
     assert_eq!(sandbox.ralph(&["logs"]).exits(0).says("I wrote T1.").stdout.matches("== T").count(), 3);
     assert_eq!(sandbox.ralph(&["logs", "-n", "1"]).stdout.matches("== T").count(), 1);
     sandbox.ralph(&["logs", "T4"]).exits(0).says("nothing was launched for T4");

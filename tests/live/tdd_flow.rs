@@ -11,7 +11,8 @@ const PROMISE: &str = "<promise>DONE</promise>";
 const TEST_RUNNER: &str = "for test in tests/*.sh; do sh \"$test\" || exit 1; done\n";
 
 fn scenes(rig: &Rig) -> Value {
-    let (number, runs_tests) = ("feature (?P<n>[0-9])", json!({"shell": "sh test.sh"}));
+    // claude adds the latest commits to the prompt, and they name other features.
+    let (number, runs_tests) = ("(?s)## Your item.*?feature (?P<n>[0-9])", json!({"shell": "sh test.sh"}));
     let case =
         "<items to=\"tdd-loop\">\n## NEW-1: Prints the number of feature {{n}}\nIt prints {{n}}.\n</items>";
     let test = rig.writes("tests/feature{{n}}.sh", "test \"$(sh src/feature{{n}}.sh)\" = {{n}}\n");
