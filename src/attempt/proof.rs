@@ -115,6 +115,7 @@ async fn tampering(job: &Job, desk: &Desk, progress: &Progress) -> Result<Option
     reasons.dedup();
     let detail =
         || format!("{}\nPut the tests back as they were, and change the code instead.", reasons.join("\n"));
-    Ok((!reasons.is_empty())
-        .then(|| Conclusion::gate_failed("a test was weakened, changed or deleted", detail())))
+    // Only the reason reaches the terminal, the tracker and the report, so it names the first line.
+    let reason = |first: &String| format!("a test was weakened: {first}");
+    Ok(reasons.first().map(|first| Conclusion::gate_failed(reason(first), detail())))
 }

@@ -8,13 +8,13 @@ pub fn given(job: &Job, reply: Reply, outcome: &mut Outcome) -> Conclusion {
     if let Some(question) = question(&reply) {
         return Conclusion::Question(question);
     }
-    if !reply.problems.is_empty() {
-        return Conclusion::unfinished("the reply could not be used", reply.problems.join("\n"));
+    if let [first, rest @ ..] = &reply.problems[..] {
+        return unusable(first, rest.join("\n"));
     }
     let signalled = job.key.is_whole_loop() && signals_the_end(&reply);
     let items = match addressed(job, reply.items) {
         Ok(items) => items,
-        Err(problem) => return Conclusion::unfinished("the reply could not be used", problem),
+        Err(problem) => return unusable(&problem, String::new()),
     };
     match reply.promise {
         Some(Promise::Again) if items.is_empty() => Conclusion::unfinished(
@@ -44,6 +44,10 @@ pub fn given(job: &Job, reply: Reply, outcome: &mut Outcome) -> Conclusion {
             "The work so far is still there. Finish it, and end your reply with the promise on a line of its own.",
         ),
     }
+}
+
+fn unusable(problem: &str, more: String) -> Conclusion {
+    Conclusion::unfinished(format!("the reply could not be used: {problem}"), more)
 }
 
 /// What the agent wants from a person, if anything.

@@ -91,6 +91,13 @@ impl Transcript {
             _ if is_interrupt => self.interrupted(how),
             (Some(_), Stop::Code(0) | Stop::Dismissed | Stop::Overran(_) | Stop::Silent(_)) => End::Replied,
             (None, _) if let Some(trouble) = self.retrying.clone() => self.classed(trouble, how),
+            // opencode waits out a usage limit without a word, and tells of a step once the model answers.
+            (_, Stop::Silent(limit)) if self.dialect == Some(Cli::Opencode) && !self.has_events => {
+                let waited = format_duration(limit);
+                End::Outage(format!(
+                    "{name}: no answer from its provider in {waited}, perhaps for a usage limit"
+                ))
+            }
             (_, Stop::Overran(limit)) => {
                 End::TimedOut(format!("{name} was still running after {}", format_duration(limit)))
             }

@@ -47,7 +47,7 @@ pub fn execute(args: Args) -> Result<ExitCode> {
         found.extend(loops().map(|spec| format!("agent: {}", spec.agent.program.name())));
     }
     problems.extend(agent_problems);
-    for gate in loops().filter_map(|spec| spec.gate.as_ref()) {
+    for gate in loops().filter_map(|spec| spec.gate.as_ref()).filter(|gate| !gate.run.trim().is_empty()) {
         match missing_program(gate, &setting.project.root, loops().any(|spec| spec.worktree.setup.is_some()))
         {
             Some(problem) if !problems.contains(&problem) => problems.push(problem),

@@ -105,6 +105,13 @@ fn other_errors_are_classed() {
 }
 
 #[test]
+fn opencode_that_waits_out_a_limit_in_silence_is_not_the_items_fault() {
+    let silent = how(SILENT);
+    assert_ends(&first_lines(Opencode, "shell", 0).judge(&silent), "outage");
+    assert_ends(&first_lines(Opencode, "shell", 1).judge(&silent), "timed out");
+}
+
+#[test]
 fn claude_is_not_left_to_retry_a_bad_login() {
     assert_eq!(first_lines(Claude, "http401", 2).standing(), Standing::Hopeless);
     assert_ends(&first_lines(Claude, "http401", 2).judge(&how(Stop::Dismissed)), "fatal");
