@@ -28,6 +28,7 @@ mod process;
 mod project;
 mod prompt;
 mod question;
+mod remote;
 mod reply;
 mod report;
 mod run;

@@ -22,6 +22,7 @@ mod monitor;
 mod output;
 mod prompting;
 mod pull_request;
+mod remote;
 mod report;
 mod run;
 mod schema;
@@ -30,6 +31,7 @@ mod stop;
 mod summarize;
 mod template;
 mod watched;
+mod worker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -74,6 +76,7 @@ enum Command {
     Skip(items::Skip),
     Answer(items::Answer),
     Undo(items::Undo),
+    Worker(worker::Args),
     Stop(stop::Stop),
     ResetBreaker(stop::ResetBreaker),
     Import(import::Args),
@@ -108,6 +111,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Import(args) => import::execute(args),
         Command::E2e(args) => e2e::execute(*args),
         Command::Summarize(args) => summarize::execute(args),
+        Command::Worker(args) => worker::run(args),
         Command::Stop(args) => stop::stop(args),
         Command::ResetBreaker(args) => stop::reset_breaker(args),
     }

@@ -8,12 +8,13 @@ use std::time::Duration;
 use super::choice::{self, FlowChoice};
 use super::display::{self, Display, Mode};
 use super::pull_request::Proposal;
+use super::remote::RemoteChoice;
 use super::{dashboard, dry_run, output, prompting};
 use crate::control::{self, MAX_AGENTS};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Overrides, parse_duration};
 use crate::project::{self, Project};
-use crate::run::{self, Console, Options, Setting};
+use crate::run::{self, Console, Options, Remote, Setting};
 use crate::{process, store};
 
 /// Run the whole flow, one loop, or a bare checklist or prd.json
@@ -28,7 +29,7 @@ pub struct Args {
     pub what: Option<String>,
     #[command(flatten)]
     pub choice: FlowChoice,
-    /// How many agents work at once [default: 1]
+    /// How many agents work at once [default: 1; with --remote, as many as the workers have]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_AGENTS as i64))]
     pub agents: Option<u16>,
     #[command(flatten)]
@@ -57,6 +58,8 @@ pub struct Args {
     /// ralphflow's flag for one of several processes, which any run may be.
     #[arg(long, hide = true)]
     pub multi_agent: bool,
+    #[command(flatten)]
+    pub remote: RemoteChoice,
     /// Set by the process that detaches this one.
     #[arg(long, hide = true)]
     pub run_id: Option<String>,
@@ -179,6 +182,11 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
         Setting::new(project, Options { scope, agents, watch: args.watch, run_id: args.run_id.clone() })?;
     let at_terminal = process::has_terminal() && !args.json && !args.detach;
     setting.choose_sessions(at_terminal);
+    let remote =
+        args.remote.server()?.map(|server| Remote { server, follows_workers: args.agents.is_none() });
+    if remote.is_some() {
+        setting.check_travel(&board)?;
+    }
     let (errors, warnings): (Vec<_>, Vec<_>) =
         setting.prompt_problems().into_iter().partition(Diagnostic::is_error);
     choice::warn(&warnings);
@@ -186,7 +194,8 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     if args.dry_run {
         return dry_run::show(&setting, &board, args.json);
     }
-    if args.watch || setting.options.scope.iter().any(|&index| !board.loops()[index].complete) {
+    let has_work = args.watch || setting.options.scope.iter().any(|&index| !board.loops()[index].complete);
+    if has_work && remote.is_none() {
         setting.agent_problems().into_iter().next().map_or(Ok(()), Err)?;
     }
     drop(board);
@@ -204,7 +213,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
         .unwrap_or_default();
     let terminal = display.terminal();
     setting.console = at_terminal.then(|| Console::new(Arc::new(move || Box::new(terminal.hold()))));
-    let finished = super::runtime()?.block_on(run::run(setting, display.sink()));
+    let finished = super::runtime()?.block_on(run::run(setting, remote, display.sink()));
     let view = display.finish();
     let finished = finished?;
     if !args.json {

@@ -134,10 +134,17 @@ impl Dispatcher {
             log,
         });
         let shift = self.crew.shift(&launch, self.project.clone(), board, self.landing.clone());
+        let trip = self.trip(&launch);
+        let work = async move {
+            match trip {
+                Some(trip) => (trip.work(job, site).await, None),
+                None => shift.work(job, site).await,
+            }
+        };
         let (post, started) = (self.post.clone(), Instant::now());
         tokio::spawn(async move {
             // A fault in one launch must end that launch, not leave the run waiting for it.
-            let (outcome, desk) = tokio::spawn(shift.work(job, site)).await.unwrap_or_else(|error| {
+            let (outcome, desk) = tokio::spawn(work).await.unwrap_or_else(|error| {
                 (Outcome::new(Conclusion::Fatal(format!("ralph failed: {error}")), launch.progress), None)
             });
             let (outcome, millis) = (Box::new(outcome), started.elapsed().as_millis() as u64);

@@ -12,6 +12,7 @@ impl Dispatcher {
         match message {
             Message::Input(input) => self.inputs.push_back(input),
             Message::Knock => self.read_asks(),
+            Message::Workers(agents) => self.follow_workers(agents),
             Message::Launched { key, launch, agent, millis, outcome, desk } => {
                 // The run may end before it hears the knock for what this agent posted last.
                 self.read_asks();
@@ -48,16 +49,21 @@ impl Dispatcher {
                 Ask::Stop { now } => self.inputs.push_back(Input::Stop { now }),
                 Ask::ResetBreaker => self.inputs.push_back(Input::ResetBreaker),
                 Ask::Decision { item, agent, text } => self.teller.tell(Kind::Decision { item, agent, text }),
-                Ask::Agents { count } => match self.seats.names(count) {
-                    Ok(names) => {
-                        self.teller.tell(Kind::AgentsChanged { agents: count });
-                        self.inputs.push_back(Input::Agents(names));
-                    }
-                    Err(problem) => {
-                        self.teller.tell(Kind::Notice { level: Level::Error, text: problem.to_string() })
-                    }
-                },
+                Ask::Agents { count } => {
+                    self.pool.iter_mut().for_each(|pool| pool.follows_workers = false);
+                    self.set_agents(count);
+                }
             }
+        }
+    }
+
+    pub(super) fn set_agents(&mut self, count: usize) {
+        match self.seats.names(count) {
+            Ok(names) => {
+                self.teller.tell(Kind::AgentsChanged { agents: count });
+                self.inputs.push_back(Input::Agents(names));
+            }
+            Err(problem) => self.teller.tell(Kind::Notice { level: Level::Error, text: problem.to_string() }),
         }
     }
 }

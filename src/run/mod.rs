@@ -9,6 +9,7 @@ mod inbox;
 mod jobs;
 mod landing;
 mod notify;
+mod pool;
 mod setting;
 mod signals;
 mod status_file;
@@ -26,7 +27,9 @@ use tokio_util::sync::CancellationToken;
 pub use self::asking::Person;
 pub use self::console::Console;
 pub use self::jobs::preview;
+pub use self::pool::Remote;
 pub use self::setting::{Options, Setting};
+pub use self::signals::Stops;
 pub use self::teller::Sink;
 
 use self::asking::Asker;
@@ -34,6 +37,7 @@ use self::crew::Crew;
 use self::dispatch::Held;
 use self::landing::Landing;
 use self::notify::Notifier;
+use self::pool::Pool;
 use self::teller::Teller;
 use self::writer::Writer;
 use crate::attempt::Desk;
@@ -73,6 +77,8 @@ enum Message {
     },
     /// Another process may have left a request.
     Knock,
+    /// How many agents the workers now have between them.
+    Workers(usize),
 }
 
 type Post = mpsc::UnboundedSender<Message>;
@@ -89,6 +95,7 @@ struct Dispatcher {
     notifier: Notifier,
     asker: Asker,
     crew: Crew,
+    pool: Option<Pool>,
     landing: Option<Arc<Landing>>,
     hourly: Hourly,
     seats: Seats,
@@ -101,12 +108,13 @@ struct Dispatcher {
 }
 
 /// Runs until the scheduler ends it. `Err` only if the run could not start.
-pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
+pub async fn run(setting: Setting, remote: Option<Remote>, sink: Sink) -> Result<Finished> {
     let Setting { project, options, git, notices, breaker, person, console } = setting;
     let project = Arc::new(project);
     let mut stops = signals::Stops::listen()?;
 
     git.iter().try_for_each(|(repo, target)| repo.create_if_missing(target))?;
+    let pool = Pool::connect(remote).await?;
     project.ensure_state()?;
     let run = options.run_id.clone().unwrap_or_else(|| journal::new_run_id(Utc::now()));
     let presence = Presence::announce(&project, &run)?;
@@ -154,6 +162,7 @@ pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
         notifier: Notifier::new(project.clone()),
         asker: Asker::new(person),
         crew: Crew::new(console),
+        pool,
         landing: git.map(|(repo, target)| Arc::new(Landing::start(&project, repo, target, teller.emitter()))),
         hourly: Hourly::new(&project),
         scope: options.scope,
@@ -170,6 +179,7 @@ pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
     dispatcher.scheduler.seat_audience(dispatcher.audience());
     dispatcher.sweep();
     dispatcher.read_asks();
+    dispatcher.watch_workers();
 
     let shortest_stale =
         dispatcher.project.flow.loops.iter().map(|spec| spec.stale).min().unwrap_or(LONGEST_WAIT);
@@ -180,6 +190,7 @@ pub async fn run(setting: Setting, sink: Sink) -> Result<Finished> {
         if let Some(end) = dispatcher.settle() {
             break end;
         }
+        dispatcher.mind_offers();
         let wait =
             dispatcher.scheduler.wake_at().map(|time| (time - Utc::now()).to_std().unwrap_or_default());
         tokio::select! {

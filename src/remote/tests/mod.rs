@@ -1,0 +1,4 @@
+mod access;
+mod bundles;
+mod decisions;
+mod orders;
