@@ -52,10 +52,12 @@ pub enum Kind {
         /// Relative to the flow's state folder.
         log: String,
     },
-    /// The launch runs on another machine.
+    /// The launch runs on another machine, whose worker may have chosen its own CLI and model.
     LaunchPlaced {
         launch: u64,
         host: String,
+        cli: String,
+        model: Option<String>,
     },
     /// The launch's latest action, such as a tool call or the gate starting. Throttled.
     Activity {

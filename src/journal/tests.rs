@@ -9,7 +9,7 @@ use crate::event::{Ending, Event, Kind, RunEnding};
 use crate::view::tests::{RUN, at, events, finished, run_finished, run_started, started};
 
 fn story() -> Vec<Event> {
-    let placed = Kind::LaunchPlaced { launch: 1, host: "far".into() };
+    let placed = Kind::LaunchPlaced { launch: 1, host: "far".into(), cli: "codex".into(), model: None };
     let end = run_finished(RunEnding::Complete);
     events([run_started(1), started(1, "é"), placed, finished(1, Ending::Passed, Some(0.5)), end])
 }

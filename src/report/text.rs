@@ -1,5 +1,6 @@
 //! The report as lines for a terminal: in brief at the end of a run, and in full for `ralph report`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use chrono::Local;
@@ -191,7 +192,9 @@ impl Row {
 
     /// Empty for an item that the run never launched.
     pub(super) fn spend_text(&self) -> String {
-        let launches = text::count(self.launches.len(), "launch");
+        let hosts: BTreeSet<&String> = self.launches.iter().flat_map(|launch| &launch.host).collect();
+        let launches =
+            text::join([text::count(self.launches.len(), "launch"), text::join(hosts, " and ")], " on ");
         match self.spend.launches {
             0 if self.launches.is_empty() => String::new(),
             0 => launches,

@@ -74,7 +74,9 @@ impl Launch {
     /// Takes a later event about this launch.
     pub fn apply(&mut self, event: &Event) {
         match &event.kind {
-            Kind::LaunchPlaced { host, .. } => self.host = Some(host.clone()),
+            Kind::LaunchPlaced { host, cli, model, .. } => {
+                (self.host, self.cli, self.model) = (Some(host.clone()), cli.clone(), model.clone());
+            }
             Kind::Activity { text, .. } if self.outcome.is_none() => self.activity = text::line(text, 200),
             Kind::LaunchFinished { outcome, reason, usage, millis, .. } => {
                 self.usage = *usage;

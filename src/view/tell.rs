@@ -41,7 +41,7 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
             let launch = view.launch(*launch)?;
             (Tone::Routine, because(format!("{} starts {}", launch.agent, launch.what()), &launch.title))
         }
-        Kind::LaunchPlaced { launch, host } => {
+        Kind::LaunchPlaced { launch, host, .. } => {
             (Tone::Routine, format!("{} runs on {host}", view.launch(*launch)?.what()))
         }
         Kind::LaunchFinished { launch, .. } => {

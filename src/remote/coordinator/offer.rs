@@ -159,7 +159,12 @@ impl<'a> Offer<'a> {
         let sight = vigil.see(self.broker.lease(&self.id).await?, Instant::now());
         if let Some(by) = vigil.tenant.as_ref().filter(|_| !was_taken) {
             let (launch, host) = (self.order.job.launch, text::line(&by.host, 100));
-            (self.site.emit)(Kind::LaunchPlaced { launch, host });
+            (self.site.emit)(Kind::LaunchPlaced {
+                launch,
+                host,
+                cli: by.cli.clone(),
+                model: by.model.clone(),
+            });
         }
         let (revision, closed) = match sight {
             Sight::Untaken(revision) if self.is_unwanted() || !self.broker.is_queued(&self.id).await? => {
