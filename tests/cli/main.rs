@@ -25,6 +25,7 @@ mod pipeline;
 mod processes;
 mod ralphflow;
 mod rehearsal;
+mod remote;
 mod saving;
 mod screen;
 mod script;

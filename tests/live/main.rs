@@ -6,6 +6,7 @@ mod support;
 mod agents;
 mod clients;
 mod ralphflow;
+mod remote;
 mod rig;
 mod tdd_flow;
 mod tools;

@@ -3,6 +3,8 @@
 // Each test target uses its own share of these helpers.
 #![allow(dead_code)]
 
+pub mod nats;
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -139,10 +141,13 @@ impl Sandbox {
     }
 
     pub fn spawn(&self, args: &[&str]) -> Running {
+        self.start(self.command(RALPH).args(args))
+    }
+
+    pub fn start(&self, command: &mut Command) -> Running {
         let capture = || tempfile::NamedTempFile::new_in(self.scratch.path()).unwrap();
         let (stdout, stderr) = (capture(), capture());
-        let mut command = self.command(RALPH);
-        command.args(args).stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
+        command.stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
         Running { child: command.spawn().unwrap(), stdout, stderr }
     }
 
