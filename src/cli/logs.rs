@@ -131,6 +131,7 @@ impl<W: Write> Printer<'_, W> {
             let Some((view, launch)) = view.and_then(|view| Some((view, view.launch(each.launch)?))) else {
                 continue;
             };
+            each.transcript.cli.clone_from(&launch.cli);
             let ended = launch.outcome.is_some();
             if self.args.raw {
                 self.raw(&mut each.transcript, ended || !self.args.follow)?;

@@ -13,7 +13,8 @@ const CHUNK: u64 = 2 << 20;
 pub struct Transcript {
     /// `None` if the journal names a place outside the state folder.
     path: Option<PathBuf>,
-    cli: String,
+    /// Whose events the log holds. A worker may change it when it takes the launch.
+    pub cli: String,
     offset: u64,
     /// The offset may be in the middle of a line.
     adrift: bool,
