@@ -49,6 +49,15 @@ impl Kind {
         format!("{}\n\n{}", text.trim(), self.choices()).trim().into()
     }
 
+    /// Whether the answer is among its choices, if it has any.
+    pub fn takes(self, answer: &str) -> bool {
+        match self {
+            Self::Approval => Choice::read(answer).is_some(),
+            Self::Consent => consents(answer).is_some() || Choice::read(answer) == Some(Choice::Pause),
+            Self::Turn { .. } | Self::Open => true,
+        }
+    }
+
     /// What a person's line stands for. `None`: ask for another. Silence never approves or consents.
     pub fn understand(self, line: &str) -> Option<String> {
         match (line.trim(), self) {

@@ -24,6 +24,9 @@ pub struct Job {
     /// The `RALPH_*` variables.
     pub env: Vec<(String, String)>,
     pub rules: Rules,
+    /// The MCP servers to hand to the CLI. They hold secrets, and never leave this machine.
+    #[serde(skip)]
+    pub mcp: Option<serde_json::Value>,
     pub progress: Progress,
 }
 

@@ -2,6 +2,7 @@
 //! A local agent and a remote worker both run this.
 
 mod desk;
+pub mod guided;
 mod proof;
 pub mod tracked;
 mod word;
@@ -91,6 +92,17 @@ async fn launch(
     self_interrupt_ok: bool,
     outcome: &mut Outcome,
 ) -> Result<Reply, Conclusion> {
+    launch_for_text(job, desk, site, self_interrupt_ok, outcome).await.map(|(reply, _)| reply)
+}
+
+/// Also gives the reply as it was written.
+async fn launch_for_text(
+    job: &Job,
+    desk: &Desk,
+    site: &Site,
+    self_interrupt_ok: bool,
+    outcome: &mut Outcome,
+) -> Result<(Reply, String), Conclusion> {
     let (mut window, mut told) = (Instant::now(), 0);
     let on_activity = |text: String| {
         if window.elapsed() >= Duration::from_secs(1) {
@@ -102,7 +114,7 @@ async fn launch(
         }
     };
     let request = launch::Request { self_interrupt_ok, ..request(job, desk.cwd().into(), site.log.clone()) };
-    let Launched { end, reply, usage, session, denials } =
+    let Launched { end, reply: text, usage, session, denials } =
         launch::run(request, &site.cut_short, on_activity).await;
     (outcome.usage, outcome.denials) = (usage, denials);
     // A conversation that ended badly is not worth going on with.
@@ -110,11 +122,11 @@ async fn launch(
     let failed = |ending, reason| Conclusion::Failed { ending, reason, detail: String::new() };
     match end {
         End::Replied => {
-            outcome.summary = reply::for_a_person(&reply);
-            let reply = reply::parse(&reply, &job.prompt, job.rules.completion.as_deref());
+            outcome.summary = reply::for_a_person(&text);
+            let reply = reply::parse(&text, &job.prompt, job.rules.completion.as_deref());
             outcome.decisions.clone_from(&reply.decisions);
             outcome.test_only = reply.status.as_ref().is_some_and(|status| status.test_only);
-            Ok(reply)
+            Ok((reply, text))
         }
         End::Failed(reason) => Err(failed(Ending::AgentFailed, reason)),
         End::TimedOut(reason) => Err(failed(Ending::TimedOut, reason)),
@@ -137,7 +149,7 @@ pub fn request(job: &Job, cwd: PathBuf, log: PathBuf) -> launch::Request {
         session: job.progress.session.clone().filter(|session| session.cli == job.agent.program.name()),
         interactive: job.rules.interactive,
         self_interrupt_ok: false,
-        mcp: None,
+        mcp: job.mcp.clone(),
     }
 }
 

@@ -11,6 +11,7 @@ mod demo;
 mod display;
 mod dry_run;
 mod e2e;
+mod export;
 mod health;
 mod import;
 mod init;
@@ -64,6 +65,7 @@ enum Command {
     Mcp(mcp::Args),
     Template(template::Args),
     CreateTemplate(create_template::Args),
+    Export(export::Args),
     Archive(archive::Args),
     Schema(schema::Args),
     Completions(completions::Args),
@@ -96,6 +98,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Mcp(args) => mcp::run(args),
         Command::Template(args) => template::run(args).map_err(|refusal| refusal.problem),
         Command::CreateTemplate(args) => create_template::run(args).map_err(|refusal| refusal.problem),
+        Command::Export(args) => export::run(args),
         Command::Archive(args) => archive::run(args).map_err(|refusal| refusal.problem),
         Command::Schema(args) => schema::run(args),
         Command::Completions(args) => completions::run(args),

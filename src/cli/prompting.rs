@@ -48,7 +48,11 @@ pub fn at_terminal(terminal: Terminal) -> Person {
             show(&format!("{}\n{} ", style(wrap(&hint, width)).dim(), style(">").bold()));
             let line = read_answer(cancel, !typed_ahead && matches!(kind, Kind::Turn { .. } | Kind::Open));
             let answer = line.as_deref().map(|line| kind.understand(line));
-            if answer != Some(None) {
+            if let Some(Some(typed)) =
+                answer.as_ref().filter(|answer| !answer.iter().all(|text| kind.takes(text)))
+            {
+                show(&format!("{}\n", style(format!("\"{typed:.80}\" is not one of the choices.")).yellow()));
+            } else if answer != Some(None) {
                 show("\n");
                 return answer.flatten();
             }

@@ -52,6 +52,19 @@ impl Request {
         self.interactive && matches!(self.agent.program, Program::Cli { .. })
     }
 
+    /// A server's headers are there to log in with, whatever their names.
+    fn secrets(&self) -> Secrets {
+        let servers = self.mcp.iter().filter_map(|servers| servers.as_object()).flat_map(|all| all.values());
+        let mut pairs = self.env.clone();
+        for (server, part) in servers.flat_map(|server| [(server, "env"), (server, "headers")]) {
+            for (name, value) in server[part].as_object().into_iter().flatten() {
+                let name = if part == "env" { name } else { "TOKEN" };
+                pairs.extend(value.as_str().map(|value| (name.into(), value.into())));
+            }
+        }
+        Secrets::with(&pairs)
+    }
+
     fn resumed(&self) -> Option<&Session> {
         let is_cli = matches!(self.agent.program, Program::Cli { .. });
         self.session.as_ref().filter(|session| is_cli && session.cli == self.agent.program.name())
@@ -75,7 +88,7 @@ pub async fn run(
     cancel: &CancellationToken,
     mut on_activity: impl FnMut(String) + Send,
 ) -> Launched {
-    let secrets = Secrets::with(&request.env);
+    let secrets = request.secrets();
     let mut on_activity = |action: String| on_activity(one_line(&secrets.mask(&action), LONGEST_ACTION));
     let logged = async {
         let mut log = Log::create(&request, &secrets)?;

@@ -5,6 +5,7 @@
 
 mod guard;
 mod nursery;
+mod peer;
 mod pool;
 mod secrets;
 mod signals;
@@ -29,6 +30,7 @@ use tokio_util::sync::CancellationToken;
 use crate::tail::Tail;
 
 pub use nursery::serve_if_guard;
+pub use peer::Peer;
 pub use secrets::{MaskedStream, Secrets, mask};
 pub use supervise::{interactive, run};
 pub use table::{is_alive, me, pid_exists};

@@ -98,7 +98,7 @@ pub async fn interactive(spec: Spec, cancel: &CancellationToken) -> io::Result<E
 }
 
 /// An item's title travels in the environment, and must not keep the command from starting.
-fn start(spec: &Spec) -> Start {
+pub(super) fn start(spec: &Spec) -> Start {
     let fit = |value: &str| value[..value.floor_char_boundary(LONGEST_VARIABLE)].replace('\0', "");
     let env = spec.env.iter().map(|(name, value)| (name.clone(), fit(value))).collect();
     // The guard's own working directory is not ours.

@@ -5,6 +5,7 @@
 
 use super::guard::Mentions;
 use super::{Context, Rules};
+use crate::outputs;
 
 pub fn append(text: &mut String, context: &Context, rules: &Rules, mentions: Mentions) {
     text.truncate(text.trim_end().len());
@@ -27,11 +28,8 @@ fn section(text: &mut String, heading: &str, body: &str) {
     text.extend(["\n\n## ", heading, "\n\n", body]);
 }
 
-/// A fence that nothing in `text` can close.
 fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end())
+    outputs::fenced("", text)
 }
 
 fn reply_rules(context: &Context, rules: &Rules) -> String {

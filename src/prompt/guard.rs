@@ -20,8 +20,8 @@ const MAX_TAG_BYTES: usize = 1000;
 const MAX_STRANGERS: usize = 200;
 
 const BLOCKS: [&str; 4] = ["if", "unless", "each", "with"];
-const HELPERS: [&str; 12] =
-    ["eq", "ne", "gt", "gte", "lt", "lte", "and", "or", "not", "len", "lookup", "json"];
+const HELPERS: [&str; 13] =
+    ["eq", "ne", "gt", "gte", "lt", "lte", "and", "or", "not", "len", "lookup", "json", "rank"];
 
 #[derive(Default)]
 pub struct Guarded {

@@ -3,6 +3,7 @@
 mod appendix;
 mod guard;
 mod names;
+mod rank;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -44,6 +45,10 @@ pub struct Context {
     pub vars: BTreeMap<String, String>,
     /// More top-level names.
     pub extra: Map<String, Value>,
+    /// Headings and their texts, to append as they are.
+    pub sections: Vec<(String, String)>,
+    /// A name with no value is empty, not an error.
+    pub lenient: bool,
     /// `None` for an agent-tracked loop, whose prompt has nothing appended.
     pub rules: Option<Rules>,
 }
@@ -72,6 +77,9 @@ pub struct Rules {
 pub fn render(path: &Path, template: &str, context: &Context) -> Result<String> {
     let compiled = Template::cached(path, template, Names::of(context))?;
     let mut text = compiled.render(context).map_err(|error| template::explain(path, &error))?;
+    for (heading, body) in &context.sections {
+        text = format!("{}\n\n## {heading}\n\n{body}\n", text.trim_end());
+    }
     if let Some(rules) = &context.rules {
         appendix::append(&mut text, context, rules, compiled.mentions);
     }

@@ -19,14 +19,18 @@ const SYNTAX_HELP: &str = "correct the tag, or put a backslash before its `{{` t
 
 handlebars_helper!(json: |value: Json| format!("{value:#}"));
 
-static ENGINE: LazyLock<Handlebars<'static>> = LazyLock::new(|| {
+static STRICT: LazyLock<Handlebars<'static>> = LazyLock::new(|| engine(true));
+static LENIENT: LazyLock<Handlebars<'static>> = LazyLock::new(|| engine(false));
+
+fn engine(is_strict: bool) -> Handlebars<'static> {
     let mut engine = Handlebars::new();
     engine.register_escape_fn(handlebars::no_escape);
-    engine.set_strict_mode(true);
+    engine.set_strict_mode(is_strict);
     engine.set_recursive_lookup(true);
     engine.register_helper("json", Box::new(json));
+    engine.register_helper("rank", Box::new(super::rank::rank));
     engine
-});
+}
 
 /// Every launch reads its prompt afresh and nearly always finds the same text. Compiling costs far
 /// more than rendering, so the last few results are kept.
@@ -84,7 +88,12 @@ impl Template {
         let mut state = RenderContext::new(None);
         state.set_recursive_lookup(true);
         let mut filled = Filled::default();
-        self.compiled.render(&ENGINE, &values, &mut state, &mut filled)?;
+        self.compiled.render(
+            if context.lenient { &LENIENT } else { &STRICT },
+            &values,
+            &mut state,
+            &mut filled,
+        )?;
         Ok(filled.0)
     }
 }

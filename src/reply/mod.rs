@@ -3,6 +3,7 @@
 //! `scan` finds the tags and status blocks, `echo` sets aside those that only repeat the prompt,
 //! and this file gives the rest their meaning. The cost is linear in the two texts.
 
+mod blocks;
 mod echo;
 mod items;
 mod markdown;
@@ -14,6 +15,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 use crate::job::NewItem;
+pub use blocks::{Block, blocks};
 use scan::{Kind, Tag};
 pub use status::{Status, StatusBlock};
 
@@ -102,10 +104,14 @@ pub fn parse(text: &str, prompt: &str, completion: Option<&str>) -> Reply {
 
 /// The reply without its promise, cut to a length that a tracker can hold.
 pub fn for_a_person(text: &str) -> String {
+    shorten(&without_promise(text), MAX_NOTE_BYTES)
+}
+
+pub fn without_promise(text: &str) -> String {
     let lines = text
         .lines()
         .map(|line| line.find("<promise>").map_or(line, |at| line[..at].trim_end_matches(['`', '*'])));
-    shorten(&lines.collect::<Vec<_>>().join("\n"), MAX_NOTE_BYTES)
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn add_note(notes: &mut Vec<String>, text: &str, most: usize) {

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Dispatcher, Message};
 use crate::diagnostic::Result;
 use crate::event::{Kind, Level};
+use crate::guided::Shelf;
 use crate::job::Key;
 use crate::question;
 use crate::schedule::Input;
@@ -104,7 +105,6 @@ impl Dispatcher {
                 claim.release(Progress::default(), false)?;
             }
         }
-        let _ = stale;
-        Ok(())
+        stale.iter().filter_map(|key| Shelf::of(&self.project, key)).try_for_each(|shelf| shelf.mark_stale())
     }
 }

@@ -32,6 +32,7 @@ pub struct Shift {
     console: Option<Console>,
     agent: String,
     tracked_by: TrackedBy,
+    is_guided: bool,
     resumed: bool,
 }
 
@@ -52,6 +53,7 @@ impl Crew {
         let desk = self.desks.remove(&(launch.agent.clone(), landing.is_some()));
         Shift {
             tracked_by: spec.tracked_by,
+            is_guided: spec.guide.is_some(),
             agent: launch.agent.clone(),
             resumed: launch.resumed,
             console: self.console.clone(),
@@ -69,6 +71,9 @@ impl Crew {
 
 impl Shift {
     pub async fn work(mut self, job: Job, site: Site) -> (Outcome, Option<Desk>) {
+        if self.is_guided {
+            return (attempt::guided::run(&job, &site, &self.project, &self.board).await, self.desk);
+        }
         let progress = job.progress.clone();
         let (job, mut desk) = match self.sit_down(job).await {
             Ok(seated) => seated,

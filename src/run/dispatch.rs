@@ -18,7 +18,7 @@ use crate::work::{Conclusion, Outcome, Progress};
 
 pub struct Held {
     pub claim: Claim,
-    cancel: CancellationToken,
+    pub cancel: CancellationToken,
     cut_short: CancellationToken,
     /// The turn in the shared checkout, which other runs wait for too.
     _turn: Option<Lock>,
@@ -58,7 +58,7 @@ impl Dispatcher {
             }
             Action::Cancel(key) => self.held.get(&key).into_iter().for_each(|held| held.cancel.cancel()),
             Action::CutShort(key) => self.held.get(&key).into_iter().for_each(|held| held.cut_short.cancel()),
-            Action::Errand { .. } => {}
+            Action::Errand { launch, attended } => self.errand(*launch, attended),
             Action::Ask { key, question } => self.ask(key, question),
             Action::Withdraw => self.asker.withdraw(),
             Action::GoBack { reopened, stale } => return self.go_back(&reopened, &stale),
@@ -185,7 +185,13 @@ impl Dispatcher {
         let resuming = half_done.take(1000).any(|entry| self.claims.was_launched(&entry.key()));
         let check = super::baseline::Check {
             project: self.project.clone(),
-            scope: self.scope.clone(),
+            // A guided loop's gate may need its steps to have run.
+            scope: self
+                .scope
+                .iter()
+                .copied()
+                .filter(|&index| self.project.flow.loops[index].guide.is_none())
+                .collect(),
             landing: self.landing.clone(),
             resuming,
             emit: self.teller.emitter(),

@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::schedule::Launch;
 use crate::tracker::Note;
 use crate::work::{Job, Progress, Rules};
-use crate::{fs, prompt};
+use crate::{fs, guided, prompt, servers};
 
 /// Well under the kernel's limit for one environment string.
 const MAX_TITLE_IN_ENVIRONMENT: usize = 32 << 10;
@@ -49,6 +49,7 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
         prompt: render(project, board, launch, &progress)?,
         model: model(spec, &agent, entry, &progress, launch.provider == 0),
         rules: rules(project, spec, &progress),
+        mcp: servers::for_cli(&project.root, &spec.mcp).0,
         agent,
         env,
         progress,
@@ -149,6 +150,7 @@ pub fn context(project: &Project, spec: &Loop) -> prompt::Context {
         agent_placeholder: spec.agent_placeholder.clone(),
         stages: spec.stages.iter().map(|stage| stage.name.clone()).filter(|name| !name.is_empty()).collect(),
         vars: project.flow.vars.clone(),
+        extra: spec.guide.iter().flat_map(|_| guided::NAMES).map(|name| (name.into(), ().into())).collect(),
         ..prompt::Context::default()
     }
 }
@@ -179,6 +181,9 @@ fn render(project: &Project, board: &Board, launch: &Launch, progress: &Progress
         ..context(project, spec)
     };
     let (path, template) = template(project, spec)?;
+    if let Some(shelf) = guided::Shelf::of(project, &launch.key) {
+        return guided::brief(project, &shelf, &path, &template, context);
+    }
     let mut text = prompt::render(&path, &template, &context)?;
     if context.rules.is_none() && !text.contains(&context.feedback) {
         text = format!("{}\n\n## Since the last launch\n\n{}\n", text.trim_end(), context.feedback);

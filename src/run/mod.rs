@@ -5,6 +5,7 @@ mod baseline;
 mod console;
 mod crew;
 mod dispatch;
+mod errands;
 mod inbox;
 mod jobs;
 mod landing;
@@ -233,6 +234,7 @@ impl Dispatcher {
     async fn finish(mut self, ending: RunEnding, reason: String) -> Finished {
         self.cancel.cancel();
         self.writer.finish();
+        self.close_records(ending);
         self.sweep();
         let finished = Kind::RunFinished { ending, exit_code: ending.exit_code(), reason };
         self.notifier.hear(&finished, &self.teller);

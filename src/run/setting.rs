@@ -11,7 +11,7 @@ use crate::git::{Repo, Target};
 use crate::project::Project;
 use crate::schedule::breaker::Breaker;
 use crate::store::{record, runs};
-use crate::{backend, launch, prompt};
+use crate::{backend, launch, prompt, servers};
 
 pub struct Options {
     /// The loops to run, as positions in the flow.
@@ -50,6 +50,7 @@ impl Setting {
         setting.check_cost()?;
         setting.find_git()?;
         setting.fit_agents();
+        setting.find_servers();
         setting.load_breaker()?;
         Ok(setting)
     }
@@ -193,6 +194,25 @@ impl Setting {
         }
         texts.into_iter().for_each(|text| self.notice(Level::Info, text));
         self.options.agents = asked.min(self.loops().map(most).fold(0, usize::saturating_add)).max(1);
+    }
+
+    fn find_servers(&mut self) {
+        let mut texts = Vec::new();
+        for spec in self.loops().filter(|spec| !spec.mcp.is_empty()) {
+            let (found, problems) = servers::for_cli(&self.project.root, &spec.mcp);
+            texts
+                .extend(problems.iter().map(|problem| format!("{problem}; {} goes on without it", spec.key)));
+            if found.is_some()
+                && !matches!(spec.agent.program, Program::Cli { cli, .. } if cli != crate::flow::Cli::Gemini)
+            {
+                let name = spec.agent.program.name();
+                texts.push(format!(
+                    "the {name} agent of {} cannot be handed MCP servers; set them up in the agent itself",
+                    spec.key
+                ));
+            }
+        }
+        texts.into_iter().for_each(|text| self.notice(Level::Warning, text));
     }
 
     fn load_breaker(&mut self) -> Result<()> {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{GateRun, Launch, Pause, RunView, Status, text};
 use crate::event::{BreakerState, Ending, Event, GatePlace, Kind, Level, LimitInForce, RunEnding};
 use crate::job::{Key, State};
+use crate::question;
 
 /// The most columns that one agent's or user's text takes in a sentence.
 const QUOTED: usize = 300;
@@ -70,6 +71,12 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
         }
         Kind::SentBack { item, reason } => {
             (Tone::Warning, because(format!("{} goes back to an agent", item.label()), reason))
+        }
+        // These are put to the person whole, at the terminal or in the run's summary.
+        Kind::ItemFinished { item, state: State::Waiting, reason, .. }
+            if question::Kind::of(reason) != question::Kind::Open =>
+        {
+            (Tone::Routine, because(format!("{} waiting", item.label()), question::body(reason)))
         }
         Kind::ItemFinished { item, title, state, reason, .. } => {
             let detail = if *state == State::Done || reason.is_empty() { title } else { reason };

@@ -78,16 +78,22 @@ fn head_log(root: &Path) -> Option<(PathBuf, Metadata)> {
     log.metadata().ok().map(|found| (log, found))
 }
 
+/// A cache, or a tool's own folder.
+pub fn is_nobodys_work(path: &Path, is_dir: bool) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    let is_tagged = || is_dir && caches::TAGS.iter().any(|tag| path.join(tag).exists());
+    name == ".git" || name == ".ralph-flow" || caches::is_in_cache(name.as_ref()) || is_tagged()
+}
+
 /// Visits everything but caches and tools' own folders. False if there was too much to see.
 fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata)) -> bool {
     let mut folders = vec![root.to_owned()];
     let mut seen = 0;
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let (name, path) = (entry.file_name(), entry.path());
+            let path = entry.path();
             let Ok(found) = entry.metadata() else { continue };
-            let is_tagged = found.is_dir() && caches::TAGS.iter().any(|tag| path.join(tag).exists());
-            if name == ".git" || name == ".ralph-flow" || caches::is_in_cache(name.as_ref()) || is_tagged {
+            if is_nobodys_work(&path, found.is_dir()) {
                 continue;
             }
             seen += 1;

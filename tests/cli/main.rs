@@ -1,9 +1,13 @@
 //! The first tier: the real binary, git and processes, with shell scripts in place of the model.
 
+mod conversations;
 mod init;
 mod own_templates;
+mod poc;
+mod steps;
 #[path = "../support/mod.rs"]
 mod support;
+mod workshop;
 
 mod agent_tracked;
 mod agents;

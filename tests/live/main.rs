@@ -5,8 +5,10 @@ mod support;
 
 mod agents;
 mod clients;
+mod poc;
 mod ralphflow;
 mod remote;
 mod rig;
 mod tdd_flow;
+mod tool_calls;
 mod tools;

@@ -5,6 +5,8 @@
 
 pub mod nats;
 
+pub mod cast;
+
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
