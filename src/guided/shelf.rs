@@ -119,7 +119,7 @@ impl<'a> Shelf<'a> {
         record::save(&self.file(STEP_RESULTS, "json"), notebook)
     }
 
-    pub(super) fn turns(&self) -> Result<Vec<Turn>> {
+    pub fn turns(&self) -> Result<Vec<Turn>> {
         let path = self.file(CONVERSATIONS, "md");
         let text = fs::read_text(&path, MAX_BYTES)?.map(|file| file.text).unwrap_or_default();
         if let Some(version) = conversation::version(&text).filter(|version| *version > conversation::VERSION)
