@@ -147,7 +147,9 @@ pub fn limit_text(limit: &LimitInForce) -> String {
 fn launch_end(launch: &Launch, now: DateTime<Utc>) -> (Tone, String) {
     let tone = match launch.outcome {
         // The item's own line tells of a question.
-        None | Some(Ending::Passed | Ending::Cancelled | Ending::Waiting) => Tone::Routine,
+        None | Some(Ending::Passed | Ending::Continued | Ending::Cancelled | Ending::Waiting) => {
+            Tone::Routine
+        }
         Some(_) => Tone::Warning,
     };
     let cost = launch.usage.cost_usd.map(text::dollars).unwrap_or_default();

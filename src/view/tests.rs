@@ -141,7 +141,7 @@ fn a_dead_run_has_nobody_working_and_its_clock_stands() {
 
 #[test]
 fn a_finished_run_is_not_dead_when_its_process_is() {
-    let mut view = fold([run_started(1), run_finished(RunEnding::Complete)]);
+    let mut view = fold([run_started(1), started(1, "A"), run_finished(RunEnding::Complete)]);
     view.observe_holder(Some(false));
     assert_eq!(view.headline(), (Tone::Good, "Complete"));
 }
