@@ -18,8 +18,9 @@ use crate::report::Report;
 use crate::view::{self, RunView, Told, Tone};
 use backlog::Backlog;
 
-/// How often the live lines are drawn.
+/// How often the live lines are drawn: while agents work, and while only the clock moves.
 const REFRESH: Duration = Duration::from_millis(200);
+const REFRESH_AT_REST: Duration = Duration::from_secs(1);
 /// Plain lines that follow a write this closely share the next one, and wake nobody.
 const GATHER: Duration = Duration::from_millis(10);
 
@@ -57,7 +58,7 @@ struct State {
     holds: usize,
     /// The writer has written everything and taken its live lines away.
     yielded: bool,
-    /// The writer waits with no time limit, so a new line has to wake it.
+    /// The writer will not look again soon, so an event has to wake it.
     asleep: bool,
     finished: bool,
 }
@@ -129,15 +130,6 @@ impl Shared {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn wait<'a>(
-        &self,
-        state: MutexGuard<'a, State>,
-        at_most: Duration,
-        goes_on: impl FnMut(&mut State) -> bool,
-    ) -> MutexGuard<'a, State> {
-        self.changed.wait_timeout_while(state, at_most, goes_on).unwrap_or_else(PoisonError::into_inner).0
-    }
-
     fn take(&self, event: &Event) {
         let mut state = self.lock();
         state.view.apply(event);
@@ -151,10 +143,10 @@ impl Shared {
         };
         if let Some(line) = line {
             state.backlog.push(&line);
-            if std::mem::take(&mut state.asleep) {
-                drop(state);
-                self.changed.notify_all();
-            }
+        }
+        if std::mem::take(&mut state.asleep) {
+            drop(state);
+            self.changed.notify_all();
         }
     }
 
@@ -182,23 +174,33 @@ impl Shared {
                 state.yielded = true;
                 self.changed.notify_all();
             }
-            let idle = |state: &mut State| {
-                !state.finished && (state.yielded || (state.holds == 0 && state.backlog.is_empty()))
-            };
-            state = if self.mode == Mode::Auto {
-                self.wait(state, REFRESH, idle)
-            } else {
-                let may_gather =
-                    |state: &mut State| !state.finished && state.holds == 0 && !state.backlog.is_long();
-                let sleeps = |state: &mut State| {
-                    state.asleep = idle(state);
-                    state.asleep
-                };
-                self.changed
-                    .wait_while(self.wait(state, GATHER, may_gather), sleeps)
-                    .unwrap_or_else(PoisonError::into_inner)
-            };
+            state = if self.mode == Mode::Auto { self.await_frame(state) } else { self.await_lines(state) };
         }
+    }
+
+    fn await_frame<'a>(&self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+        let at_rest = state.view.working().is_empty();
+        state.asleep = at_rest;
+        let waits = |state: &mut State| state.is_idle() && state.asleep == at_rest;
+        let pause = if at_rest { REFRESH_AT_REST } else { REFRESH };
+        self.changed.wait_timeout_while(state, pause, waits).unwrap_or_else(PoisonError::into_inner).0
+    }
+
+    fn await_lines<'a>(&self, state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+        let gathers = |state: &mut State| !state.finished && state.holds == 0 && !state.backlog.is_long();
+        let gathered = self.changed.wait_timeout_while(state, GATHER, gathers);
+        let sleeps = |state: &mut State| {
+            state.asleep = state.is_idle();
+            state.asleep
+        };
+        let state = gathered.unwrap_or_else(PoisonError::into_inner).0;
+        self.changed.wait_while(state, sleeps).unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn is_idle(&self) -> bool {
+        !self.finished && (self.yielded || (self.holds == 0 && self.backlog.is_empty()))
     }
 }
 
