@@ -6,12 +6,14 @@ mod harness;
 mod rows;
 #[path = "../tests/support/mod.rs"]
 mod support;
+#[path = "../tests/live/tools.rs"]
+pub mod tools;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use harness::{Bench, machine, table};
+use harness::{Bench, Line, machine, table};
 
 /// Measures ralph against baselines. Exits with 1 if a target is missed.
 #[derive(Parser)]
@@ -43,7 +45,9 @@ fn main() -> ExitCode {
     let mut lines = Vec::new();
     for rows::Row(name, measure) in rows::ALL.iter().filter(|row| is_chosen(row.0)) {
         eprintln!("measuring {name}");
-        lines.extend(measure(&bench).into_iter().map(|line| (*name, line)));
+        // A row that lacks a tool, or whose checks fail, has said why, and must not cost the other rows.
+        let measured = std::panic::catch_unwind(|| measure(&bench)).unwrap_or_else(|_| vec![Line::failed()]);
+        lines.extend(measured.into_iter().map(|line| (*name, line)));
     }
     println!("{}\n{machine}", table::render(&lines));
     ExitCode::from(u8::from(lines.iter().any(|(_, line)| line.is_missed())))

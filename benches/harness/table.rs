@@ -31,6 +31,10 @@ impl Line {
         Self { work: work.into(), ours, figure: (figure, unit), ..Self::default() }
     }
 
+    pub fn failed() -> Self {
+        Self { work: "Not measured".into(), target: "any".into(), is_met: Some(false), ..Self::default() }
+    }
+
     pub fn at_most(self, target: f64) -> Self {
         self.aim("≤", target, f64::le)
     }

@@ -1,31 +1,40 @@
-//! From a save of the tracker to the new text in front of the user.
+//! From a save of the tracker to the new text in front of the user. The slowest of 15 edits counts.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::harness::terminal::Terminal;
 use crate::harness::{Bench, Line, Work};
-use crate::support::Sandbox;
+use crate::support::{RALPH, Ran, Sandbox};
+use crate::tools;
 
-/// The slowest of ten edits, in milliseconds. `shown` returns once its text is on display.
-fn slowest_edit(bench: &Bench, sandbox: &Sandbox, shown: impl Fn(&str)) -> f64 {
-    let (rest, mut random) = (sandbox.read("tasks.md"), fastrand::Rng::with_seed(0));
-    shown("A-1");
+const ITEMS: usize = 1000;
+
+pub fn monitor(_: &Bench) -> Vec<Line> {
+    let work = Work::new(ITEMS, 1, "");
+    let (sandbox, mut random) = (work.project(), fastrand::Rng::with_seed(0));
+    let monitor = Terminal::open(&sandbox, &["monitor"]);
+    monitor.await_text("A-1");
     let edit = |letter: char| {
         // A terminal is sent only the cells that change, so each title differs from the last in all of them.
         let title = letter.to_string().repeat(12);
         // So that edits do not keep step with a timer.
         std::thread::sleep(Duration::from_millis(random.u64(100..400)));
         let start = Instant::now();
-        sandbox.write("tasks.md", format!("- [ ] A-0: {title}\n{rest}"));
-        shown(&title);
+        sandbox.write("tasks.md", format!("- [ ] A-0: {title}\n{}", work.checklist));
+        monitor.await_text(&title);
         start.elapsed().as_secs_f64() * 1000.0
     };
-    ('A'..='Z').cycle().take(bench.rounds(10)).map(edit).fold(0.0, f64::max)
+    let slowest = ('A'..='O').map(edit).fold(0.0, f64::max);
+    vec![Line::alone("A hand edit among 1,000 items reaches the monitor", slowest, " ms").under(1000.0)]
 }
 
-pub fn edit(bench: &Bench) -> Vec<Line> {
-    let sandbox = Work::new(1000, 1, "").project();
-    let monitor = Terminal::open(&sandbox, &["monitor"]);
-    let to_monitor = slowest_edit(bench, &sandbox, |text| monitor.await_text(text));
-    vec![Line::alone("A hand edit among 1,000 items reaches the monitor", to_monitor, " ms").under(1000.0)]
+pub fn page(_: &Bench) -> Vec<Line> {
+    let sandbox = Sandbox::new();
+    let mut node = sandbox.command(tools::node());
+    node.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/live/clients/latency.mjs"));
+    node.arg(ITEMS.to_string()).env("RALPH", RALPH).env("CHROMIUM", tools::system("chromium"));
+    node.env("NODE_PATH", tools::installed("npm/node_modules"));
+    let slowest = Ran::from(node.output().unwrap()).exits(0).json()["edit_worst_ms"].as_f64().unwrap();
+    vec![Line::alone("The same reaches the page in Chromium", slowest, " ms").under(1000.0)]
 }

@@ -22,5 +22,6 @@ pub const ALL: &[Row] = &[
     Row("status", scale::status),
     Row("idle", footprint::idle),
     Row("flood", footprint::flood),
-    Row("edit", hand_edits::edit),
+    Row("monitor", hand_edits::monitor),
+    Row("page", hand_edits::page),
 ];

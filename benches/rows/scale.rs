@@ -26,8 +26,11 @@ pub fn parse_if_asked() {
 /// A checklist with a heading every hundred items, and the first third ticked.
 fn big_checklist(items: usize) -> Sandbox {
     let line = |number: usize| {
-        let heading =
-            if number % 100 == 0 { format!("\n## Part {}\n\n", number / 100) } else { String::new() };
+        let heading = if number.is_multiple_of(100) {
+            format!("\n## Part {}\n\n", number / 100)
+        } else {
+            String::new()
+        };
         let mark = if number < items / 3 { 'x' } else { ' ' };
         format!("{heading}- [{mark}] A-{number}: Handle case {number} in the parser, with a test\n")
     };
