@@ -3,7 +3,7 @@
 use super::Scan;
 use crate::tracker::fields::{self, Families};
 use crate::tracker::hidden::Hidden;
-use crate::tracker::item::Dependency;
+use crate::tracker::item::{Dependency, Fields};
 use crate::tracker::layout::{Anchor, Span};
 use crate::tracker::lines::Line;
 use crate::tracker::state::Remark;
@@ -23,6 +23,7 @@ impl Scan<'_> {
                 self.read_notes(at);
             }
             let item = &mut self.items.list[at];
+            item.fields.take_if(|fields| **fields == Fields::default());
             fields::drop_repeats(&mut item.depends_on);
             if let Some(parent) = item.parent.filter(|_| item.is_step) {
                 let mut lifted = std::mem::take(&mut item.depends_on);
