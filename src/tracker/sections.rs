@@ -4,8 +4,11 @@ use super::escape::{self, Place};
 use super::fields::{self, Families};
 use super::hidden::Hidden;
 use super::item::{Dependency, Fields};
-use super::lines::{is_space, lines, newline, trim};
+use super::lines::{Line, is_space, lines, newline, trim};
 use super::{heading, ids};
+
+/// Closing one block can lay bare another that was left open.
+const MAX_MENDED: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Section {
@@ -80,8 +83,15 @@ pub fn append_section(text: &mut String, id: &str, title: &str, body: &str) {
     if !text.is_empty() && !text.ends_with(['\n', '\r']) {
         text.push_str(newline);
     }
-    if let Some(closer) = left_open(text) {
-        text.push_str(&format!("{closer}{newline}"));
+    // Unless the new text could close something, the last section alone nearly always says that
+    // there is nothing to do, which keeps adding many sections linear.
+    let could_close =
+        ["```", "~~~", "-->"].iter().any(|closer| body.contains(closer) || title.contains(closer));
+    if could_close || left_open(&text[text.rfind("\n## ").map_or(0, |at| at + 1)..]).is_some() {
+        for _ in 0..MAX_MENDED {
+            let Some((at, closer)) = left_open(text) else { break };
+            text.insert_str(at, &format!("{closer}{newline}"));
+        }
     }
     if !text.is_empty() && !text.ends_with(&newline.repeat(2)) {
         text.push_str(newline);
@@ -96,14 +106,18 @@ pub fn append_section(text: &mut String, id: &str, title: &str, body: &str) {
     }
 }
 
-/// What would close a fence or comment that runs to the end of `text`.
-fn left_open(text: &str) -> Option<String> {
-    let open_in = |text: &str| {
-        let hidden = Hidden::find(text);
-        let block = hidden.last().filter(|block| !block.closed && block.range.end == text.len())?;
-        let is_unindented = block.range.start == 0 || text[..block.range.start].ends_with(['\n', '\r']);
-        is_unindented.then(|| block.closer.clone())
+/// For a fence or comment that runs to the end of `text`: where its section ends, and what closes it.
+fn left_open(text: &str) -> Option<(usize, String)> {
+    let hidden = Hidden::find(text);
+    let block = hidden.last().filter(|block| !block.closed && block.range.end == text.len())?;
+    let ends_with_its_list =
+        Hidden::find(&format!("{text}\n#")).last().is_none_or(|last| last.range.end < text.len() + 2);
+    if ends_with_its_list {
+        return None;
+    }
+    let begins_section = |line: &Line| {
+        heading::atx(line).is_some_and(|(level, title)| level == 2 && begin(title, 0).is_some())
     };
-    // The last section alone nearly always says no, which keeps adding many sections linear.
-    open_in(&text[text.rfind("\n## ").map_or(0, |at| at + 1)..]).and_then(|_| open_in(text))
+    let next = lines(text, block.range.start).find(begins_section);
+    Some((next.map_or(text.len(), |line| line.start), block.closer.clone()))
 }
