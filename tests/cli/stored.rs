@@ -1,1 +1,111 @@
 //! What earlier releases stored must open, and what later ones store must be refused by name.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::support::Sandbox;
+
+const STATE: &str = ".ralph-flow/.state/shop";
+
+fn sample(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)
+}
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+}
+
+fn restored(name: &str) -> Sandbox {
+    let (project, from) = (Sandbox::new(), sample(name).join("project"));
+    for file in files(&from) {
+        let name = file.strip_prefix(&from).unwrap().to_str().unwrap().replace("dot-", ".");
+        project.write(&name, std::fs::read(&file).unwrap());
+    }
+    project
+}
+
+/// Later releases may print more fields, but none of the old ones may go or change.
+#[track_caller]
+fn assert_keeps(now: &Value, then: &Value, at: &str) {
+    match (now, then) {
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().for_each(|(key, old)| assert_keeps(&now[key], old, &format!("{at}.{key}")));
+        }
+        (Value::Array(new), Value::Array(old)) if new.len() == old.len() => {
+            new.iter().zip(old).for_each(|(new, old)| assert_keeps(new, old, &format!("{at}[]")));
+        }
+        _ => assert_eq!(now, then, "{at}"),
+    }
+}
+
+#[test]
+fn every_sample_shows_what_it_showed_to_the_release_that_wrote_it() {
+    let records: Vec<PathBuf> =
+        files(&sample("")).into_iter().filter(|it| it.ends_with("shown.json")).collect();
+    assert!(!records.is_empty());
+    for record in records {
+        let project = restored(record.parent().unwrap().to_str().unwrap());
+        let shown: Value = serde_json::from_slice(&std::fs::read(&record).unwrap()).unwrap();
+        for (command, then) in shown.as_object().unwrap() {
+            let ran = project.ralph(&command.split(' ').collect::<Vec<_>>()).exits(0);
+            assert_eq!(ran.stderr, "", "{command}");
+            assert_keeps(&ran.json(), then, command);
+        }
+    }
+}
+
+#[test]
+fn work_that_was_left_half_done_goes_on() {
+    let project = restored("0.1/shop");
+    project.ralph(&["archive", "--list"]).exits(0).says("2025-06-02");
+    project.ralph(&["logs", "R-1"]).exits(0).says("tests/refund.sh");
+    project.ralph(&["answer", "R-1", "in full"]).exits(0);
+    let launches = project.ralph(&["run", "refunds", "--json"]).exits(0).events("launch_started");
+    assert_eq!(launches.iter().map(|launch| &launch["stage"]).collect::<Vec<_>>(), ["green"]);
+
+    for file in ["tasks.md", "prd.json"] {
+        project.ralph(&["answer", "-f", file, "A-2", "The first"]).exits(0);
+        let agent = format!("cat >> $OUT/{file}; {}", crate::support::DONE);
+        project.ralph(&["run", file, "--command", &agent]).exits(3);
+        assert_eq!(project.states(&[file])[..4], ["failed", "done", "skipped", "done"]);
+        assert!(project.noted(file).join("\n").contains("There are two."));
+    }
+}
+
+#[test]
+fn a_file_from_a_later_release_is_refused_by_name_and_left_as_it_is() {
+    let run: &[&str] = &["run", "refunds"];
+    let json = ("\"version\":1", "\"version\":9");
+    for (place, (old, new), command) in [
+        (".ralph-flow/shop/ralphflow.yaml", ("version: 2", "version: 9"), run),
+        (".ralph-flow/shop/script.yaml", ("version: 1", "version: 9"), run),
+        (".ralph-flow/shop/build/tracker.md", ("ralph v1", "ralph v9"), run),
+        ("prd.json", json, &["status", "prd.json"]),
+        (&format!("{STATE}/breaker.json"), json, run),
+        (&format!("{STATE}/hourly.jsonl"), json, run),
+        (&format!("{STATE}/claims/refunds-"), json, run),
+        (&format!("{STATE}/loops/"), json, run),
+        (&format!("{STATE}/tests-before/"), json, run),
+        (&format!("{STATE}/runs/"), json, &["report"]),
+    ] {
+        let project = restored("0.1/shop");
+        project.ralph(&["answer", "R-1", "in full"]).exits(0);
+        let prefix = project.root.join(place).display().to_string();
+        let mut newer = Vec::new();
+        for file in
+            files(&project.root).into_iter().filter(|file| file.to_str().unwrap().starts_with(&prefix))
+        {
+            let text = std::fs::read_to_string(&file).unwrap().replace(old, new);
+            std::fs::write(&file, &text).unwrap();
+            newer.push((file, text));
+        }
+        let refused = project.ralph(command).says("version 9").says(place.trim_start_matches(STATE));
+        assert!(refused.code == Some(1) || command == ["report"], "{place}: {refused:?}");
+        assert!(!project.exists("refund.txt"), "{place}: an agent ran");
+        for (file, text) in newer {
+            assert_eq!(std::fs::read_to_string(file).unwrap(), text, "{place}");
+        }
+    }
+}
