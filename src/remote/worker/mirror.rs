@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use super::tenure::Tenure;
 use crate::diagnostic::{Diagnostic, Result};
@@ -11,6 +12,9 @@ use crate::git::{Mirror, Repo, blocking, safe_name};
 use crate::remote::broker::Fault;
 use crate::remote::wire::{self, Note, Order};
 use crate::worktree::user_cache;
+
+/// A job's folder this old was left by a worker that was killed; a newer one may be another's, at work.
+const ABANDONED: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 /// The project's roots within one mirror, by prefix.
 type Roots = HashMap<String, Repo>;
@@ -24,7 +28,14 @@ pub struct Mirrors {
 
 impl Mirrors {
     pub fn new(copy_from: Option<PathBuf>) -> Self {
-        Self { home: user_cache().join("ralph/worker"), copy_from, projects: Mutex::default() }
+        let home = user_cache().join("ralph/worker");
+        for job in std::fs::read_dir(home.join("jobs")).into_iter().flatten().flatten() {
+            let age = job.metadata().ok().and_then(|folder| folder.modified().ok()?.elapsed().ok());
+            if age.is_some_and(|age| age > ABANDONED) {
+                let _ = std::fs::remove_dir_all(job.path());
+            }
+        }
+        Self { home, copy_from, projects: Mutex::default() }
     }
 
     /// A folder for one job's log and bundles.
