@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 use super::network::{Host, Network};
 use super::security::{PASSWORD, authorization, log_in};
 use super::{assert_each_landed_once, hears, project, working};
-use crate::support::{RALPH, Ran, Running, Sandbox, eventually};
+use crate::support::{RALPH, Ran, Running, Sandbox, eventually, numbered};
 
 const ITEMS: usize = 60;
 /// An item's file would have two lines if its work were applied twice.
@@ -56,7 +56,6 @@ impl Fleet {
 
     /// Waits until all that is allowed has landed. Gives the next item, and the worker that is on it.
     fn settle(&self) -> (String, usize) {
-        hears(&self.run.process, "running");
         let deadline = std::time::Instant::now() + std::time::Duration::from_secs(120);
         let next = format!("A-{}", self.allowed + 1);
         loop {
@@ -97,6 +96,9 @@ fn each_of_sixty_items_lands_once_whatever_dies() {
     });
     // With one attempt each, any fault that was charged to an item would fail it.
     let project = project(ITEMS, "limits: {attempts: 1}", "lock: {stale_seconds: 5}");
+    // In four lanes, the items that are held can never take the seat of one that was lost.
+    let lanes = (5..=ITEMS).map(|number| format!("- A-{number}: [A-{}]\n", number - 4)).collect::<Vec<_>>();
+    project.write("tasks.md", format!("{}\n## Dependencies\n{}", numbered(ITEMS), lanes.concat())).commit();
     let run = Machine::boot(
         &mut network,
         project,

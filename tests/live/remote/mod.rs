@@ -85,6 +85,7 @@ fn assert_each_landed_once(project: &Sandbox, items: usize) {
         assert_eq!(history.lines().filter(|line| *line == trailer).count(), 1, "{id} in:\n{history}");
         assert_eq!(project.git(&["show", &format!("HEAD:{id}.txt")]), id);
     }
-    assert_eq!(project.read("tasks.md"), numbered(items).replace("[ ]", "[x]"));
+    let tracker = project.read("tasks.md");
+    assert!(tracker.starts_with(&numbered(items).replace("[ ]", "[x]")), "{tracker}");
     project.git(&["fsck", "--no-dangling"]);
 }
