@@ -3,6 +3,7 @@
 mod dependencies;
 mod footprint;
 mod hand_edits;
+mod remote;
 pub mod scale;
 mod throughput;
 
@@ -24,4 +25,6 @@ pub const ALL: &[Row] = &[
     Row("flood", footprint::flood),
     Row("monitor", hand_edits::monitor),
     Row("page", hand_edits::page),
+    Row("workers", remote::workers),
+    Row("bytes", remote::bytes),
 ];
