@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Host, shelf};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::event::Level;
-use crate::flow::{Loop, STEP_RESULTS};
+use crate::flow::{Loop, OUTPUTS, STEP_RESULTS};
 use crate::project::{self, Project};
 use crate::store::{self, record};
 
@@ -55,6 +55,8 @@ impl Host<'_> {
         let made_at = |other: &&Project| shelf::output_file(other, first)?.metadata().ok()?.modified().ok();
         let Some(source) = others.iter().filter(|other| has_finished(other, &missing)).max_by_key(made_at)
         else {
+            // The error invites the person to write files there.
+            let _ = std::fs::create_dir_all(self.project.dir.join(OUTPUTS));
             return Err(self.lacking(&missing, &others));
         };
         record::save(&origin_file(self.project), &Origin { flow: source.flow.name.clone() })?;

@@ -104,9 +104,9 @@ impl Host<'_> {
             }
             Err(failure) => failure,
         };
-        self.notebook
-            .steps
-            .insert(step.name.clone(), StepResult { text: detail.clone(), ..StepResult::default() });
+        // A command's output is a result either way; a server's error must not pass for one.
+        let text = if server.is_some() { String::new() } else { detail.clone() };
+        self.notebook.steps.insert(step.name.clone(), StepResult { text, ..StepResult::default() });
         let reason = format!("the step {} {how}", step.name);
         if !step.optional {
             return Ok(Some(Halt::Failed { reason, detail }));

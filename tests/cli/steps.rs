@@ -80,6 +80,7 @@ fn a_server_that_is_down_is_tried_twice_and_is_only_a_notice() {
     );
     let shell = |line: &str| json!({"command": "sh", "args": ["-c", line]});
     let servers = json!({"dies": shell("echo x >> $OUT/starts; echo no licence >&2"), "hangs": shell("sleep 600"), "gone": {"command": "./gone"}});
+    project.write("prompt.md", "<{{steps.before-1.text}}>");
     project.write(".vscode/mcp.json", json!({"servers": servers}).to_string());
     project
         .play("", &[])
@@ -89,6 +90,7 @@ fn a_server_that_is_down_is_tried_twice_and_is_only_a_notice() {
         .says("No such file")
         .says("no MCP server named absent");
     assert_eq!(project.noted("starts").len(), 2);
+    assert!(project.prompt("work", 1).starts_with("<>"), "an error is no result");
 }
 
 #[test]
@@ -152,4 +154,30 @@ fn an_agent_in_the_root_is_found_from_the_working_folder() {
     project.write("agent.sh", "touch here; echo '<promise>DONE</promise>'");
     project.ralph(&["run", "--command", "sh agent.sh --fast"]).exits(0);
     assert!(project.exists("my app/here"));
+}
+
+#[test]
+fn a_refused_login_is_not_tried_again() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    let (seen, logins) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let mut reader = BufReader::new(&stream);
+            let mut head = (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+            let _ = seen.send(head.any(|line| line == "authorization: Bearer wrong-key"));
+            let _ = (&stream)
+                .write_all(b"HTTP/1.1 401 Unauthorized\r\ncontent-length: 0\r\nconnection: close\r\n\r\n");
+            let _ = std::io::copy(&mut reader, &mut std::io::sink());
+        }
+    });
+    let project = project(json!({"before": [{"call": "web/search"}, {"call": "web/search"}]}), &[PROMISE]);
+    let server = json!({"url": url, "headers": {"Authorization": "Bearer ${KEY}"}});
+    project
+        .write(".mcp.json", json!({"mcpServers": {"web": server}}).to_string())
+        .write(".env", "KEY=wrong-key");
+    project.play("", &[]).exits(0).says("the MCP server web refused the login");
+    assert_eq!(logins.try_iter().collect::<Vec<_>>(), [true]);
 }

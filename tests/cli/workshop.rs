@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::Sandbox;
-use crate::support::cast::{ANSWERS, WORKSHOP};
+use crate::support::cast::{AGENT, ANSWERS, HANG, WORKSHOP};
+use crate::support::{Sandbox, eventually};
 
 const PHASES: [&str; 6] = ["discover", "ideate", "design", "select", "plan", "develop"];
 
@@ -49,6 +49,22 @@ fn a_workshop_gives_all_its_outputs_and_exports_them() {
     let summary = project.json("exports/workshop/summary.json");
     assert_eq!((&summary["phase"], &summary["files"][5]["path"]), (&json!("Complete"), &json!("develop.md")));
     assert_eq!(summary["highlights"][1], "Ideate: Ideas (2): Flour bot, Demand forecast");
+}
+
+#[test]
+fn a_killed_workshop_resumes_in_the_same_turn() {
+    let project = Sandbox::new();
+    project.workshop("Python").cast("ideate-loop", &["Which cards?", HANG, "Good choice."]);
+    project.write("answers", format!("{}Forecast\n", ANSWERS[0]));
+    let running = project.spawn(&["run", "--command", AGENT, "--answers", "answers"]);
+    eventually("Ideate's second turn has its prompt", || {
+        project.prompt("ideate-loop", 2).contains("Never ask and promise")
+    });
+    running.signal(nix::sys::signal::Signal::SIGKILL);
+    running.wait();
+    project.play("", &[]).exits(3).says("Good choice.");
+    assert_eq!(project.prompt("ideate-loop", 3), project.prompt("ideate-loop", 2));
+    assert_eq!(project.launches("discover-loop"), 2);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
+use crate::rig::Rig;
 use crate::support::cast::{AGENT, ANSWERS, PROMISE, WORKSHOP};
 use crate::support::{RALPH, Ran, Sandbox};
 use crate::tools;
@@ -101,4 +102,22 @@ fn the_workshop_uses_a_live_server_and_finishes_with_a_dead_one() {
         assert_eq!(ran.has("the MCP server web cannot be reached"), is_dead, "{ran:?}");
         assert_eq!(project.prompt("ideate-loop", 1).contains("Echo: Recent news: A bakery"), !is_dead);
     }
+}
+
+#[test]
+fn a_real_cli_uses_the_server_that_a_conversation_hands_it() {
+    let rig = Rig::new("claude");
+    symlink(tools::npm_bin(SERVER), rig.outside("bin").join(SERVER)).unwrap();
+    rig.write(
+        ".mcp.json",
+        json!({"mcpServers": {"all": {"command": SERVER, "args": ["stdio"]}}}).to_string(),
+    );
+    let agent = format!("agent: {{cli: claude, model: {}, permissions: read}}", rig.model());
+    rig.flow(&agent, "conversation: true, mcp: [all], outputs: {sum: {schema: {type: number}}}");
+    rig.write("tasks.md", "- [ ] T-1: Add up\n").write("answers", "forty and two\ndone\n");
+    let adds = json!([{"tool": "mcp__all__get-sum", "input": {"a": 40, "b": 2}}, {"text": "```json\n{\"sum\": 42}\n```"}]);
+    let scenes = json!([{"when": ["forty and two"], "steps": adds}, {"when": ["Add up"], "steps": [{"text": "Which numbers?"}]}]);
+    rig.play(&scenes, &["run", "--answers", "answers"]).exits(0).says("Which numbers?");
+    assert!(rig.requests().last().unwrap().contains("The sum of 40 and 2 is 42"));
+    assert_eq!(rig.json("outputs/sum.json"), 42);
 }
