@@ -4,8 +4,10 @@ use serde::Serialize;
 
 use super::Runs;
 use crate::board::{Board, Entry};
+use crate::conversation::Role;
 use crate::diagnostic::Result;
 use crate::git::Repo;
+use crate::guided::Shelf;
 use crate::job::Key;
 use crate::project::Project;
 use crate::question;
@@ -25,8 +27,8 @@ pub struct Dossier {
     place: Option<String>,
     needs: Vec<String>,
     needed_by: Vec<String>,
-    /// Questions and their answers, oldest first.
-    conversation: Vec<Exchange>,
+    /// Oldest first, and without the question that is open now.
+    conversation: Vec<Said>,
     hints: Vec<String>,
     /// Oldest first, across runs.
     attempts: Vec<Attempt>,
@@ -38,9 +40,10 @@ pub struct Dossier {
 }
 
 #[derive(Debug, Serialize)]
-struct Exchange {
-    question: String,
-    answer: Option<String>,
+struct Said {
+    /// `agent`, `person` or `engine`.
+    by: &'static str,
+    text: String,
 }
 
 /// A launch, with the words and the tone for how it ended.
@@ -109,16 +112,42 @@ impl Dossier {
         self.needs = entry.needs().take(RELATIVES_LISTED).map(name).collect();
         let dependants = board.entries().filter(|other| other.needs().any(is_this));
         self.needed_by = dependants.take(RELATIVES_LISTED).map(name).collect();
+        self.conversation = transcript(project, entry);
         for note in entry.item().notes.iter().cloned() {
             match note {
-                Note::Question { text, answer } => {
-                    self.conversation.push(Exchange { question: question::body(&text).into(), answer })
-                }
+                Note::Question { text, answer: Some(answer) } => self.add_exchange(&text, answer),
                 Note::Hint(text) => self.hints.push(text),
-                Note::Failure(_) => {}
+                Note::Question { .. } | Note::Failure(_) => {}
             }
         }
     }
+
+    /// An answer stays in the tracker until the transcript, which has its question already, takes it in.
+    fn add_exchange(&mut self, asked: &str, answer: String) {
+        let is_turn = matches!(question::Kind::of(asked), question::Kind::Turn { .. });
+        match self.conversation.last().filter(|_| is_turn) {
+            Some(last) if last.by == "person" && last.text == answer => return,
+            Some(last) if last.by == "agent" => {}
+            _ => self.conversation.push(Said { by: "agent", text: question::body(asked).into() }),
+        }
+        self.conversation.push(Said { by: "person", text: answer });
+    }
+}
+
+/// What was said in a loop that keeps a transcript. One that cannot be read is the run's to report.
+fn transcript(project: &Project, entry: Entry<'_>) -> Vec<Said> {
+    let mut turns = Shelf::of(project, &entry.key()).and_then(|shelf| shelf.turns().ok()).unwrap_or_default();
+    // The open question repeats the agent's last words.
+    turns.pop_if(|last| last.role == Role::Agent && entry.question().is_some());
+    let said = turns.into_iter().filter(|turn| !turn.text.is_empty()).map(|turn| {
+        let by = match turn.role {
+            Role::Person => "person",
+            Role::Agent | Role::Closing | Role::Extraction => "agent",
+            Role::Timeout | Role::Objection | Role::End => "engine",
+        };
+        Said { by, text: turn.text }
+    });
+    latest(said).collect()
 }
 
 fn latest<T>(all: impl DoubleEndedIterator<Item = T>) -> impl Iterator<Item = T> {

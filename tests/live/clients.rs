@@ -24,6 +24,11 @@ fn a_run_is_steered_from_the_page() {
 }
 
 #[test]
+fn conversations_and_approvals_are_held_in_the_page() {
+    play("talking.mjs");
+}
+
+#[test]
 fn the_page_tells_the_truth_about_trouble() {
     play("trouble.mjs");
 }

@@ -97,7 +97,7 @@
  * @property {string | null} place
  * @property {string[]} needs
  * @property {string[]} needed_by
- * @property {{question: string, answer: string | null}[]} conversation
+ * @property {{by: "agent" | "person" | "engine", text: string}[]} conversation
  * @property {string[]} hints
  * @property {Attempt[]} attempts
  * @property {{at: string, verdict: string, went_well: boolean, millis: number, output: string}[]} gates

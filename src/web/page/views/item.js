@@ -132,9 +132,7 @@ function details(flow, item, dossier) {
 
 /** @type {(dossier: Dossier, item?: Listed) => Child} */
 function conversation(dossier, item) {
-  const turns = dossier.conversation.flatMap(({ question, answer }) =>
-    answer === null ? [] : [h(".bubble", null, markdown(question)), h(".bubble.mine", null, markdown(answer))],
-  );
+  const turns = dossier.conversation.map(({ by, text }) => h(".bubble", { class: by }, markdown(text)));
   if (item?.question) turns.push(h(".bubble.open", null, markdown(item.question.text)));
   if (turns.length > 0 && item?.state === "in_progress")
     turns.push(h(".bubble.line", null, stateIcon("in_progress"), "The agent is at work"));

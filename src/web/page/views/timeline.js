@@ -20,7 +20,7 @@ const LEGEND = [
   ["bad", "rejected or failed"],
   ["warning", "asked or limited"],
   ["busy", "running"],
-  ["plain", "cancelled"],
+  ["plain", "a turn, or cancelled"],
 ];
 
 /** @type {(attempt: Attempt) => Tone} */
