@@ -110,7 +110,8 @@ impl Git {
 
     /// Fails only if git cannot be started.
     pub fn output(mut self) -> Result<Output> {
-        let cannot = |error| Diagnostic::error(format!("cannot run git: {error}"));
+        let cannot =
+            |error| Diagnostic::error(format!("cannot run git: {error}")).help("install git 2.38 or later");
         let mut child = self.command.stderr(Stdio::piped()).spawn().map_err(cannot)?;
         let output = std::thread::scope(|scope| {
             if let (Some(mut pipe), Some(bytes)) = (child.stdin.take(), self.input) {

@@ -186,6 +186,9 @@ impl Setting {
         let mut texts: Vec<String> = fewer
             .map(|spec| format!("{} runs {} of the {asked} agents: {}", spec.key, most(spec), why(spec)))
             .collect();
+        if self.options.watch {
+            texts.push("when nothing is left, this run waits for new items and answers, at no cost".into());
+        }
         if self.loops().any(|spec| spec.prompt.is_none() && spec.gate.is_none()) {
             texts.push("no --gate, so nothing checks an agent's word that an item is done".into());
         }

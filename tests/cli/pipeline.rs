@@ -85,6 +85,7 @@ fn a_spec_typed_while_watching_flows_through_to_verification() {
     let project = project();
     let run = project.spawn(&["run", "--watch", "--json"]);
     eventually("it watches", || run.output().contains("progress"));
+    assert!(run.output().contains("waits for new items"));
     assert!(project.noted("launches").is_empty());
     project.write("spec/data.md", "## SPEC-7: Typed by hand\n\nDetails.\n");
     eventually("it is verified", || {
