@@ -147,9 +147,11 @@ export const slotOf = (flow, item) => `${flow.name}/${item.key}`;
 /** @type {(flow: Flow, item: Listed, action: string, body: object, verb: string) => Promise<void>} */
 function reopen(flow, item, action, body, verb) {
   return attempt(slotOf(flow, item), async () => {
+    const sent = state.drafts.get(slotOf(flow, item));
     await order(flow, action, { item: item.key, ...body });
-    state.drafts.delete(slotOf(flow, item));
-    reopened(flow, `${verb} ${item.id || item.key}.`);
+    if (state.drafts.get(slotOf(flow, item)) === sent) state.drafts.delete(slotOf(flow, item));
+    // A live conversation shows the reply itself.
+    if (item.question?.kind !== "turn" || !flow.live_runs) reopened(flow, `${verb} ${item.id || item.key}.`);
   });
 }
 

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 
-import { commit, dashboard, inBrowser, read, scriptedFlow } from "./support.mjs";
+import { commit, dashboard, eventually, inBrowser, read, scriptedFlow } from "./support.mjs";
 
 const brief = { schema: { type: "object", required: ["audience"] } };
 const turns = [
@@ -33,11 +33,14 @@ await inBrowser((await dashboard()).url, async (page, { dialog, panel, press, se
   ]) {
     await sees(asked, panel.locator(".bubble.open"));
     await panel.getByRole("textbox").fill(answer);
-    await page.keyboard.press("Control+Enter");
+    await press("Reply", panel);
   }
   await sees("Then I have it all", panel.locator(".bubble.open"));
-  const bubbles = await panel.locator(".bubble").allInnerTexts();
-  assert.deepEqual(bubbles.slice(0, -1), ["Who is it for?", "Nurses", "How many of them?", "One ward"]);
+  const history = async () => (await panel.locator(".bubble:not(.open)").allInnerTexts()).join(" / ");
+  await eventually(
+    "each turn shows once",
+    async () => (await history()) === "Who is it for? / Nurses / How many of them? / One ward",
+  );
   await press("Finish the conversation", panel);
   await press("Approve", panel);
   await follow("Close", panel);

@@ -101,18 +101,23 @@ function details(flow, item, dossier) {
       ),
     );
   /**
-   * In a conversation the cursor goes to the field, unless it is in use elsewhere.
+   * In a conversation the cursor goes to the field, unless it is in use elsewhere, and the field stays in sight.
    * @type {Props["after"]}
    */
   const takeTurn = (element, isNew) => {
     const isFree = document.activeElement?.matches("body, .panel");
     if (isNew && isFree && item?.question?.kind === "turn") element.querySelector("textarea").focus();
+    const turns = String(dossier.conversation.length);
+    if (element.dataset.turns !== turns && element.contains(document.activeElement)) {
+      element.scrollIntoView({ block: "nearest" });
+    }
+    element.dataset.turns = turns;
   };
   return [
     item?.reason && !item.question && banner(tone, label, item.reason, null, item.state),
     conversation(dossier, item),
     (item?.state === "waiting" || item?.state === "failed") &&
-      h("div", { key: "reply", after: takeTurn }, reply(flow, item)),
+      h(".turn", { key: "reply", after: takeTurn }, reply(flow, item)),
     place &&
       section("Text", h("small.clip", null, place), body ? markdown(body) : h("small", null, "It has only its title.")),
     attempts.length > 0 &&

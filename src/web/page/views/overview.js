@@ -98,7 +98,7 @@ function tiles({ counts }, run) {
     tile(
       `Cost of ${whose}`,
       run.cost,
-      cost ? `of ${dollars(cost)}` : "",
+      cost ? `${run.cost === "unknown" ? "· limit" : "of"} ${dollars(cost)}` : "",
       meter(run.spend.cost_usd, cost),
       figures(each, `tokens: ${run.tokens}`),
     ),
