@@ -1,6 +1,6 @@
 //! `kill -9` at any moment, and a disk that fills up.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 
@@ -34,7 +34,12 @@ fn killed_at_random_moments_each_item_lands_exactly_once() {
         let launches =
             project.noted("pids").len() + random.usize(..=(count / kills).saturating_sub(1) * 3 / 2);
         let mut run = project.spawn(&args);
-        eventually("it has got far enough", || run.has_ended() || project.noted("pids").len() >= launches);
+        // A soak at low priority may stand still for minutes beside a build.
+        let give_up = Instant::now() + Duration::from_secs(600);
+        while !run.has_ended() && project.noted("pids").len() < launches {
+            assert!(Instant::now() < give_up, "stuck after {killed} kills:\n{}", run.output());
+            std::thread::sleep(Duration::from_millis(20));
+        }
         std::thread::sleep(Duration::from_millis(random.u64(..250)));
         if run.has_ended() {
             run.wait().exits(0);

@@ -224,7 +224,10 @@ impl World {
             let key = entry.key();
             assert!(!entry.is_ready(), "{key} was left though it is ready");
             let agree = (entry.state() == State::Done) == self.landed.contains_key(&key);
-            assert!(agree || self.touched.contains(&key), "{key}: tick and branch differ");
+            // After a crash, the claim keeps the verdict of an item that has since been held up.
+            let is_kept = matches!(entry.state(), State::Waiting | State::Blocked)
+                && self.claims.get(&key).is_some_and(|claim| claim.progress.verdict.is_some());
+            assert!(agree || is_kept || self.touched.contains(&key), "{key}: tick and branch differ");
         }
     }
 }
