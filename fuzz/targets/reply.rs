@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use ralph_fuzz::reply::{for_a_person, parse};
+use ralph_fuzz::reply::{blocks, for_a_person, parse};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [text, prompt, phrase] = ralph_fuzz::parts(input).map(String::from_utf8_lossy);
@@ -11,6 +11,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert!(reply.problems.is_empty() || reply.promise.is_none() && reply.items.is_empty());
     assert!(reply.items.iter().all(|item| !item.title.is_empty() && !item.title.contains('\n')));
     assert!(for_a_person(&text).len() <= text.len() + "…".len());
+    let mut read_to = 0;
+    for block in blocks(&text) {
+        assert!(block.span.start >= read_to && block.text.len() <= text[block.span.clone()].len());
+        read_to = block.span.end;
+    }
 
     let quoted: String = text.split(['\n', '\r']).map(|line| format!("> {line}\n")).collect();
     let fence = "`".repeat(text.matches('`').count() + 3);
