@@ -75,7 +75,7 @@ pub struct TestResults {
 impl TestResults {
     pub fn of(ran: &gate::Ran, report: Option<PathBuf>) -> Self {
         let file = report.and_then(|path| fs::read_text(&path, junit::MAX_BYTES).ok()?);
-        let failures = file.map(|file| junit::parse(&file.text).failures).unwrap_or_default();
+        let failures = file.map(|file| junit::parse(&file.into_plain()).failures).unwrap_or_default();
         let failure = |junit::Failure { name, message, expected, actual, file, line }| {
             let [message, expected, actual] =
                 [Some(message), expected, actual].map(|text| text.as_deref().map(process::mask));
@@ -96,22 +96,25 @@ impl TestResults {
     }
 }
 
+fn refuse_newer(project: &Project, name: &str, record: &Value) -> Result<()> {
+    let Some(version) = record["version"].as_u64().filter(|&version| version > VERSION.into()) else {
+        return Ok(());
+    };
+    let problem =
+        Diagnostic::error(format!("this record has version {version}, and this ralph reads up to {VERSION}"));
+    Err(problem.at_line(&shelf::output_file(project, name).unwrap_or_default(), 1).help("upgrade ralph"))
+}
+
 impl Record {
     fn load(project: &Project, name: &str) -> Result<Self> {
         let value = shelf::output(project, name)?.unwrap_or_else(|| json!({}));
+        refuse_newer(project, name, &value)?;
         let record: Self = serde_json::from_value(value)
             .map_err(|error| Diagnostic::error(format!("the record {name} cannot be read: {error}")))?;
         Ok(record)
     }
 
     fn save(mut self, project: &Project, name: &str) -> Result<()> {
-        if self.version > VERSION {
-            let problem = Diagnostic::error(format!(
-                "the record {name} has version {}, which is too new",
-                self.version
-            ));
-            return Err(problem.help("upgrade ralph"));
-        }
         self.version = VERSION;
         self.total_duration_ms =
             self.iterations.iter().fold(0, |sum, each| sum.saturating_add(each.duration_ms));
@@ -195,6 +198,9 @@ impl Host<'_> {
     /// A record is history, so a damaged one is set aside and begun again.
     pub(super) fn mend_record(&mut self) -> Result<()> {
         let Some(name) = &self.guide.record else { return Ok(()) };
+        if let Ok(Some(record)) = shelf::output(self.project, name) {
+            refuse_newer(self.project, name, &record)?;
+        }
         let (Err(problem), Some(path)) =
             (Record::load(self.project, name), shelf::output_file(self.project, name))
         else {

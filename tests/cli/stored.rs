@@ -74,11 +74,39 @@ fn work_that_was_left_half_done_goes_on() {
     }
 }
 
+/// A conversation that waited and a build that failed, both ready to go on.
+fn studio() -> Sandbox {
+    let project = restored("0.1/studio");
+    project.ralph(&["answer", "-f", "talk", "H-1", "In the shed"]).exits(0);
+    project.ralph(&["retry", "-f", "build", "B-1", "--note", "Use oak"]).exits(0);
+    project
+}
+
+#[test]
+fn a_conversation_its_outputs_and_a_record_go_on() {
+    let project = studio();
+    project.ralph(&["run", "-f", "talk"]).exits(0);
+    let heard = project.read("heard");
+    assert!(
+        ["Where does it sleep?", "In the shed", "Rex"].iter().all(|said| heard.contains(said)),
+        "{heard}"
+    );
+
+    project.ralph(&["run", "-f", "build"]).exits(0);
+    assert!(project.read("built").starts_with("Build for Rex of talk, who is 40 cm tall."));
+    assert_eq!(project.read("measured"), "once\n");
+    let record: Value = serde_json::from_str(&project.read(".ralph-flow/build/outputs/result.json")).unwrap();
+    let then = std::fs::read(sample("0.1/studio/project/dot-ralph-flow/build/outputs/result.json")).unwrap();
+    let then: Value = serde_json::from_slice(&then).unwrap();
+    assert_keeps(&record["iterations"][0], &then["iterations"][0], "the first iteration");
+    assert_eq!(record["iterations"][1]["outcome"], "tests-passing");
+}
+
 #[test]
 fn a_file_from_a_later_release_is_refused_by_name_and_left_as_it_is() {
     let run: &[&str] = &["run", "refunds"];
     let json = ("\"version\":1", "\"version\":9");
-    for (place, (old, new), command) in [
+    for (place, change, command) in [
         (".ralph-flow/shop/ralphflow.yaml", ("version: 2", "version: 9"), run),
         (".ralph-flow/shop/script.yaml", ("version: 1", "version: 9"), run),
         (".ralph-flow/shop/build/tracker.md", ("ralph v1", "ralph v9"), run),
@@ -92,20 +120,35 @@ fn a_file_from_a_later_release_is_refused_by_name_and_left_as_it_is() {
     ] {
         let project = restored("0.1/shop");
         project.ralph(&["answer", "R-1", "in full"]).exits(0);
-        let prefix = project.root.join(place).display().to_string();
-        let mut newer = Vec::new();
-        for file in
-            files(&project.root).into_iter().filter(|file| file.to_str().unwrap().starts_with(&prefix))
-        {
-            let text = std::fs::read_to_string(&file).unwrap().replace(old, new);
-            std::fs::write(&file, &text).unwrap();
-            newer.push((file, text));
-        }
-        let refused = project.ralph(command).says("version 9").says(place.trim_start_matches(STATE));
-        assert!(refused.code == Some(1) || command == ["report"], "{place}: {refused:?}");
+        assert_refused(&project, place, change, command);
         assert!(!project.exists("refund.txt"), "{place}: an agent ran");
-        for (file, text) in newer {
-            assert_eq!(std::fs::read_to_string(file).unwrap(), text, "{place}");
-        }
+    }
+    let (talk, build): (&[&str], &[&str]) = (&["run", "-f", "talk"], &["run", "-f", "build"]);
+    for (place, change, command) in [
+        (".ralph-flow/talk/conversations/", ("version 1", "version 9"), talk),
+        (".ralph-flow/build/steps/", json, build),
+        (".ralph-flow/build/outputs/result.json", ("\"version\": 1", "\"version\": 9"), build),
+    ] {
+        let project = studio();
+        assert_refused(&project, place, change, command);
+        assert!(!project.exists("heard") && !project.exists("built"), "{place}: an agent ran");
+    }
+}
+
+/// Makes the change in every file whose path starts with `place`.
+#[track_caller]
+fn assert_refused(project: &Sandbox, place: &str, (old, new): (&str, &str), command: &[&str]) {
+    let prefix = project.root.join(place).display().to_string();
+    let mut newer = Vec::new();
+    for file in files(&project.root).into_iter().filter(|file| file.to_str().unwrap().starts_with(&prefix)) {
+        let text = std::fs::read_to_string(&file).unwrap().replace(old, new);
+        std::fs::write(&file, &text).unwrap();
+        newer.push((file, text));
+    }
+    let refused = project.ralph(command);
+    let is_named = refused.has("version 9") && refused.has(place.trim_start_matches(STATE));
+    assert!(refused.code == Some(1) && is_named, "{place}: {refused:?}");
+    for (file, text) in newer {
+        assert_eq!(std::fs::read_to_string(file).unwrap(), text, "{place}");
     }
 }

@@ -223,3 +223,15 @@ fn one_broken_flow_does_not_hide_the_others() {
     let metrics = server.send("GET /metrics", &[], "").body;
     assert!(metrics.contains("ralph_items{flow=\"app\",state=\"done\"} 1\n"), "{metrics}");
 }
+
+#[test]
+fn posts_from_an_earlier_release_are_served_and_those_from_a_later_one_refused() {
+    let stored = include_str!("../../stored/0.1/shop/project/dot-ralph-flow/dot-state/@posts/posts.json");
+    let (sandbox, file) = (ralphflow_project(), ".ralph-flow/.state/@posts/posts.json");
+    let server = Server::start(sandbox.write(file, stored), &[]);
+    let posts: serde_json::Value = serde_json::from_str(stored).unwrap();
+    assert_eq!(server.get("/api/decisions"), posts["decisions"]);
+    assert_eq!(server.get("/api/notifications"), posts["notifications"]);
+    sandbox.write(file, stored.replace("\"version\":1", "\"version\":9"));
+    assert!(server.send("GET /api/decisions", &[], "").body.contains("posts.json has version 9"));
+}
