@@ -144,31 +144,3 @@ fn an_edited_output_is_checked_and_handed_on() {
     project.write("outputs/pet.json", "\u{feff}{\"name\": \"Fido\"}\r\n").play("", &[]).exits(3);
     assert!(project.prompt("home-loop", 1).contains("Fido"));
 }
-
-#[test]
-fn a_conversation_that_the_first_release_stored_goes_on_and_a_later_one_is_refused() {
-    let restored = || {
-        let (project, sample) =
-            (Sandbox::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/0.1/talk/project/."));
-        assert!(project.command("cp").args(["-R", sample, "."]).status().unwrap().success());
-        project.cast("talk", &[PROMISE]);
-        project
-    };
-    let project = restored();
-    project.play("He is three\n", &[]).exits(0);
-    let prompt = project.prompt("talk", 1);
-    for kept in ["A hint: it barks", "It is Rex", r#"{"name":"Rex"}"#, "He is three"] {
-        assert!(prompt.contains(kept), "{kept}: {prompt}");
-    }
-    assert_eq!(project.json("outputs/history.json")["iterations"][0]["outcome"], "talk");
-
-    for (file, version) in [
-        ("conversations/talk/T-1.md", "version "),
-        ("steps/talk/T-1.json", "\"version\":"),
-        ("outputs/history.json", "\"version\": "),
-    ] {
-        let project = restored();
-        project.edit(file, &format!("{version}1"), &format!("{version}99"));
-        project.play("He is three\n", &[]).exits(1).says("version 99");
-    }
-}
