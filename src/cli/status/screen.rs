@@ -1,146 +1,17 @@
-//! `ralph status`
+//! The status for people.
 
-use std::io::Write;
-use std::process::ExitCode;
-
-use serde::Serialize;
-
-use super::choice::{self, FlowChoice};
-use super::display::paint;
-use super::output;
 use crate::board::{Board, BoardLoop, Entry};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::cli::display::paint;
+use crate::control;
 use crate::event::BreakerState;
 use crate::job::{Counts, State};
-use crate::project::{self, Project};
+use crate::project::Project;
 use crate::view::{Tone, text};
-use crate::{control, store};
 
 /// How many items of each state are named without `--items`.
 const NAMED: usize = 5;
 
-/// Show progress, who works on what, and why anything is stuck
-#[derive(Debug, Default, clap::Args)]
-#[command(after_help = "Examples:\n  ralph status\n  ralph status tasks.md --json --items")]
-pub struct Args {
-    /// A bare checklist or prd.json; without it, every flow of the project
-    #[arg(conflicts_with = "flow")]
-    file: Option<String>,
-    #[command(flatten)]
-    choice: FlowChoice,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    /// List every item
-    #[arg(long)]
-    items: bool,
-}
-
-pub fn of(flow: String) -> Result<ExitCode> {
-    execute(Args { file: Some(flow), ..Args::default() })
-}
-
-pub fn execute(args: Args) -> Result<ExitCode> {
-    let choice = FlowChoice { flow: args.file.or(args.choice.flow) };
-    let found = if choice.flow.is_none() { project::all(&super::working_dir()?) } else { Vec::new() };
-    let projects: Vec<_> = if found.is_empty() {
-        vec![choice.load()]
-    } else {
-        found.into_iter().map(|found| found.project).collect()
-    };
-    let (mut flows, mut code) = (Vec::new(), ExitCode::SUCCESS);
-    for read in
-        projects.into_iter().map(|project| project.and_then(|project| Ok((store::read(&project)?, project))))
-    {
-        match read {
-            Ok((board, project)) => {
-                choice::warn(
-                    project.warnings.iter().filter(|problem| !problem.is_error()).chain(board.warnings()),
-                );
-                flows.push((project, board));
-            }
-            Err(problem) => {
-                output::diagnostic(&problem);
-                code = ExitCode::FAILURE;
-            }
-        }
-    }
-    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-    if !args.json {
-        let texts: Vec<String> =
-            flows.iter().map(|(project, board)| describe(project, board, args.items)).collect();
-        let _ = out.write_all(texts.join("\n").as_bytes());
-    } else if !flows.is_empty() {
-        let flows = flows.iter().map(|(_, board)| FlowJson::new(board, args.items)).collect();
-        let _ = serde_json::to_writer(&mut out, &StatusJson { version: 1, flows });
-        let _ = writeln!(out);
-    }
-    let _ = out.flush();
-    // Freeing 100,000 items one by one would only delay the exit.
-    std::mem::forget(flows);
-    Ok(code)
-}
-
-#[derive(Serialize)]
-struct StatusJson<'a> {
-    version: u32,
-    flows: Vec<FlowJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct FlowJson<'a> {
-    name: &'a str,
-    loops: Vec<LoopJson<'a>>,
-}
-
-#[derive(Serialize)]
-struct LoopJson<'a> {
-    key: &'a str,
-    complete: bool,
-    counts: Counts,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    question: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    items: Option<Vec<ItemJson<'a>>>,
-}
-
-#[derive(Serialize)]
-struct ItemJson<'a> {
-    id: &'a str,
-    title: &'a str,
-    state: State,
-    line: usize,
-    parent: Option<&'a str>,
-    depends_on: Vec<&'a str>,
-    agent: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
-}
-
-impl<'a> FlowJson<'a> {
-    fn new(board: &'a Board, with_items: bool) -> Self {
-        let item = |entry: Entry<'a>| ItemJson {
-            id: entry.id(),
-            title: entry.title(),
-            state: entry.state(),
-            line: entry.line(),
-            parent: entry.parent().map(|parent| parent.id()),
-            depends_on: entry.depends_on(),
-            agent: entry.agent(),
-            reason: entry.why(),
-        };
-        let of_loop = |(index, summary): (usize, &'a BoardLoop)| LoopJson {
-            key: &summary.key,
-            complete: summary.complete,
-            counts: summary.counts,
-            question: summary.question.as_deref(),
-            items: with_items.then(|| board.entries_of(index).map(item).collect()),
-        };
-        Self { name: &board.flow().name, loops: board.loops().iter().enumerate().map(of_loop).collect() }
-    }
-}
-
-fn describe(project: &Project, board: &Board, all_items: bool) -> String {
+pub fn describe(project: &Project, board: &Board, all_items: bool) -> String {
     let live = if control::live_runs(project).is_empty() { "" } else { "  (running)" };
     let mut lines = vec![format!("{}{live}", console::style(text::clean(&project.flow.name)).bold())];
     let width = board.loops().iter().map(|summary| summary.key.len()).max().unwrap_or(0);
@@ -238,7 +109,7 @@ fn item_line(entry: Entry<'_>) -> String {
 
 fn advice(project: &Project, board: &Board) -> Vec<String> {
     let mut lines = Vec::new();
-    let breaker = control::breaker(project).unwrap_or_else(|_: Diagnostic| Default::default());
+    let breaker = control::breaker(project).unwrap_or_default();
     if breaker.state == BreakerState::Open {
         let reason = text::line(&breaker.reason, 300);
         lines.push(paint(
