@@ -6,7 +6,7 @@ use chrono::Utc;
 use tokio_util::sync::CancellationToken;
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::flow::{Loop, Permissions, Program};
+use crate::flow::{Loop, Permissions};
 use crate::journal;
 use crate::launch::{self, End};
 use crate::project::Project;
@@ -14,11 +14,8 @@ use crate::store::hourly::Hourly;
 
 /// The reply of a loop's agent, which may read the files in `cwd` and change none.
 pub async fn ask(project: &Project, spec: &Loop, name: &str, cwd: &Path, prompt: String) -> Result<String> {
-    let mut agent = spec.agent.clone();
+    let mut agent = project.agent(&spec.agent);
     (agent.permissions, agent.allowed_tools) = (Permissions::Read, Vec::new());
-    if let Program::Script(path) = &mut agent.program {
-        *path = project.path(path);
-    }
     launch::preflight(&agent, cwd)?;
     project.ensure_state()?;
     let mut hourly = Hourly::new(project);

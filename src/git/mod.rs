@@ -1,4 +1,4 @@
-//! The user's repository, through the git CLI (2.39 or later). Every call blocks.
+//! The user's repository, through the git CLI (2.38 or later). Every call blocks.
 
 mod advance;
 mod branch;

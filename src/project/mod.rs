@@ -24,7 +24,7 @@ pub use places::root;
 pub use refusal::{Fault, Refusal};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::flow::{Flow, Program};
+use crate::flow::{Agent, Flow, Program};
 
 /// A flow and where it lives. Its paths are absolute.
 #[derive(Clone, Debug)]
@@ -62,6 +62,15 @@ impl Project {
         path
     }
 
+    /// `agent`, with its script named so that any folder finds it.
+    pub fn agent(&self, agent: &Agent) -> Agent {
+        let mut agent = agent.clone();
+        if let Program::Script(path) = &mut agent.program {
+            *path = self.path(path);
+        }
+        agent
+    }
+
     /// Makes the state folder, which git then ignores.
     pub fn ensure_state(&self) -> Result<()> {
         std::fs::create_dir_all(&self.state)
@@ -83,7 +92,7 @@ impl Project {
             );
             for agent in each.fallback.iter().chain([&each.agent]) {
                 if let Program::Script(script) = &agent.program {
-                    files.push(script.clone());
+                    files.push(self.path(script));
                 }
             }
         }

@@ -166,7 +166,7 @@ pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec
     let spec = project.flow.position(&key.loop_key).map(|index| &project.flow.loops[index]);
     let branch = spec.and_then(|spec| spec.worktree.branch.as_deref());
     let mut patches = Vec::new();
-    // Asking for a target makes its branch, and looking must change nothing.
+    // The branch does not exist before the first run.
     if branch.is_none_or(|name| repo.tree_of(&format!("refs/heads/{name}")).is_ok()) {
         for commit in repo.commits_of(&repo.target(branch)?, &project.flow.name, key)? {
             patches.push(Patch { text: repo.show(&commit)?, name: commit, state: "landed" });

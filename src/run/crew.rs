@@ -9,8 +9,9 @@ use super::Console;
 use super::landing::Landing;
 use crate::attempt::{self, Checkout, Desk, Site};
 use crate::board::Board;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::diagnostic::Result;
 use crate::flow::TrackedBy;
+use crate::git::blocking;
 use crate::project::Project;
 use crate::schedule::Launch;
 use crate::work::{Conclusion, Job, Outcome};
@@ -97,13 +98,14 @@ impl Shift {
             return Ok((job, desk.unwrap_or_else(|| Desk::Checkout(Checkout::new(&self.project)))));
         };
         let (flow, agent, resumed) = (self.project.flow.name.clone(), self.agent.clone(), self.resumed);
-        let with_git = tokio::task::spawn_blocking(move || {
+        blocking(move || {
             landing.place(&mut job, resumed)?;
-            Ok((
-                job,
-                desk.map_or_else(|| Worktree::open(&landing.repo, &flow, &agent).map(Desk::isolated), Ok)?,
-            ))
-        });
-        with_git.await.map_err(|error| Diagnostic::error(error.to_string()))?
+            let desk = match desk {
+                Some(desk) => desk,
+                None => Desk::isolated(Worktree::open(&landing.repo, &flow, &agent)?),
+            };
+            Ok((job, desk))
+        })
+        .await
     }
 }

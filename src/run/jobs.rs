@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::board::{self, Board, Entry};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::flow::{Agent, Loop, Program, TrackedBy};
+use crate::flow::{Agent, Loop, TrackedBy};
 use crate::job::Key;
 use crate::project::Project;
 use crate::schedule::Launch;
@@ -34,10 +34,8 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
     progress.stage = progress.stage.min(spec.stages.len() - 1);
     let title = entry.map_or(spec.name.as_str(), |entry| entry.title());
 
-    let mut agent = launch.provider.checked_sub(1).map_or(&spec.agent, |index| &spec.fallback[index]).clone();
-    if let Program::Script(path) = &mut agent.program {
-        *path = project.path(path);
-    }
+    let agent =
+        project.agent(launch.provider.checked_sub(1).map_or(&spec.agent, |index| &spec.fallback[index]));
     let mut env = item_env(project, spec, &launch.key, title, &progress);
     env.push(("RALPH_AGENT".into(), launch.agent.clone()));
     env.push(("RALPH_AGENT_INDEX".into(), launch.agent.trim_start_matches("agent-").into()));

@@ -82,9 +82,8 @@ impl Setting {
             self.notices.push(Kind::Notice { level: Level::Info, text });
         }
         // Workers bring their own programs, but a script goes with the job.
-        for mut agent in scope().map(|(spec, _)| spec.agent.clone()) {
-            if let Program::Script(path) = &mut agent.program {
-                *path = self.project.path(path);
+        for agent in scope().map(|(spec, _)| self.project.agent(&spec.agent)) {
+            if matches!(agent.program, Program::Script(_)) {
                 launch::preflight(&agent, &self.project.root)?;
             }
         }

@@ -95,10 +95,7 @@ impl Setting {
     /// The agent CLIs and scripts that are missing or broken.
     pub fn agent_problems(&self) -> Vec<Diagnostic> {
         let (mut seen, mut problems) = (Vec::new(), Vec::new());
-        for mut agent in self.agents().cloned() {
-            if let Program::Script(path) = &mut agent.program {
-                *path = self.project.path(path);
-            }
+        for agent in self.agents().map(|agent| self.project.agent(agent)) {
             if !seen.contains(&agent.program) {
                 problems.extend(launch::preflight(&agent, &self.project.root).err());
                 seen.push(agent.program);
