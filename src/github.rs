@@ -11,6 +11,8 @@ use crate::git::Repo;
 use crate::process::{self, Exit, Next, Spec, Stream};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
+const GIT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+const KEPT_GIT_BYTES: usize = 8000;
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
 #[derive(Deserialize)]
@@ -56,23 +58,36 @@ pub struct PullRequest {
 /// Pushes the branch and opens a pull request for it. Gives what `gh` printed, which is its address.
 pub async fn pull_request(repo: &Repo, cwd: &Path, request: PullRequest) -> Result<String> {
     let PullRequest { branch, spare_branch, title, body } = request;
-    let branch = branch.as_str();
-    let git = |arguments: &[&str]| repo.git().args(arguments).text();
-    let remotes = git(&["remote"])?;
-    let mut head = branch.to_owned();
+    let remotes = repo.git().arg("remote").text()?;
+    let mut head = branch.clone();
     if let Some(remote) = remotes.lines().find(|remote| *remote == "origin").or(remotes.lines().next()) {
-        let default = git(&["symbolic-ref", "--short", &format!("refs/remotes/{remote}/HEAD")]).ok();
-        // Work that landed on the default branch is proposed, never pushed straight onto it.
-        let is_default = default
-            .map_or(["main", "master"].contains(&branch), |default| default == format!("{remote}/{branch}"));
-        if is_default || branch == "HEAD" {
+        // Work that landed on a default branch is proposed, never pushed straight onto it.
+        let listing = remote_git(repo, &["ls-remote", "--symref", "--", remote, "HEAD"]).await?;
+        let is_default = listing.lines().any(|line| line == format!("ref: refs/heads/{branch}\tHEAD"));
+        if is_default || ["main", "master", "HEAD"].contains(&branch.as_str()) {
             head = spare_branch;
         }
-        git(&["push", "--", remote, &format!("{branch}:refs/heads/{head}")])?;
+        let source = if branch == "HEAD" { branch } else { format!("refs/heads/{branch}") };
+        remote_git(repo, &["push", "--", remote, &format!("{source}:refs/heads/{head}")]).await?;
     }
     let argv =
         ["pr", "create", "--head", &head, "--title", &title, "--body-file", "-"].map(String::from).into();
     Ok(gh(cwd, argv, body.into_bytes()).await?.trim().into())
+}
+
+/// Under a guard, so that it cannot hang, and with the user's hooks, which Git LFS needs for a push.
+async fn remote_git(repo: &Repo, arguments: &[&str]) -> Result<String> {
+    let argv = ["git"].iter().chain(arguments).map(|word| word.to_string()).collect();
+    let env = vec![("GIT_TERMINAL_PROMPT".into(), "0".into())];
+    let spec =
+        Spec { argv, cwd: repo.top().into(), env, stdin: Vec::new(), timeout: GIT_TIMEOUT, idle: None };
+    let ran = process::capture(spec, &CancellationToken::new(), KEPT_GIT_BYTES).await;
+    let ran = ran.map_err(|error| Diagnostic::error(format!("cannot run git: {error}")))?;
+    match ran.exit {
+        Exit::Code(0) => Ok(ran.output),
+        Exit::TimedOut => Err(Diagnostic::error(format!("git {} timed out", arguments[0]))),
+        _ => Err(Diagnostic::error(format!("git {} failed: {}", arguments[0], ran.output.trim()))),
+    }
 }
 
 async fn gh(cwd: &Path, arguments: Vec<String>, stdin: Vec<u8>) -> Result<String> {

@@ -77,6 +77,9 @@ pub struct Progress {
     /// The commit that the work started from, and one commit on top of it with the work so far.
     pub base: Option<String>,
     pub head: Option<String>,
+    /// The gate that judged `head`, and the paths beside it then that git does not record.
+    pub gate: Option<String>,
+    pub strays: Vec<String>,
     /// Files in `head` that hold conflict markers.
     pub conflicts: Vec<String>,
     /// Only an item's first conflict costs an attempt.

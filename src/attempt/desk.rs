@@ -122,6 +122,10 @@ impl Desk {
             let checkpoint = tree.checkpoint(base(progress)?, &job.rules.own_files, &message).await?;
             *changed = checkpoint.changed;
             progress.head = (!checkpoint.empty).then_some(checkpoint.commit);
+            progress.gate = job.rules.gate.as_ref().map(|gate| gate.run.clone());
+            if progress.gate.is_some() {
+                progress.strays = tree.ready_for_gate(&job.rules.worktree).await?;
+            }
         }
         Ok(())
     }

@@ -35,6 +35,12 @@ pub async fn after(
     said: Conclusion,
     progress: &mut Progress,
 ) -> Result<Conclusion> {
+    // In the checkout files stay whatever the verdict, so they must be sound under any that ends the item.
+    if matches!((&said, desk), (Conclusion::Skipped(_) | Conclusion::Again, Desk::Checkout(_)))
+        && let Some(refusal) = tampering(job, desk, progress).await?
+    {
+        return Ok(refusal);
+    }
     match said {
         Conclusion::Passed => finished(job, desk, site, progress).await,
         Conclusion::Skipped(_) => {

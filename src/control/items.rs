@@ -124,12 +124,15 @@ pub fn answer(project: &Project, name: &str, text: &str) -> Result<Key> {
 pub fn undo(project: &Project, name: &str) -> Result<(Key, Vec<String>)> {
     let mut books = Books::open(project)?;
     let key = books.board.resolve(name)?;
-    let branch = books.entry(&key)?.spec().worktree.branch.clone();
+    let entry = books.entry(&key)?;
     let repo = Repo::discover(&project.root).map_err(|absent| {
         Diagnostic::error(format!("nothing can be undone: {absent}"))
             .help(format!("`ralph retry {name}` reopens it"))
     })?;
-    let target = repo.target(branch.as_deref())?;
+    let target = repo.target(entry.spec().worktree.branch.as_deref())?;
+    if entry.state() != State::Done {
+        merge::refuse_namesake(&repo, &target, &project.flow.name, &key, entry.title())?;
+    }
     let mut reverts = Vec::new();
     books.reopen(std::slice::from_ref(&key), None, || {
         reverts = merge::undo(&repo, &target, &project.flow.name, &key)?;

@@ -70,16 +70,41 @@ impl Repo {
     }
 
     /// Points a branch at `commit` and returns its name, which is `name` as far as git allows.
+    /// A branch that a person has moved is left as it is.
     pub fn keep_branch(&self, name: &str, commit: &str) -> Result<String> {
-        let keep = |name: String| self.git().args(["branch", "-f", "--", &name, commit]).run().map(|()| name);
-        let [nested, flat] = spellings(name);
-        keep(nested).or_else(|_| keep(flat))
+        let names = spellings(name);
+        let point =
+            |name: &str| self.git().args(["branch", "--create-reflog", "-f", "--", name, commit]).run();
+        let existing = self.existing(&names);
+        let is_free = |name: &&String| !existing.contains(name) || self.is_as_kept(name);
+        if let Some(name) = names.iter().filter(is_free).find(|name| point(name).is_ok()) {
+            return Ok(name.clone());
+        }
+        let spare = format!("{}-{commit:.8}", names[1]);
+        point(&spare).map(|()| spare)
     }
 
-    /// Deletes what [`Self::keep_branch`] made, unless it is checked out.
+    /// Deletes what [`Self::keep_branch`] made, unless it is checked out or a person has moved it.
     pub fn delete_branch(&self, name: &str) {
-        // At most one of the spellings exists, so git always reports a failure.
-        let _ = self.git().args(["branch", "-D", "--"]).args(spellings(name)).run();
+        for name in self.existing(&spellings(name)).iter().filter(|name| self.is_as_kept(name)) {
+            let _ = self.git().args(["branch", "-D", "--", name]).run();
+        }
+    }
+
+    fn existing(&self, branches: &[String]) -> Vec<String> {
+        let references = branches.iter().map(|name| format!("refs/heads/{name}"));
+        let listing =
+            self.git().args(["for-each-ref", "--format=%(refname:lstrip=2)"]).args(references).text();
+        let listing = listing.unwrap_or_default();
+        branches.iter().filter(|name| listing.lines().any(|line| line == name.as_str())).cloned().collect()
+    }
+
+    /// Whether the branch was last moved as [`Self::keep_branch`] does it: by `git branch`, to a full id.
+    fn is_as_kept(&self, branch: &str) -> bool {
+        let ask = ["log", "--walk-reflogs", "-1", "--no-show-signature", "--format=%H %gs"];
+        let last =
+            self.git().args(ask).args([&format!("refs/heads/{branch}"), "--"]).text().unwrap_or_default();
+        last.split_once(" branch: ").is_some_and(|(commit, how)| how.ends_with(commit))
     }
 }
 

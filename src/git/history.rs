@@ -45,7 +45,8 @@ pub fn one_line(text: &str) -> String {
 }
 
 impl Repo {
-    /// The commits that an item landed and that nobody has reverted, oldest first.
+    /// The commits that an item landed and that nobody has reverted, oldest first. Ids are used again
+    /// in a new checklist or after an archive, so those before a commit of another title are left out.
     pub fn commits_of(&self, target: &Target, flow: &str, key: &Key) -> Result<Vec<String>> {
         let signs = [Trailer::Item(key).line(), Trailer::Undo(key).line(), REVERTS.into()];
         let log = self
@@ -55,7 +56,7 @@ impl Repo {
             .args([&target.reference(), "--"])
             .bytes()?;
         let mut reverted = HashSet::new();
-        let mut commits = Vec::new();
+        let (mut commits, mut latest_subject) = (Vec::new(), None);
         for record in records(&log).map(String::from_utf8_lossy) {
             let Some((commit, message)) = record.trim_start().split_once(' ') else { continue };
             if reverted.contains(commit) {
@@ -66,6 +67,10 @@ impl Repo {
                 break;
             }
             if is_ours(Trailer::Item(key)) {
+                let subject = message.lines().next().unwrap_or_default();
+                if latest_subject.get_or_insert_with(|| subject.to_owned()).as_str() != subject {
+                    break;
+                }
                 commits.push(commit.to_owned());
             }
             let named = message.lines().filter_map(|line| line.strip_prefix(REVERTS)?.get(..commit.len()));
@@ -73,6 +78,10 @@ impl Repo {
         }
         commits.reverse();
         Ok(commits)
+    }
+
+    pub fn subject(&self, commit: &str) -> Result<String> {
+        self.git().args(["rev-list", "--no-walk", "--no-commit-header", "--format=%s", commit, "--"]).text()
     }
 
     /// A commit's message and patch, cut short if it is huge.

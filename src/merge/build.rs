@@ -3,6 +3,7 @@
 use super::{Landing, Request};
 use crate::diagnostic::Result;
 use crate::git::{Repo, Trailer, one_line};
+use crate::job::Key;
 
 const MAX_SUBJECT_BYTES: usize = 200;
 
@@ -71,8 +72,8 @@ impl Stack {
     }
 }
 
-fn subject(request: &Request) -> String {
-    shortened(one_line(&format!("{}: {}", request.key.label(), request.title)))
+pub fn subject(key: &Key, title: &str) -> String {
+    shortened(one_line(&format!("{}: {title}", key.label())))
 }
 
 fn shortened(mut text: String) -> String {
@@ -84,12 +85,13 @@ fn shortened(mut text: String) -> String {
 
 fn item_message(flow: &str, request: &Request, body: &str) -> String {
     let trailers = [Trailer::Flow(flow), Trailer::Item(&request.key), Trailer::Job(&request.job)];
-    message(&subject(request), body, &trailers)
+    message(&subject(&request.key, &request.title), body, &trailers)
 }
 
 fn batch_message(flow: &str, requests: &[&Request]) -> String {
     let ids: Vec<&str> = requests.iter().map(|request| request.key.label()).collect();
-    let list: String = requests.iter().map(|request| format!("- {}\n", subject(request))).collect();
+    let list: String =
+        requests.iter().map(|request| format!("- {}\n", subject(&request.key, &request.title))).collect();
     message(&shortened(one_line(&format!("Land {}", ids.join(", ")))), &list, &[Trailer::Flow(flow)])
 }
 

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::line::Line;
 use self::round::Lander;
-pub use self::undo::undo;
+pub use self::undo::{refuse_namesake, undo};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{self, Gate};
 use crate::git::{Repo, Target};
@@ -35,9 +35,12 @@ pub struct Request {
     pub title: String,
     pub job: String,
     pub base: String,
-    /// A checkpoint on top of `base`, which has passed `gate`.
+    /// A checkpoint on top of `base`, which has passed `gate` unless `gate_is_new`.
     pub head: String,
     pub gate: Option<Gate>,
+    pub gate_is_new: bool,
+    /// Paths that lay beside `head` when it passed, and that git does not record.
+    pub strays: Vec<String>,
     pub worktree: flow::Worktree,
     pub env: Vec<(String, String)>,
     pub cancel: CancellationToken,

@@ -81,7 +81,7 @@ impl Lander {
         if batch.tickets.is_empty() {
             return Ok(());
         }
-        if !stack.is_proven {
+        if !stack.is_proven || self.doubts(&batch.tickets[0].request) {
             let ran = self.test(&stack.commit, &batch.requests()).await?;
             if ran.cancelled {
                 return Ok(());
@@ -100,6 +100,13 @@ impl Lander {
             }
         }
         self.advance(batch, tip, stack.commit).await
+    }
+
+    /// Whether a pass in the agent's worktree may not hold elsewhere. What the queue's worktree has
+    /// too came from the gate or the setup.
+    fn doubts(&self, request: &Request) -> bool {
+        let is_here = |path: &String| self.worktree.as_ref().is_some_and(|own| own.cwd().join(path).exists());
+        request.gate.is_some() && (request.gate_is_new || !request.strays.iter().all(is_here))
     }
 
     async fn tip(&self) -> Result<String> {

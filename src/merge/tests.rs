@@ -37,6 +37,8 @@ impl Bench {
             base: self.scratch.tip(),
             head: self.scratch.work(line),
             gate: gate(GATE),
+            gate_is_new: false,
+            strays: Vec::new(),
             worktree: flow::Worktree::default(),
             env: Vec::new(),
             cancel: CancellationToken::new(),

@@ -30,6 +30,18 @@ pub fn undo(repo: &Repo, target: &Target, flow: &str, key: &Key) -> Result<Vec<S
     }
 }
 
+/// For an item that is not done: commits under its id and another title are those of an earlier item.
+pub fn refuse_namesake(repo: &Repo, target: &Target, flow: &str, key: &Key, title: &str) -> Result<()> {
+    let Some(commit) = repo.commits_of(target, flow, key)?.pop() else { return Ok(()) };
+    let landed = repo.subject(&commit)?;
+    if landed == build::subject(key, title) {
+        return Ok(());
+    }
+    let problem =
+        format!("cannot undo {}: it is not done, and what landed under its id is \"{landed}\"", key.label());
+    Err(Diagnostic::error(problem).help(format!("if you do mean that, run `git revert {commit:.12}`")))
+}
+
 fn revert(repo: &Repo, flow: &str, key: &Key, commit: &str, onto: &str) -> Result<String> {
     let inverse = repo.draft_commit(&format!("{commit}^^{{tree}}"), commit, "The inverse")?;
     let merged = repo.merge(commit, &inverse, &format!("{onto}^{{tree}}"))?;

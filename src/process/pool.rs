@@ -20,6 +20,9 @@ use super::{nursery, own_program};
 /// These open the server that hands out jobs, so no agent or gate inherits them.
 const WITHHELD: [&str; 2] = ["RALPH_REMOTE_PASSWORD", "RALPH_REMOTE_TOKEN"];
 
+/// Git sets these for a hook or an alias. They would send an agent's commits to the user's branch.
+const OTHER_CHECKOUT: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
 static IDLE: Mutex<Vec<UnixStream>> = Mutex::new(Vec::new());
 static NURSERY: Mutex<Option<(UnixStream, Child)>> = Mutex::new(None);
 
@@ -99,7 +102,7 @@ fn start_nursery() -> io::Result<(UnixStream, Child)> {
     let (ours, theirs) = UnixStream::pair()?;
     let mut command = Command::new(own_program());
     command.arg(nursery::ARGUMENT).current_dir("/");
-    for name in WITHHELD {
+    for name in WITHHELD.into_iter().chain(OTHER_CHECKOUT) {
         command.env_remove(name);
     }
     command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());

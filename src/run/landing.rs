@@ -89,15 +89,28 @@ impl Landing {
             return Ok(Landed::Yes { commit: None });
         };
         let env = jobs::item_env(project, spec, &key, &title, &progress);
+        let (started_from, strays) = (base.clone(), progress.strays.clone());
+        let gate_is_new = progress.gate.as_ref() != spec.gate.as_ref().map(|gate| &gate.run);
         let (landing, gate) = (self.clone(), spec.gate.clone());
         // If the run dies between moving the branch and ticking, this tells the next one that it landed.
         let fence = Arc::new(move |commit: &str| {
             landing.note_green(commit, gate.as_ref());
             claim.commit(Progress { landing: Some(commit.into()), ..progress.clone() }).unwrap_or(false)
         });
-        let (job, gate, worktree) = (format!("{run}/{key}"), spec.gate.clone(), spec.worktree.clone());
-        let request =
-            merge::Request { key: key.clone(), title, job, base, head, gate, worktree, env, cancel, fence };
+        let request = merge::Request {
+            key: key.clone(),
+            title,
+            job: format!("{run}/{key}"),
+            base,
+            head,
+            gate: spec.gate.clone(),
+            gate_is_new,
+            strays: strays.clone(),
+            worktree: spec.worktree.clone(),
+            env,
+            cancel,
+            fence,
+        };
         Ok(match self.queue.land(request).await {
             merge::Landing::Landed { commit } => {
                 let (repo, kept) = (self.repo.clone(), self.branch_for(&key));
@@ -111,9 +124,8 @@ impl Landing {
                 Landed::SentBack { base, head, conflicts: files, reason, detail: detail.into() }
             }
             merge::Landing::Red { base, head, feedback } => {
-                let reason = "the gate fails once this is merged with work that landed first".into();
-                let detail =
-                    format!("That work is now in your files too. Make both pass together.\n\n{feedback}");
+                let (reason, advice) = why_red(base != started_from, &strays);
+                let detail = format!("{advice}\n\n{feedback}");
                 Landed::SentBack { base, head, conflicts: Vec::new(), reason, detail }
             }
             merge::Landing::Obstructed(reason) => Landed::Obstructed(reason),
@@ -130,6 +142,29 @@ impl Landing {
     pub fn keep(&self, key: &Key, head: &str) -> Option<String> {
         self.repo.keep_branch(&self.branch_for(key), head).ok()
     }
+}
+
+/// Why work that passed in its worktree is sent back, and what its agent is to do.
+fn why_red(is_merged: bool, strays: &[String]) -> (String, String) {
+    let (reason, advice) = if is_merged {
+        (
+            "the gate fails once this is merged with work that landed first",
+            "That work is now in your files too. Make both pass together.",
+        )
+    } else {
+        (
+            "the gate fails in a clean checkout of this work",
+            "Make it pass with only the files that git records.",
+        )
+    };
+    if strays.is_empty() {
+        return (reason.into(), advice.into());
+    }
+    let cure = "If the gate needs one, add it with `git add -f`, or mend the ignore file.";
+    (
+        reason.into(),
+        format!("{advice} These are ignored or empty, and do not land: {}. {cure}", strays.join(", ")),
+    )
 }
 
 /// Squares what an earlier run left in a claim with the repository as it is now.

@@ -25,3 +25,7 @@ pub fn is_in_cache(path: &Path) -> bool {
 pub fn tagged_by(file: &Path) -> Option<&Path> {
     file.parent().filter(|_| TAGS.iter().any(|tag| file.ends_with(tag)))
 }
+
+pub fn holds_packages(folder: &Path) -> bool {
+    folder.ends_with("node_modules") || folder.join("pyvenv.cfg").exists()
+}

@@ -4,10 +4,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::folder::{Folder, remove};
+use super::{caches, in_place};
 use crate::diagnostic::Result;
 use crate::git::{Difference, differences, one_line, path_from, records};
 
 const MAX_SUBJECTS: &str = "--max-count=50";
+const MAX_STRAYS: usize = 50;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
@@ -49,6 +51,18 @@ impl Folder {
         self.git().args(["update-ref", "--no-deref", "HEAD", &commit]).run()?;
         self.at.clone_from(&commit);
         Ok(Checkpoint { commit, tree, changed, empty })
+    }
+
+    /// Ignored files and empty folders, without caches. With packages that no setup would install
+    /// elsewhere there are none, as the gate can then pass in this worktree alone.
+    pub fn strays(&self, has_setup: bool) -> Result<Vec<String>> {
+        let listing = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
+        let paths: Vec<PathBuf> = records(&listing).map(path_from).collect();
+        if !has_setup && paths.iter().any(|path| caches::holds_packages(&self.path.join(path))) {
+            return Ok(Vec::new());
+        }
+        let is_stray = |path: &&PathBuf| !in_place::is_nobodys_work(&self.path.join(path), true);
+        Ok(paths.iter().filter(is_stray).take(MAX_STRAYS).map(|path| self.repo.relative(path)).collect())
     }
 
     /// Scaffolding tools run `git init` in the folders that they make. Git would refuse such a

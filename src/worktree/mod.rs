@@ -104,6 +104,17 @@ impl Worktree {
         self.with_folder(move |folder| folder.checkpoint(&base, &own_files, &message)).await
     }
 
+    /// After a checkpoint, undoes the agent's changes to copied files. Gives the paths that a gate
+    /// will see although they cannot land, from the project's root.
+    pub async fn ready_for_gate(&mut self, settings: &flow::Worktree) -> Result<Vec<String>> {
+        let settings = settings.clone();
+        self.with_folder(move |folder| {
+            folder.copy_in(&settings.copy)?;
+            folder.strays(settings.setup.is_some())
+        })
+        .await
+    }
+
     /// The files that differ between two commits and may hold tests.
     pub async fn test_changes(&self, from: &str, to: &str, matcher: &Matcher) -> Result<Vec<Change>> {
         let (repo, from, to, matcher) = (self.repo.clone(), from.to_owned(), to.to_owned(), matcher.clone());
