@@ -72,6 +72,9 @@ pub struct Args {
     output_format: Option<String>,
     #[arg(long, hide = true)]
     session_expiry: Option<u32>,
+    /// Set by the process that starts this command again in the background.
+    #[arg(long, hide = true)]
+    run_id: Option<String>,
 }
 
 /// Names a flag that we lack, which says more than a usage error would.
@@ -137,7 +140,7 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     run::start(
         project,
         vec![0],
-        &run::Args { dry_run: args.dry_run, pr: args.create_pr, ..run::Args::default() },
+        &run::Args { dry_run: args.dry_run, pr: args.create_pr, run_id: args.run_id, ..run::Args::default() },
     )
 }
 

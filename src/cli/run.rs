@@ -14,6 +14,7 @@ use crate::control::{self, MAX_AGENTS};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Overrides, parse_duration};
 use crate::project::{self, Project};
+use crate::report::Commands;
 use crate::run::{self, Console, Options, Remote, Setting};
 use crate::{process, store};
 
@@ -232,7 +233,9 @@ fn detach(project: &Project, json: bool) -> Result<ExitCode> {
         output::line(serde_json::json!({ "version": 1, "type": "detached", "run": run }));
     } else {
         output::line(format!("Run {run} goes on in the background."));
-        output::line("Watch it with `ralph monitor` or `ralph status`, and end it with `ralph stop`.");
+        let commands = Commands::new(project);
+        let (monitor, stop) = (commands.plain("monitor"), commands.plain("stop"));
+        output::line(format!("Watch it with `{monitor}`, and end it with `{stop}`."));
     }
     Ok(ExitCode::SUCCESS)
 }

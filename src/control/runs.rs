@@ -72,7 +72,9 @@ pub fn start_in(project: &Project, cwd: &Path, command_line: &[String]) -> Resul
     let spawn = || {
         std::fs::create_dir_all(log.parent().unwrap_or(&log))?;
         let program = std::env::current_exe()?.display().to_string();
-        let argv = [&[program], command_line, &[format!("--run-id={run}")]].concat();
+        let mut argv = [&[program], command_line].concat();
+        let end_of_flags = argv.iter().position(|word| word == "--").unwrap_or(argv.len());
+        argv.insert(end_of_flags, format!("--run-id={run}"));
         process::detach(&argv, cwd, &log)
     };
     let pid = spawn().map_err(|error| Diagnostic::io("start a run with its output in", &log, &error))?;

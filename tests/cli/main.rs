@@ -19,6 +19,7 @@ mod claude_code;
 mod crashes;
 mod dashboard;
 mod demo;
+mod detached;
 mod false_done;
 mod faults;
 mod finding;
