@@ -11,11 +11,6 @@ use crate::project::Project;
 use crate::tracker::Mark;
 use crate::work::Verdict;
 
-/// The item that a person means by `ID` or `LOOP/ID`.
-pub fn resolve(project: &Project, name: &str) -> Result<Key> {
-    Books::open(project)?.board.resolve(name)
-}
-
 /// The loop that a person names, or else the first with a tracker.
 pub fn loop_for_items(project: &Project, loop_word: Option<&str>) -> Result<usize> {
     let flow = &project.flow;

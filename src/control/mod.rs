@@ -4,7 +4,7 @@ mod books;
 mod items;
 mod runs;
 
-pub use self::items::{add, answer, loop_for_items, resolve, retry, retry_failed, skip, undo};
+pub use self::items::{add, answer, loop_for_items, retry, retry_failed, skip, undo};
 pub use self::runs::{
     MAX_AGENTS, breaker, live_runs, reset_breaker, set_agents, start, start_in, stop, stop_at,
 };

@@ -90,11 +90,6 @@ impl Repo {
             self.git().args(PATCH).args(["--pretty=medium", "--always", "--end-of-options", commit, "--"]);
         git.text().map(capped)
     }
-
-    /// The patch between two commits, cut short if it is huge.
-    pub fn diff(&self, base: &str, head: &str) -> Result<String> {
-        self.git().args(PATCH).args(["--end-of-options", base, head, "--"]).text().map(capped)
-    }
 }
 
 fn capped(mut patch: String) -> String {

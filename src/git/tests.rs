@@ -72,7 +72,7 @@ fn work_catches_up_with_a_branch_whose_history_was_rewritten() {
     scratch.sh("git rm -q dropped && touch b && git add b && git commit -q --amend -m Rewritten");
     let caught_up = repo.catch_up(&base, &head, &scratch.tip()).unwrap().unwrap();
     assert_eq!(scratch.files(&caught_up), ["a", "b"]);
-    assert!(repo.diff("main", &caught_up).unwrap().ends_with("-1\n+2"));
+    assert!(repo.show(&caught_up).unwrap().ends_with("-1\n+2"));
     assert!(repo.show(&caught_up).unwrap().contains("Author: ralph <"));
     scratch.sh("echo 3 > a && git commit -qam Clash");
     assert_eq!(repo.catch_up(&base, &head, &scratch.tip()).unwrap(), None);
