@@ -30,13 +30,14 @@ fn killed_at_random_moments_each_item_lands_exactly_once() {
     let mut random = fastrand::Rng::with_seed(7);
     let mut killed = 0;
     while killed < kills {
-        // Kills follow the work, so that they fall on all of it however fast the machine is.
-        let launches =
-            project.noted("pids").len() + random.usize(..=(count / kills).saturating_sub(1) * 3 / 2);
+        // Kills follow the ticks, so that they fall on all of the work however fast the machine is.
+        // Following launches would end each run before its merge queue had landed anything.
+        let ticks = || project.read("tasks.md").matches("[x]").count();
+        let goal = ticks() + random.usize(..=(count / kills).saturating_sub(1) * 3 / 2);
         let mut run = project.spawn(&args);
         // A soak at low priority may stand still for minutes beside a build.
         let give_up = Instant::now() + Duration::from_secs(600);
-        while !run.has_ended() && project.noted("pids").len() < launches {
+        while !run.has_ended() && ticks() < goal {
             assert!(Instant::now() < give_up, "stuck after {killed} kills:\n{}", run.output());
             std::thread::sleep(Duration::from_millis(20));
         }
