@@ -41,6 +41,13 @@ pub fn stays_inside(reader: &Reader, at: &At, key: &str, path: &Path) -> Result<
     Err(reader.error(at, message).help("write a path relative to the project's root, without `..`"))
 }
 
+pub fn globs(reader: &Reader, at: &At, globs: &[String]) -> Result<()> {
+    match globs.iter().find_map(|glob| globset::Glob::new(glob).err()) {
+        Some(error) => Err(reader.error(at, error.to_string()).help("write a glob such as `src/**`")),
+        None => Ok(()),
+    }
+}
+
 pub fn one_loop(reader: &Reader, built: &Loop, written: &keys::Loop) -> Result<()> {
     let at = At::of_loop(&built.key);
     let refuse = |key: &str, message: &str, help: &str| Err(reader.error(&at.key(key), message).help(help));
@@ -88,6 +95,13 @@ pub fn one_loop(reader: &Reader, built: &Loop, written: &keys::Loop) -> Result<(
     if strategy == Some("isolated") && !has_items {
         let problem = reader.warning(&at.key("worktree").key("strategy"), "this loop works in your checkout");
         reader.note(problem.help(format!("for worktrees, {NEEDS_ENGINE}")));
+    }
+    if built.protect && built.tracked_by == TrackedBy::Agent {
+        let problem = reader.warning(
+            &at.key("protect"),
+            format!("`protect` has no effect on {}, whose agent keeps the tracker", built.key),
+        );
+        reader.note(problem.help("to have its tests guarded, set `tracked_by: engine`"));
     }
     if written.stages.iter().flatten().next().is_some() {
         stages(reader, &at.key("stages"), built)

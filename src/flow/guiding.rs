@@ -149,11 +149,7 @@ fn step(reader: &Reader, at: &At, written: &LoopStep, unnamed: String) -> Result
     let act = act(reader, at, written)?;
     let is_call = matches!(act, Act::Call(_));
     let when_changed = written.when_changed.clone().unwrap_or_default();
-    if let Some(error) = when_changed.iter().find_map(|glob| globset::Glob::new(glob).err()) {
-        return Err(reader
-            .error(&at.key("when_changed"), error.to_string())
-            .help("write a glob such as `src/**`"));
-    }
+    checks::globs(reader, &at.key("when_changed"), &when_changed)?;
     let when = filled(&written.when);
     if when.as_deref().is_some_and(|expression| !is_expression(expression)) {
         let problem = reader.error(&at.key("when"), "this condition cannot be read");

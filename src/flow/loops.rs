@@ -2,7 +2,10 @@
 
 use std::num::NonZeroU32;
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
+
+use regex::Regex;
 
 use super::keys::{self, File, MultiAgent, Shared};
 use super::model::{Gate, Loop, Overrides, Setting, Source, Stage, TrackedBy, Worktree};
@@ -70,7 +73,7 @@ impl Scope<'_> {
             prefix: Some(self.prefix(key, written)),
             tracked_by,
             stages: stages(written, team.keeps_stage_models),
-            completion: filled(&written.completion),
+            completion: written.completion.as_deref().and_then(bare_phrase),
             multi_agent,
             max_agents,
             agent_placeholder,
@@ -80,7 +83,7 @@ impl Scope<'_> {
             stale: Duration::from_secs(stale.map_or(STALE_SECONDS, NonZeroU32::get).into()),
             lock_file: lock_file.or(beside_tracker).filter(|_| by_agent),
             gate: self.gate(&layers)?,
-            tests: layers.get(|shared| shared.tests.clone()).unwrap_or_default(),
+            tests: self.tests(&layers)?,
             protect: layers.get(|shared| shared.protect).unwrap_or(false),
             allow_skip: written.allow_skip.unwrap_or(false),
             for_each: filled(&written.for_each),
@@ -168,6 +171,12 @@ impl Scope<'_> {
         Ok(gate(self.reader.command(line, &at)?, report))
     }
 
+    fn tests(&self, layers: &Layers) -> Result<Vec<String>> {
+        let Some((at, globs)) = layers.find(|shared| shared.tests.clone()) else { return Ok(Vec::new()) };
+        checks::globs(self.reader, &at.key("tests"), &globs)?;
+        Ok(globs)
+    }
+
     fn worktree(&self, layers: &Layers, may_isolate: bool) -> Result<Worktree> {
         let strategy = layers.get(|shared| shared.worktree.as_ref()?.strategy.as_deref());
         let written = layers.find(|shared| filled(&shared.worktree.as_ref()?.setup));
@@ -190,6 +199,13 @@ impl Scope<'_> {
             branch: layers.get(|shared| filled(&shared.worktree.as_ref()?.branch)),
         })
     }
+}
+
+/// A flow may give its completion phrase with the tags around it.
+fn bare_phrase(written: &str) -> Option<String> {
+    static TAGS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("(?i)</?promise>").expect("the pattern is valid"));
+    filled(&Some(TAGS.replace_all(written, "").into()))
 }
 
 fn stages(written: &keys::Loop, keep_models: bool) -> Vec<Stage> {

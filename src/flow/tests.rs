@@ -331,3 +331,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_guard_that_cannot_hold_is_told_before_any_launch() {
+    refused(&one_loop("tests: ['a/[b']"), 5, "a/[b");
+    let told = notes(&one_loop("protect: true\n    tracked_by: agent"));
+    assert!(told.len() == 1 && told[0].contains(":5: `protect` has no effect"), "{told:?}");
+}
+
+#[test]
+fn a_completion_phrase_may_come_in_its_tags() {
+    let flow = clean(&one_loop("completion: <Promise> All done </Promise>"));
+    assert_eq!(flow.loops[0].completion.as_deref(), Some("All done"));
+}

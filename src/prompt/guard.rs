@@ -199,11 +199,12 @@ impl<'a> Guard<'a> {
 
     fn note_mentions(&mut self, inner: &str) {
         let mentions = &mut self.out.mentions;
+        // Asking whether there is an item, or feedback, does not show it.
+        let only_asks = ["#if", "#unless", "else"].iter().any(|keyword| inner.starts_with(keyword));
         for word in words(inner) {
-            mentions.item |= word.starts_with("item.") || (word == "item" && !inner.starts_with("#if"));
+            mentions.item |= word.starts_with("item.") || (word == "item" && !only_asks);
             mentions.stage |= word == "stage";
-            // Asking whether there is feedback does not show it.
-            mentions.feedback |= word == "feedback" && !inner.starts_with(['#', 'e']);
+            mentions.feedback |= word == "feedback" && !only_asks;
         }
     }
 

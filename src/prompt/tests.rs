@@ -165,3 +165,13 @@ proptest! {
         prop_assert_eq!(fill(&text, &context()), text);
     }
 }
+
+#[test]
+fn asking_whether_there_is_an_item_does_not_show_it() {
+    let context = Context { rules: Some(Rules::default()), ..context() };
+    for template in
+        ["{{#if item}}x{{/if}}", "{{#unless item}}x{{/unless}}", "{{#if feedback}}{{else if item}}x{{/if}}"]
+    {
+        assert!(fill(template, &context).contains("TC-1: a<b"), "{template}");
+    }
+}

@@ -131,7 +131,8 @@ fn shorten(text: &str, bytes: usize) -> String {
 
 /// The one thing that the reply promises. Saying it twice is fine; saying two things is not.
 fn the_promise(tags: &[&Tag], completion: Option<&str>) -> Result<Option<Promise>, String> {
-    let phrase = completion.map(phrase_in).filter(|phrase| !phrase.is_empty());
+    let phrase =
+        completion.map(|phrase| markdown::squeeze(phrase).to_lowercase()).filter(|phrase| !phrase.is_empty());
     let mut promises = tags.iter().filter_map(|tag| read_promise(tag.content, phrase.as_deref()));
     let Some(first) = promises.next() else {
         return tags.first().map_or(Ok(None), |tag| {
@@ -147,12 +148,6 @@ fn the_promise(tags: &[&Tag], completion: Option<&str>) -> Result<Option<Promise
         }
         None => Ok(Some(first)),
     }
-}
-
-/// A flow may give its phrase with the tags around it.
-fn phrase_in(completion: &str) -> String {
-    let phrase = markdown::squeeze(completion).to_lowercase();
-    phrase.trim_start_matches("<promise>").trim_end_matches("</promise>").trim().into()
 }
 
 fn read_promise(content: &str, phrase: Option<&str>) -> Option<Promise> {

@@ -125,6 +125,7 @@ pub fn abridge(text: &str, bytes: usize) -> String {
 /// The last lines that a gate's command printed, to follow a sentence,
 /// without the words that introduce it to an agent.
 pub fn gate_ending(feedback: &str) -> String {
+    // The gate writes "Its output:" or "The end of its output:".
     let printed = feedback.split_once("ts output:\n").map_or("", |(_, printed)| printed);
     let lines: Vec<_> = printed.lines().filter(|line| !line.trim().is_empty()).collect();
     let last = &lines[lines.len().saturating_sub(3)..];
