@@ -125,7 +125,8 @@ async fn launch_for_text(
             outcome.summary = reply::for_a_person(&text);
             let reply = reply::parse(&text, &job.prompt, job.rules.completion.as_deref());
             outcome.decisions.clone_from(&reply.decisions);
-            outcome.test_only = reply.status.as_ref().is_some_and(|status| status.test_only);
+            outcome.test_only =
+                reply.status.as_ref().is_some_and(|status| status.test_only && !status.tests_failing);
             Ok((reply, text))
         }
         End::Failed(reason) => Err(failed(Ending::AgentFailed, reason)),

@@ -1,10 +1,10 @@
 //! Turns what happened to an item into edits of the files that record it.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-use super::{Board, Entry, Standing, turns};
+use super::{Board, Standing, turns};
 use crate::flow::TrackedBy;
 use crate::job::{Key, NewItem, State};
 use crate::tracker::Edit;
@@ -34,6 +34,11 @@ pub enum Change {
     Settle {
         key: Key,
         verdict: Verdict,
+    },
+    /// Follows an item's tick, and leaves open the steps that its agent was not `shown`.
+    SpareSteps {
+        key: Key,
+        shown: HashSet<String>,
     },
     Reopen {
         key: Key,
@@ -68,12 +73,16 @@ pub struct Page {
     /// Id, title and body of sections to append to the first data file.
     pub sections: Vec<(String, String, String)>,
     pub standing: Option<Standing>,
-    last_number: Option<u64>,
+    pub(super) last_number: Option<u64>,
 }
 
 impl Page {
     pub fn is_blank(&self) -> bool {
         self.edits.is_empty() && self.sections.is_empty() && self.standing.is_none()
+    }
+
+    fn reopens(&self, item: &str) -> bool {
+        self.edits.iter().any(|edit| matches!(edit, Edit::Reopen { id, .. } if id == item))
     }
 
     pub fn adds_items(&self) -> bool {
@@ -111,6 +120,12 @@ impl<'a> Plan<'a> {
                 }
             }
             Change::Settle { key, verdict } => self.settle(key, verdict),
+            Change::SpareSteps { key, shown } => {
+                let steps = self.board.entry(key).into_iter().flat_map(|entry| entry.open_steps());
+                for step in steps.filter(|step| !shown.contains(step.title())) {
+                    self.edit(&step.key(), |id| Edit::Reopen { id, hint: None });
+                }
+            }
             Change::Reopen { key, .. } if key.is_whole_loop() => {
                 self.standing(&key.loop_key, |standing| {
                     *standing =
@@ -160,8 +175,7 @@ impl<'a> Plan<'a> {
 
     fn show(&mut self, key: &Key, agent: &str, stage: &str, takes_over: Option<&str>, at: String) {
         let Some(entry) = self.board.entry(key) else { return };
-        let unticked_now = |edit: &Edit| matches!(edit, Edit::Reopen { id, .. } if *id == key.id);
-        if !entry.is_unsettled() && !self.pages[entry.loop_index()].edits.iter().any(unticked_now) {
+        if !entry.is_unsettled() && !self.pages[entry.loop_index()].reopens(&key.id) {
             return;
         }
         let (mut in_row, mut in_line) = (stage.to_owned(), stage.to_owned());
@@ -192,9 +206,9 @@ impl<'a> Plan<'a> {
             self.catch_up(&key.loop_key, |items| question.is_none() && items == 0);
             self.standing(&key.loop_key, |standing| (standing.question, standing.answer) = (question, None));
         }
-        let ticked = self.board.entry(key).is_some_and(|entry| entry.state().is_closed());
-        let unticked_now = |edit: &Edit| matches!(edit, Edit::Reopen { id, .. } if *id == key.id);
-        let ticked = ticked && !self.pages.iter().flat_map(|page| &page.edits).any(unticked_now);
+        let ticked = self.board.entry(key).is_some_and(|entry| {
+            entry.state().is_closed() && !self.pages[entry.loop_index()].reopens(&key.id)
+        });
         match verdict {
             Verdict::Done { items } => {
                 self.add_from(key, items, |_| true);
@@ -216,103 +230,4 @@ impl<'a> Plan<'a> {
             }
         }
     }
-
-    fn add_from(&mut self, source: &Key, items: &[NewItem], stands: fn(&Entry<'_>) -> bool) -> Vec<String> {
-        let own = self.board.flow.position(&source.loop_key).unwrap_or(0);
-        self.add(own, Some(source), items, &[], stands)
-    }
-
-    /// Adds items and gives their ids. One that `source` already led to, and that still
-    /// `stands`, is not added twice, so a verdict can be recorded again after a crash.
-    fn add(
-        &mut self,
-        home: usize,
-        source: Option<&Key>,
-        items: &[NewItem],
-        after: &[String],
-        stands: fn(&Entry<'_>) -> bool,
-    ) -> Vec<String> {
-        let board = self.board;
-        let origin = source.and_then(|key| board.entry(key)).filter(|_| !items.is_empty());
-        let earlier = origin.into_iter().flat_map(|origin| {
-            board.entries().filter(move |entry| entry.source().is_some_and(|from| from.index == origin.index))
-        });
-        let earlier: HashMap<_, _> =
-            earlier.filter(stands).map(|entry| ((entry.loop_index(), entry.title()), entry.id())).collect();
-
-        let mut names = Vec::new();
-        let mut fresh = Vec::new();
-        let mut real_ids = HashMap::new();
-        for item in items {
-            let index = item.to.as_ref().and_then(|key| board.flow.position(key)).unwrap_or(home);
-            let id = match earlier.get(&(index, item.title.trim())) {
-                Some(id) => Some((*id).to_owned()),
-                None => {
-                    let id = self.next_id(index, source.is_some() || item.draft_id.is_some());
-                    fresh.push((index, id.clone(), item));
-                    id
-                }
-            };
-            if let Some(id) = id {
-                real_ids.extend(item.draft_id.as_deref().map(|draft| (draft, id.clone())));
-                names.push(board.short_name(&Key::new(&board.loops[index].key, &id)));
-            }
-        }
-        for (index, id, item) in fresh {
-            let mut body = with_real_ids(&item.body, &real_ids);
-            if let Some(origin) = origin {
-                body = format!("**Source:** {}\n{body}", board.short_name(&origin.key()));
-            }
-            let key = Key::new(&board.loops[index].key, id.as_deref().unwrap_or_default());
-            self.added.push((source.cloned(), key));
-            self.enter(index, id, &item.title, body, after.to_vec());
-        }
-        names
-    }
-
-    /// The next id of a loop. A checklist with no ids of its own gets one only when it is `needed`.
-    pub(super) fn next_id(&mut self, index: usize, needed: bool) -> Option<String> {
-        let prefix = self.board.flow.loops[index].prefix.as_deref().or(needed.then_some("ITEM"))?;
-        let ledger = &self.board.ledgers[index];
-        let number = self.pages[index].last_number.get_or_insert_with(|| {
-            let in_data = ledger.sections().filter_map(|section| number_after(prefix, &section.id));
-            in_data
-                .chain(ledger.tracker.as_ref().map(|tracker| tracker.highest_number(prefix)))
-                .max()
-                .unwrap_or(0)
-        });
-        *number = number.saturating_add(1);
-        Some(format!("{prefix}-{number}"))
-    }
-
-    /// Gives an item its line, with its body in the data file where the loop has one.
-    pub(super) fn enter(
-        &mut self,
-        index: usize,
-        id: Option<String>,
-        title: &str,
-        mut body: String,
-        depends_on: Vec<String>,
-    ) {
-        let page = &mut self.pages[index];
-        if let Some(id) = id.clone().filter(|_| !self.board.flow.loops[index].data_files.is_empty()) {
-            page.sections.push((id.clone(), title.into(), std::mem::take(&mut body)));
-            page.edits.push(Edit::RecordQueued { names: vec![id] });
-        }
-        page.edits.push(Edit::Add { id, title: title.into(), body, depends_on });
-    }
-}
-
-pub(super) fn number_after(prefix: &str, id: &str) -> Option<u64> {
-    id.strip_prefix(prefix)?.strip_prefix('-')?.parse().ok()
-}
-
-/// Replaces whole stand-in ids, so that `NEW-1` leaves `NEW-10` alone.
-pub fn with_real_ids(body: &str, real_ids: &HashMap<&str, String>) -> String {
-    let in_id = |character: char| character.is_ascii_alphanumeric() || character == '-';
-    let replace = |piece: &str| {
-        let word = piece.trim_end_matches(|character| !in_id(character));
-        real_ids.get(word).map_or_else(|| piece.to_owned(), |id| format!("{id}{}", &piece[word.len()..]))
-    };
-    body.split_inclusive(|character| !in_id(character)).map(replace).collect()
 }

@@ -71,6 +71,14 @@ impl<'a> Entry<'a> {
         self.item().parent.map(|parent| self.board.at(self.first_of_loop() + parent))
     }
 
+    /// The open boxes that would be ticked with it.
+    pub fn open_steps(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let (board, own) = (self.board, self.index);
+        let later = (own + 1..board.loops[self.loop_index()].nodes.end).map(move |index| board.at(index));
+        let nested = later.take_while(move |entry| entry.parent().is_some_and(|parent| parent.index >= own));
+        nested.filter(|entry| entry.item().is_step && entry.item().mark == Mark::Open)
+    }
+
     /// The live agent that works on it.
     pub fn agent(&self) -> Option<&'a str> {
         self.node().agent.as_deref()
@@ -136,10 +144,14 @@ impl<'a> Entry<'a> {
     }
 
     /// The body for a prompt. An agent in a worktree cannot read the trackers, so this adds
-    /// the parent's text, and for a `for_each` item its source and all that the source led to.
+    /// its headings, the parent's text, and for a `for_each` item all that it rests on.
     pub fn brief(&self) -> String {
         let parent = self.parent().filter(|parent| !parent.state().is_closed());
+        let tracker = self.ledger().tracker.as_ref();
+        let headings =
+            tracker.map(|tracker| tracker.headings(self.index - self.first_of_loop())).unwrap_or_default();
         let mut parts = vec![self.body()];
+        parts.extend((!headings.is_empty()).then(|| format!("Listed under: {}", headings.join(" > "))));
         parts.extend(parent.map(|parent| parent.quoted("Part of ")));
         parts.extend(self.related().into_iter().map(|need| need.quoted("")));
         paragraphs(parts.iter().map(String::as_str))

@@ -1,7 +1,7 @@
 //! Questions about the open items' dependencies as a whole.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashSet};
 
 use super::{Board, links};
 use crate::diagnostic::Diagnostic;
@@ -12,6 +12,15 @@ const EXACT_UP_TO: usize = 2048;
 fn open_needs(board: &Board, node: usize) -> impl Iterator<Item = usize> {
     let open = |index: usize| !board.nodes[index].state.is_closed();
     board.nodes[node].needs.iter().copied().filter(move |&need| open(node) && open(need))
+}
+
+/// The open nodes that any of `nodes` waits for, at first hand or not.
+pub fn needed_by(board: &Board, nodes: impl Iterator<Item = usize>) -> HashSet<usize> {
+    let (mut found, mut frontier) = (HashSet::new(), Vec::from_iter(nodes));
+    while let Some(node) = frontier.pop() {
+        frontier.extend(open_needs(board, node).filter(|&need| found.insert(need)));
+    }
+    found
 }
 
 /// The open nodes that have links, each before all that it needs; and how many dependants

@@ -16,6 +16,7 @@ pub fn connect(board: &mut Board) {
         link_source(board, index);
         link_named(board, index);
     }
+    free_findings(board);
     link_families(board);
     link_for_each(board);
 }
@@ -29,9 +30,11 @@ pub fn named(entry: Entry<'_>) -> impl Iterator<Item = (&Path, &Dependency)> {
 }
 
 /// Looks in `first`, then in the loops before it, nearest first, then in those after.
-fn look_up(board: &Board, first: usize, name: &str) -> Option<usize> {
-    if let Some((key, id)) = name.split_once('/') {
-        return board.find(board.flow.position(key)?, id);
+pub fn look_up(board: &Board, first: usize, name: &str) -> Option<usize> {
+    if let Some((index, id)) =
+        name.split_once('/').and_then(|(key, id)| Some((board.flow.position(key)?, id)))
+    {
+        return board.find(index, id);
     }
     (0..=first).rev().chain(first + 1..board.loops.len()).find_map(|index| board.find(index, name))
 }
@@ -93,6 +96,16 @@ fn link_named(board: &mut Board, index: usize) {
             (node.state, node.cause) = (State::Waiting, Cause::Dangling(board.dangling.len()));
         }
         board.dangling.push(problem);
+    }
+}
+
+/// A verdict waits for its findings. One that an agent made depend on the verdict would close a cycle.
+fn free_findings(board: &mut Board) {
+    for index in 0..board.nodes.len() {
+        let waits_for_it = |source: &usize| board.nodes[*source].needs.binary_search(&index).is_ok();
+        if let Some(verdict) = board.nodes[index].source.filter(waits_for_it) {
+            board.nodes[index].needs.retain(|&need| need != verdict);
+        }
     }
 }
 

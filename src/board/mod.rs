@@ -1,5 +1,6 @@
 //! Every item of a flow with its state, worked out from the trackers and data files alone.
 
+mod adding;
 pub mod books;
 mod entry;
 mod graph;
@@ -14,6 +15,7 @@ pub mod tests;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use adding::with_real_ids;
 pub use entry::Entry;
 pub use ledger::{Ledger, Sections, Standing};
 pub use turns::unseen;
@@ -114,6 +116,9 @@ impl Board {
         let open = |(item, node): &(&Item, &Node)| item.phase > 0 && !item.is_step && !node.state.is_closed();
         let pairs = ledger.items().iter().zip(&self.nodes[range.clone()]);
         let open_phase = pairs.filter(open).map(|(item, _)| item.phase).min().unwrap_or(u32::MAX);
+        let in_phase = range.clone().filter(|&index| self.at(index).item().phase == open_phase);
+        // Behind the barrier, what the open phase needs could never run, and nor could that phase end.
+        let let_through = graph::needed_by(self, in_phase);
         for (item, index) in ledger.items().iter().zip(range.clone()) {
             let node = &self.nodes[index];
             if node.state != State::Pending {
@@ -132,7 +137,7 @@ impl Board {
                 (State::Blocked, Cause::Parent)
             } else if node.needs.iter().any(|&need| !self.nodes[need].state.is_closed()) {
                 (State::Blocked, Cause::Needs)
-            } else if item.phase > open_phase {
+            } else if item.phase > open_phase && !let_through.contains(&index) {
                 (State::Blocked, Cause::Phase)
             } else {
                 continue;

@@ -222,3 +222,49 @@ fn an_id_in_two_loops_needs_its_loop() {
     assert_eq!(board.resolve("b/x-1").unwrap(), Key::new("b-loop", "X-1"));
     assert_eq!(ready(&board), ["X-1", "X-2"]);
 }
+
+#[test]
+fn what_the_open_phase_needs_passes_the_barrier() {
+    let text = "## Phase 1\n- [ ] A-1: a (depends on A-2)\n## Phase 2\n- [ ] A-2: b (depends on A-3)\n\
+                ## Phase 3\n- [ ] A-3: c\n- [ ] A-4: d\n";
+    assert_eq!(ready(&Files::checklist(text).board()), ["A-3"]);
+    let mut files = Files::checklist("## Phase 1\n- [ ] A-1: check\n## Phase 2\n- [ ] A-2: later\n");
+    let again = Verdict::Again { items: vec![new_item("work", 1, "mend", "")], round: 1 };
+    assert_eq!(ready(&files.write(&settle("work", "A-1", again))), ["WORK-1"]);
+}
+
+#[test]
+fn new_items_keep_their_order_and_close_no_cycle_with_or_without_a_data_file() {
+    for keys in ["", ", data_files: [data.md]"] {
+        let yaml = format!("version: 2\nloops: {{work: {{prompt: p.md, tracker: tasks.md{keys}}}}}");
+        let items = vec![
+            new_item("work", 1, "second", "**Depends on:** new-2"),
+            new_item("work", 2, "first", "**Depends on:** CHECK-1\n```\nDepends on: NEW-1\n```"),
+        ];
+        let again = settle("work", "CHECK-1", Verdict::Again { items, round: 1 });
+        let board = Files::new(&yaml, &["- [ ] CHECK-1: check\n"]).write(&again);
+        assert_eq!(board.errors(), []);
+        assert_eq!(states(&board), "CHECK-1 blocked, WORK-1 blocked, WORK-2 pending", "{keys}");
+    }
+}
+
+#[test]
+fn a_follower_waits_for_a_source_with_any_id() {
+    let yaml = "version: 2\nloops: {work: {prompt: p.md, tracker: prd.json}, \
+                check: {prompt: p.md, tracker: check.md, for_each: work}}";
+    for id in ["login", "Story 1", "auth/login", "s1"] {
+        let prd = format!(r#"{{"stories": [{{"id": "{id}", "title": "Log in"}}]}}"#);
+        assert_eq!(
+            states(&Files::new(yaml, &[&prd, ""]).write(&[])),
+            format!("{id} pending, CHECK-1 blocked")
+        );
+    }
+}
+
+#[test]
+fn a_brief_names_the_headings_above_a_checklists_item() {
+    let text = "# Plan\n- [ ] Start\n## Login\n### Form\n- [ ] Test it\n## Sign-up\n### API\n### Page\n- [ ] Test it\n";
+    let board = Files::checklist(text).board();
+    let briefs: Vec<_> = board.entries().map(|entry| entry.brief()).collect();
+    assert_eq!(briefs, ["", "Listed under: Login > Form", "Listed under: Sign-up > Page"]);
+}

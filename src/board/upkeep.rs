@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::books::{Plan, number_after};
+use super::books::Plan;
 use super::{Board, assigns_items, turns};
 use crate::flow::TrackedBy;
 use crate::job::State;
-use crate::tracker::{Edit, Tracker};
+use crate::tracker::{Edit, Tracker, number_after};
 
 /// How the queued record names the source of a `for_each` item.
 pub fn for_each_name(source_id: &str) -> String {

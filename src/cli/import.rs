@@ -160,6 +160,6 @@ fn drop_known(items: &mut Vec<NewItem>, board: &Board, index: usize) {
     });
     let real_ids = replaced.iter().map(|(draft, entry)| (draft.as_str(), entry.id().to_owned())).collect();
     for item in items {
-        item.body = crate::board::books::with_real_ids(&item.body, &real_ids);
+        item.body = crate::board::with_real_ids(&item.body, &real_ids);
     }
 }

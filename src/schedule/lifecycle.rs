@@ -85,6 +85,9 @@ impl Scheduler {
         let Some(active) = self.active.get_mut(key) else { return };
         self.budget.launches += 1;
         active.launches += 1;
+        if let Some(entry) = self.board.entry(key).filter(|_| active.steps.is_none()) {
+            active.steps = Some(entry.open_steps().map(|step| step.title().into()).collect());
+        }
         self.turns[loop_index].launches += 1;
         self.turns[loop_index].looks = self.board.loops()[loop_index].counts.open() == 0;
         (active.phase, active.provider, active.since) = (Phase::Running, provider, self.now);
@@ -106,6 +109,9 @@ impl Scheduler {
 
     pub(super) fn throttled(&mut self, key: &Key, until: DateTime<Utc>, reason: String) {
         self.budget.launches -= 1;
+        if let Some(active) = self.active.get(key) {
+            self.turns[active.loop_index].launches -= 1;
+        }
         self.throttle = Some((until, reason));
         self.close(key, Vec::new(), Then::Ready);
     }
@@ -136,6 +142,7 @@ impl Scheduler {
             self.actions.push(Action::Write { key: key.clone(), changes, ack: false });
             return self.actions.push(Action::Land { key: key.clone(), title, progress });
         }
+        let shown = active.steps.take().filter(|_| state == State::Done);
         let finished = Kind::ItemFinished { item: key.clone(), title, state, reason, branch: None };
         match progress.head.filter(|_| state == State::Failed) {
             Some(head) => self.actions.push(Action::Keep { head, finished }),
@@ -147,6 +154,7 @@ impl Scheduler {
         let mut changes =
             self.distrust_tick(key).filter(|_| state != State::Done).into_iter().collect::<Vec<_>>();
         changes.push(Change::Settle { key: key.clone(), verdict });
+        changes.extend(shown.map(|shown| Change::SpareSteps { key: key.clone(), shown }));
         changes.extend(if unblocks { self.idle(key) } else { self.unseat(key) });
         self.write_and_close(key, changes, Then::Recorded);
         if unblocks {

@@ -19,12 +19,12 @@ mod starting;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-pub use self::budget::{LAUNCHES_WITHOUT_A_TICK, limits_in_force};
+pub use self::budget::limits_in_force;
 pub use self::message::{Action, Claimed, Input, Landed, Launch};
 pub use self::results::{DENIED, ONLY_TESTS};
 
@@ -61,6 +61,8 @@ pub struct Scheduler {
     active: BTreeMap<Key, Active>,
     /// The items that this run closed.
     finished: HashSet<Key>,
+    /// The launches of each item that its agent has yet to tick, over all of its attempts.
+    unticked: HashMap<Key, u64>,
     turns: Vec<Turn>,
     budget: Budget,
     breaker: Breaker,
@@ -104,6 +106,8 @@ struct Active {
     provider: usize,
     /// The errand before its next launch is done.
     briefed: bool,
+    /// The titles of its open steps at its first launch. One that is added later is not part of this work.
+    steps: Option<HashSet<String>>,
     launches: u64,
     since: DateTime<Utc>,
 }
@@ -170,6 +174,7 @@ impl Scheduler {
             seats: Vec::new(),
             active: BTreeMap::new(),
             finished: HashSet::new(),
+            unticked: HashMap::new(),
             halt: None,
             throttle: None,
             paused: None,

@@ -22,7 +22,7 @@ impl Scheduler {
         if let Some(seat) = active.seat {
             self.seats[seat].quick = self.now - active.since < QUICK;
         }
-        let (loop_index, provider, launches) = (active.loop_index, active.provider, active.launches);
+        let (loop_index, provider) = (active.loop_index, active.provider);
         if active.edit.take() == Some(HandEdit::Dropped) {
             return self.drop_work(key);
         }
@@ -45,11 +45,9 @@ impl Scheduler {
         let case = Case { spec, whole_loop: key.is_whole_loop(), round };
         let mut progress = outcome.progress;
         let mut next = judge::after_launch(&case, &mut progress, outcome.conclusion);
-        let endless = next == Next::Continue
-            && spec.tracked_by == TrackedBy::Agent
-            && launches >= LAUNCHES_WITHOUT_A_TICK;
-        let give_up = denied.or_else(|| endless.then(|| format!("not ticked after {launches} launches")));
-        match give_up {
+        let agent_ticks = spec.tracked_by == TrackedBy::Agent && !key.is_whole_loop();
+        let endless = if agent_ticks { self.never_ticked(key, &next) } else { None };
+        match denied.or(endless) {
             Some(reason) if key.is_whole_loop() => self.halt(RunEnding::NeedsPerson, reason, false),
             Some(reason) => (progress.verdict, next) = (Some(Verdict::Failed { reason }), Next::Conclude),
             None => {}
@@ -130,12 +128,26 @@ impl Scheduler {
         false
     }
 
+    /// Counts a launch of an item that its agent has to tick, and gives up on one that takes too many.
+    fn never_ticked(&mut self, key: &Key, next: &Next) -> Option<String> {
+        let launches = self.unticked.remove(key).unwrap_or(0) + u64::from(*next != Next::Requeue);
+        if *next == Next::Conclude {
+            return None;
+        }
+        if launches >= LAUNCHES_WITHOUT_A_TICK {
+            return Some(format!("not ticked after {launches} launches"));
+        }
+        self.unticked.insert(key.clone(), launches);
+        None
+    }
+
     fn note_turn(&mut self, loop_index: usize, outcome: &mut Outcome) {
         let (spec, turn) = (&self.flow.loops[loop_index], &mut self.turns[loop_index]);
         turn.since_tick += 1;
         turn.test_only = if outcome.test_only { turn.test_only + 1 } else { 0 };
         let has_items = self.board.loops()[loop_index].counts.total > 0;
-        let saturated = turn.test_only >= self.flow.breaker.test_only && !has_items;
+        // Only a promise brings the gate to run, and without it a gated loop is never finished.
+        let saturated = turn.test_only >= self.flow.breaker.test_only && !has_items && spec.gate.is_none();
         if saturated && outcome.conclusion == Conclusion::Continued {
             outcome.conclusion = Conclusion::Passed;
             let text = format!("{} {ONLY_TESTS}, so {} has nothing left to do", turn.test_only, spec.key);
@@ -146,7 +158,11 @@ impl Scheduler {
         // A queue that its prompt fills keeps its own record of being finished, which new work undoes.
         let keeps_record = spec.tracker.is_some() && spec.completion.is_some();
         turn.passes += u32::from(outcome.conclusion == Conclusion::Passed && keeps_record);
-        turn.finished = outcome.conclusion == Conclusion::Passed && last_stage && !keeps_record;
+        turn.finished = match outcome.conclusion {
+            Conclusion::Passed => last_stage && !keeps_record,
+            Conclusion::Skipped(_) => true,
+            _ => false,
+        };
     }
 
     fn note_progress(&mut self, key: &Key, outcome: &Outcome) {

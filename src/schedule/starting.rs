@@ -50,9 +50,6 @@ impl Scheduler {
         if let Some((ending, reason)) = &self.halt {
             return Err(Hold::Ends(*ending, reason.clone()));
         }
-        if !self.board.errors().is_empty() {
-            return Err(Hold::Soon);
-        }
         if self.breaker.state == BreakerState::Open {
             return Err(Hold::Ends(RunEnding::Breaker, self.breaker.reason.clone()));
         }
@@ -61,6 +58,9 @@ impl Scheduler {
         }
         if let Some(reason) = self.loop_limit(key, loop_index) {
             return Err(Hold::Ends(RunEnding::Limit, reason));
+        }
+        if !self.board.errors().is_empty() {
+            return Err(Hold::Soon);
         }
         let chosen = match self.throttle.clone().filter(|(until, _)| *until > self.now) {
             Some(wait) => Err(wait),
@@ -118,6 +118,7 @@ impl Scheduler {
             edit: None,
             provider: 0,
             briefed: false,
+            steps: None,
             launches: 0,
             since: self.now,
         };

@@ -135,5 +135,16 @@ pub fn looks_open(rest: &str) -> bool {
         Some('x' | 'X' | 'P') | None => false,
         Some(other) => listed.is_some() && !other.is_ascii_digit(),
     };
-    content.starts_with(['☐', '⬜']) || brackets(content).is_some_and(open)
+    content.starts_with(['☐', '⬜']) || brackets(content).is_some_and(open) || is_near_miss(rest)
+}
+
+/// `- \[ \] Title`, `- TC-1: [ ] Title` and `a. [ ] Title`.
+fn is_near_miss(rest: &str) -> bool {
+    let opens = |text: &str| ["[ ] ", "\\[ ] ", "\\[ \\] "].iter().any(|form| text.starts_with(form));
+    let opens_second =
+        |text: &str| text.split_once(is_space).is_some_and(|(_, after)| opens(trim_start(after)));
+    match strip_bullet(rest) {
+        Some(content) => opens(content) || opens_second(content),
+        None => matches!(rest.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b'.' | b')', ..]) && opens_second(rest),
+    }
 }

@@ -130,8 +130,9 @@ fn set(name: &str, value: &str, fields: &mut Fields) {
     let value = value.trim_matches('`');
     let word = value.split(is_space).next().unwrap_or(value).trim_end_matches([',', ':', '.', '`']);
     let id = word.split('~').next().unwrap_or(word);
-    let (slot, value) = if is_named(name, &["source"]) && ids::mention(id).is_some() {
-        (&mut fields.source, word)
+    let (slot, value) = if is_named(name, &["source"]) {
+        // A story of a prd.json may have any id at all.
+        (&mut fields.source, if ids::mention(id).is_some() { word } else { value })
     } else if is_named(name, &["group", "task-group"]) {
         (&mut fields.group, value)
     } else if is_named(name, &["model"]) && !value.contains(is_space) {

@@ -14,6 +14,8 @@ pub struct Layout {
     pub is_queue: bool,
     /// One for each item.
     pub spans: Vec<Span>,
+    /// The level and title of each heading of a plain checklist.
+    pub headings: Vec<(usize, Range<usize>)>,
     pub hidden: Hidden,
     pub ledger: Ledger,
     pub new_items: Option<Anchor>,
@@ -53,6 +55,21 @@ impl Layout {
     pub fn nested(&self, item: usize) -> Range<usize> {
         let end = self.spans[item].end.max(self.spans[item].section.end);
         item + 1..self.spans.partition_point(|span| span.start < end).max(item + 1)
+    }
+
+    pub fn headings_above<'a>(&self, text: &'a str, item: usize) -> Vec<&'a str> {
+        let above = self.headings.partition_point(|(_, title)| title.start < self.spans[item].start);
+        let (mut titles, mut inner) = (Vec::new(), usize::MAX);
+        for (level, title) in self.headings[..above].iter().rev() {
+            if (2..inner).contains(level) {
+                inner = *level;
+                titles.insert(0, &text[title.clone()]);
+            }
+            if *level <= 2 {
+                break;
+            }
+        }
+        titles
     }
 
     pub fn body(&self, text: &str, item: usize) -> String {

@@ -27,8 +27,9 @@ mod tests;
 use std::path::Path;
 
 pub use edit::Edit;
+pub use ids::number_after;
 pub use item::{AgentRow, Dependency, Fields, Item, Mark, Note};
-pub use sections::{Section, append_section, sections};
+pub use sections::{Section, append_section, dependencies_in, sections};
 
 use crate::diagnostic::{Diagnostic, Result};
 use item::Items;
@@ -109,6 +110,11 @@ impl Tracker {
             Format::Markdown(layout) => layout.body(&self.text, item),
             Format::Prd(layout) => layout.body(item),
         }
+    }
+
+    /// The headings that a checklist's item stands under, outermost first, without the file's title.
+    pub fn headings(&self, item: usize) -> Vec<&str> {
+        self.markdown().map(|layout| layout.headings_above(&self.text, item)).unwrap_or_default()
     }
 
     pub fn uses_parallel_marks(&self) -> bool {

@@ -56,6 +56,16 @@ pub fn sections(text: &str) -> Vec<Section> {
     found
 }
 
+/// What a section with this body might depend on. The caller knows which of these are ids.
+pub fn dependencies_in(body: &str) -> Vec<String> {
+    let (hidden, mut reader, mut found) = (Hidden::find(body), fields::Reader::default(), Vec::new());
+    for line in lines(body, 0).filter(|line| !line.is_blank() && hidden.around(line).is_none()) {
+        reader.read(&line, &mut Fields::default(), &mut found);
+    }
+    fields::drop_repeats(&mut found);
+    found.into_iter().map(|dependency| dependency.id).collect()
+}
+
 /// `## 1. Overview` and `## UTF-8 support` are ordinary headings.
 fn begin(heading: &str, line: usize) -> Option<Section> {
     let leading = ids::leading(heading).filter(|leading| leading.id.starts_with(char::is_alphabetic))?;

@@ -20,6 +20,7 @@ mod crashes;
 mod dashboard;
 mod demo;
 mod detached;
+mod endings;
 mod false_done;
 mod faults;
 mod finding;

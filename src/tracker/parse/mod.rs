@@ -230,6 +230,7 @@ impl<'a> Scan<'a> {
         }
         self.scope = self.outline.enter(level, title);
         self.section_start = line.start;
+        self.layout.headings.extend((!self.layout.is_queue).then(|| (level, range(self.text, title))));
         if self.layout.is_queue && level == 2 && self.scope.role == Role::Queue {
             self.queues_seen += 1;
             self.layout.new_record.get_or_insert(line.end());

@@ -42,7 +42,10 @@ fn fields_come_from_bold_names_and_braces() {
     let text = |text: &str| Some(text.to_owned());
     let expected = Fields { source: text("spec-loop/SPEC-1"), group: text("auth"), model: text("opus") };
     assert_eq!(tracker.items()[0].fields.as_deref(), Some(&expected));
-    assert_eq!(tracker.items()[1].fields, None);
+    assert_eq!(
+        tracker.items()[1].fields.as_deref(),
+        Some(&Fields { source: text("a call"), ..Fields::default() })
+    );
 }
 
 #[test]

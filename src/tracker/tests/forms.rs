@@ -247,3 +247,13 @@ fn phases_rise_through_the_file_even_when_their_numbers_restart() {
     assert_eq!(tracker.items().iter().map(|item| item.phase).collect::<Vec<_>>(), [0, 1, 1, 2, 3, 0, 0]);
     assert!(tracker.uses_parallel_marks());
 }
+
+#[test]
+fn a_box_that_is_slightly_out_of_place_earns_a_warning() {
+    for line in ["- 🔴 [ ] Urgent", "- TC-1: [ ] Parse", "a. [ ] First", r"- \[ \] Pasted"] {
+        assert_eq!(plain(&format!("- [x] a\n{line}\n")).warnings().len(), 1, "{line}");
+    }
+    for line in ["- completed_tasks: [ ]", "- Boxes start as [ ] here"] {
+        assert_eq!(plain(&format!("- [x] a\n{line}\n")).warnings(), [], "{line}");
+    }
+}
