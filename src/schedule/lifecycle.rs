@@ -294,7 +294,13 @@ impl Scheduler {
     /// The claims keep what could not be written, for the next run to record.
     pub(super) fn unwritable(&mut self, reason: String, unacked: Vec<Key>) {
         self.halt(RunEnding::Broken, reason, true);
-        unacked.iter().for_each(|key| self.release(key, Then::Ready));
+        for key in unacked {
+            // The write may be from an earlier claim, which was lost, and the item at work again.
+            if self.active.get(&key).is_some_and(|it| matches!(it.phase, Phase::Showing | Phase::Closing(_)))
+            {
+                self.release(&key, Then::Ready);
+            }
+        }
     }
 
     pub(super) fn lost(&mut self, key: &Key) {
