@@ -42,6 +42,8 @@ struct Scan<'a> {
     previous_end: usize,
     /// The line before, if an underline would make it a heading.
     paragraph: Option<&'a str>,
+    /// Where new items and dependencies went before that line.
+    earlier_anchors: (Option<Anchor>, Option<Anchor>),
     /// The block or section last warned about, so that each gets one warning.
     warned: Option<usize>,
     section_start: usize,
@@ -77,6 +79,7 @@ pub fn parse(path: &Path, text: &str, options: &Options) -> Result<Parsed> {
         links: Vec::new(),
         previous_end: 0,
         paragraph: None,
+        earlier_anchors: (None, None),
         warned: None,
         section_start: 0,
     };
@@ -128,8 +131,9 @@ impl<'a> Scan<'a> {
     }
 
     fn check_conflict(&self, line: &Line) -> Result<()> {
-        let is_marker =
-            |marker| line.text.strip_prefix(marker).is_some_and(|s| s.is_empty() || s.starts_with(' '));
+        // Git puts one space before its label. With more, this is a line in a deep quote.
+        let is_label = |text: &str| text.is_empty() || text.starts_with(' ') && !text.starts_with("  ");
+        let is_marker = |marker| line.text.strip_prefix(marker).is_some_and(is_label);
         if is_marker("<<<<<<<") || is_marker(">>>>>>>") {
             return Err(self
                 .at(line, Diagnostic::error("the tracker holds a merge conflict"))
@@ -199,6 +203,9 @@ impl<'a> Scan<'a> {
         self.check_lookalike(line);
         let setext = || heading::underline(line).zip(paragraph);
         if let Some((level, title)) = heading::atx(line).or_else(setext) {
+            if heading::atx(line).is_none() {
+                (self.layout.new_items, self.layout.new_dependencies) = self.earlier_anchors;
+            }
             self.heading(line, level, title);
         } else if self.queued.read_comment(line.rest).map_err(|problem| self.at(line, problem))? {
             self.layout.record.get_or_insert(range(self.text, line.rest));
@@ -206,6 +213,7 @@ impl<'a> Scan<'a> {
             self.dependency_line(line);
         } else if strip_bullet(line.rest).is_none() && !line.rest.starts_with(['-', '<', '|']) {
             self.paragraph = Some(line.rest).filter(|_| line.indent < 4 && line.quotes == 0);
+            self.earlier_anchors = (self.layout.new_items, self.layout.new_dependencies);
         }
         self.layout.ledger.read(self.text, line);
         if let Some((owner, _)) = self.owner {

@@ -164,3 +164,15 @@ fn a_tick_never_turns_a_box_into_a_link() {
     let tracker = plain("- [ ](later) Print\n");
     assert_eq!(tracker.apply(&[tick(&tracker.items()[0].id)]), "- [x] (later) Print\n");
 }
+
+#[test]
+fn a_note_in_a_deep_quote_is_no_conflict_marker() {
+    assert_eq!(marks(&edited("tasks.md", ">>>>>>>- [ ] A-1: a\n", &[fail("A-1", "why")])), "f");
+}
+
+#[test]
+fn a_new_item_never_parts_a_heading_from_its_underline() {
+    let tracker =
+        edited("tracker.md", "## Queue\n\nNotes\n-----\n- [ ] text\n", &[add(None, "new", "", &[])]);
+    assert_eq!(tracker.text(), "## Queue\n\n- [ ] new\n\nNotes\n-----\n- [ ] text\n");
+}
