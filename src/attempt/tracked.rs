@@ -90,15 +90,8 @@ impl Books {
         let done_before: HashSet<Key> = done(before).into_iter().collect();
         let ticked: Vec<Key> = done(after).into_iter().filter(|key| !done_before.contains(key)).collect();
         let position = |board: &Board| {
-            let tracker = board.ledger(index).tracker.as_deref();
-            let rows = tracker.into_iter().flat_map(|tracker| tracker.agent_rows());
-            let stage = rows.filter(|row| row.item.as_ref() == Some(&job.key.id)).map(|row| row.stage).next();
-            let whole = job.key.is_whole_loop().then(|| {
-                let counts: Vec<_> =
-                    board.loops().iter().map(|each| (each.counts.total, each.counts.open())).collect();
-                (counts, tracker.and_then(|tracker| tracker.header("stage")).map(String::from))
-            });
-            (stage, whole)
+            let counts = board.loops().iter().map(|each| (each.counts.total, each.counts.open()));
+            (board.stage_left_at(&job.key), job.key.is_whole_loop().then(|| counts.collect::<Vec<_>>()))
         };
         let set_aside =
             !job.key.is_whole_loop() && !after.entry(&job.key).is_some_and(|entry| entry.is_unsettled());

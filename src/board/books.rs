@@ -186,13 +186,7 @@ impl<'a> Plan<'a> {
             {
                 return;
             }
-            let rows = self.board.ledgers[entry.loop_index()]
-                .tracker
-                .iter()
-                .flat_map(|tracker| tracker.agent_rows());
-            let left_at =
-                rows.filter(|row| row.item.as_deref() == Some(entry.id())).map(|row| row.stage).next();
-            (in_row, in_line) = (left_at.unwrap_or(in_row), String::new());
+            (in_row, in_line) = (self.board.stage_left_at(key).unwrap_or(in_row), String::new());
         }
         self.edit(key, |id| Edit::Claim { id, agent: agent.into(), stage: in_line });
         self.edit(key, |id| Edit::AgentRow { agent: agent.into(), item: Some(id), stage: in_row, at });

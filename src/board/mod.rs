@@ -214,6 +214,15 @@ impl Board {
         self.find(self.flow.position(&key.loop_key)?, &key.id).map(|index| self.at(index))
     }
 
+    /// The stage that an agent which keeps the tracker itself has written down for an item, or for a whole loop.
+    pub fn stage_left_at(&self, key: &Key) -> Option<String> {
+        let tracker = self.ledgers[self.flow.position(&key.loop_key)?].tracker.as_deref()?;
+        if key.is_whole_loop() {
+            return tracker.header("stage").map(String::from);
+        }
+        tracker.agent_rows().into_iter().find(|row| row.item.as_ref() == Some(&key.id)).map(|row| row.stage)
+    }
+
     fn find(&self, loop_index: usize, id: &str) -> Option<usize> {
         Some(self.loops[loop_index].nodes.start + self.ledgers[loop_index].tracker.as_ref()?.find(id)?)
     }

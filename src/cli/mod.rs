@@ -44,6 +44,10 @@ use crate::diagnostic::{Diagnostic, Result};
 /// Runs LLM coding CLIs in unattended loops. The engine keeps the books and checks the work.
 #[derive(Debug, Parser)]
 #[command(name = "ralph", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
+#[command(
+    after_help = "Examples:\n  ralph demo\n  ralph run tasks.md --gate 'npm test'\n  ralph init tdd-implementation\n\n\
+    With no command, ralph runs a ralph-claude-code project, and takes that tool's flags."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,

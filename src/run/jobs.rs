@@ -31,7 +31,9 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
     let spec = &project.flow.loops[launch.loop_index];
     let entry = board.entry(&launch.key);
     let mut progress = launch.progress.clone();
-    progress.stage = progress.stage.min(spec.stages.len() - 1);
+    let left_at = (spec.tracked_by == TrackedBy::Agent).then(|| board.stage_left_at(&launch.key)).flatten();
+    let known = spec.stages.iter().position(|stage| Some(&stage.name) == left_at.as_ref());
+    progress.stage = known.unwrap_or(progress.stage).min(spec.stages.len() - 1);
     let title = entry.map_or(spec.name.as_str(), |entry| entry.title());
 
     let agent =

@@ -200,6 +200,8 @@ fn status_shows_the_stage_and_the_active_item() {
     let tracker = sandbox.read(&path).replace("thing: none", "thing: SPEC-7");
     sandbox.write(&path, tracker.replace("Specs Queue\n", "Specs Queue\n- [ ] SPEC-7: Kites\n"));
     sandbox.ralph(&["status"]).exits(0).says("stage: first  active: SPEC-7");
+    sandbox.write(&path, sandbox.read(&path).replace("stage: first", "stage: second"));
+    sandbox.ralph(&["run", "spec", "--command", AGENT]).says("spec-loop (second)");
 }
 
 #[test]
