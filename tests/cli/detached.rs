@@ -11,8 +11,8 @@ fn a_detached_run_names_the_command_that_stops_it() {
     project
         .write("app/ralphflow.yaml", "version: 2\nloops:\n  work: {prompt: prompt.md, tracker: tasks.md}\n");
     let ran = project.ralph(&["run", "--detach", "--command", "sleep 60", "--", "app/ralphflow.yaml"]);
-    let stopped = project.ralph(&["stop", "--now", "--flow", "app/ralphflow.yaml"]);
-    ran.exits(0).says("`ralph stop --flow app/ralphflow.yaml`");
+    let stopped = project.ralph(&["stop", "--now", "--flow", "app"]);
+    ran.exits(0).says("`ralph stop --flow app`");
     stopped.exits(0).says("Stopped.");
 }
 
