@@ -90,12 +90,14 @@ impl Page {
     }
 }
 
+/// New items, each with the item that led to it.
+pub type Added = Vec<(Option<Key>, Key)>;
+
 pub struct Plan<'a> {
     pub(super) board: &'a Board,
     /// One for each loop.
     pub pages: Vec<Page>,
-    /// New items, each with the item that led to it.
-    pub added: Vec<(Option<Key>, Key)>,
+    pub added: Added,
 }
 
 impl<'a> Plan<'a> {

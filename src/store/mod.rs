@@ -15,7 +15,7 @@ use chrono::Utc;
 
 use self::claims::{Claim, Claims};
 use self::shelf::Shelf;
-use crate::board::books::{Change, Page, Plan};
+use crate::board::books::{Added, Change, Page, Plan};
 use crate::board::{Board, Ledger, upkeep};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Flow, TrackedBy};
@@ -79,8 +79,7 @@ pub struct Request {
 
 #[derive(Default)]
 pub struct Receipt {
-    /// New items, each with the item that led to it.
-    pub added: Vec<(Option<Key>, Key)>,
+    pub added: Added,
     /// Claims that had been taken over.
     pub lost: Vec<Key>,
 }
@@ -169,7 +168,7 @@ impl Store {
         &mut self,
         locks: &mut Locks,
         mut decide: impl for<'b> FnMut(&'b Board) -> Plan<'b>,
-    ) -> Result<Option<Vec<(Option<Key>, Key)>>> {
+    ) -> Result<Option<Added>> {
         loop {
             let board = self.board()?;
             let Plan { pages, added, .. } = decide(&board);

@@ -73,6 +73,7 @@ impl Drop for Screen {
 
 #[test]
 fn a_terminal_gets_live_lines_and_colour_unless_no_color_is_set() {
+    let colour = regex::Regex::new(r"\x1b\[[0-9;]*m").unwrap();
     for no_color in [false, true] {
         let mut sandbox = Sandbox::with_checklist("- [ ] T1: One\n");
         if no_color {
@@ -85,7 +86,7 @@ fn a_terminal_gets_live_lines_and_colour_unless_no_color_is_set() {
         fs::write(sandbox.outside("out/go"), "").unwrap();
         screen.ends();
         screen.shows("1 of 1 item done");
-        let coloured = regex::Regex::new(r"\x1b\[[0-9;]*m").unwrap().is_match(&screen.written());
+        let coloured = colour.is_match(&screen.written());
         assert_eq!(coloured, !no_color, "{:?}", screen.written());
     }
 }
