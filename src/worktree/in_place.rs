@@ -45,7 +45,7 @@ impl Changes {
         let span = start..=SystemTime::now();
         let (mut digest, mut is_touched) = (0_u64, false);
         let mut look = |path: &Path, found: &Metadata| {
-            if except.iter().any(|own| path.starts_with(own)) {
+            if except.iter().any(|own| path.starts_with(own)) || is_being_saved(path) {
                 return;
             }
             let modified = found.modified().ok();
@@ -68,6 +68,12 @@ impl Changes {
         // When in doubt say yes: a wrong no would stop a healthy run.
         is_touched || differs || !is_whole
     }
+}
+
+/// The copy that stands beside a file, such as a tracker, while ralph replaces it.
+fn is_being_saved(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.strip_prefix('.').is_some_and(|hidden| hidden.contains(".ralph-"))
 }
 
 /// The file that grows with each commit in the checkout around `root`.
