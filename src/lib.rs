@@ -17,6 +17,7 @@ mod gate;
 mod git;
 mod github;
 mod guided;
+mod hash;
 mod job;
 mod journal;
 mod junit;

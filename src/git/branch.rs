@@ -122,8 +122,6 @@ pub fn safe_name(text: &str) -> String {
     if plain == text && !text.is_empty() && !text.ends_with(".lock") {
         return text.into();
     }
-    // FNV-1a, because the name must be the same in every release.
-    let hash =
-        text.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let hash = crate::hash::short(text.as_bytes());
     format!("{plain}-{hash:08x}").trim_start_matches('-').into()
 }

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Host, Shelf, digest};
+use super::{Host, Shelf};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{CONVERSATIONS, OUTPUTS, STEP_RESULTS};
+use crate::hash::digest;
 use crate::outputs::fenced;
 use crate::project::Project;
 use crate::worktree::in_place;

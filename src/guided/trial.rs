@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Host;
 use super::notebook::Tests;
 use super::record::{Reason, TestResults};
-use super::{Host, digest};
 use crate::diagnostic::Result;
 use crate::event::{GatePlace, Kind};
+use crate::hash::digest;
 use crate::testlines::{self, Change, Matcher};
 use crate::work::{Conclusion, Progress};
 use crate::worktree::in_place;

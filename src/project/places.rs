@@ -91,15 +91,13 @@ fn escape(bytes: &[u8]) -> String {
         .collect()
 }
 
-/// File names end at 255 bytes. FNV-1a, because the result must be the same in every release.
+/// File names end at 255 bytes.
 fn shorten(name: String) -> String {
     const KEPT: usize = 180;
     if name.len() <= KEPT {
         return name;
     }
-    let hash = name
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+    let hash = crate::hash::digest(name.as_bytes());
     format!("{hash:016x}-{}", &name[name.len() - KEPT..])
 }
 

@@ -73,8 +73,6 @@ pub fn append<T: Serialize>(path: &Path, value: &T) -> Result<File> {
 pub fn file_name(text: &str) -> String {
     let plain = |character: char| if character.is_ascii_alphanumeric() { character } else { '-' };
     let readable: String = text.chars().take(60).map(plain).collect();
-    // FNV-1a, which unlike the standard hasher is the same in every release.
-    let hash =
-        text.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let hash = crate::hash::short(text.as_bytes());
     format!("{readable}-{hash:08x}")
 }
