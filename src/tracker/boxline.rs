@@ -138,13 +138,15 @@ pub fn looks_open(rest: &str) -> bool {
     content.starts_with(['☐', '⬜']) || brackets(content).is_some_and(open) || is_near_miss(rest)
 }
 
-/// `- \[ \] Title`, `- TC-1: [ ] Title` and `a. [ ] Title`.
+/// `- \[ \] Title`, `- TC-1: [ ] Title`, `- []Title` and `a. [ ] Title`.
 fn is_near_miss(rest: &str) -> bool {
     let opens = |text: &str| ["[ ] ", "\\[ ] ", "\\[ \\] "].iter().any(|form| text.starts_with(form));
     let opens_second =
         |text: &str| text.split_once(is_space).is_some_and(|(_, after)| opens(trim_start(after)));
+    let is_crammed =
+        |text: &str| text.strip_prefix("[]").is_some_and(|title| title.starts_with(char::is_uppercase));
     match strip_bullet(rest) {
-        Some(content) => opens(content) || opens_second(content),
+        Some(content) => opens(content) || opens_second(content) || is_crammed(content),
         None => matches!(rest.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z', b'.' | b')', ..]) && opens_second(rest),
     }
 }

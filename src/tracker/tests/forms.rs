@@ -250,7 +250,7 @@ fn phases_rise_through_the_file_even_when_their_numbers_restart() {
 
 #[test]
 fn a_box_that_is_slightly_out_of_place_earns_a_warning() {
-    for line in ["- 🔴 [ ] Urgent", "- TC-1: [ ] Parse", "a. [ ] First", r"- \[ \] Pasted"] {
+    for line in ["- 🔴 [ ] Urgent", "- TC-1: [ ] Parse", "a. [ ] First", "- []Crammed", r"- \[ \] Pasted"] {
         assert_eq!(plain(&format!("- [x] a\n{line}\n")).warnings().len(), 1, "{line}");
     }
     for line in ["- completed_tasks: [ ]", "- Boxes start as [ ] here"] {
