@@ -10,6 +10,9 @@ use crate::flow::TrackedBy;
 use crate::job::Key;
 use crate::work::Progress;
 
+/// How much finished work may wait to land before agents are held back.
+const LANDINGS_AN_AGENT: usize = 8;
+
 /// Why work that is ready does not start.
 pub enum Hold {
     /// It never will in this run.
@@ -78,10 +81,16 @@ impl Scheduler {
         }
         let is_new = !self.active.contains_key(key);
         let trying = self.breaker.state == BreakerState::HalfOpen && self.seats.iter().any(|seat| seat.busy);
-        if self.gates == Gates::Checking || is_new && trying {
+        if self.gates == Gates::Checking || is_new && (trying || self.landing_lags()) {
             return Err(Hold::Soon);
         }
         Ok(provider)
+    }
+
+    /// Work begun far ahead of the merge queue would start from code that is long out of date.
+    fn landing_lags(&self) -> bool {
+        let landing = self.active.values().filter(|active| active.phase == Phase::Landing).count();
+        landing >= LANDINGS_AN_AGENT * self.seats.len()
     }
 
     /// The bound on one loop's launches that has been reached, if any.

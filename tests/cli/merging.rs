@@ -1,6 +1,6 @@
 //! How work reaches the branch, what stops it, and how it is taken back.
 
-use crate::support::{DONE, Running, Sandbox, eventually, logging};
+use crate::support::{DONE, Running, Sandbox, eventually, logging, numbered};
 use crate::worktrees::{committed, files, meet};
 
 /// Runs `gate` on every commit of the branch's first-parent line.
@@ -186,4 +186,20 @@ fn a_title_stays_text_in_commits_and_branch_names() {
     assert!(project.git(&["log", "-1", "--format=%s"]).ends_with(title));
     assert_eq!(files(&project, "main"), "tasks.md title");
     assert_eq!(project.git(&["branch", "--list", "ralph/*"]).lines().count(), 1);
+}
+
+#[test]
+fn agents_do_not_run_far_ahead_of_a_merge_queue_that_stands_still() {
+    let project = Sandbox::with_checklist(&numbered(60));
+    project.commit();
+    let agent = logging(&format!("touch $RALPH_ITEM_ID; {DONE}"));
+    // Only a merged tree holds the files of two items and no agent's name.
+    let gate = "[ -n \"$RALPH_AGENT\" ] || [ $(ls | grep -c A-) -lt 2 ] || until [ -e $OUT/go ]; do sleep 0.05; done";
+    let run = project.spawn(&["run", "tasks.md", "--agents", "2", "--gate", gate, "--command", &agent]);
+    eventually("the queue is full", || project.noted("launches").len() >= 16);
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    let landed = project.git(&["ls-tree", "--name-only", "main"]).matches("A-").count();
+    assert!(project.noted("launches").len() <= landed + 16 + 2, "{}", run.output());
+    std::fs::write(project.outside("out/go"), "").unwrap();
+    run.wait().exits(0);
 }
