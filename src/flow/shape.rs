@@ -73,7 +73,10 @@ impl Walk<'_> {
         let mut strangers = Vec::new();
         for entry in entries {
             let schema = match (form["properties"].get(&entry.key), &form["additionalProperties"]) {
-                (Some(_), _) if entry.value.is_null() => continue,
+                (Some(_), _) if entry.value.is_null() => {
+                    self.warn_if_it_guards(entry, owner);
+                    continue;
+                }
                 (Some(schema), _) => schema,
                 (None, Value::Bool(false)) => {
                     strangers.extend((!entry.key.starts_with("x-")).then_some(entry));
@@ -99,6 +102,15 @@ impl Walk<'_> {
             self.reader.note(self.reader.point(problem.help(help), Some(entry.key_span.clone())));
         }
         Ok(fitted.into())
+    }
+
+    /// A key with no value is as good as absent, which for a gate or a limit is seldom what was meant.
+    fn warn_if_it_guards(&self, entry: &Entry, owner: &Entry) {
+        if entry.key == "gate" || owner.key == "limits" {
+            let problem = Diagnostic::warning(format!("`{}` has no value, so it is ignored", entry.key));
+            let problem = problem.help("give it one, or remove the line");
+            self.reader.note(self.reader.point(problem, Some(entry.key_span.clone())));
+        }
     }
 
     fn mismatch(&self, node: &Node, owner: &Entry, forms: &[&'static Value]) -> Diagnostic {

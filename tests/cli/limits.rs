@@ -135,3 +135,11 @@ fn a_corrupt_breaker_file_is_reported_and_recovered_from() {
     std::fs::write(project.state().join("breaker.json"), "{\"vers").unwrap();
     project.run(DONE, &[]).exits(0).says("corrupt");
 }
+
+#[test]
+fn a_gate_or_a_limit_left_without_a_value_is_named() {
+    let project = Sandbox::with_checklist(&numbered(1));
+    project.flow("limits:\n  cost_usd:\ngate:", "");
+    let checked = project.ralph(&["check", "--command", "true"]).exits(0);
+    checked.says("`cost_usd` has no value").says("`gate` has no value");
+}
