@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::backend::{Circumstances, Standing, Stop, Transcript, Verdict};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::flow::{Agent, Program};
+use crate::git;
 use crate::job::{Session, Usage};
 use crate::process::{self, Exit, Next, Secrets, Stream};
 use command::Prepared;
@@ -186,8 +187,7 @@ fn masked(verdict: Verdict, secrets: &Secrets) -> Launched {
 
 fn one_line(text: &str, longest: usize) -> String {
     let plain = console::strip_ansi_codes(&text[..text.floor_char_boundary(8 * longest)]);
-    let words = plain.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    let mut line = words.collect::<Vec<_>>().join(" ");
+    let mut line = git::one_line(&plain);
     if line.len() > longest {
         line.replace_range(line.floor_char_boundary(longest).., "…");
     }

@@ -71,7 +71,7 @@ pub fn archive(project: &Project, now: DateTime<Utc>) -> Outcome<Archived> {
         .filter(|_| project.has_own_folder());
     locks
         .chain(STATE_OF_ITEMS.map(|name| project.state.join(name)))
-        .try_for_each(|path| folder::remove(&path))?;
+        .try_for_each(|path| fs::remove(&path))?;
     let left: Vec<String> = left.iter().map(|path| path.display().to_string()).collect();
     let warning = (!left.is_empty()).then(|| {
         format!("not saved or reset, being links or outside a folder of the flow's own: {}", left.join(", "))
@@ -126,7 +126,7 @@ fn reset<'a>(project: &'a Project, saved: &BTreeSet<PathBuf>) -> Result<BTreeSet
             let is_kept = |path: &Path| path.ends_with(".gitkeep") || own_files.contains(&project.path(path));
             for path in saved.iter().filter(|path| path.starts_with(dir) && !is_kept(path)) {
                 let file = project.path(path);
-                folder::remove(&file)?;
+                fs::remove(&file)?;
                 let emptied = file.ancestors().skip(1).take_while(|inner| *inner != project.path(dir));
                 emptied.for_each(|inner| _ = std::fs::remove_dir(inner));
             }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::places::{self, FLOW_FILE, FLOWS};
 use super::refusal::{self, Fault, Outcome};
-use super::{Layout, Project, folder, load};
+use super::{Layout, Project, load};
 use crate::flow;
 use crate::fs::{self, Lock, Replaced, Replacer};
 use crate::{journal, process};
@@ -44,8 +44,8 @@ pub fn delete(root: &Path, name: &str) -> Outcome<()> {
     }
     let state = places::state(root, &dir.join(FLOW_FILE));
     refuse_if_live(name, &state, places::subfolders(&dir))?;
-    folder::remove(&dir)?;
-    Ok(folder::remove(&state)?)
+    fs::remove(&dir)?;
+    Ok(fs::remove(&state)?)
 }
 
 pub(super) fn yaml_file(project: &Project) -> Outcome<&Path> {

@@ -73,10 +73,3 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     });
     copied.map_err(|error| Diagnostic::io("copy", from, &error))
 }
-
-/// Removes a file, a link or a whole folder, if it is there.
-pub fn remove(path: &Path) -> Result<()> {
-    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
-    let removed = if found.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) };
-    removed.map_err(|error| Diagnostic::io("remove", path, &error))
-}

@@ -232,7 +232,7 @@ pub fn clone(root: &Path, from: &str, to: &str) -> Outcome<PathBuf> {
 }
 
 pub fn delete(root: &Path, name: &str) -> Outcome<()> {
-    Ok(folder::remove(&changeable(root, name)?)?)
+    Ok(fs::remove(&changeable(root, name)?)?)
 }
 
 pub fn set_prompt(root: &Path, name: &str, key: &str, text: &str) -> Outcome<()> {

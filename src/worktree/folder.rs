@@ -2,13 +2,12 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::furnish::Furnishings;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fs::{Lock, write_atomic};
+use crate::fs::{Lock, remove, write_atomic};
 use crate::git::{Git, Repo, path_from, safe_name};
 
 /// How many runs of one flow may be live at once.
@@ -152,26 +151,4 @@ pub fn user_cache() -> PathBuf {
     let set = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     set.or_else(|| Some(std::env::home_dir()?.join(".cache")))
         .unwrap_or_else(|| std::env::temp_dir().join(format!("cache-{}", nix::unistd::getuid())))
-}
-
-/// Removes a file or a folder, if it is there, even one that a tool made read-only.
-pub fn remove(path: &Path) -> Result<()> {
-    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
-    let removed = match found.is_dir() {
-        false => fs::remove_file(path),
-        true => fs::remove_dir_all(path).or_else(|_| {
-            make_writable(path);
-            fs::remove_dir_all(path)
-        }),
-    };
-    removed.map_err(|error| Diagnostic::io("remove", path, &error))
-}
-
-fn make_writable(folder: &Path) {
-    let _ = fs::set_permissions(folder, fs::Permissions::from_mode(0o700));
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            make_writable(&entry.path());
-        }
-    }
 }

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::caches;
-use super::folder::{Folder, remove};
+use super::folder::Folder;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::fs::{confine, write_atomic};
+use crate::fs::{confine, remove, write_atomic};
 use crate::git::{path_from, records};
 
 const VERSION: u32 = 1;
