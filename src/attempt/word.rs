@@ -1,5 +1,8 @@
 //! What an engine-tracked agent's reply claims, before anything is checked.
 
+use std::collections::{HashMap, HashSet};
+
+use crate::board::with_real_ids;
 use crate::job::NewItem;
 use crate::reply::{Promise, Reply, Status};
 use crate::work::{Conclusion, Job, Outcome};
@@ -31,10 +34,7 @@ pub fn given(job: &Job, reply: Reply, outcome: &mut Outcome) -> Conclusion {
             "This loop does not allow SKIP. Do the work, or ask.",
         ),
         promise if signalled || promise == Some(Promise::Done) => {
-            // A stage that is run again, after a conflict say, need not repeat its items, and may.
-            let kept = &mut outcome.progress.items;
-            kept.retain(|old| !items.iter().any(|new| (&new.to, &new.title) == (&old.to, &old.title)));
-            kept.extend(items);
+            gather(&mut outcome.progress.items, items);
             Conclusion::Passed
         }
         _ if job.key.is_whole_loop() && !is_blocked(reply.status.as_ref()) => Conclusion::Continued,
@@ -44,6 +44,29 @@ pub fn given(job: &Job, reply: Reply, outcome: &mut Outcome) -> Conclusion {
             "The work so far is still there. Finish it, and end your reply with the promise on a line of its own.",
         ),
     }
+}
+
+/// A stage that is run again, after a conflict say, need not repeat its items, and may. Each reply
+/// numbers its items from 1, so the earlier ones get stand-in ids that the new ones do not use.
+fn gather(kept: &mut Vec<NewItem>, items: Vec<NewItem>) {
+    if items.is_empty() {
+        return;
+    }
+    let mut taken: HashSet<String> =
+        items.iter().chain(&*kept).filter_map(|item| item.draft_id.clone()).collect();
+    let mut renamed = HashMap::new();
+    let earlier = std::mem::take(kept);
+    for old in &earlier {
+        let again = items.iter().find(|new| (&new.to, &new.title) == (&old.to, &old.title));
+        kept.extend(again.is_none().then(|| old.clone()));
+        let spare = || (1..).map(|number| format!("NEW-{number}")).find(|id| taken.insert(id.clone()));
+        renamed.extend(old.draft_id.as_deref().zip(again.map_or_else(spare, |new| new.draft_id.clone())));
+    }
+    for old in kept.iter_mut() {
+        old.body = with_real_ids(&old.body, &renamed);
+        old.draft_id = old.draft_id.as_deref().and_then(|id| renamed.get(id).cloned());
+    }
+    kept.extend(items);
 }
 
 fn unusable(problem: &str, more: String) -> Conclusion {

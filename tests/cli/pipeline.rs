@@ -120,3 +120,14 @@ fn related_items_go_to_the_same_agent() {
         [["A-1", "A-2", "A-3"], ["A-4", "A-5", "A-6"]]
     );
 }
+
+#[test]
+fn two_stages_may_each_number_their_items_from_one() {
+    let project = Sandbox::with_checklist("- [ ] A-1: Plan\n");
+    project.flow("", "stages: [{name: front}, {name: back}]");
+    let items = r"printf '<items>\n## NEW-1: %s base\n## NEW-2: %s top\n**Depends on:** NEW-1\n</items>\n'";
+    let agent = format!("{items} $RALPH_STAGE $RALPH_STAGE; {DONE}");
+    project.run(&agent, &["--max-iterations", "2"]).exits(4);
+    let needs: Vec<String> = project.items(&[]).iter().map(|item| item["depends_on"].to_string()).collect();
+    assert_eq!(needs[1..], ["[]", r#"["WORK-1"]"#, "[]", r#"["WORK-3"]"#]);
+}
