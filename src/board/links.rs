@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::{Board, Cause, Entry};
+use super::{Board, Cause, Entry, graph};
 use crate::diagnostic::Diagnostic;
 use crate::job::State;
 use crate::tracker::Dependency;
@@ -99,12 +99,17 @@ fn link_named(board: &mut Board, index: usize) {
     }
 }
 
-/// A verdict waits for its findings. One that an agent made depend on the verdict would close a cycle.
+/// A verdict waits for its findings. One that an agent made depend on the verdict, or on what
+/// waits for the verdict, would close a cycle.
 fn free_findings(board: &mut Board) {
     for index in 0..board.nodes.len() {
         let waits_for_it = |source: &usize| board.nodes[*source].needs.binary_search(&index).is_ok();
         if let Some(verdict) = board.nodes[index].source.filter(waits_for_it) {
-            board.nodes[index].needs.retain(|&need| need != verdict);
+            let mut needs = std::mem::take(&mut board.nodes[index].needs);
+            let is_finding = |need: usize| board.nodes[need].source == Some(verdict);
+            let waits = |need: usize| graph::needed_by(board, [need].into_iter()).contains(&verdict);
+            needs.retain(|&need| need != verdict && (is_finding(need) || !waits(need)));
+            board.nodes[index].needs = needs;
         }
     }
 }

@@ -249,6 +249,15 @@ fn new_items_keep_their_order_and_close_no_cycle_with_or_without_a_data_file() {
 }
 
 #[test]
+fn a_finding_does_not_wait_for_what_waits_for_its_verdict() {
+    let mut files = Files::checklist("- [ ] A-1: check\n- [ ] A-2: ship (depends on A-1)\n");
+    let items = vec![new_item("work", 1, "mend", "**Depends on:** A-2")];
+    let board = files.write(&settle("work", "A-1", Verdict::Again { items, round: 1 }));
+    assert_eq!(board.errors(), []);
+    assert_eq!(ready(&board), ["WORK-1"]);
+}
+
+#[test]
 fn a_follower_waits_for_a_source_with_any_id() {
     let yaml = "version: 2\nloops: {work: {prompt: p.md, tracker: prd.json}, \
                 check: {prompt: p.md, tracker: check.md, for_each: work}}";
