@@ -132,7 +132,10 @@ pub fn looks_open(rest: &str) -> bool {
     let content = listed.unwrap_or(rest).trim_start_matches(decoration);
     let open = |(mark, _): (&str, &str)| match symbol(mark) {
         Some(' ') => !mark.is_empty(),
-        Some('x' | 'X' | 'P') | None => false,
+        Some('x' | 'X' | 'P') => false,
+        None => {
+            listed.is_some() && ["todo", "wip", "pending"].iter().any(|word| mark.eq_ignore_ascii_case(word))
+        }
         Some(other) => listed.is_some() && !other.is_ascii_digit(),
     };
     content.starts_with(['☐', '⬜']) || brackets(content).is_some_and(open) || is_near_miss(rest)

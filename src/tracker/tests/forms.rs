@@ -72,7 +72,7 @@ fn each_kind_of_box_has_its_mark() {
                 "- [2026-01-29] note",
                 "- [P] tasks = different files",
                 "- [x](a.md)",
-                "- []Info",
+                "- []byte",
                 "- [1] a",
                 "1. a",
             ],
@@ -250,7 +250,14 @@ fn phases_rise_through_the_file_even_when_their_numbers_restart() {
 
 #[test]
 fn a_box_that_is_slightly_out_of_place_earns_a_warning() {
-    for line in ["- 🔴 [ ] Urgent", "- TC-1: [ ] Parse", "a. [ ] First", "- []Crammed", r"- \[ \] Pasted"] {
+    for line in [
+        "- 🔴 [ ] Urgent",
+        "- TC-1: [ ] Parse",
+        "a. [ ] First",
+        "- []Crammed",
+        "- [TODO] Later",
+        r"- \[ \] Pasted",
+    ] {
         assert_eq!(plain(&format!("- [x] a\n{line}\n")).warnings().len(), 1, "{line}");
     }
     for line in ["- completed_tasks: [ ]", "- Boxes start as [ ] here"] {
