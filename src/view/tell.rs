@@ -80,6 +80,7 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
         }
         Kind::ItemFinished { item, title, state, reason, .. } => {
             let detail = if *state == State::Done || reason.is_empty() { title } else { reason };
+            let detail = if detail == item.label() { "" } else { detail };
             let commit =
                 view.history(item).and_then(|it| it.commits.last()).filter(|_| *state == State::Done);
             let landed = commit.map(|it| format!(" [{}]", text::short_commit(it))).unwrap_or_default();
