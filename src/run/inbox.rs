@@ -41,9 +41,12 @@ impl Dispatcher {
     pub(super) fn beat(&mut self) {
         let lost = self.held.iter().filter(|(_, held)| !held.claim.beat());
         self.inputs.extend(lost.map(|(key, _)| Input::Lost(key.clone())));
+        // A folder that was made again may no longer be watched.
+        self.read_asks();
     }
 
     pub(super) fn read_asks(&mut self) {
+        self.presence.renew(&self.project);
         for ask in self.presence.new_asks() {
             match ask {
                 Ask::Stop { now } => self.inputs.push_back(Input::Stop { now }),

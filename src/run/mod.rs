@@ -116,7 +116,6 @@ pub async fn run(setting: Setting, remote: Option<Remote>, sink: Sink) -> Result
 
     git.iter().try_for_each(|(repo, target)| repo.create_if_missing(target))?;
     let pool = Pool::connect(remote).await?;
-    project.ensure_state()?;
     let run = options.run_id.clone().unwrap_or_else(|| journal::new_run_id(Utc::now()));
     let presence = Presence::announce(&project, &run)?;
     let mut store = Store::new(&project);

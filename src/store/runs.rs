@@ -50,8 +50,22 @@ pub fn breaker_file(project: &Project) -> PathBuf {
 impl Presence {
     pub fn announce(project: &Project, run: &str) -> Result<Self> {
         let (alive, inbox) = (flows::alive_file(&project.state, run), inbox(&project.state, run));
-        let _ = std::fs::create_dir_all(inbox.parent().unwrap_or(&inbox));
-        Ok(Self { _lock: Lock::acquire(&alive, Duration::from_secs(2))?, alive, inbox, asks_read: 0 })
+        Ok(Self { _lock: Self::show(project, &alive, &inbox)?, alive, inbox, asks_read: 0 })
+    }
+
+    /// Once the state folder is deleted, as by `git clean -x`, nobody could see the run or stop it.
+    pub fn renew(&mut self, project: &Project) {
+        if !self.alive.exists()
+            && let Ok(lock) = Self::show(project, &self.alive, &self.inbox)
+        {
+            (self._lock, self.asks_read) = (lock, 0);
+        }
+    }
+
+    fn show(project: &Project, alive: &Path, inbox: &Path) -> Result<Lock> {
+        project.ensure_state()?;
+        let _ = std::fs::create_dir_all(inbox.parent().unwrap_or(inbox));
+        Lock::acquire(alive, Duration::from_secs(2))
     }
 
     pub fn new_asks(&mut self) -> Vec<Ask> {

@@ -130,3 +130,14 @@ fn a_full_disk_is_a_clear_error_and_leaves_the_tracker_whole() {
     assert_eq!(project.read("tasks.md"), text);
     project.run(DONE, &[]).exits(0);
 }
+
+#[test]
+fn a_run_can_still_be_stopped_after_git_clean_took_its_state() {
+    let project = Sandbox::with_checklist(&numbered(1));
+    project.flow("", "lock: {stale_seconds: 2}").program("agent", &logging("sleep 600")).commit();
+    let run = project.spawn(&["run", "--command", "agent"]);
+    eventually("the launch", || !project.noted("launches").is_empty());
+    std::fs::rename(project.root.join(".ralph-flow"), project.outside("gone")).unwrap();
+    eventually("the run to show again", || project.ralph(&["stop", "--now"]).has("Stopped."));
+    run.wait().exits(130);
+}
