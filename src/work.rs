@@ -40,6 +40,9 @@ pub struct Rules {
     pub tests: Vec<String>,
     pub protect: bool,
     pub allow_skip: bool,
+    /// The loop may pass judgement on others' work, and then has none of its own to show.
+    #[serde(default)]
+    pub may_repeat: bool,
     /// The loops that take `<items>`; the first takes those that name none.
     pub targets: Vec<String>,
     /// The flow's own files and the gate's report, relative to the project's root. An agent's changes to them never count.
@@ -94,6 +97,21 @@ pub struct Progress {
     /// The commit that was about to become the branch's tip with this work in it.
     pub landing: Option<String>,
     pub sign_off: SignOff,
+}
+
+impl Progress {
+    /// Ids come round again when a checklist is replaced. So work goes on only under a title like the
+    /// one that it began with, and counts as finished only under the same. An empty title is unknown.
+    pub fn follow_title(&mut self, was: &str, now: &str) {
+        const ALIKE: f64 = 0.5;
+        if was == now || was.is_empty() || now.is_empty() {
+            return;
+        }
+        if strsim::sorensen_dice(&was.to_lowercase(), &now.to_lowercase()) < ALIKE {
+            *self = Self::default();
+        }
+        self.verdict.take_if(|verdict| !matches!(verdict, Verdict::Waiting { .. }));
+    }
 }
 
 /// Where an item stands between passing and being done.

@@ -130,6 +130,24 @@ impl Desk {
         Ok(())
     }
 
+    /// A warning, if the launch that began at `start` did work that cannot land.
+    pub(super) async fn left_behind(
+        &self,
+        job: &Job,
+        progress: &Progress,
+        start: SystemTime,
+    ) -> Option<String> {
+        let Self::Isolated { tree, .. } = self else { return None };
+        let paths =
+            tree.left_behind(start, progress.head.is_none()).await.ok().filter(|paths| !paths.is_empty())?;
+        Some(format!(
+            "{} wrote to {}, which git does not record here, so that does not land; it is in {}",
+            job.key.label(),
+            paths.join(", "),
+            tree.cwd().display()
+        ))
+    }
+
     /// Whether the launch changed files or made commits.
     pub(super) async fn changed(&mut self) -> bool {
         match self {

@@ -9,13 +9,13 @@ mod word;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio_util::sync::CancellationToken;
 
 pub use self::desk::{Checkout, Desk};
 use crate::diagnostic::Result;
-use crate::event::{Ending, GatePlace, Kind};
+use crate::event::{Ending, GatePlace, Kind, Level};
 use crate::gate;
 use crate::launch::{self, End, Launched};
 use crate::reply::{self, Reply};
@@ -53,6 +53,7 @@ async fn attempt(job: &Job, desk: &mut Desk, site: &Site, outcome: &mut Outcome)
     if let Some(refusal) = proof::before(job, desk, site).await? {
         return Ok(refusal);
     }
+    let start = SystemTime::now();
     let said = match launch(job, desk, site, false, outcome).await {
         Ok(reply) => word::given(job, reply, outcome),
         Err(Conclusion::Cancelled) if !site.cancel.is_cancelled() => {
@@ -63,6 +64,14 @@ async fn attempt(job: &Job, desk: &mut Desk, site: &Site, outcome: &mut Outcome)
         Err(failure) => failure,
     };
     desk.keep(job, &mut outcome.progress).await?;
+    // An agent that judges or hands on items has done its work, whatever its builds wrote meanwhile.
+    if said == Conclusion::Passed
+        && !job.rules.may_repeat
+        && outcome.progress.items.is_empty()
+        && let Some(text) = desk.left_behind(job, &outcome.progress, start).await
+    {
+        (site.emit)(Kind::Notice { level: Level::Warning, text });
+    }
     let conclusion = proof::after(job, desk, site, said, &mut outcome.progress).await?;
     if matches!(conclusion, Conclusion::Failed { .. } | Conclusion::Continued) {
         outcome.changed = desk.changed().await;

@@ -52,7 +52,7 @@ pub struct Order {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Report {
     pub outcome: Outcome,
-    /// The gates' events, which unlike activity must not get lost.
+    /// The gates' events and notices, which unlike activity must not get lost.
     pub events: Vec<Kind>,
     pub log_bytes: u64,
 }

@@ -88,7 +88,9 @@ impl Dispatcher {
                 return Ok(None);
             }
         }
-        let Some(Taken { claim, mut progress, used, finished_here }) = self.claims.take(key, agent)? else {
+        let title = self.scheduler.board().entry(key).map_or("", |entry| entry.title());
+        let Some(Taken { claim, mut progress, used, finished_here }) = self.claims.take(key, title, agent)?
+        else {
             return Ok(None);
         };
         landing::recover(self.landing.as_deref(), &mut progress);

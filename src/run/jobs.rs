@@ -95,6 +95,7 @@ fn rules(project: &Project, spec: &Loop, progress: &Progress) -> Rules {
         tests: spec.tests.clone(),
         protect: spec.protect,
         allow_skip: spec.allow_skip,
+        may_repeat: spec.may_repeat,
         targets,
         own_files: own_files.into_iter().chain(report).filter_map(in_root).collect(),
         starts_green: false,

@@ -58,6 +58,9 @@ enum Act {
         item: Key,
         holder: Holder,
         agent: String,
+        /// Empty where it is not known.
+        #[serde(default)]
+        title: String,
     },
     Save {
         progress: Progress,
@@ -74,6 +77,7 @@ struct State {
     epoch: u64,
     run: String,
     taken: Option<(Key, Holder, String)>,
+    title: String,
     held: bool,
     finished: bool,
     progress: Progress,
@@ -85,9 +89,13 @@ impl State {
         for Line { epoch, run, act } in record::lines(path, &std::fs::read(path).unwrap_or_default())? {
             let by_holder = state.held && epoch == state.epoch && run == state.run;
             match act {
-                Act::Take { item, holder, agent } if epoch == state.epoch + 1 => {
+                Act::Take { item, holder, agent, title } if epoch == state.epoch + 1 => {
                     if std::mem::take(&mut state.finished) {
                         state.progress = Progress::default();
+                    }
+                    state.progress.follow_title(&state.title, &title);
+                    if !title.is_empty() {
+                        state.title = title;
                     }
                     (state.epoch, state.run, state.held) = (epoch, run, true);
                     state.taken = Some((item, holder, agent));
@@ -148,14 +156,14 @@ impl Claims {
     }
 
     /// `None` while another run holds the item, or has finished it and is there to see that it stays so.
-    pub fn take(&self, key: &Key, agent: &str) -> Result<Option<Taken>> {
+    pub fn take(&self, key: &Key, title: &str, agent: &str) -> Result<Option<Taken>> {
         let (path, state, live) = self.read(key)?;
         let ours = state.run == self.run;
         if !ours && (live || state.finished && state.holder_is_alive() == Some(true)) {
             return Ok(None);
         }
-        let finished = (ours && state.finished).then(|| state.progress.clone());
-        Ok(self.contest(key, agent, path, &state)?.map(|(claim, progress)| Taken {
+        let finished = (ours && state.finished && state.title == title).then(|| state.progress.clone());
+        Ok(self.contest(key, title, agent, path, &state)?.map(|(claim, progress)| Taken {
             claim,
             used: state.epoch > 0,
             finished_here: finished.is_some(),
@@ -166,18 +174,20 @@ impl Claims {
     /// Takes an item on a person's word, even one that a live run has finished.
     pub fn take_for_person(&self, key: &Key) -> Result<Option<(Claim, Progress)>> {
         let (path, state, live) = self.read(key)?;
-        if live { Ok(None) } else { self.contest(key, "", path, &state) }
+        if live { Ok(None) } else { self.contest(key, "", "", path, &state) }
     }
 
     fn contest(
         &self,
         key: &Key,
+        title: &str,
         agent: &str,
         path: PathBuf,
         seen: &State,
     ) -> Result<Option<(Claim, Progress)>> {
         let claim = Claim { key: key.clone(), path, run: self.run.clone(), epoch: seen.epoch + 1 };
-        claim.append(Act::Take { item: key.clone(), holder: self.me.clone(), agent: agent.into() })?;
+        let (item, holder) = (key.clone(), self.me.clone());
+        claim.append(Act::Take { item, holder, agent: agent.into(), title: title.into() })?;
         let state = State::read(&claim.path)?;
         Ok(claim.holds(&state).then_some((claim, state.progress)))
     }
@@ -264,7 +274,7 @@ mod tests {
                         (claims(folder.path(), &number.to_string(), Duration::MAX), &key, &start);
                     scope.spawn(move || {
                         start.wait();
-                        claims.take(key, "agent").unwrap().is_some()
+                        claims.take(key, "Title", "agent").unwrap().is_some()
                     })
                 };
                 let claimers: Vec<_> = (0..8).map(claimer).collect();
@@ -277,12 +287,18 @@ mod tests {
     #[test]
     fn a_silent_holder_is_replaced_and_its_late_writes_are_ignored() {
         let (folder, key) = (tempfile::tempdir().unwrap(), Key::new("loop", "A"));
-        let first =
-            claims(folder.path(), "first", Duration::MAX).take(&key, "agent-1").unwrap().unwrap().claim;
+        let first = claims(folder.path(), "first", Duration::MAX)
+            .take(&key, "Title", "agent-1")
+            .unwrap()
+            .unwrap()
+            .claim;
         first.save(Progress { stage: 1, ..Progress::default() }).unwrap();
-        assert!(claims(folder.path(), "second", Duration::MAX).take(&key, "agent-2").unwrap().is_none());
+        assert!(
+            claims(folder.path(), "second", Duration::MAX).take(&key, "Title", "agent-2").unwrap().is_none()
+        );
 
-        let second = claims(folder.path(), "second", Duration::ZERO).take(&key, "agent-2").unwrap().unwrap();
+        let second =
+            claims(folder.path(), "second", Duration::ZERO).take(&key, "Title", "agent-2").unwrap().unwrap();
         assert_eq!(second.progress.stage, 1);
         assert!(!first.commit(Progress { stage: 2, ..Progress::default() }).unwrap());
         first.release(Progress::default(), true).unwrap();
@@ -295,9 +311,15 @@ mod tests {
         let (folder, key) = (tempfile::tempdir().unwrap(), Key::new("loop", "A"));
         let mut dead = claims(folder.path(), "dead", Duration::MAX);
         dead.me.started += 1;
-        let path = dead.take(&key, "agent-1").unwrap().unwrap().claim.path;
+        let path = dead.take(&key, "Title", "agent-1").unwrap().unwrap().claim.path;
         std::fs::write(&path, [std::fs::read(&path).unwrap(), b"{\"version\":1,\"ep".to_vec()].concat())
             .unwrap();
-        assert!(claims(folder.path(), "next", Duration::MAX).take(&key, "agent-1").unwrap().unwrap().used);
+        assert!(
+            claims(folder.path(), "next", Duration::MAX)
+                .take(&key, "Title", "agent-1")
+                .unwrap()
+                .unwrap()
+                .used
+        );
     }
 }

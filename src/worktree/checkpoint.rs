@@ -2,10 +2,12 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use super::folder::{Folder, remove};
+use super::folder::Folder;
 use super::{caches, in_place};
 use crate::diagnostic::Result;
+use crate::fs::remove;
 use crate::git::{Difference, differences, one_line, path_from, records};
 
 const MAX_SUBJECTS: &str = "--max-count=50";
@@ -56,13 +58,34 @@ impl Folder {
     /// Ignored files and empty folders, without caches. With packages that no setup would install
     /// elsewhere there are none, as the gate can then pass in this worktree alone.
     pub fn strays(&self, has_setup: bool) -> Result<Vec<String>> {
-        let listing = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
-        let paths: Vec<PathBuf> = records(&listing).map(path_from).collect();
+        let paths = self.unrecorded()?;
         if !has_setup && paths.iter().any(|path| caches::holds_packages(&self.path.join(path))) {
             return Ok(Vec::new());
         }
         let is_stray = |path: &&PathBuf| !in_place::is_nobodys_work(&self.path.join(path), true);
         Ok(paths.iter().filter(is_stray).take(MAX_STRAYS).map(|path| self.repo.relative(path)).collect())
+    }
+
+    /// Where the agent wrote, since `start`, what a checkpoint cannot hold. Builds write ignored
+    /// files all the time, so those count only when the checkpoint `is_empty`.
+    pub fn left_behind(&self, start: SystemTime, is_empty: bool) -> Result<Vec<String>> {
+        let mut paths = if is_empty { self.unrecorded()? } else { Vec::new() };
+        paths.retain(|path| !self.furnishings.hold(path, true));
+        paths.retain(|path| in_place::was_written(&self.path.join(path), start));
+        if self.path.join(".gitmodules").exists() {
+            let ask = ["diff", "-z", "--name-only", "--ignore-submodules=untracked"];
+            let edited = self.git().args(ask).bytes()?;
+            let is_fresh = |path: &PathBuf| in_place::was_written(&self.path.join(path), start);
+            paths.extend(
+                records(&edited).map(path_from).filter(|path| self.path.join(path).is_dir()).filter(is_fresh),
+            );
+        }
+        Ok(paths.iter().take(MAX_STRAYS).map(|path| self.repo.relative(path)).collect())
+    }
+
+    fn unrecorded(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
+        Ok(records(&listing).map(path_from).collect())
     }
 
     /// Scaffolding tools run `git init` in the folders that they make. Git would refuse such a

@@ -70,6 +70,18 @@ impl Changes {
     }
 }
 
+/// Whether this file, or one in this folder, was written since `start`. Caches do not count.
+pub fn was_written(path: &Path, start: SystemTime) -> bool {
+    let is_recent =
+        |found: &Metadata| found.is_file() && found.modified().is_ok_and(|time| time >= start - CLOCK_LAG);
+    if is_nobodys_work(path, true) {
+        return false;
+    }
+    let mut written = path.metadata().is_ok_and(|found| is_recent(&found));
+    walk(path, |_, found| written |= is_recent(found));
+    written
+}
+
 /// The copy that stands beside a file, such as a tracker, while ralph replaces it.
 fn is_being_saved(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();

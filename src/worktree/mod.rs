@@ -10,7 +10,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio_util::sync::CancellationToken;
 
@@ -113,6 +113,11 @@ impl Worktree {
             folder.strays(settings.setup.is_some())
         })
         .await
+    }
+
+    /// After a checkpoint, the paths from the project's root where work since `start` stays behind.
+    pub async fn left_behind(&self, start: SystemTime, is_empty: bool) -> Result<Vec<String>> {
+        self.with_folder(move |folder| folder.left_behind(start, is_empty)).await
     }
 
     /// The files that differ between two commits and may hold tests.

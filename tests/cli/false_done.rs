@@ -1,6 +1,6 @@
 //! Ways in which work could count although the gate fails on what the user is left with.
 
-use crate::support::{DONE, Sandbox, logging, numbered};
+use crate::support::{DONE, Sandbox, eventually, logging, numbered};
 use crate::worktrees::{committed, files};
 
 fn ignoring(pattern: &str) -> Sandbox {
@@ -58,6 +58,50 @@ fn work_that_was_held_back_has_to_pass_a_gate_that_has_changed() {
     project.ralph(&["answer", "A-1", "moved"]).exits(0);
     project.run(&format!("echo second > made; {DONE}"), &["--gate", "! grep -q first made"]).exits(0);
     assert_eq!(project.read("made"), "second\n");
+}
+
+#[test]
+fn work_that_was_held_back_does_not_finish_another_item_with_its_id() {
+    let reworded = numbered(1).replace('\n', ", too\n");
+    for (checklist, made) in [("- [ ] A-1: Export as CSV\n", "second\n"), (&reworded, "first\nsecond\n")] {
+        let project = with_work_held_back();
+        project.write("tasks.md", checklist);
+        project.run(&format!("echo second >> made; {DONE}"), &[]).exits(0);
+        assert_eq!(project.read("made"), made);
+    }
+}
+
+#[test]
+fn a_new_checklist_under_a_watching_run_is_worked_on_though_its_ids_are_the_same() {
+    let project = Sandbox::with_checklist("- [ ] 1. Read dates\n");
+    project.program("agent", &logging(DONE));
+    let run = project.spawn(&["run", "tasks.md", "--command", "agent", "--watch"]);
+    eventually("the first tick", || project.read("tasks.md").contains("[x]"));
+    project.write("tasks.md", "- [ ] 1. Write dates\n");
+    eventually("the second tick", || project.read("tasks.md").contains("[x]"));
+    project.ralph(&["stop"]).exits(0);
+    run.wait();
+    assert_eq!(project.noted("launches"), ["1", "1"]);
+}
+
+#[test]
+fn work_that_git_cannot_record_is_named() {
+    let project = ignoring("out/\n");
+    project.write("tasks.md", numbered(2));
+    let agent = format!("if [ $RALPH_ITEM_ID = A-1 ]; then mkdir out; touch out/page; fi; {DONE}");
+    let run = project.run(&agent, &[]).exits(0).says("A-1 wrote to out, which git does not record");
+    assert!(!run.has("A-2 wrote"));
+}
+
+#[test]
+fn an_edit_inside_a_submodule_is_named() {
+    let (project, library) = (committed(1), committed(1));
+    let submodule = ["-c", "protocol.file.allow=always", "submodule"];
+    project.git(&[&submodule[..], &["add", "-q", library.root.to_str().unwrap(), "lib"]].concat());
+    project.commit();
+    let setup = format!("git {} update --init", submodule.join(" "));
+    let agent = format!("echo 1 > lib/shared; touch work; {DONE}");
+    project.run(&agent, &["--setup", &setup]).exits(0).says("A-1 wrote to lib, which git does not record");
 }
 
 #[test]

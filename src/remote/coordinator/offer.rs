@@ -210,8 +210,8 @@ impl<'a> Offer<'a> {
                 Err(other) => return Err(other),
             }
         }
-        let gates = events.into_iter().filter(|event| matches!(event, Kind::GateFinished { .. }));
-        gates.for_each(|event| (self.site.emit)(event));
+        let allowed = |event: &Kind| matches!(event, Kind::GateFinished { .. } | Kind::Notice { .. });
+        events.into_iter().filter(allowed).for_each(|event| (self.site.emit)(event));
         Ok(End::Finished(Box::new(outcome)))
     }
 
