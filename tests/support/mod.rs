@@ -3,9 +3,9 @@
 // Each test target uses its own share of these helpers.
 #![allow(dead_code)]
 
-pub mod nats;
-
 pub mod cast;
+pub mod nats;
+mod signals;
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -44,6 +44,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
+        signals::stop_passing_on_ignored();
         let scratch = tempfile::tempdir().unwrap();
         let base = scratch.path().canonicalize().unwrap();
         for folder in ["project", "home", "bin", "out"] {
