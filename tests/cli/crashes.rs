@@ -33,7 +33,8 @@ fn killed_at_random_moments_each_item_lands_exactly_once() {
         // Kills follow the ticks, so that they fall on all of the work however fast the machine is.
         // Following launches would end each run before its merge queue had landed anything.
         let ticks = || project.read("tasks.md").matches("[x]").count();
-        let goal = ticks() + random.usize(..=(count / kills).saturating_sub(1) * 3 / 2);
+        let share = count.saturating_sub(ticks()) / (kills - killed);
+        let goal = ticks() + random.usize(..=share.saturating_sub(1) * 3 / 2);
         let mut run = project.spawn(&args);
         // A soak at low priority may stand still for minutes beside a build.
         let give_up = Instant::now() + Duration::from_secs(600);
@@ -44,14 +45,8 @@ fn killed_at_random_moments_each_item_lands_exactly_once() {
         std::thread::sleep(Duration::from_millis(random.u64(..250)));
         if run.has_ended() {
             run.wait().exits(0);
-            project
-                .ralph(&[
-                    "add",
-                    "-f",
-                    "tasks.md",
-                    &format!("A-{}: More", project.items(&["tasks.md"]).len() + 1),
-                ])
-                .exits(0);
+            let next = format!("- [ ] A-{}: More\n", ticks() + 1);
+            project.write("tasks.md", project.read("tasks.md") + &next);
         } else {
             run.signal(Signal::SIGKILL);
             killed += 1;
