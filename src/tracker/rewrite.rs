@@ -86,6 +86,11 @@ impl<'a> Draft<'a> {
         match (self.found.strike, self.state.is(SKIPPED)) {
             (Some(_), true) => self.state.status = None,
             (Some((open, close)), false) if !self.state.done => {
+                // Without the strike between them, the box would take a `*` or a `(` for its own.
+                let start = range(text, title).start;
+                if text[..start].ends_with(']') && title.replace("~~", "").starts_with(['*', '\\', '(']) {
+                    splices.insert(start, " ");
+                }
                 splices.replace(range(text, open), "");
                 splices.replace(range(text, close), "");
             }

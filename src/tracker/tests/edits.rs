@@ -41,6 +41,19 @@ fn skipping_strikes_the_title_and_reopening_undoes_it() {
 }
 
 #[test]
+fn a_title_stays_apart_from_its_box_when_the_strike_between_them_goes() {
+    for (text, reopened) in [
+        ("- [ ]~~* a~~", "- [ ] * a"),
+        ("- [-]~~(a)~~", "- [-] (a)"),
+        ("- ~~[ ]*~~ a", "- [ ] * a"),
+        ("- ~~[ ]~~ a", "- [ ] a"),
+    ] {
+        let id = plain(text).items()[0].id.clone();
+        assert_eq!(after(text, &[reopen(&id)]), reopened);
+    }
+}
+
+#[test]
 fn anything_can_be_reopened() {
     for text in
         ["- [X] A-1: a", "- [?] A-1: a", "- [ ]* A-1: a", "# Optional\n- [x] A-1: a", "~~- [ ] A-1: a~~"]
