@@ -113,7 +113,10 @@ impl<'a> Scan<'a> {
         if line.rest.is_empty() && self.open.last().is_some_and(|open| open.quotes >= line.quotes) {
             return Ok(());
         }
-        self.close_items(line, found.is_some() || line.rest.starts_with('#'));
+        // A block belongs whole to the item that it began under, or what is added there would fall inside it.
+        if !block.is_some_and(|block| block.closed && block.range.start < line.start) {
+            self.close_items(line, found.is_some() || line.rest.starts_with('#'));
+        }
         let paragraph = self.paragraph.take();
         match (found, self.open.last()) {
             (Some(found), _) => self.boxed(line, &found)?,

@@ -54,6 +54,16 @@ fn a_title_stays_apart_from_its_box_when_the_strike_between_them_goes() {
 }
 
 #[test]
+fn nothing_is_written_into_a_block_that_only_begins_indented() {
+    for block in [" ```\ncode\n```\n", " <!--\nremark\n-->\n"] {
+        let text = format!("- [ ] A-1: a\n{block}");
+        let tracker = edited("tasks.md", &text, &[add(None, "b", "", &[]), ask("A-1", "Why?")]);
+        assert!(tracker.text().contains(block), "{}", tracker.text());
+        assert_eq!((tracker.items().len(), &tracker.items()[0].mark), (2, &Mark::Waiting("Why?".into())));
+    }
+}
+
+#[test]
 fn anything_can_be_reopened() {
     for text in
         ["- [X] A-1: a", "- [?] A-1: a", "- [ ]* A-1: a", "# Optional\n- [x] A-1: a", "~~- [ ] A-1: a~~"]
