@@ -104,9 +104,7 @@ impl<'a> Scan<'a> {
     fn line(&mut self, line: &Line<'a>, block: Option<&Block>) -> Result<()> {
         let found = boxline::parse(line.rest);
         match block {
-            Some(block) => {
-                self.check_hidden(line, block, found.is_some_and(|f| f.tick != boxline::Tick::Done))?
-            }
+            Some(block) => found.map_or(Ok(()), |found| self.check_hidden(line, block, found.tick))?,
             None => self.check_conflict(line)?,
         }
         let found = found.filter(|_| block.is_none());
@@ -145,14 +143,19 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    fn check_hidden(&mut self, line: &Line, block: &Block, is_open_box: bool) -> Result<()> {
-        if !is_open_box {
+    fn check_hidden(&mut self, line: &Line, block: &Block, tick: boxline::Tick) -> Result<()> {
+        // An item that is added above such a block takes it in, and its boxes then come to light.
+        let is_loose = || {
+            !block.closed
+                && self.open.is_empty()
+                && self.text[..block.range.start].ends_with([' ', '\t', '\u{a0}'])
+        };
+        if tick == boxline::Tick::Done && !is_loose() {
             return Ok(());
         }
         let name = block.name();
         if !block.closed {
-            let message =
-                format!("this {name} is never closed, so it hides the open box on line {}", line.number);
+            let message = format!("this {name} is never closed, so it hides the box on line {}", line.number);
             let opener = block.range.start..block.range.start + 3;
             let problem = Diagnostic::error(message).at(self.path, self.text, opener);
             return Err(problem.help(format!("close it with {}", block.closer)));
