@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use memchr::memmem;
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use super::lines::{Line, lines, trim};
 
@@ -36,12 +36,21 @@ impl Hidden {
     }
 
     fn find_in(text: &str, part: Range<usize>) -> Self {
-        let mut blocks = Vec::new();
+        let (mut blocks, mut text_end) = (Vec::<Block>::new(), 0);
         for (event, range) in Parser::new(&plain_spaces(&text[part.clone()])).into_offset_iter() {
             let range = part.start + range.start..part.start + range.end;
             match event {
                 Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => blocks.extend(fence(text, range)),
                 Event::Start(Tag::HtmlBlock) => comments(text, range, &mut blocks),
+                Event::Text(_) => text_end = range.end,
+                // What looks like a closing fence is content if it is indented too far, or quoted.
+                Event::End(TagEnd::CodeBlock)
+                    if text.get(text_end..range.end).is_some_and(|rest| rest.trim().is_empty()) =>
+                {
+                    if let Some(block) = blocks.last_mut().filter(|block| block.range == range) {
+                        block.closed = false;
+                    }
+                }
                 _ => {}
             }
         }

@@ -210,6 +210,9 @@ fn text_that_could_fake_a_finish_is_an_error_with_its_line() {
     for (rest, cause) in [
         ("```\n- [ ] a\n", "never closed"),
         ("```\n- [ ] a\n```rust\nlater\n```\n", "never closed"),
+        ("```\n- [ ] a\n    ```\n", "never closed"),
+        ("```\n- [ ] a\n> ```", "never closed"),
+        ("```\n- [ ] a\n\u{b}```", "never closed"),
         ("<!-- note\n- [ ] a\n", "never closed"),
         ("<!-- note\n- [ ] a\n<!-- later -->\n", "never closed"),
         ("<<<<<<< HEAD\n- [x] a\n=======\n>>>>>>> other\n", "merge conflict"),
