@@ -42,11 +42,18 @@ fn prepare(work: &Work) -> (Sandbox, Command) {
     (sandbox, command)
 }
 
-/// The seconds of a whole run.
-pub fn run(work: &Work) -> f64 {
+/// The seconds of a whole run, unless ralphy launched an item twice or not at all, as it sometimes does.
+pub fn run(work: &Work) -> Option<f64> {
     let (sandbox, mut command) = prepare(work);
     let seconds = timed(&sandbox, &mut command);
-    assert_eq!(sandbox.noted("launches").len(), work.items, "ralphy's launches");
+    let launches = sandbox.noted("launches").len();
+    if launches != work.items {
+        eprintln!(
+            "ralphy made {launches} launches for {} items, so this round has no time for it",
+            work.items
+        );
+        return None;
+    }
     work.check_landed(&sandbox);
-    seconds
+    Some(seconds)
 }

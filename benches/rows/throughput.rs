@@ -4,10 +4,15 @@ use crate::harness::{Bench, Line, Work, ralphy};
 
 fn against_xargs(bench: &Bench, rounds: usize, title: &str, work: &Work, with_peer: bool) -> Line {
     let with_peer = with_peer && bench.with_peer;
-    let [xargs, ours, peer] = bench
-        .medians(rounds, || [work.xargs(), work.ralph(), if with_peer { ralphy::run(work) } else { 0.0 }]);
+    let [xargs, ours, peer] = bench.medians(rounds, || {
+        [
+            work.xargs(),
+            work.ralph(),
+            if with_peer { ralphy::run(work) } else { None }.unwrap_or(f64::INFINITY),
+        ]
+    });
     Line::against(title, ours, &format!("`xargs -P{}`", work.agents), xargs)
-        .peer(with_peer.then_some(peer / xargs))
+        .peer(peer.is_finite().then_some(peer / xargs))
 }
 
 pub fn instant(bench: &Bench) -> Vec<Line> {
