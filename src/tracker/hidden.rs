@@ -6,7 +6,7 @@ use std::ops::Range;
 use memchr::memmem;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
-use super::lines::{Line, lines, trim};
+use super::lines::{Line, is_space, lines, trim};
 
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -14,9 +14,16 @@ pub struct Block {
     /// The fence, or `-->`.
     pub closer: String,
     pub closed: bool,
+    /// Its first line is indented.
+    pub indented: bool,
 }
 
 impl Block {
+    fn new(text: &str, range: Range<usize>, closer: &str, closed: bool) -> Self {
+        let line_start = text[..range.start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
+        Self { range, closer: closer.into(), closed, indented: text[line_start..].starts_with(is_space) }
+    }
+
     pub fn name(&self) -> &'static str {
         if self.closer == "-->" { "comment" } else { "code fence" }
     }
@@ -62,6 +69,12 @@ impl Hidden {
         let content = line.end() - line.rest.len();
         let next = self.0.partition_point(|block| block.range.end <= content);
         self.0.get(next).filter(|block| block.range.start <= content)
+    }
+
+    /// Whether the line ends in a block that is never closed, such as a comment that begins in mid-line.
+    pub fn is_left_open_by(&self, line: &Line) -> bool {
+        let next = self.0.partition_point(|block| block.range.end < line.end());
+        self.0.get(next).is_some_and(|block| !block.closed && block.range.start < line.end())
     }
 
     pub fn last(&self) -> Option<&Block> {
@@ -117,7 +130,7 @@ fn fence(text: &str, range: Range<usize>) -> Option<Block> {
         // The end of a later block has closed this one, whose own end is missing.
         reopened |= after.is_some() && !closed && line.quotes == 0;
     }
-    Some(Block { range, closer: closer.into(), closed: closed && !reopened })
+    Some(Block::new(text, range, closer, closed && !reopened))
 }
 
 fn comments(text: &str, within: Range<usize>, blocks: &mut Vec<Block>) {
@@ -129,7 +142,7 @@ fn comments(text: &str, within: Range<usize>, blocks: &mut Vec<Block>) {
         let mut later_lines = lines(&text[start..from], 0).skip(1).peekable();
         if end.is_none() || later_lines.peek().is_some() {
             let closed = end.is_some() && !later_lines.any(|line| line.rest.starts_with("<!--"));
-            blocks.push(Block { range: start..from, closer: "-->".into(), closed });
+            blocks.push(Block::new(text, start..from, "-->", closed));
         }
     }
 }

@@ -87,7 +87,7 @@ pub fn parse(path: &Path, text: &str, options: &Options) -> Result<Parsed> {
         if line.is_blank() {
             scan.paragraph = None;
         } else {
-            scan.line(&line, hidden.around(&line))?;
+            scan.line(&line, &hidden)?;
         }
         scan.previous_end = line.end();
     }
@@ -101,10 +101,13 @@ fn has_queue(text: &str, hidden: &Hidden) -> bool {
 }
 
 impl<'a> Scan<'a> {
-    fn line(&mut self, line: &Line<'a>, block: Option<&Block>) -> Result<()> {
+    fn line(&mut self, line: &Line<'a>, hidden: &Hidden) -> Result<()> {
+        let block = hidden.around(line);
         let found = boxline::parse(line.rest);
         match block {
-            Some(block) => found.map_or(Ok(()), |found| self.check_hidden(line, block, found.tick))?,
+            Some(block) => {
+                self.check_hidden(line, block, found.is_some_and(|f| f.tick != boxline::Tick::Done))?
+            }
             None => self.check_conflict(line)?,
         }
         let found = found.filter(|_| block.is_none());
@@ -125,7 +128,7 @@ impl<'a> Scan<'a> {
         for open in &self.open {
             self.layout.spans[open.item].end = line.end();
         }
-        if block.is_none_or(|block| block.closed) {
+        if block.is_none_or(|block| block.closed) && !hidden.is_left_open_by(line) {
             self.move_anchors(line);
         }
         Ok(())
@@ -143,19 +146,19 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    fn check_hidden(&mut self, line: &Line, block: &Block, tick: boxline::Tick) -> Result<()> {
-        // An item that is added above such a block takes it in, and its boxes then come to light.
-        let is_loose = || {
-            !block.closed
-                && self.open.is_empty()
-                && self.text[..block.range.start].ends_with([' ', '\t', '\u{a0}'])
-        };
-        if tick == boxline::Tick::Done && !is_loose() {
+    fn check_hidden(&mut self, line: &Line, block: &Block, is_open_box: bool) -> Result<()> {
+        // An item that is added above such a block would take it in, and bring this line to light.
+        let is_loose = !block.closed
+            && block.indented
+            && self.open.is_empty()
+            && line.margin < 2
+            && block.range.start < line.start;
+        if !is_open_box && !is_loose {
             return Ok(());
         }
         let name = block.name();
         if !block.closed {
-            let message = format!("this {name} is never closed, so it hides the box on line {}", line.number);
+            let message = format!("this {name} is never closed, so it hides line {}", line.number);
             let opener = block.range.start..block.range.start + 3;
             let problem = Diagnostic::error(message).at(self.path, self.text, opener);
             return Err(problem.help(format!("close it with {}", block.closer)));

@@ -64,6 +64,12 @@ fn nothing_is_written_into_a_block_that_only_begins_indented() {
 }
 
 #[test]
+fn an_item_is_added_above_a_comment_that_opens_in_mid_line_and_never_closes() {
+    let tracker = edited("tasks.md", "# Plan\n<pre> <!-- draft\nmore", &[add(None, "a", "", &[])]);
+    assert_eq!(marks(&tracker), "o");
+}
+
+#[test]
 fn anything_can_be_reopened() {
     for text in
         ["- [X] A-1: a", "- [?] A-1: a", "- [ ]* A-1: a", "# Optional\n- [x] A-1: a", "~~- [ ] A-1: a~~"]

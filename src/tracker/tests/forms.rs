@@ -221,8 +221,11 @@ fn text_that_could_fake_a_finish_is_an_error_with_its_line() {
         let problem = read("tasks.md", &format!("- [x] done\n{rest}")).unwrap_err();
         assert!(problem.message.contains(cause) && line_of(&problem) == 2, "{problem}");
     }
-    for opener in ["  <!--", "  ```"] {
-        let problem = read("tasks.md", &format!("Text\n{opener}\n- [x] a\n")).unwrap_err();
+    for log in ["- Ran\n  ```\n  - [x] a\n", "> ```\n> output\n"] {
+        assert_eq!(marks(&plain(&format!("- [ ] a\n\n# Log\n{log}"))), "o");
+    }
+    for rest in ["  <!--\n- [x] a\n", "  ```\n## Queue\n"] {
+        let problem = read("tasks.md", &format!("Text\n{rest}")).unwrap_err();
         assert!(problem.message.contains("never closed") && line_of(&problem) == 2, "{problem}");
     }
     assert_eq!(marks(&plain("- [ ] a\n```\n<<<<<<< an example\n```\n```\nopen, but hides nothing")), "o");
