@@ -83,6 +83,8 @@ impl<'a> Draft<'a> {
             let struck = format!("~~{title}~~");
             boxline::strike(&struck).is_some_and(|(_, close)| offset(&struck, close) == title.len() + 2)
         };
+        // A stray `~~` before the box would pair up with ours.
+        let is_free = !self.line.rest[..offset(self.line.rest, self.found.mark)].contains("~~");
         match (self.found.strike, self.state.is(SKIPPED)) {
             (Some(_), true) => self.state.status = None,
             (Some((open, close)), false) if !self.state.done => {
@@ -94,7 +96,7 @@ impl<'a> Draft<'a> {
                 splices.replace(range(text, open), "");
                 splices.replace(range(text, close), "");
             }
-            (None, true) if !self.in_queue && !title.is_empty() && reads_back() => {
+            (None, true) if !self.in_queue && !title.is_empty() && is_free && reads_back() => {
                 splices.insert(range(text, title).start, "~~");
                 splices.insert(range(text, title).end, "~~");
                 self.state.status = None;

@@ -70,6 +70,12 @@ fn an_item_is_added_above_a_comment_that_opens_in_mid_line_and_never_closes() {
 }
 
 #[test]
+fn a_stray_strike_before_the_box_does_not_rename_a_skipped_item() {
+    let tracker = edited("tasks.md", "~~- [ ] A-1: a\n", &[skip("A-1", "covered")]);
+    assert_eq!((marks(&tracker).as_str(), tracker.items()[0].title.as_str()), ("s", "a"));
+}
+
+#[test]
 fn anything_can_be_reopened() {
     for text in
         ["- [X] A-1: a", "- [?] A-1: a", "- [ ]* A-1: a", "# Optional\n- [x] A-1: a", "~~- [ ] A-1: a~~"]
