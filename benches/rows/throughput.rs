@@ -3,14 +3,10 @@
 use crate::harness::{Bench, Line, Work, ralphy};
 
 fn against_xargs(bench: &Bench, rounds: usize, title: &str, work: &Work, with_peer: bool) -> Line {
-    let with_peer = with_peer && bench.with_peer;
-    let [xargs, ours, peer] = bench.medians(rounds, || {
-        [
-            work.xargs(),
-            work.ralph(),
-            if with_peer { ralphy::run(work) } else { None }.unwrap_or(f64::INFINITY),
-        ]
-    });
+    let ralphy = || if with_peer && bench.with_peer { ralphy::run(work) } else { None };
+    // A round with no time counts as the slowest.
+    let [xargs, ours, peer] =
+        bench.medians(rounds, || [work.xargs(), work.ralph(), ralphy().unwrap_or(f64::INFINITY)]);
     Line::against(title, ours, &format!("`xargs -P{}`", work.agents), xargs)
         .peer(peer.is_finite().then_some(peer / xargs))
 }

@@ -80,11 +80,13 @@ impl<'a> Draft<'a> {
     fn write_strike(&mut self, text: &str, splices: &mut Splices) {
         let title = self.found.text;
         let reads_back = || {
+            // A stray `~~` before the box would pair up with ours.
+            let before_box = &self.line.rest[..offset(self.line.rest, self.found.mark)];
             let struck = format!("~~{title}~~");
-            boxline::strike(&struck).is_some_and(|(_, close)| offset(&struck, close) == title.len() + 2)
+            !before_box.contains("~~")
+                && boxline::strike(&struck)
+                    .is_some_and(|(_, close)| offset(&struck, close) == title.len() + 2)
         };
-        // A stray `~~` before the box would pair up with ours.
-        let is_free = !self.line.rest[..offset(self.line.rest, self.found.mark)].contains("~~");
         match (self.found.strike, self.state.is(SKIPPED)) {
             (Some(_), true) => self.state.status = None,
             (Some((open, close)), false) if !self.state.done => {
@@ -96,7 +98,7 @@ impl<'a> Draft<'a> {
                 splices.replace(range(text, open), "");
                 splices.replace(range(text, close), "");
             }
-            (None, true) if !self.in_queue && !title.is_empty() && is_free && reads_back() => {
+            (None, true) if !self.in_queue && !title.is_empty() && reads_back() => {
                 splices.insert(range(text, title).start, "~~");
                 splices.insert(range(text, title).end, "~~");
                 self.state.status = None;

@@ -71,15 +71,12 @@ impl Folder {
     pub fn left_behind(&self, start: SystemTime, is_empty: bool) -> Result<Vec<String>> {
         let mut paths = if is_empty { self.unrecorded()? } else { Vec::new() };
         paths.retain(|path| !self.furnishings.hold(path, true));
-        paths.retain(|path| in_place::was_written(&self.path.join(path), start));
         if self.path.join(".gitmodules").exists() {
             let ask = ["diff", "-z", "--name-only", "--ignore-submodules=untracked"];
             let edited = self.git().args(ask).bytes()?;
-            let is_fresh = |path: &PathBuf| in_place::was_written(&self.path.join(path), start);
-            paths.extend(
-                records(&edited).map(path_from).filter(|path| self.path.join(path).is_dir()).filter(is_fresh),
-            );
+            paths.extend(records(&edited).map(path_from).filter(|path| self.path.join(path).is_dir()));
         }
+        paths.retain(|path| in_place::was_written(&self.path.join(path), start));
         Ok(paths.iter().take(MAX_STRAYS).map(|path| self.repo.relative(path)).collect())
     }
 
