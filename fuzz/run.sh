@@ -12,7 +12,7 @@ RUSTFLAGS="--cfg fuzzing -Cpasses=sancov-module ${coverage[*]/#/-Cllvm-args=-san
 
 target=$1 seconds=${2:-600}
 seeds=seeds/$target
-[[ $target == stream ]] && seeds=../src/backend/streams
+[[ $target == stream ]] && seeds=../src/agent/backend/streams
 mkdir -p "corpus/$target" findings
 exec "target/$host/release/examples/$target" "corpus/$target" "$seeds" -dict="words/$target" \
     -artifact_prefix="findings/$target-" -max_total_time="$seconds" -max_len=4096 -timeout=60 \

@@ -1,30 +1,38 @@
 //! The product's parsers, compiled from their own files. They are pure, so they need nothing else
 //! of it, and the product exports nothing for the sake of fuzzing.
 
-#[path = "../../src/backend/mod.rs"]
-pub mod backend;
-#[path = "../../src/diagnostic.rs"]
-pub mod diagnostic;
-#[path = "../../src/job.rs"]
-pub mod job;
-#[path = "../../src/junit/mod.rs"]
-pub mod junit;
-#[path = "../../src/project/claude_code/ralphrc.rs"]
-pub mod ralphrc;
-#[path = "../../src/reply/mod.rs"]
-pub mod reply;
-#[path = "../../src/tail.rs"]
-pub mod tail;
-#[path = "../../src/tracker/mod.rs"]
-pub mod tracker;
+#[path = "../../src/model"]
+pub mod model {
+    pub mod diagnostic;
+    pub mod job;
+    pub mod tail;
 
-#[path = "../../src/flow"]
-pub mod flow {
-    mod guide;
-    mod model;
-    pub use guide::*;
-    pub use model::*;
+    pub mod flow {
+        mod guide;
+        mod model;
+        pub use guide::*;
+        pub use model::*;
+    }
 }
+
+#[path = "../../src/verify"]
+pub mod verify {
+    pub mod junit;
+}
+
+#[path = "../../src/agent"]
+pub mod agent {
+    pub mod backend;
+    pub mod reply;
+}
+
+#[path = "../../src/tasks"]
+pub mod tasks {
+    pub mod tracker;
+}
+
+#[path = "../../src/tasks/project/claude_code/ralphrc.rs"]
+pub mod ralphrc;
 
 /// Splits an input into `N` parts at bytes that UTF-8 never holds. Missing parts are empty.
 pub fn parts<const N: usize>(input: &[u8]) -> [&[u8]; N] {

@@ -3,7 +3,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|xml: &str| {
-    let report = ralph_fuzz::junit::parse(xml);
+    let report = ralph_fuzz::verify::junit::parse(xml);
     assert!(report.counts.failed + report.counts.skipped <= report.counts.tests);
     assert!(report.counts.tests <= xml.matches("<testcase").count());
     assert_eq!(report.failures.len(), report.counts.failed.min(10));

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use ralph_fuzz::reply::{blocks, for_a_person, parse};
+use ralph_fuzz::agent::reply::{blocks, for_a_person, parse};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [text, prompt, phrase] = ralph_fuzz::parts(input).map(String::from_utf8_lossy);

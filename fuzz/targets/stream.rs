@@ -3,8 +3,8 @@
 #![no_main]
 
 use chrono::DateTime;
-use ralph_fuzz::backend::{Circumstances, End, Stop, Transcript, readable};
-use ralph_fuzz::flow::{Cli, Program};
+use ralph_fuzz::agent::backend::{Circumstances, End, Stop, Transcript, readable};
+use ralph_fuzz::model::flow::{Cli, Program};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [stdout, stderr, usage] = ralph_fuzz::parts(input);

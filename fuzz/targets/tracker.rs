@@ -5,8 +5,8 @@
 
 use std::path::Path;
 
-use ralph_fuzz::diagnostic::Diagnostic;
-use ralph_fuzz::tracker::{Edit, Item, Mark, Options, Tracker, append_section, sections};
+use ralph_fuzz::model::diagnostic::Diagnostic;
+use ralph_fuzz::tasks::tracker::{Edit, Item, Mark, Options, Tracker, append_section, sections};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [text, note, choices] = ralph_fuzz::parts(input);

@@ -7,12 +7,12 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::diagnostic::{Diagnostic, Result};
-use crate::project::Project;
-use crate::store::record;
-use crate::testlines::{Change, Matcher};
-use crate::work::{Job, Progress};
-use crate::worktree::{Worktree, in_place};
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::work::{Job, Progress};
+use crate::tasks::project::Project;
+use crate::tasks::store::record;
+use crate::verify::testlines::{Change, Matcher};
+use crate::workspace::worktree::{Worktree, in_place};
 
 pub enum Desk {
     Isolated { tree: Box<Worktree>, changed: bool },

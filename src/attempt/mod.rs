@@ -3,6 +3,8 @@
 
 mod desk;
 pub mod guided;
+pub mod guided_launch;
+pub mod one_off;
 mod proof;
 pub mod tracked;
 mod word;
@@ -14,12 +16,12 @@ use std::time::{Duration, Instant, SystemTime};
 use tokio_util::sync::CancellationToken;
 
 pub use self::desk::{Checkout, Desk};
-use crate::diagnostic::Result;
-use crate::event::{Ending, GatePlace, Kind, Level};
-use crate::gate;
-use crate::launch::{self, End, Launched};
-use crate::reply::{self, Reply};
-use crate::work::{Conclusion, Job, Outcome};
+use crate::agent::launch::{self, End, Launched};
+use crate::agent::reply::{self, Reply};
+use crate::model::diagnostic::Result;
+use crate::model::event::{Ending, GatePlace, Kind, Level};
+use crate::model::work::{Conclusion, Job, Outcome};
+use crate::verify::gate;
 
 /// More than anyone can read, and few enough that a chatty agent cannot flood the journal.
 const ACTIVITIES_A_SECOND: u32 = 10;

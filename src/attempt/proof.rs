@@ -1,11 +1,11 @@
 //! Holds an agent's word against the files and the gate.
 
 use super::{Desk, Site, run_gate};
-use crate::diagnostic::Result;
-use crate::event::GatePlace;
-use crate::gate::Ran;
-use crate::testlines::{self, Matcher};
-use crate::work::{Conclusion, Job, Progress};
+use crate::model::diagnostic::Result;
+use crate::model::event::GatePlace;
+use crate::model::work::{Conclusion, Job, Progress};
+use crate::verify::gate::Ran;
+use crate::verify::testlines::{self, Matcher};
 
 /// A red stage proves nothing unless the gate passed before it.
 pub async fn before(job: &Job, desk: &mut Desk, site: &Site) -> Result<Option<Conclusion>> {

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Desk, Site, launch, run_gate, word};
-use crate::board::Board;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::event::{GatePlace, Kind, Level};
-use crate::job::{Key, State};
-use crate::project::Project;
-use crate::prompt::ASKING_TOOL;
-use crate::reply::{Promise, Reply};
-use crate::store::Store;
-use crate::work::{Conclusion, Job, Outcome};
+use crate::agent::prompt::ASKING_TOOL;
+use crate::agent::reply::{Promise, Reply};
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::event::{GatePlace, Kind, Level};
+use crate::model::job::{Key, State};
+use crate::model::work::{Conclusion, Job, Outcome};
+use crate::tasks::board::Board;
+use crate::tasks::project::Project;
+use crate::tasks::store::Store;
 
 pub async fn run(job: &Job, desk: &mut Desk, site: &Site, project: Arc<Project>, before: &Board) -> Outcome {
     let mut outcome = Outcome::new(Conclusion::Cancelled, job.progress.clone());

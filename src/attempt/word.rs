@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::board::with_real_ids;
-use crate::job::NewItem;
-use crate::reply::{Promise, Reply, Status};
-use crate::work::{Conclusion, Job, Outcome};
+use crate::agent::reply::{Promise, Reply, Status};
+use crate::model::job::NewItem;
+use crate::model::work::{Conclusion, Job, Outcome};
+use crate::tasks::board::with_real_ids;
 
 pub fn given(job: &Job, reply: Reply, outcome: &mut Outcome) -> Conclusion {
     if let Some(question) = question(&reply) {
@@ -91,11 +91,11 @@ pub fn signals_the_end(reply: &Reply) -> bool {
         .is_some_and(|block| block.exit_signal.unwrap_or(block.status == Some(Status::Complete)))
 }
 
-pub fn is_blocked(block: Option<&crate::reply::StatusBlock>) -> bool {
+pub fn is_blocked(block: Option<&crate::agent::reply::StatusBlock>) -> bool {
     block.is_some_and(|block| block.status == Some(Status::Blocked))
 }
 
-pub fn blocked_by(block: Option<&crate::reply::StatusBlock>) -> String {
+pub fn blocked_by(block: Option<&crate::agent::reply::StatusBlock>) -> String {
     let advice = block.map(|block| block.recommendation.trim()).filter(|advice| !advice.is_empty());
     advice.unwrap_or("the agent is blocked, and gave no reason").into()
 }

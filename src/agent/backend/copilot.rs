@@ -1,0 +1,97 @@
+//! GitHub Copilot CLI: `copilot --output-format json`.
+
+use serde_json::{Map, Value, json};
+
+use super::fact::{Ending, Fact, called, session, text};
+use super::trouble::{Kind, Trouble};
+use super::{Ask, Invocation, allow, claude, usage};
+use crate::model::flow::Permissions;
+use crate::model::job::Usage;
+
+pub fn invoke(call: &mut Invocation, ask: &Ask) {
+    if ask.interactive.is_none() {
+        call.add(["--output-format", "json", "--no-ask-user"]);
+    }
+    call.option("--usage-output-file", [ask.usage_file.to_string_lossy()]);
+    call.option("--model", ask.model);
+    call.add(ask.resume.map(|id| format!("--resume={id}")));
+    let mut usual = Vec::new();
+    match ask.agent.permissions {
+        Permissions::Read => {}
+        Permissions::Edit => {
+            usual.push("write".into());
+            usual.extend(allow::commands(ask.gate).iter().filter_map(|start| shell_rule(start)));
+        }
+        Permissions::Full => call.add(["--allow-all"]),
+    }
+    call.option("--allow-tool", allow::tools(ask, || usual));
+    if ask.mcp.is_some() {
+        let servers: Map<_, _> = ask.servers().map(|(name, each)| (name.clone(), server(each))).collect();
+        call.mcp_config = Some(json!({ "mcpServers": servers }).to_string());
+        call.option("--additional-mcp-config", [format!("@{}", ask.mcp_file.display())]);
+        call.option("--allow-tool", ask.servers().map(|(name, _)| name));
+    }
+    call.add(&ask.agent.args);
+    call.add(ask.interactive.map(|prompt| format!("--interactive={prompt}")));
+}
+
+/// A rule names a program, or one of git's verbs, and never arguments.
+fn shell_rule(command: &str) -> Option<String> {
+    let mut words = command.split(' ');
+    match words.next().filter(|program| !program.contains('='))? {
+        "git" => Some(format!("shell(git {})", words.next()?)),
+        program => Some(format!("shell({program}:*)")),
+    }
+}
+
+fn server(server: &Value) -> Value {
+    let mut server = claude::typed(server);
+    if let Some(fields) = server.as_object_mut() {
+        fields.insert("tools".into(), json!(["*"]));
+        if fields.contains_key("command") {
+            fields.entry("args").or_insert(json!([]));
+        }
+    }
+    server
+}
+
+pub fn facts(event: &Value) -> Vec<Fact> {
+    let data = &event["data"];
+    let fact = match event["type"].as_str().unwrap_or_default() {
+        "assistant.message" if data["parentToolCallId"].is_null() && event["agentId"].is_null() => {
+            Fact::Said(text(&data["content"]))
+        }
+        "tool.execution_start" => called(&data["toolCallId"], &data["toolName"], &data["arguments"]),
+        "tool.execution_complete" if data["error"]["code"] == "denied" => {
+            Fact::Denied(text(&data["toolCallId"]))
+        }
+        "tool.execution_complete" => {
+            Fact::ToolOutput(text(&data["result"]["content"]) + &text(&data["error"]["message"]))
+        }
+        "session.error" => {
+            let kind = match data["errorType"].as_str() {
+                Some("authentication" | "authorization") => Some(Kind::Login),
+                Some("quota") => Some(Kind::Limit),
+                _ => None,
+            };
+            Fact::Retrying(Trouble::new(data["statusCode"].as_u64(), text(&data["message"])).known_as(kind))
+        }
+        "result" => {
+            // After a failure, the last `session.error` has the cause.
+            let ended = (event["exitCode"].as_i64().unwrap_or(0) == 0).then_some(Ending::Success(None));
+            return session(&event["sessionId"]).into_iter().chain(ended.map(Fact::Ended)).collect();
+        }
+        _ => return Vec::new(),
+    };
+    vec![fact]
+}
+
+/// The stream has no token counts; `--usage-output-file` has them for each model.
+pub fn usage_in(file: &Value) -> Option<Usage> {
+    let of_model = |metrics: &Value| {
+        let [input, output, cached] =
+            ["inputTokens", "outputTokens", "cacheReadTokens"].map(|key| metrics["usage"][key].as_u64());
+        usage::with_cache_inside(input, output, cached)
+    };
+    file["modelMetrics"].as_object()?.values().map(of_model).reduce(usage::sum)
+}

@@ -1,0 +1,107 @@
+//! OpenCode: `opencode run --format json`.
+
+use serde_json::{Map, Value, json};
+
+use super::fact::{Ending, Fact, called, list, session, text};
+use super::trouble::{Kind, Trouble};
+use super::{Ask, Invocation, allow, usage};
+use crate::model::flow::Permissions;
+use crate::model::job::Usage;
+
+/// No result event exists, and the step that summarises a long conversation stops like a last one.
+/// After a step with a context this large, only the exit tells them apart.
+const MAY_BE_SUMMARY: u64 = 20_000;
+
+pub fn invoke(call: &mut Invocation, ask: &Ask) {
+    if ask.interactive.is_none() {
+        call.add(["run", "--format", "json"]);
+    }
+    call.option("-m", ask.model);
+    call.option("-s", ask.resume);
+    match ask.agent.permissions {
+        Permissions::Read => permit(call, ask, "deny", Vec::new()),
+        Permissions::Edit => permit(call, ask, "allow", allow::commands(ask.gate)),
+        Permissions::Full => call.add(["--auto"]),
+    }
+    if ask.mcp.is_some() {
+        let servers: Map<_, _> = ask.servers().map(|(name, each)| (name.clone(), server(each))).collect();
+        call.env.push(("OPENCODE_CONFIG_CONTENT".into(), json!({ "mcp": servers }).to_string()));
+    }
+    call.add(&ask.agent.args);
+    call.add(ask.interactive.map(|prompt| format!("--prompt={prompt}")));
+}
+
+fn permit(call: &mut Invocation, ask: &Ask, edits: &str, commands: Vec<String>) {
+    // Headless, a question ends the whole launch, while a denial lets it go on.
+    let otherwise = if ask.interactive.is_some() { "ask" } else { "deny" };
+    let patterns = allow::tools(ask, || commands.iter().map(|start| format!("{start} *")).collect());
+    let mut shell = Map::from_iter([("*".into(), otherwise.into())]);
+    shell.extend(patterns.into_iter().map(|pattern| (pattern, "allow".into())));
+    let rules = json!({ "edit": edits, "bash": shell, "external_directory": otherwise });
+    call.env.push(("OPENCODE_PERMISSION".into(), rules.to_string()));
+}
+
+fn server(server: &Value) -> Value {
+    let table = |key| server.get(key).cloned().unwrap_or(json!({}));
+    if server["url"].is_string() {
+        return json!({ "type": "remote", "url": server["url"], "headers": table("headers") });
+    }
+    let command: Vec<_> = [&server["command"]].into_iter().chain(list(&server["args"])).collect();
+    json!({ "type": "local", "command": command, "environment": table("env") })
+}
+
+pub fn facts(event: &Value) -> Vec<Fact> {
+    let part = &event["part"];
+    let mut facts = Vec::from_iter(session(&event["sessionID"]));
+    match event["type"].as_str().unwrap_or_default() {
+        "step_start" => facts.push(Fact::Working),
+        "text" => facts.push(Fact::Said(text(&part["text"]))),
+        "tool_use" => facts.extend(tool(part)),
+        "step_finish" => facts.extend(step(part)),
+        "error" => facts.push(Fact::Ended(Ending::Error(trouble(&event["error"])))),
+        _ => {}
+    }
+    facts
+}
+
+fn tool(part: &Value) -> [Fact; 2] {
+    let (state, error) = (&part["state"], text(&part["state"]["error"]));
+    let refusals = ["The user has specified a rule", "The user rejected permission"];
+    let outcome = if refusals.iter().any(|refusal| error.starts_with(refusal)) {
+        Fact::Denied(text(&part["callID"]))
+    } else {
+        Fact::ToolOutput(text(&state["output"]) + &error)
+    };
+    [called(&part["callID"], &part["tool"], &state["input"]), outcome]
+}
+
+fn step(part: &Value) -> Vec<Fact> {
+    let (counts, cache) = (&part["tokens"], &part["tokens"]["cache"]);
+    let usage = Usage {
+        input_tokens: usage::tokens([counts["input"].as_u64(), cache["write"].as_u64()]),
+        output_tokens: usage::tokens([counts["output"].as_u64(), counts["reasoning"].as_u64()]),
+        cached_tokens: cache["read"].as_u64(),
+        // A model that opencode has no prices for costs 0.
+        cost_usd: part["cost"].as_f64().filter(|cost| *cost > 0.0),
+    };
+    let is_large = usage::tokens([usage.input_tokens, usage.cached_tokens]) > Some(MAY_BE_SUMMARY);
+    let ending = if is_large { Ending::Pause } else { Ending::Success(None) };
+    let ended = (part["reason"] == "stop").then_some(Fact::Ended(ending));
+    [Fact::Step { id: text(&part["id"]), usage }].into_iter().chain(ended).collect()
+}
+
+fn trouble(error: &Value) -> Trouble {
+    let data = &error["data"];
+    let mut message = data["message"].as_str().map_or_else(|| text(&error["name"]), String::from);
+    if let Some(seconds) = data["responseHeaders"]["retry-after"].as_str() {
+        message += &format!("; retry after {seconds}s");
+    }
+    let kind = match error["name"].as_str() {
+        Some("ProviderAuthError") => Some(Kind::Login),
+        // All that it says about a model that it does not know.
+        Some("UnknownError") if data["ref"].is_string() => Some(Kind::Refused),
+        Some("APIError") if data["statusCode"].is_null() && data["isRetryable"] == true => Some(Kind::Outage),
+        _ => None,
+    };
+    Trouble::new(data["statusCode"].as_u64(), message).known_as(kind)
+}

@@ -1,0 +1,87 @@
+//! What the engine adds to the prompt of a loop that it tracks.
+//!
+//! Other people's text goes in fences and every tag in inline code, in the middle of a sentence. So
+//! none of it counts as a reply, even when an agent repeats only a part.
+
+use super::guard::Mentions;
+use super::{Context, Rules};
+use crate::agent::outputs;
+
+pub fn append(text: &mut String, context: &Context, rules: &Rules, mentions: Mentions) {
+    text.truncate(text.trim_end().len());
+    if let Some(item) = context.item.as_ref().filter(|_| !mentions.item) {
+        let whole = format!("{}: {}\n\n{}", item.id, item.title, item.body);
+        section(text, "Your item", &fenced(&whole));
+    }
+    if context.stages.len() > 1 && !mentions.stage {
+        let (all, now) = (context.stages.join(", "), &context.stage);
+        section(text, "Your stage", &format!("The stages are {all}. Do only this one now: {now}."));
+    }
+    if !context.feedback.trim().is_empty() && !mentions.feedback {
+        section(text, "Feedback to act on", &fenced(&context.feedback));
+    }
+    section(text, "How to reply", &reply_rules(context, rules));
+    text.push('\n');
+}
+
+fn section(text: &mut String, heading: &str, body: &str) {
+    text.extend(["\n\n## ", heading, "\n\n", body]);
+}
+
+fn fenced(text: &str) -> String {
+    outputs::fenced("", text)
+}
+
+fn reply_rules(context: &Context, rules: &Rules) -> String {
+    let has_item = context.item.is_some();
+    let mut text = String::from(
+        "A program reads your final message. Write each tag at the start of a line, outside code fences.",
+    );
+    let mut rule = |words: &str| text.extend(["\n- ", words]);
+
+    let phrase = rules.completion.as_deref().filter(|phrase| !has_item && !phrase.trim().is_empty());
+    let work = match (has_item, context.stages.len()) {
+        (_, 2..) => "this stage",
+        (true, _) => "this item",
+        (false, _) => "all of the work",
+    };
+    rule(&format!(
+        "When {work} is finished, and only then, end with `<promise>{}</promise>` alone on its line.",
+        phrase.unwrap_or("DONE")
+    ));
+    if let Some(first) = rules.feeds.first() {
+        let others = match rules.feeds.len() {
+            1 => String::new(),
+            _ => format!(" The loops that take items are {}.", rules.feeds.join(", ")),
+        };
+        rule(&format!(
+            "To hand work on, write `<items to=\"{first}\">`, then each item as a `## NEW-1: title` heading \
+             (NEW-2 and so on) with its text below, then `</items>` and your promise. A line such as \
+             `**Depends on:** NEW-1` orders them.{others}"
+        ));
+    }
+    if rules.may_repeat {
+        rule(&format!(
+            "If your verdict is a failure, list what must be done in `<items>` and end with \
+             `<promise>AGAIN</promise>` instead. This item runs again once those are done. This is round {}.",
+            context.round.max(1)
+        ));
+    }
+    if rules.allow_skip {
+        rule("If nothing needs doing, end with `<promise>SKIP: reason</promise>` instead.");
+    }
+    rule(
+        "If you need a person, ask in `<question>…</question>` and promise nothing, or end with \
+         `<promise>BLOCKED: reason</promise>` instead. The answer comes in a later prompt.",
+    );
+    rule("Put a choice that a person should know about in `<decision>…</decision>` tags.");
+    if has_item {
+        rule("Do not edit the tracker, the checklist or the flow's other files. The engine keeps them.");
+    }
+    if let Some(gate) = &rules.gate {
+        let outcome = if rules.expect_fail { "fail, because of the test that you add" } else { "pass" };
+        text.push_str(&format!("\n\nThe engine then runs this command, which must {outcome}:\n\n"));
+        text.push_str(&fenced(gate));
+    }
+    text
+}

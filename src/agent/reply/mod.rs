@@ -1,0 +1,174 @@
+//! What an agent's final message asks of the engine.
+//!
+//! `scan` finds the tags and status blocks, `echo` sets aside those that only repeat the prompt,
+//! and this file gives the rest their meaning. The cost is linear in the two texts.
+
+mod blocks;
+mod echo;
+mod items;
+mod markdown;
+mod scan;
+mod status;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::job::NewItem;
+pub use blocks::{Block, blocks};
+use scan::{Kind, Tag};
+pub use status::{Status, StatusBlock};
+
+const MAX_QUESTIONS: usize = 50;
+const MAX_DECISIONS: usize = 200;
+const MAX_PROBLEMS: usize = 10;
+/// For one question, decision or reason; the rest is cut, and stays in the launch's log.
+const MAX_NOTE_BYTES: usize = 16 * 1024;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    pub promise: Option<Promise>,
+    pub questions: Vec<String>,
+    pub decisions: Vec<String>,
+    pub items: Vec<NewItem>,
+    /// Sentences for the agent. A reply that has any has no promise and no items, so that work is
+    /// never ticked while what it meant to hand on is lost.
+    pub problems: Vec<String>,
+    pub status: Option<StatusBlock>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Promise {
+    Done,
+    Again,
+    Skip(String),
+    Blocked(String),
+}
+
+impl Promise {
+    fn word(&self) -> &'static str {
+        match self {
+            Self::Done => "DONE",
+            Self::Again => "AGAIN",
+            Self::Skip(_) => "SKIP",
+            Self::Blocked(_) => "BLOCKED",
+        }
+    }
+}
+
+/// Reads a reply to `prompt`. `completion` is the loop's own phrase for `DONE`.
+pub fn parse(text: &str, prompt: &str, completion: Option<&str>) -> Reply {
+    let text = echo::without_whole_prompt(text.trim_start_matches('\u{feff}'), prompt);
+    let found = scan::scan(&text);
+    let tags = echo::own_tags(found, prompt);
+
+    let mut reply = Reply::default();
+    let mut promises = Vec::new();
+    for tag in &tags {
+        match tag.kind {
+            Kind::Status => reply.status = status::read(tag.content).or(reply.status.take()),
+            kind if !tag.closed => {
+                let name = kind.name();
+                reply.problems.push(format!("`<{name}>` was never closed with `</{name}>`."));
+            }
+            Kind::Promise => promises.push(tag),
+            Kind::Question => add_note(&mut reply.questions, tag.content, MAX_QUESTIONS + 1),
+            Kind::Decision => add_note(&mut reply.decisions, tag.content, MAX_DECISIONS),
+            Kind::Items => {
+                if let Err(problem) = items::read(tag.attributes, tag.content, &mut reply.items) {
+                    reply.problems.push(problem);
+                }
+            }
+        }
+    }
+    if reply.questions.len() > MAX_QUESTIONS {
+        reply.questions.clear();
+        reply.problems.push(format!("Ask at most {MAX_QUESTIONS} questions in one reply."));
+    }
+    if reply.problems.is_empty() {
+        reply.problems.extend(items::check_references(&reply.items).err());
+    }
+    match the_promise(&promises, completion) {
+        Ok(promise) => reply.promise = promise,
+        Err(problem) => reply.problems.push(problem),
+    }
+    if !reply.problems.is_empty() {
+        reply.problems.dedup();
+        reply.problems.truncate(MAX_PROBLEMS);
+        reply.promise = None;
+        reply.items.clear();
+    }
+    reply
+}
+
+/// The reply without its promise, cut to a length that a tracker can hold.
+pub fn for_a_person(text: &str) -> String {
+    shorten(&without_promise(text), MAX_NOTE_BYTES)
+}
+
+pub fn without_promise(text: &str) -> String {
+    let lines = text
+        .lines()
+        .map(|line| line.find("<promise>").map_or(line, |at| line[..at].trim_end_matches(['`', '*'])));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn add_note(notes: &mut Vec<String>, text: &str, most: usize) {
+    if notes.len() < most {
+        let note = shorten(text, MAX_NOTE_BYTES);
+        if !note.is_empty() && !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+}
+
+fn shorten(text: &str, bytes: usize) -> String {
+    let text = text.trim();
+    let kept = text[..text.floor_char_boundary(bytes)].replace("\r\n", "\n");
+    if text.len() > bytes { kept + "…" } else { kept }
+}
+
+/// The one thing that the reply promises. Saying it twice is fine; saying two things is not.
+fn the_promise(tags: &[&Tag], completion: Option<&str>) -> Result<Option<Promise>, String> {
+    let phrase =
+        completion.map(|phrase| markdown::squeeze(phrase).to_lowercase()).filter(|phrase| !phrase.is_empty());
+    let mut promises = tags.iter().filter_map(|tag| read_promise(tag.content, phrase.as_deref()));
+    let Some(first) = promises.next() else {
+        return tags.first().map_or(Ok(None), |tag| {
+            Err(format!(
+                "\"{}\" is not a promise that the engine knows. For finished work the word is DONE.",
+                shorten(tag.content, 80)
+            ))
+        });
+    };
+    match promises.find(|other| other.word() != first.word()) {
+        Some(other) => {
+            Err(format!("The reply promises both {} and {}. Give one.", first.word(), other.word()))
+        }
+        None => Ok(Some(first)),
+    }
+}
+
+fn read_promise(content: &str, phrase: Option<&str>) -> Option<Promise> {
+    let is_phrase = |text: &str| phrase == Some(markdown::squeeze(text).to_lowercase().as_str());
+    let bare = content.trim_matches(markdown::is_decoration);
+    if is_phrase(content) || is_phrase(bare) {
+        return Some(Promise::Done);
+    }
+    let content = content.trim_start_matches(markdown::is_decoration);
+    let (word, rest) =
+        content.split_at(content.find(|c: char| !c.is_alphanumeric()).unwrap_or(content.len()));
+    let alone = word == bare;
+    let reason = || match rest.trim_start_matches(|c: char| c.is_whitespace() || ":-–—*".contains(c)) {
+        "" => "no reason given".to_owned(),
+        reason => shorten(reason, MAX_NOTE_BYTES),
+    };
+    match word.to_ascii_uppercase().as_str() {
+        "DONE" if alone => Some(Promise::Done),
+        "AGAIN" if alone => Some(Promise::Again),
+        "SKIP" => Some(Promise::Skip(reason())),
+        "BLOCKED" => Some(Promise::Blocked(reason())),
+        _ => None,
+    }
+}

@@ -1,0 +1,136 @@
+//! Runs a list of steps, with their conditions and consent, from where it last stopped.
+
+use serde_json::Value;
+
+use super::notebook::StepResult;
+use super::{Host, files};
+use crate::agent::prompt::Context;
+use crate::model::diagnostic::Result;
+use crate::model::event::Level;
+use crate::model::flow::{Act, Step};
+use crate::model::question::Kind;
+use crate::model::text;
+use crate::model::work::Progress;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum List {
+    Before,
+    BeforeLaunch,
+    AfterLaunch,
+    After,
+}
+
+/// Why a list did not reach its end.
+pub enum Halt {
+    Ask(String),
+    Failed { reason: String, detail: String },
+    Cancelled,
+}
+
+/// `Err` says how the step failed, to follow its name, and then what it printed.
+pub type Acted = Result<StepResult, (String, String)>;
+
+impl Host<'_> {
+    pub(super) async fn run_steps(&mut self, list: List, progress: &Progress) -> Result<Option<Halt>> {
+        let (key, steps) = match list {
+            List::Before => ("before", &self.guide.before),
+            List::BeforeLaunch => ("before_launch", &self.guide.before_launch),
+            List::AfterLaunch => ("after_launch", &self.guide.after_launch),
+            List::After => ("after", &self.guide.after),
+        };
+        let is_once = matches!(list, List::Before | List::After);
+        let start =
+            if is_once { self.notebook.passed.get(key).copied() } else { self.notebook.passed.remove(key) };
+        for (index, step) in steps.iter().enumerate().skip(start.unwrap_or(0)) {
+            let halt = self.run_step(step, progress).await?;
+            if is_once || matches!(halt, Some(Halt::Ask(_))) {
+                self.notebook.passed.insert(key.into(), index + usize::from(halt.is_none()));
+            }
+            self.save()?;
+            if halt.is_some() {
+                return Ok(halt);
+            }
+        }
+        Ok(None)
+    }
+
+    async fn run_step(&mut self, step: &Step, progress: &Progress) -> Result<Option<Halt>> {
+        let with = match &step.act {
+            Act::Call(call) => Value::from(call.with.clone()),
+            Act::Save { with, .. } => with.clone().into(),
+            _ => Value::Null,
+        };
+        let context = self.context(progress.failures, &with)?;
+        if step
+            .when
+            .as_ref()
+            .map(|when| self.fill(when, &context))
+            .transpose()?
+            .is_some_and(|text| text.is_empty())
+        {
+            self.notebook.steps.remove(&step.name);
+            return Ok(None);
+        }
+        let files_now = |host: &Self| files::digest_of(host.project, &host.shelf, &step.when_changed);
+        if !step.when_changed.is_empty() && self.notebook.digests.get(&step.name) == Some(&files_now(self)) {
+            return Ok(None);
+        }
+        // Nobody is asked to allow a call that cannot be made.
+        let server = match &step.act {
+            Act::Call(call) => match self.server_for(call, &context) {
+                None => return Ok(None),
+                found => found,
+            },
+            _ => None,
+        };
+        match self.consent(step, &context)? {
+            Ok(true) => {}
+            Ok(false) => return Ok(None),
+            Err(question) => return Ok(Some(Halt::Ask(question))),
+        }
+        let cancel = self.means.cancel.clone();
+        let acted = tokio::select! {
+            biased;
+            () = cancel.cancelled() => return Ok(Some(Halt::Cancelled)),
+            acted = self.act(step, server.as_ref(), context) => acted?,
+        };
+        self.notebook.digests.remove(&step.name);
+        let (how, detail) = match acted {
+            Ok(result) => {
+                self.notebook.steps.insert(step.name.clone(), result);
+                let digest = (!step.when_changed.is_empty()).then(|| files_now(self));
+                self.notebook.digests.extend(digest.map(|digest| (step.name.clone(), digest)));
+                return Ok(None);
+            }
+            Err(failure) => failure,
+        };
+        // A command's output is a result either way; a server's error must not pass for one.
+        let text = if server.is_some() { String::new() } else { detail.clone() };
+        self.notebook.steps.insert(step.name.clone(), StepResult { text, ..StepResult::default() });
+        let reason = format!("the step {} {how}", step.name);
+        if !step.optional {
+            return Ok(Some(Halt::Failed { reason, detail }));
+        }
+        let said = detail.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
+        self.tell(
+            Level::Warning,
+            text::join([reason, text::line(said, 200)], ": ") + "; going on without it",
+        );
+        Ok(None)
+    }
+
+    /// `Err` is the question to ask. Steps with the same question share its answer.
+    fn consent(&mut self, step: &Step, context: &Context) -> Result<Result<bool, String>> {
+        let Some(key) = &step.consent else { return Ok(Ok(true)) };
+        if let Some(&given) = self.notebook.consents.get(key) {
+            return Ok(Ok(given));
+        }
+        let question = self.fill(key, context)?;
+        if self.means.attended {
+            self.notebook.asking = Some(key.clone());
+            return Ok(Err(Kind::Consent.ask(&question)));
+        }
+        self.tell(Level::Info, format!("nobody is here to ask, so the answer is no: {}", question.trim()));
+        Ok(Ok(false))
+    }
+}

@@ -1,0 +1,13 @@
+//! The plain values that every other folder shares: items, jobs, events, flows and errors.
+//!
+//! Nothing here touches files, processes or the clock, or imports from another folder.
+
+pub mod diagnostic;
+pub mod event;
+pub mod flow;
+pub mod hash;
+pub mod job;
+pub mod question;
+pub mod tail;
+pub mod text;
+pub mod work;

@@ -1,0 +1,105 @@
+//! Runs each gate once before any money is spent.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::jobs;
+use super::landing::Landing;
+use crate::attempt::Emit;
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::event::{GatePlace, Kind, Level};
+use crate::model::flow::{Gate, Loop};
+use crate::model::text;
+use crate::tasks::project::Project;
+use crate::verify::gate::{self, Ran};
+
+pub struct Check {
+    pub project: Arc<Project>,
+    pub scope: Vec<usize>,
+    pub landing: Option<Arc<Landing>>,
+    /// An item was left half done in the checkout, which explains a red gate there.
+    pub resuming: bool,
+    pub emit: Emit,
+    pub cancel: CancellationToken,
+}
+
+impl Check {
+    /// Whether every gate passed. `Err` if one cannot start, or fails where a red stage relies on it.
+    pub async fn run(self) -> Result<bool> {
+        let loops: Vec<&Loop> = self.scope.iter().map(|&index| &self.project.flow.loops[index]).collect();
+        let mut green = true;
+        for (position, spec) in loops.iter().enumerate() {
+            let same = |other: &&&Loop| other.gate == spec.gate && other.worktree == spec.worktree;
+            let Some(gate) =
+                spec.gate.as_ref().filter(|_| !loops[..position].iter().any(|other| same(&other)))
+            else {
+                continue;
+            };
+            let ran = self.gate(spec, gate).await?;
+            green &= ran.passed;
+            if ran.passed || ran.no_tests || ran.cancelled || self.resuming && !spec.worktree.isolated {
+                continue;
+            }
+            // An item may add a script to the project, but none can put a program on PATH.
+            let missing = gate::missing_program(gate, &self.project.root);
+            if let Some(program) = missing.filter(|program| ran.not_found && !program.contains('/')) {
+                return Err(Diagnostic::error(format!(
+                    "the gate `{}` can never pass, as {program} is not on PATH; install it, or correct the gate",
+                    gate.run
+                )));
+            }
+            let problem =
+                format!("the gate `{}` fails before any work{}", gate.run, self.hint(spec, gate).await);
+            if let Some(strict) =
+                loops.iter().filter(same).find(|spec| spec.stages.iter().any(|stage| stage.expect_fail))
+            {
+                let why = format!(
+                    "{} has to see a new test fail, so it cannot start until the gate passes",
+                    strict.key
+                );
+                return Err(Diagnostic::error(format!("{problem}\n{}\n{why}", ran.feedback.trim_end())));
+            }
+            (self.emit)(Kind::Notice {
+                level: Level::Warning,
+                text: format!(
+                    "{problem}; no item counts until it passes{}",
+                    text::gate_ending(&ran.feedback)
+                ),
+            });
+        }
+        Ok(green)
+    }
+
+    async fn gate(&self, spec: &Loop, gate: &Gate) -> Result<Ran> {
+        (self.emit)(Kind::Notice { level: Level::Info, text: format!("checking the gate: {}", gate.run) });
+        let env = jobs::loop_env(&self.project, spec);
+        let ran = match self.landing.as_ref().filter(|_| spec.worktree.isolated) {
+            Some(landing) => landing.check_tip(gate, &spec.worktree, env, &self.cancel).await?,
+            None => gate::run(gate, &self.project.root, &env, &self.cancel).await?,
+        };
+        if !ran.cancelled {
+            (self.emit)(Kind::GateFinished {
+                items: Vec::new(),
+                launch: None,
+                place: GatePlace::Before,
+                passed: ran.passed,
+                expected_to_fail: ran.no_tests,
+                millis: ran.millis,
+                output: ran.feedback.clone(),
+            });
+        }
+        Ok(ran)
+    }
+
+    /// A worktree has only what is committed, which is the usual cause of a gate that fails there alone.
+    async fn hint(&self, spec: &Loop, gate: &Gate) -> &'static str {
+        let env = jobs::loop_env(&self.project, spec);
+        let in_checkout = || gate::run(gate, &self.project.root, &env, &self.cancel);
+        if !spec.worktree.isolated || !in_checkout().await.is_ok_and(|ran| ran.passed) {
+            return "";
+        }
+        " in a fresh worktree, though it passes in your checkout. Commit what it needs, install it with \
+         `worktree.setup` (--setup), list untracked files in `worktree.copy`, or run with --in-place"
+    }
+}

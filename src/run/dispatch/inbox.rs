@@ -1,0 +1,72 @@
+//! Turns what reaches the run, from its own tasks or from other processes, into the scheduler's inputs.
+
+use chrono::Utc;
+
+use super::{Dispatcher, Message};
+use crate::model::event::{Kind, Level};
+use crate::run::schedule::Input;
+use crate::tasks::store::runs::Ask;
+
+impl Dispatcher {
+    pub(super) fn receive(&mut self, message: Message) {
+        match message {
+            Message::Input(input) => self.inputs.push_back(input),
+            Message::Knock => self.read_asks(),
+            Message::Workers(agents) => self.follow_workers(agents),
+            Message::Launched { key, launch, agent, millis, outcome, desk } => {
+                // The run may end before it hears the knock for what this agent posted last.
+                self.read_asks();
+                for text in &outcome.decisions {
+                    self.teller.tell(Kind::Decision {
+                        item: key.clone(),
+                        agent: agent.clone(),
+                        text: text.clone(),
+                    });
+                }
+                let ((ending, reason), usage) = (outcome.conclusion.told(), outcome.usage);
+                self.teller.tell(Kind::LaunchFinished { launch, outcome: ending, reason, usage, millis });
+                if let Err(problem) = self.hourly.add_tokens(usage.tokens(), Utc::now()) {
+                    self.inputs.push_back(Input::Broken(problem.to_string()));
+                }
+                self.crew.put_back(agent, desk);
+                // A run that was frozen learns here, before it acts on the result, that it was replaced.
+                if self.held.get(&key).is_some_and(|held| !held.claim.is_ours()) {
+                    self.inputs.push_back(Input::Lost(key.clone()));
+                }
+                self.inputs.push_back(Input::Finished { key, outcome });
+            }
+        }
+    }
+
+    pub(super) fn beat(&mut self) {
+        let lost = self.held.iter().filter(|(_, held)| !held.claim.beat());
+        self.inputs.extend(lost.map(|(key, _)| Input::Lost(key.clone())));
+        // A folder that was made again may no longer be watched.
+        self.read_asks();
+    }
+
+    pub(super) fn read_asks(&mut self) {
+        self.presence.renew(&self.project);
+        for ask in self.presence.new_asks() {
+            match ask {
+                Ask::Stop { now } => self.inputs.push_back(Input::Stop { now }),
+                Ask::ResetBreaker => self.inputs.push_back(Input::ResetBreaker),
+                Ask::Decision { item, agent, text } => self.teller.tell(Kind::Decision { item, agent, text }),
+                Ask::Agents { count } => {
+                    self.pool.iter_mut().for_each(|pool| pool.follows_workers = false);
+                    self.set_agents(count);
+                }
+            }
+        }
+    }
+
+    pub(super) fn set_agents(&mut self, count: usize) {
+        match self.seats.names(count) {
+            Ok(names) => {
+                self.teller.tell(Kind::AgentsChanged { agents: count });
+                self.inputs.push_back(Input::Agents(names));
+            }
+            Err(problem) => self.teller.tell(Kind::Notice { level: Level::Error, text: problem.to_string() }),
+        }
+    }
+}

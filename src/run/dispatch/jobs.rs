@@ -1,0 +1,235 @@
+//! Makes a launch into a job: the prompt, read afresh and rendered, with its model, rules and environment.
+
+use std::path::PathBuf;
+
+use crate::agent::{prompt, servers};
+use crate::attempt::guided;
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::flow::{Agent, Loop, TrackedBy};
+use crate::model::job::Key;
+use crate::model::work::{Job, Progress, Rules};
+use crate::run::schedule::Launch;
+use crate::system::fs;
+use crate::tasks::board::{self, Board, Entry};
+use crate::tasks::project::Project;
+use crate::tasks::tracker::Note;
+
+/// Well under the kernel's limit for one environment string.
+const MAX_TITLE_IN_ENVIRONMENT: usize = 32 << 10;
+
+/// The job that an item, or a loop as a whole, would be launched with first.
+pub fn preview(project: &Project, board: &Board, key: Key) -> Result<Job> {
+    let loop_index = project.flow.position(&key.loop_key).unwrap_or(0);
+    let (agent, progress) = ("agent-1".into(), Progress::default());
+    build(
+        project,
+        board,
+        "preview",
+        &Launch { number: 1, key, loop_index, agent, provider: 0, progress, resumed: false },
+    )
+}
+
+pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Result<Job> {
+    let spec = &project.flow.loops[launch.loop_index];
+    let entry = board.entry(&launch.key);
+    let mut progress = launch.progress.clone();
+    let left_at = (spec.tracked_by == TrackedBy::Agent).then(|| board.stage_left_at(&launch.key)).flatten();
+    let known = spec.stages.iter().position(|stage| Some(&stage.name) == left_at.as_ref());
+    progress.stage = known.unwrap_or(progress.stage).min(spec.stages.len() - 1);
+    let title = entry.map_or(spec.name.as_str(), |entry| entry.title());
+
+    let agent =
+        project.agent(launch.provider.checked_sub(1).map_or(&spec.agent, |index| &spec.fallback[index]));
+    let mut env = item_env(project, spec, &launch.key, title, &progress);
+    env.push(("RALPH_AGENT".into(), launch.agent.clone()));
+    env.push(("RALPH_AGENT_INDEX".into(), launch.agent.trim_start_matches("agent-").into()));
+    Ok(Job {
+        id: format!("{run}-{}", launch.number),
+        launch: launch.number,
+        key: launch.key.clone(),
+        title: title.into(),
+        prompt: render(project, board, launch, &progress)?,
+        model: model(spec, &agent, entry, &progress, launch.provider == 0),
+        rules: rules(project, spec, &progress),
+        mcp: servers::for_cli(&project.root, &spec.mcp).0,
+        agent,
+        env,
+        progress,
+    })
+}
+
+/// A retry's model beats the item's, which beats the stage's. A fallback has only its own.
+fn model(
+    spec: &Loop,
+    agent: &Agent,
+    entry: Option<Entry<'_>>,
+    progress: &Progress,
+    own_agent: bool,
+) -> Option<String> {
+    let chosen = entry.and_then(|entry| entry.model()).or(spec.stages[progress.stage].model.as_deref());
+    let on_retry = agent.retry_model.as_deref().filter(|_| progress.failures > 0);
+    on_retry.or(chosen.filter(|_| own_agent)).or(agent.model.as_deref()).map(String::from)
+}
+
+/// The loops that a loop's items usually go to.
+fn feeds(project: &Project, spec: &Loop) -> Vec<String> {
+    let fed = |other: &&Loop| spec.feeds.contains(&other.key) || other.fed_by.contains(&spec.key);
+    // A `for_each` loop makes its own items.
+    let takes_items = |other: &&Loop| other.tracker.is_some() && other.for_each.is_none();
+    project.flow.loops.iter().filter(fed).filter(takes_items).map(|other| other.key.clone()).collect()
+}
+
+fn rules(project: &Project, spec: &Loop, progress: &Progress) -> Rules {
+    let mut targets = feeds(project, spec);
+    for other in std::iter::once(spec).chain(&project.flow.loops).filter(|other| other.tracker.is_some()) {
+        if !targets.contains(&other.key) {
+            targets.push(other.key.clone());
+        }
+    }
+    let in_root = |path: PathBuf| Some(path.strip_prefix(&project.root).ok()?.to_str()?.to_owned());
+    let own_files = if spec.worktree.isolated { project.own_files() } else { Vec::new() };
+    let report = spec.gate.as_ref().and_then(|gate| Some(project.root.join(gate.report.as_ref()?)));
+    Rules {
+        stages: spec.stages.clone(),
+        completion: spec.completion.clone(),
+        gate: spec.gate.clone(),
+        worktree: spec.worktree.clone(),
+        tests: spec.tests.clone(),
+        protect: spec.protect,
+        allow_skip: spec.allow_skip,
+        may_repeat: spec.may_repeat,
+        targets,
+        own_files: own_files.into_iter().chain(report).filter_map(in_root).collect(),
+        starts_green: false,
+        interactive: spec.interactive == Some(true),
+        last_attempt: progress.failures + 1 >= spec.attempts.value,
+    }
+}
+
+pub fn loop_env(project: &Project, spec: &Loop) -> Vec<(String, String)> {
+    let (flow, key) = (&project.flow.name, &spec.key);
+    let pairs = [("RALPH_FLOW", flow), ("RALPH_LOOP", key), ("RALPHFLOW_APP", flow), ("RALPHFLOW_LOOP", key)];
+    pairs.map(|(name, value)| (name.to_owned(), value.clone())).into()
+}
+
+pub fn item_env(
+    project: &Project,
+    spec: &Loop,
+    key: &Key,
+    title: &str,
+    progress: &Progress,
+) -> Vec<(String, String)> {
+    let stage = spec.stages.get(progress.stage).map(|stage| stage.name.clone()).unwrap_or_default();
+    let title = title[..title.floor_char_boundary(MAX_TITLE_IN_ENVIRONMENT)].replace('\0', "");
+    let own = [
+        ("RALPH_ITEM_ID", key.id.clone()),
+        ("RALPH_ITEM_TITLE", if key.is_whole_loop() { String::new() } else { title }),
+        ("RALPH_STAGE", stage),
+        ("RALPH_ATTEMPT", (progress.failures + 1).to_string()),
+    ];
+    loop_env(project, spec).into_iter().chain(own.map(|(name, value)| (name.to_owned(), value))).collect()
+}
+
+/// The loop's prompt file and its text.
+pub fn template(project: &Project, spec: &Loop) -> Result<(PathBuf, String)> {
+    let Some(path) = spec.prompt.as_ref().map(|path| project.path(path)) else {
+        return Ok((project.source.clone(), prompt::CHECKLIST.into()));
+    };
+    let file = fs::read_saved(&path, prompt::MAX_BYTES)?.ok_or_else(|| {
+        let problem = Diagnostic::error(format!("the prompt {} does not exist", path.display()));
+        problem.help(format!("create it, or correct `prompt:` under {} in the flow", spec.key))
+    })?;
+    if file.text.trim().is_empty() {
+        let problem = Diagnostic::error(format!("the prompt {} is empty", path.display()));
+        return Err(problem.help("write in it what the agent is to do"));
+    }
+    Ok((path, file.into_plain()))
+}
+
+/// What a loop's prompt may name, before any item is known.
+pub fn context(project: &Project, spec: &Loop) -> prompt::Context {
+    prompt::Context {
+        app_name: project.flow.name.clone(),
+        agent_placeholder: spec.agent_placeholder.clone(),
+        stages: spec.stages.iter().map(|stage| stage.name.clone()).filter(|name| !name.is_empty()).collect(),
+        vars: project.flow.vars.clone(),
+        extra: spec.guide.iter().flat_map(|_| guided::NAMES).map(|name| (name.into(), ().into())).collect(),
+        ..prompt::Context::default()
+    }
+}
+
+fn render(project: &Project, board: &Board, launch: &Launch, progress: &Progress) -> Result<String> {
+    let (spec, entry) = (&project.flow.loops[launch.loop_index], board.entry(&launch.key));
+    let (stage, feeds) = (&spec.stages[progress.stage], feeds(project, spec));
+    let rules = (spec.tracked_by == TrackedBy::Engine).then(|| prompt::Rules {
+        completion: spec.completion.clone(),
+        gate: spec.gate.as_ref().map(|gate| gate.run.clone()),
+        expect_fail: stage.expect_fail,
+        allow_skip: spec.allow_skip,
+        may_repeat: spec.may_repeat,
+        feeds,
+    });
+    let context = prompt::Context {
+        agent_name: launch.agent.clone(),
+        item: entry.map(|entry| prompt::Item {
+            id: entry.id().into(),
+            title: entry.title().into(),
+            body: entry.brief(),
+        }),
+        stage: stage.name.clone(),
+        attempt: progress.failures + 1,
+        round: entry.map_or(0, |entry| entry.item().round) + 1,
+        feedback: feedback(board, launch, progress),
+        rules,
+        ..context(project, spec)
+    };
+    let (path, template) = template(project, spec)?;
+    if let Some(shelf) = guided::Shelf::of(project, &launch.key) {
+        return guided::brief(project, &shelf, &path, &template, context);
+    }
+    let mut text = prompt::render(&path, &template, &context)?;
+    if context.rules.is_none() && !text.contains(&context.feedback) {
+        text = format!("{}\n\n## Since the last launch\n\n{}\n", text.trim_end(), context.feedback);
+    }
+    if context.rules.is_none() && spec.interactive != Some(true) && template.contains(prompt::ASKING_TOOL) {
+        text = format!("{}\n\n{}", text.trim_end(), prompt::HEADLESS);
+    }
+    Ok(text)
+}
+
+/// What people have said about the item, and why its last attempt failed.
+fn feedback(board: &Board, launch: &Launch, progress: &Progress) -> String {
+    let answered = |question: &str, answer: &str| format!("You asked: {question}\nThe answer: {answer}");
+    let notes = board.entry(&launch.key).into_iter().flat_map(|entry| &entry.item().notes);
+    let mut parts: Vec<String> = notes
+        .filter_map(|note| match note {
+            Note::Question { text, answer } => Some(answered(text, answer.as_ref()?)),
+            Note::Hint(hint) => Some(format!("A note from the user: {hint}")),
+            Note::Failure(_) => None,
+        })
+        .collect();
+    let standing = &board.ledger(launch.loop_index).standing;
+    let of_loop =
+        standing.question.as_ref().zip(standing.answer.as_ref()).filter(|_| launch.key.is_whole_loop());
+    parts.extend(of_loop.map(|(question, answer)| answered(question, answer)));
+    parts.extend(launch.key.is_whole_loop().then(|| arrivals(board, launch.loop_index)).flatten());
+    parts.extend(
+        (!progress.feedback.is_empty())
+            .then(|| format!("The last attempt did not count: {}", progress.feedback)),
+    );
+    parts.join("\n\n")
+}
+
+/// Prompts that fill their own queue mostly look upstream only while it is empty.
+fn arrivals(board: &Board, loop_index: usize) -> Option<String> {
+    const NAMED: usize = 40;
+    let new = board::unseen(board, loop_index);
+    let more = if new.len() > NAMED { " and more" } else { "" };
+    (!new.is_empty()).then(|| {
+        format!(
+            "This is new since the loop was last finished: {}{more}. Queue what follows from it as you would \
+             with an empty queue. A completion phrase in the tracker no longer holds.",
+            new[..new.len().min(NAMED)].join(", ")
+        )
+    })
+}

@@ -1,0 +1,203 @@
+//! The run's side: offers each job to the pool, and makes an outcome of whatever becomes of it.
+
+mod answering;
+mod offer;
+pub(super) mod order;
+pub(super) mod roster;
+pub(super) mod vigil;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use chrono::{TimeDelta, Utc};
+use futures_util::StreamExt;
+use tokio::sync::{Semaphore, watch};
+
+pub use self::order::Terms;
+
+use self::offer::{End, Offer};
+use self::roster::{Bench, Roster};
+use super::broker::Broker;
+use super::wire::{self, Tenant};
+use super::{Say, Server};
+use crate::attempt::Site;
+use crate::model::diagnostic::Result;
+use crate::model::event::{Ending, Level};
+use crate::model::job::{Key, Usage};
+use crate::model::work::{Conclusion, Job, Outcome};
+use crate::system::process;
+
+/// A job that takes down this many workers in a row is itself the likely cause.
+const MOST_LOSSES: u32 = 5;
+const BUNDLES_AT_ONCE: usize = 4;
+/// How long a worker rests after a usage limit that states no reset, and the least that it does.
+const UNSTATED_REST: TimeDelta = TimeDelta::minutes(30);
+const SHORTEST_REST: TimeDelta = TimeDelta::minutes(1);
+const ROLL_CALL: Duration = Duration::from_secs(1);
+/// What a job that nobody took has spent, which unlike that of a lost one is known.
+const NOTHING: Usage =
+    Usage { input_tokens: Some(0), output_tokens: Some(0), cached_tokens: Some(0), cost_usd: Some(0.0) };
+
+pub struct Coordinator {
+    broker: Broker,
+    roster: Mutex<Roster>,
+    /// Workers lost in a row, by item.
+    losses: Mutex<HashMap<Key, u32>>,
+    /// While true, offers that nobody has taken are withdrawn.
+    closing: watch::Sender<bool>,
+    packing: Semaphore,
+}
+
+impl Coordinator {
+    pub async fn connect(server: Server, say: Say) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            broker: Broker::connect(server, say).await?,
+            roster: Mutex::default(),
+            losses: Mutex::default(),
+            closing: watch::Sender::new(false),
+            packing: Semaphore::new(BUNDLES_AT_ONCE),
+        }))
+    }
+
+    /// Tells of workers as they come and go, and reports how many agents they have. Never returns.
+    pub async fn keep_roster(self: Arc<Self>, on_agents: impl Fn(usize)) -> Result<()> {
+        let mut greetings = self.broker.listen("hello").await?;
+        self.broker.mention("roll-call", Vec::new()).await;
+        let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + ROLL_CALL, ROLL_CALL);
+        let (mut known, mut has_told, mut last_tick) = (0, false, Utc::now());
+        loop {
+            tokio::select! {
+                Some(message) = greetings.next() => {
+                    let news = wire::decode(&message.payload).and_then(|hello| self.roster().hear(hello, Utc::now()));
+                    news.into_iter().for_each(|(level, text)| self.say(level, text));
+                }
+                _ = ticks.tick() => {
+                    let now = Utc::now();
+                    let has_slept = now - std::mem::replace(&mut last_tick, now) > TimeDelta::seconds(5);
+                    if has_slept || !self.broker.is_connected() {
+                        self.roster().excuse(now);
+                    }
+                    let silent = self.roster().expire(now);
+                    silent.iter().for_each(|host| self.say(Level::Warning, format!("the worker {host} is silent")));
+                    let is_empty = self.roster().agents() == 0;
+                    if is_empty && !has_told {
+                        let command = self.broker.server.worker_command();
+                        self.say(Level::Info, format!("waiting for a worker; start one with `{command}`"));
+                    }
+                    has_told = is_empty;
+                }
+            }
+            let agents = self.roster().agents();
+            if std::mem::replace(&mut known, agents) != agents {
+                on_agents(agents);
+            }
+        }
+    }
+
+    /// Says whether the run has stopped starting launches.
+    pub fn set_closing(&self, closing: bool) {
+        self.closing.send_if_modified(|was| std::mem::replace(was, closing) != closing);
+    }
+
+    /// [`crate::attempt::run`] on some worker. A job that is lost comes back cancelled, which costs
+    /// its item no attempt.
+    pub async fn run(&self, job: Job, terms: Terms, site: &Site) -> Outcome {
+        let bare = |conclusion| Outcome::new(conclusion, job.progress.clone());
+        let (tenant, end) = match self.offer(job.clone(), &terms, site).await {
+            Ok(ended) => ended,
+            Err(problem) => return bare(Conclusion::Fatal(problem.to_string())),
+        };
+        let Some(tenant) = tenant else { return Outcome { usage: NOTHING, ..bare(Conclusion::Cancelled) } };
+        let (host, item) = (&tenant.host, job.key.label());
+        let moves_on = |why: String| {
+            let text = format!("{why}, so {item} is offered again");
+            answering::note_in_log(&site.log, &text);
+            self.say(Level::Warning, text);
+            bare(Conclusion::Cancelled)
+        };
+        match end {
+            End::Finished(outcome) if site.cancel.is_cancelled() => {
+                Outcome { usage: outcome.usage, ..bare(Conclusion::Cancelled) }
+            }
+            _ if site.cancel.is_cancelled() => bare(Conclusion::Cancelled),
+            End::Finished(outcome) if outcome.conclusion == Conclusion::Cancelled => {
+                Outcome { usage: outcome.usage, ..moves_on(format!("the worker {host} was stopped")) }
+            }
+            End::Finished(outcome) => {
+                self.losses().remove(&job.key);
+                self.spare_the_run(&job, &tenant, *outcome)
+            }
+            End::Refused(reason) => self.spare_the_run(&job, &tenant, bare(Conclusion::Fatal(reason))),
+            End::Silent if self.is_poison(&job.key) => bare(Conclusion::Failed {
+                ending: Ending::AgentFailed,
+                reason: format!("{MOST_LOSSES} workers in a row went silent on it, the last being {host}"),
+                detail: "Something in this work may use up a machine's memory, or end the worker.".into(),
+            }),
+            End::Silent => moves_on(format!(
+                "the worker {host} was silent for {}",
+                humantime::format_duration(terms.stale)
+            )),
+            End::Returned => moves_on(format!("the worker {host} gave its job back")),
+            End::Forgotten => moves_on(format!("the server has lost the job that {host} had")),
+            End::Withdrawn => bare(Conclusion::Cancelled),
+        }
+    }
+
+    /// An offer that is lost before anybody takes it has cost nothing, so it is made again here.
+    async fn offer(&self, job: Job, terms: &Terms, site: &Site) -> Result<(Option<Tenant>, End)> {
+        let order = order::pack(job, terms, process::mask)?;
+        loop {
+            match Offer::new(self, &order, &terms.repo, site).attend().await? {
+                (None, End::Forgotten) => {}
+                ended => return Ok(ended),
+            }
+        }
+    }
+
+    /// Each worker has its own machine and its own keys, so its trouble need not stop the others.
+    fn spare_the_run(&self, job: &Job, tenant: &Tenant, mut outcome: Outcome) -> Outcome {
+        let (cli, host, now) = (job.agent.program.name(), &tenant.host, Utc::now());
+        let (bench, text) = match &mut outcome.conclusion {
+            Conclusion::Fatal(reason) => {
+                let text = format!("the worker {host} gets no more of this run's jobs: {reason}");
+                *reason = format!("on {host}: {reason}");
+                (Bench::ForGood, text)
+            }
+            Conclusion::UsageLimit { until, message } => {
+                let time = until.unwrap_or(now + UNSTATED_REST).max(now + SHORTEST_REST);
+                let clock = time.with_timezone(&chrono::Local).format("%H:%M");
+                let text = format!(
+                    "the worker {host} has reached a usage limit, and rests until {clock}: {message}"
+                );
+                (Bench::Until { cli: cli.into(), time }, text)
+            }
+            _ => return outcome,
+        };
+        if self.roster().bench(&tenant.worker, cli, bench, now) {
+            self.say(Level::Warning, text);
+            outcome.conclusion = Conclusion::Cancelled;
+        }
+        outcome
+    }
+
+    /// Counts one more loss.
+    fn is_poison(&self, key: &Key) -> bool {
+        let mut losses = self.losses();
+        let count = losses.entry(key.clone()).or_default();
+        *count = (*count + 1) % MOST_LOSSES;
+        *count == 0
+    }
+
+    fn say(&self, level: Level, text: String) {
+        (self.broker.say)(level, text);
+    }
+
+    fn roster(&self) -> MutexGuard<'_, Roster> {
+        self.roster.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn losses(&self) -> MutexGuard<'_, HashMap<Key, u32>> {
+        self.losses.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,235 @@
+//! One offer of one job: published, watched, collected and closed.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Notify, OnceCell};
+
+use super::Coordinator;
+use super::vigil::{Sight, Vigil};
+use crate::attempt::Site;
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::event::Kind;
+use crate::model::text;
+use crate::model::work::{Outcome, Progress};
+use crate::run::remote::broker::{Broker, Fault};
+use crate::run::remote::new_id;
+use crate::run::remote::wire::{self, Lease, Order, Report, Tenant};
+use crate::system::git::{Repo, blocking};
+
+/// How long a worker that is told to stop has for saying what the launch cost.
+const LAST_WORD: Duration = Duration::from_secs(5);
+const TIDYING: Duration = Duration::from_secs(2);
+
+pub struct Offer<'a> {
+    pub id: String,
+    pub coordinator: &'a Coordinator,
+    pub broker: &'a Broker,
+    pub order: &'a Order,
+    pub repo: &'a Repo,
+    pub site: &'a Site,
+    /// Whether the bundle for the worker is in the object store.
+    pub code: OnceCell<Result<()>>,
+    /// Rung when the lease is worth a look before the next beat.
+    pub bell: Notify,
+}
+
+pub enum End {
+    Finished(Box<Outcome>),
+    Refused(String),
+    Returned,
+    Silent,
+    Forgotten,
+    Withdrawn,
+}
+
+impl<'a> Offer<'a> {
+    pub fn new(coordinator: &'a Coordinator, order: &'a Order, repo: &'a Repo, site: &'a Site) -> Self {
+        let broker = &coordinator.broker;
+        Self {
+            id: new_id(),
+            coordinator,
+            broker,
+            order,
+            repo,
+            site,
+            code: OnceCell::new(),
+            bell: Notify::new(),
+        }
+    }
+
+    /// Gives the worker that took it, if one did, and how it ended.
+    pub async fn attend(self) -> Result<(Option<Tenant>, End)> {
+        let mut vigil = Vigil::new(self.order.stale);
+        let given_up = async {
+            self.site.cancel.cancelled().await;
+            self.broker.mention(format!("cancel.{}", self.id), Vec::new()).await;
+            self.bell.notify_one();
+            tokio::time::sleep(LAST_WORD).await;
+        };
+        let end = tokio::select! {
+            end = self.follow(&mut vigil) => end,
+            () = given_up => Ok(End::Withdrawn),
+        };
+        if self.broker.is_connected() {
+            let _ = tokio::time::timeout(TIDYING, self.tidy(vigil.tenant.as_ref())).await;
+        }
+        let tenant = vigil.tenant.map(|by| Tenant { host: text::line(&by.host, 100), ..by });
+        match end {
+            Ok(end) => Ok((tenant, end)),
+            Err(Fault::Local(problem)) => Err(problem),
+            Err(Fault::Gone | Fault::Server(_)) => Ok((tenant, End::Forgotten)),
+        }
+    }
+
+    async fn follow(&self, vigil: &mut Vigil) -> Result<End, Fault> {
+        let notes = self.broker.listen(format!("offer.{}.>", self.id)).await?;
+        self.activity("waiting for a worker".into());
+        tokio::select! {
+            biased;
+            () = self.unwanted() => return Ok(End::Withdrawn),
+            published = self.broker.persist(|| self.publish()) => published?,
+        }
+        let end = tokio::select! {
+            end = self.watch(vigil) => end?,
+            () = self.answer(notes) => Some(End::Forgotten),
+        };
+        match (end, &vigil.tenant) {
+            (None, Some(by)) => self.broker.persist(|| self.collect(by)).await,
+            (end, _) => Ok(end.unwrap_or(End::Forgotten)),
+        }
+    }
+
+    /// Ends once a job that nobody has begun should not be begun.
+    async fn unwanted(&self) {
+        let mut closing = self.coordinator.closing.subscribe();
+        tokio::select! {
+            () = self.site.cancel.cancelled() => {}
+            _ = closing.wait_for(|closing| *closing) => {}
+        }
+    }
+
+    pub fn is_unwanted(&self) -> bool {
+        self.site.cancel.is_cancelled() || *self.coordinator.closing.borrow()
+    }
+
+    /// Safe to repeat: the lease is created once, and a second ticket finds it taken.
+    async fn publish(&self) -> Result<(), Fault> {
+        self.broker.vet()?;
+        self.broker.put(&wire::input(&self.id, "order"), &wire::encode(self.order)).await?;
+        self.broker.swap(&self.id, &Lease::Offered, 0).await?;
+        self.broker.enqueue(&self.id).await
+    }
+
+    /// `None` when there is a result to collect.
+    async fn watch(&self, vigil: &mut Vigil) -> Result<Option<End>, Fault> {
+        let mut failures = 0;
+        loop {
+            tokio::select! {
+                () = self.bell.notified() => {}
+                () = tokio::time::sleep(wire::beat(self.order.stale)) => {}
+                () = self.unwanted(), if vigil.tenant.is_none() => {}
+            }
+            if let Some(Err(problem)) = self.code.get() {
+                return Err(problem.clone().into());
+            }
+            match self.look(vigil).await {
+                Ok(Sight::Untaken(_) | Sight::Working) => failures = 0,
+                Ok(Sight::Done) => return Ok(None),
+                Ok(Sight::Silent(_)) => return Ok(Some(End::Silent)),
+                Ok(Sight::Returned) => return Ok(Some(End::Returned)),
+                Ok(Sight::Refused(reason)) => return Ok(Some(End::Refused(reason))),
+                Ok(Sight::Forgotten) => return Ok(Some(End::Forgotten)),
+                Err(Fault::Server(error)) => {
+                    vigil.lose_sight();
+                    failures += 1;
+                    tokio::select! {
+                        () = self.broker.recover(&error, failures) => self.bell.notify_one(),
+                        () = self.unwanted(), if vigil.tenant.is_none() => return Ok(Some(End::Withdrawn)),
+                    }
+                }
+                Err(other) => return Err(other),
+            }
+        }
+    }
+
+    /// Closes the lease where that is due. It does so by compare-and-set, so a worker that takes
+    /// the job or finishes it at the last moment wins.
+    async fn look(&self, vigil: &mut Vigil) -> Result<Sight, Fault> {
+        let was_taken = vigil.tenant.is_some();
+        let sight = vigil.see(self.broker.lease(&self.id).await?, Instant::now());
+        if let Some(by) = vigil.tenant.as_ref().filter(|_| !was_taken) {
+            let (launch, host) = (self.order.job.launch, text::line(&by.host, 100));
+            (self.site.emit)(Kind::LaunchPlaced {
+                launch,
+                host,
+                cli: by.cli.clone(),
+                model: by.model.clone(),
+            });
+        }
+        let (revision, closed) = match sight {
+            Sight::Untaken(revision) if self.is_unwanted() || !self.broker.is_queued(&self.id).await? => {
+                (revision, Sight::Forgotten)
+            }
+            Sight::Silent(revision) => (revision, sight),
+            _ => return Ok(sight),
+        };
+        Ok(self.broker.swap(&self.id, &Lease::Closed, revision).await?.map_or(Sight::Working, |_| closed))
+    }
+
+    async fn collect(&self, by: &Tenant) -> Result<End, Fault> {
+        let name = |part| wire::output(&self.id, by, part);
+        let Some(Report { mut outcome, events, log_bytes }) =
+            wire::decode(&self.broker.get(&name("report")).await?)
+        else {
+            return Ok(End::Refused(
+                "its report cannot be read; install one release of ralph on both".into(),
+            ));
+        };
+        // These are the run's to decide, whatever a worker says.
+        let given = &self.order.job.progress;
+        let Progress { base, verdict, landing, sign_off, .. } = given.clone();
+        outcome.progress = Progress { base, verdict, landing, sign_off, ..outcome.progress };
+        if let Some(head) = outcome.progress.head.clone().filter(|head| Some(head) != given.head.as_ref()) {
+            let bundle = self.scratch_file()?;
+            self.broker.get_file(&name("work"), &bundle).await?;
+            let (repo, base) = (self.repo.clone(), given.base.clone().unwrap_or_default());
+            match blocking(move || repo.take_work(&bundle, &base, &head)).await {
+                Ok(()) => {}
+                // Advice, such as for a full disk, is about this machine, and would meet every worker's result.
+                Err(problem) if problem.help.is_some() => return Err(problem.into()),
+                Err(problem) => return Ok(End::Refused(format!("its work cannot be taken in: {problem}"))),
+            }
+        }
+        if self.site.log.metadata().map_or(0, |file| file.len()) != log_bytes {
+            let log = self.scratch_file()?;
+            match self.broker.get_file(&name("log"), &log).await {
+                Ok(()) => log
+                    .persist(&self.site.log)
+                    .map_err(|it| Diagnostic::io("write", &self.site.log, &it.error))?,
+                Err(Fault::Gone) => {}
+                Err(other) => return Err(other),
+            }
+        }
+        let allowed = |event: &Kind| matches!(event, Kind::GateFinished { .. } | Kind::Notice { .. });
+        events.into_iter().filter(allowed).for_each(|event| (self.site.emit)(event));
+        Ok(End::Finished(Box::new(outcome)))
+    }
+
+    async fn tidy(&self, tenant: Option<&Tenant>) {
+        let inputs = ["order", "code"].map(|part| wire::input(&self.id, part));
+        let outputs = tenant.map(|by| ["report", "work", "log"].map(|part| wire::output(&self.id, by, part)));
+        let names: Vec<String> = inputs.into_iter().chain(outputs.into_iter().flatten()).collect();
+        tokio::join!(self.broker.close(&self.id), self.broker.discard(names));
+    }
+
+    pub fn activity(&self, text: String) {
+        (self.site.emit)(Kind::Activity { launch: self.order.job.launch, text });
+    }
+
+    /// Beside the log, since the system's temporary folder may be too small for a repository.
+    pub fn scratch_file(&self) -> Result<tempfile::TempPath> {
+        let folder = self.site.log.parent().unwrap_or(&self.site.log);
+        let file = std::fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));
+        Ok(file.map_err(|error| Diagnostic::io("write in", folder, &error))?.into_temp_path())
+    }
+}

@@ -1,0 +1,34 @@
+//! Which agent a worker runs: its own, or else the one that the job names.
+
+use crate::model::flow::Program;
+use crate::model::work::Job;
+
+#[derive(Clone, Debug, Default)]
+pub struct Choice {
+    pub program: Option<Program>,
+    pub model: Option<String>,
+}
+
+impl Choice {
+    /// As in a flow, permissions and timeouts follow a change of program, and nothing else does.
+    pub fn apply(&self, job: &mut Job) {
+        let agent = &mut job.agent;
+        let is_other = match (&agent.program, &self.program) {
+            // A rehearsal must never reach a CLI that costs money.
+            (Program::Script(_), _) => return,
+            (_, None) => false,
+            (Program::Cli { cli, .. }, Some(Program::Cli { cli: own, .. })) => cli != own,
+            (named, Some(own)) => named != own,
+        };
+        if is_other {
+            (job.model, agent.model, agent.retry_model, agent.prices) = (None, None, None, None);
+            (agent.args, agent.allowed_tools) = (Vec::new(), Vec::new());
+        }
+        if let Some(own) = &self.program {
+            agent.program = own.clone();
+        }
+        if self.model.is_some() && self.model != job.model {
+            (job.model, agent.prices) = (self.model.clone(), None);
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The branch that work lands on, and the branches that keep failed work.
+
+use std::fmt;
+
+use super::Repo;
+use crate::model::diagnostic::{Diagnostic, Result};
+
+/// Where work lands. It stays the same if the user switches branch during a run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    /// `None` is the checkout's detached HEAD.
+    pub(super) branch: Option<String>,
+}
+
+impl Target {
+    pub(super) fn reference(&self) -> String {
+        self.branch.as_ref().map_or_else(|| "HEAD".into(), |name| format!("refs/heads/{name}"))
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.branch.as_deref().unwrap_or("HEAD"))
+    }
+}
+
+impl Repo {
+    pub fn current_branch(&self) -> Option<String> {
+        let reference = self.git().args(["symbolic-ref", "-q", "HEAD"]).text().ok()?;
+        reference.strip_prefix("refs/heads/").map(String::from)
+    }
+
+    /// `branch`, or else whatever is checked out.
+    pub fn target(&self, branch: Option<&str>) -> Result<Target> {
+        let Some(name) = branch else { return Ok(Target { branch: self.current_branch() }) };
+        let target = Target { branch: Some(name.into()) };
+        let is_valid = self.git().args(["check-ref-format", &target.reference()]).output()?.succeeded();
+        if !is_valid || name.starts_with('-') || name == "HEAD" {
+            return Err(Diagnostic::error(format!("`{name}` is not a valid branch name"))
+                .help("set worktree.branch to a name such as ralph/work"));
+        }
+        Ok(target)
+    }
+
+    /// A missing branch starts at HEAD.
+    pub fn create_if_missing(&self, target: &Target) -> Result<()> {
+        if self.tip(target).is_ok() {
+            return Ok(());
+        }
+        let made = self.git().args(["update-ref", &target.reference(), "HEAD", ""]).run();
+        // Another run may have made it first.
+        made.or_else(|problem| self.tip(target).map(drop).map_err(|_| problem))
+    }
+
+    pub fn tip(&self, target: &Target) -> Result<String> {
+        let found = self.git().args(["rev-parse", "--verify", "-q", &target.reference()]).output()?;
+        match found.code {
+            Some(0) => Ok(String::from_utf8_lossy(&found.stdout).trim().into()),
+            Some(1) => Err(Diagnostic::error(format!("the branch {target}, where work lands, is gone"))
+                .help("check out the branch that you want, and run the same command again")),
+            _ => Err(found.problem()),
+        }
+    }
+
+    /// Whether `commit` has landed. A landing that a killed run left under way is waited for.
+    pub fn contains(&self, target: &Target, commit: &str) -> bool {
+        self.await_landing();
+        let ask = ["merge-base", "--is-ancestor", "--end-of-options", commit, &target.reference()];
+        self.git().args(ask).run().is_ok()
+    }
+
+    /// Points a branch at `commit` and returns its name, which is `name` as far as git allows.
+    /// A branch that a person has moved is left as it is.
+    pub fn keep_branch(&self, name: &str, commit: &str) -> Result<String> {
+        let names = spellings(name);
+        let point =
+            |name: &str| self.git().args(["branch", "--create-reflog", "-f", "--", name, commit]).run();
+        let existing = self.existing(&names);
+        let is_free = |name: &&String| !existing.contains(name) || self.is_as_kept(name);
+        if let Some(name) = names.iter().filter(is_free).find(|name| point(name).is_ok()) {
+            return Ok(name.clone());
+        }
+        let spare = format!("{}-{commit:.8}", names[1]);
+        point(&spare).map(|()| spare)
+    }
+
+    /// Deletes what [`Self::keep_branch`] made, unless it is checked out or a person has moved it.
+    pub fn delete_branch(&self, name: &str) {
+        for name in self.existing(&spellings(name)).iter().filter(|name| self.is_as_kept(name)) {
+            let _ = self.git().args(["branch", "-D", "--", name]).run();
+        }
+    }
+
+    fn existing(&self, branches: &[String]) -> Vec<String> {
+        let references = branches.iter().map(|name| format!("refs/heads/{name}"));
+        let listing =
+            self.git().args(["for-each-ref", "--format=%(refname:lstrip=2)"]).args(references).text();
+        let listing = listing.unwrap_or_default();
+        branches.iter().filter(|name| listing.lines().any(|line| line == name.as_str())).cloned().collect()
+    }
+
+    /// Whether the branch was last moved as [`Self::keep_branch`] does it: by `git branch`, to a full id.
+    fn is_as_kept(&self, branch: &str) -> bool {
+        let ask = ["log", "--walk-reflogs", "-1", "--no-show-signature", "--format=%H %gs"];
+        let last =
+            self.git().args(ask).args([&format!("refs/heads/{branch}"), "--"]).text().unwrap_or_default();
+        last.split_once(" branch: ").is_some_and(|(commit, how)| how.ends_with(commit))
+    }
+}
+
+/// The flat spelling serves when `a/b` is checked out, or cannot exist because `a` does.
+fn spellings(name: &str) -> [String; 2] {
+    let parts: Vec<String> = name.split('/').map(safe_name).collect();
+    [parts.join("/"), parts.join("-")]
+}
+
+/// Any text as one part of a ref or file name. Different texts stay different.
+pub fn safe_name(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-' && c != '.');
+    let joined = words.flat_map(|word| word.split("..")).collect::<Vec<_>>().join("-");
+    let plain = joined[..joined.len().min(60)].trim_matches(['-', '.']);
+    if plain == text && !text.is_empty() && !text.ends_with(".lock") {
+        return text.into();
+    }
+    let hash = crate::model::hash::short(text.as_bytes());
+    format!("{plain}-{hash:08x}").trim_start_matches('-').into()
+}

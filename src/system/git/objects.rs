@@ -1,0 +1,147 @@
+//! Reading, merging and making trees and commits, with no checkout.
+
+use std::path::PathBuf;
+
+use super::{Repo, path_from, records};
+use crate::model::diagnostic::{Diagnostic, Result};
+
+pub struct Merged {
+    /// Conflicting files are in it with their markers.
+    pub tree: String,
+    pub conflicts: Vec<String>,
+}
+
+/// One changed file. Its path is from the top of the repository.
+#[derive(Debug)]
+pub struct Difference {
+    pub path: PathBuf,
+    pub old: Entry,
+    pub new: Entry,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub mode: String,
+    pub id: String,
+}
+
+impl Entry {
+    pub fn is_absent(&self) -> bool {
+        self.mode == "000000"
+    }
+
+    pub fn is_repository(&self) -> bool {
+        self.mode == "160000"
+    }
+}
+
+impl Repo {
+    pub fn tree_of(&self, commit: &str) -> Result<String> {
+        self.git().args(["rev-parse", "--verify", "--end-of-options", &format!("{commit}^{{tree}}")]).text()
+    }
+
+    /// A commit's tree, and its message after the subject.
+    pub fn tree_and_body(&self, commit: &str) -> Result<(String, String)> {
+        let ask = ["rev-list", "--no-walk", "--no-commit-header", "--format=%T%n%b", commit, "--"];
+        let text = self.git().args(ask).text()?;
+        let (tree, body) = text.split_once('\n').unwrap_or((&text, ""));
+        Ok((tree.into(), body.into()))
+    }
+
+    /// A commit for ralph's own use, never signed.
+    pub fn draft_commit(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
+        let message = message.replace('\0', " ");
+        self.git_with_identity()
+            .args(["commit-tree", "--no-gpg-sign", "-p", parent, tree])
+            .input(message)
+            .text()
+    }
+
+    /// A commit for the user's history, signed if theirs are.
+    pub fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
+        let signs = self.signs_commits();
+        let git = self.git_with_identity().arg("commit-tree").args(signs.then_some("-S"));
+        let made = git.args(parents.iter().flat_map(|parent| ["-p", parent])).arg(tree).input(message).text();
+        made.map_err(|problem| match problem.help {
+            None if signs => problem.help("commit.gpgSign is on: unlock the key in its agent before the run"),
+            _ => problem,
+        })
+    }
+
+    /// Applies to the tree `onto` what `head` changed since its ancestor `base`.
+    pub fn merge(&self, base: &str, head: &str, onto: &str) -> Result<Merged> {
+        // As a child of `base`, the tree merges against it whatever became of the branch's history.
+        // `merge-tree --merge-base` says the same, but only from git 2.40.
+        let ours = self.draft_commit(onto, base, "The branch")?;
+        let ask = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", &ours, head];
+        let output = self.git().args(ask).output()?;
+        let mut found = records(&output.stdout);
+        let (Some(code @ (0 | 1)), Some(tree)) = (output.code, found.next()) else {
+            return Err(output.problem());
+        };
+        let mut conflicts: Vec<String> = found.map(|path| self.relative(&path_from(path))).collect();
+        if code == 1 && conflicts.is_empty() {
+            // A clash between renamed folders belongs to no one file.
+            conflicts.push(".".into());
+        }
+        Ok(Merged { tree: String::from_utf8_lossy(tree).into(), conflicts })
+    }
+
+    /// What `head` changed since `base`, as one commit on top of `tip`; `None` if they conflict.
+    pub fn catch_up(&self, base: &str, head: &str, tip: &str) -> Result<Option<String>> {
+        if base == tip {
+            return Ok(Some(head.into()));
+        }
+        let merged = self.merge(base, head, &format!("{tip}^{{tree}}"))?;
+        merged.conflicts.is_empty().then(|| self.restate(head, &merged.tree, tip)).transpose()
+    }
+
+    /// A checkpoint with the message of `head`, but another tree and parent.
+    pub fn restate(&self, head: &str, tree: &str, parent: &str) -> Result<String> {
+        let ask = ["rev-list", "--no-walk", "--no-commit-header", "--format=%B", head, "--"];
+        self.draft_commit(tree, parent, &(self.git().args(ask).text()? + "\n"))
+    }
+
+    pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
+        let ask = ["diff-tree", "-r", "-z", "--raw", "--no-renames", from, to, "--"];
+        Ok(differences(&self.git().args(ask).bytes()?))
+    }
+
+    /// The text of each entry; empty for what is not a file.
+    pub fn texts(&self, entries: &[&Entry]) -> Result<Vec<String>> {
+        let is_file = |entry: &Entry| !entry.is_absent() && !entry.is_repository();
+        let ids: String =
+            entries.iter().filter(|entry| is_file(entry)).map(|entry| entry.id.clone() + "\n").collect();
+        let batch = match ids.is_empty() {
+            true => Vec::new(),
+            false => self.git().args(["cat-file", "--batch=%(objectsize)"]).input(ids).bytes()?,
+        };
+        let mut rest = batch.as_slice();
+        let mut next = || {
+            let start = memchr::memchr(b'\n', rest)? + 1;
+            let size: usize = str::from_utf8(&rest[..start - 1]).ok()?.parse().ok()?;
+            let text = String::from_utf8_lossy(rest.get(start..start + size)?).into_owned();
+            rest = rest.get(start + size + 1..)?;
+            Some(text)
+        };
+        let missing = |entry: &Entry| Diagnostic::error(format!("git has lost the object {}", entry.id));
+        let read = |entry: &&Entry| {
+            if is_file(entry) { next().ok_or_else(|| missing(entry)) } else { Ok(String::new()) }
+        };
+        entries.iter().map(read).collect()
+    }
+}
+
+/// Reads a diff in the format `--raw -z --no-renames`.
+pub fn differences(raw: &[u8]) -> Vec<Difference> {
+    let mut found = records(raw);
+    std::iter::from_fn(|| {
+        let header = String::from_utf8_lossy(found.next()?);
+        let fields: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
+        let entry = |side: usize| {
+            Some(Entry { mode: fields.get(side)?.to_string(), id: fields.get(side + 2)?.to_string() })
+        };
+        Some(Difference { old: entry(0)?, new: entry(1)?, path: path_from(found.next()?) })
+    })
+    .collect()
+}

@@ -1,0 +1,8 @@
+//! The machine: files, processes, git and GitHub. What differs between Linux and macOS is here.
+//!
+//! It imports only `model`.
+
+pub mod fs;
+pub mod git;
+pub mod github;
+pub mod process;

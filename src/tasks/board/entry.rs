@@ -1,0 +1,218 @@
+//! One item of the board, with all that is known about it.
+
+use std::path::Path;
+
+use super::{Board, Cause, Ledger, Node, links};
+use crate::model::flow::Loop;
+use crate::model::job::{Key, State};
+use crate::tasks::tracker::{Fields, Item, Mark, Note, Section};
+
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub(super) board: &'a Board,
+    pub(super) index: usize,
+}
+
+impl<'a> Entry<'a> {
+    fn node(&self) -> &'a Node {
+        &self.board.nodes[self.index]
+    }
+
+    fn ledger(&self) -> &'a Ledger {
+        &self.board.ledgers[self.loop_index()]
+    }
+
+    fn first_of_loop(&self) -> usize {
+        self.board.loops[self.loop_index()].nodes.start
+    }
+
+    pub(super) fn section(&self) -> Option<(&'a Path, &'a Section)> {
+        self.ledger().section(self.id())
+    }
+
+    pub fn loop_index(&self) -> usize {
+        self.node().loop_index
+    }
+
+    pub fn spec(&self) -> &'a Loop {
+        &self.board.flow.loops[self.loop_index()]
+    }
+
+    pub fn item(&self) -> &'a Item {
+        &self.ledger().items()[self.index - self.first_of_loop()]
+    }
+
+    pub fn id(&self) -> &'a str {
+        &self.item().id
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(&self.spec().key, self.id())
+    }
+
+    pub fn title(&self) -> &'a str {
+        &self.item().title
+    }
+
+    pub fn state(&self) -> State {
+        self.node().state
+    }
+
+    /// The tracker that holds it.
+    pub fn path(&self) -> &'a Path {
+        &self.ledger().path
+    }
+
+    pub fn line(&self) -> usize {
+        self.item().line
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        self.item().parent.map(|parent| self.board.at(self.first_of_loop() + parent))
+    }
+
+    /// The open boxes that would be ticked with it.
+    pub fn open_steps(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let (board, own) = (self.board, self.index);
+        let later = (own + 1..board.loops[self.loop_index()].nodes.end).map(move |index| board.at(index));
+        let nested = later.take_while(move |entry| entry.parent().is_some_and(|parent| parent.index >= own));
+        nested.filter(|entry| entry.item().is_step && entry.item().mark == Mark::Open)
+    }
+
+    /// The live agent that works on it.
+    pub fn agent(&self) -> Option<&'a str> {
+        self.node().agent.as_deref()
+    }
+
+    /// The agent that its line names, which may be gone.
+    pub fn claimed_by(&self) -> Option<&'a str> {
+        self.item().claimed_by.as_deref()
+    }
+
+    /// Open, and in need of no person.
+    pub fn is_unsettled(&self) -> bool {
+        matches!(self.state(), State::Pending | State::Blocked | State::InProgress)
+    }
+
+    /// An agent is launched for it, unlike a step or a parent whose children are the work.
+    pub fn is_work(&self) -> bool {
+        !self.item().is_step && !self.node().container
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.state() == State::Pending && self.is_work()
+    }
+
+    /// Everything that must close before it: named, inherited from a parent, or implied by `for_each`.
+    pub fn needs(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let board = self.board;
+        self.node().needs.iter().map(move |&index| board.at(index))
+    }
+
+    /// The ids that it names, known or not, and those that `for_each` implies.
+    pub fn depends_on(&self) -> Vec<&'a str> {
+        let named = links::named(*self).map(|(_, dependency)| dependency.id.as_str());
+        let implied = self.needs().filter(|_| self.spec().for_each.is_some()).map(|need| need.id());
+        let mut seen = std::collections::HashSet::new();
+        named.chain(implied).filter(|id| seen.insert(*id)).collect()
+    }
+
+    pub fn source(&self) -> Option<Self> {
+        self.node().source.map(|index| self.board.at(index))
+    }
+
+    pub(super) fn field(&self, pick: fn(&Fields) -> &Option<String>) -> Option<&'a str> {
+        let own = self.item().fields.as_deref().and_then(|fields| pick(fields).as_deref());
+        own.or_else(|| pick(&self.section()?.1.fields).as_deref())
+    }
+
+    pub fn group(&self) -> Option<&'a str> {
+        self.field(|fields| &fields.group)
+    }
+
+    pub fn model(&self) -> Option<&'a str> {
+        self.field(|fields| &fields.model)
+    }
+
+    /// Its indented text and its section in a data file.
+    pub fn body(&self) -> String {
+        let tracker = self.ledger().tracker.as_ref();
+        let indented =
+            tracker.map(|tracker| tracker.body(self.index - self.first_of_loop())).unwrap_or_default();
+        let section = self.section().map_or("", |(_, section)| &section.body);
+        paragraphs([indented.as_str(), section])
+    }
+
+    /// The body for a prompt. An agent in a worktree cannot read the trackers, so this adds
+    /// its headings, the parent's text, and for a `for_each` item all that it rests on.
+    pub fn brief(&self) -> String {
+        let parent = self.parent().filter(|parent| !parent.state().is_closed());
+        let tracker = self.ledger().tracker.as_ref();
+        let headings =
+            tracker.map(|tracker| tracker.headings(self.index - self.first_of_loop())).unwrap_or_default();
+        let mut parts = vec![self.body()];
+        parts.extend((!headings.is_empty()).then(|| format!("Listed under: {}", headings.join(" > "))));
+        parts.extend(parent.map(|parent| parent.quoted("Part of ")));
+        parts.extend(self.related().into_iter().map(|need| need.quoted("")));
+        paragraphs(parts.iter().map(String::as_str))
+    }
+
+    /// What a `for_each` item rests on, in the flow's order. Its source may be a `for_each` item
+    /// too, which has no text of its own, so what that rests on counts as well.
+    fn related(&self) -> Vec<Self> {
+        let (mut found, mut frontier) = (std::collections::BTreeSet::new(), vec![*self]);
+        while let Some(entry) = frontier.pop() {
+            if entry.spec().for_each.is_some() {
+                frontier.extend(entry.needs().filter(|need| found.insert(need.index)));
+            }
+        }
+        found.into_iter().map(|index| self.board.at(index)).collect()
+    }
+
+    fn quoted(&self, relation: &str) -> String {
+        let skipped = if self.state() == State::Skipped { " (skipped)" } else { "" };
+        format!("### {relation}{}: {}{skipped}\n\n{}", self.id(), self.title(), self.body())
+    }
+
+    /// The question that it waits on.
+    pub fn question(&self) -> Option<&'a str> {
+        let unanswered = |note: &'a Note| match note {
+            Note::Question { text, answer: None } => Some(text.as_str()),
+            _ => None,
+        };
+        self.item().notes.iter().rev().find_map(unanswered).filter(|_| self.state() == State::Waiting)
+    }
+
+    /// Why it is skipped, failed, waiting or blocked.
+    pub fn why(&self) -> Option<String> {
+        match (self.node().cause, &self.item().mark) {
+            (Cause::Mark, Mark::Skipped(why) | Mark::Waiting(why) | Mark::Failed(why)) => {
+                Some(self.question().unwrap_or(why).into())
+            }
+            (Cause::Mark, _) => None,
+            (Cause::Needs, _) => Some(format!("waits for {}", self.open_needs())),
+            (Cause::Phase, _) => Some("waits for an earlier phase".into()),
+            (Cause::Parent, _) => self
+                .parent()
+                .map(|parent| format!("part of {}, which is {}", parent.id(), parent.state().name())),
+            (Cause::Dangling(index), _) => Some(self.board.dangling[index].message.clone()),
+            (Cause::SourceDropped, _) => Some("the item that it was made for was skipped or deleted".into()),
+        }
+    }
+
+    fn open_needs(&self) -> String {
+        const SHOWN: usize = 5;
+        let open: Vec<&str> =
+            self.needs().filter(|need| !need.state().is_closed()).map(|need| need.id()).collect();
+        match open.split_at_checked(SHOWN) {
+            Some((first, rest)) if !rest.is_empty() => {
+                format!("{} and {} more", first.join(", "), rest.len())
+            }
+            _ => open.join(", "),
+        }
+    }
+}
+
+fn paragraphs<'t>(parts: impl IntoIterator<Item = &'t str>) -> String {
+    parts.into_iter().map(str::trim_end).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,170 @@
+//! A flow's own text files, read and saved for an editor.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::refusal::{Fault, Outcome};
+use super::{Layout, Project, folder};
+use crate::model::flow::{self, OUTPUTS, Origin, Overrides};
+use crate::system::fs::{self, Lock, Replaced, Replacer};
+
+pub const MAX_BYTES: u64 = 32 << 20;
+const MAX_FOLLOWED: usize = 2_000;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Listing {
+    /// Relative to the flow's folder.
+    pub path: PathBuf,
+    pub role: Role,
+    #[serde(rename = "loop")]
+    pub loop_key: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Flow,
+    Prompt,
+    Tracker,
+    Data,
+    Output,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Document {
+    pub content: String,
+    /// Changes with the content. Empty while the file does not exist.
+    pub revision: String,
+}
+
+/// The only files that [`read`] and [`save`] accept.
+pub fn list(project: &Project) -> Vec<Listing> {
+    let mut files = Vec::new();
+    for each in &project.flow.loops {
+        let prompt = each.prompt.iter().map(|path| (path, Role::Prompt));
+        let tracker = each.tracker.iter().map(|path| (path, Role::Tracker));
+        let all = prompt.chain(tracker).chain(each.data_files.iter().map(|path| (path, Role::Data)));
+        files.extend(all.map(|(path, role)| Listing {
+            path: path.clone(),
+            role,
+            loop_key: Some(each.key.clone()),
+        }));
+    }
+    if project.flow.loops.iter().any(|each| each.guide.is_some()) {
+        let entries = std::fs::read_dir(project.dir.join(OUTPUTS)).into_iter().flatten().flatten();
+        let mut names: Vec<_> =
+            entries.filter(|entry| entry.path().is_file()).map(|entry| entry.file_name()).collect();
+        names.sort();
+        let shown = names.into_iter().filter(|name| !name.as_encoded_bytes().starts_with(b"."));
+        files.extend(shown.map(|name| Listing {
+            path: Path::new(OUTPUTS).join(name),
+            role: Role::Output,
+            loop_key: None,
+        }));
+    }
+    let yaml = project.source.file_name().filter(|_| project.layout == Layout::Yaml);
+    files.extend(yaml.map(|name| Listing { path: name.into(), role: Role::Flow, loop_key: None }));
+    files
+}
+
+/// Those files, and any other markdown or YAML in a folder of the flow's own. All are absolute.
+pub fn followed(project: &Project) -> Vec<PathBuf> {
+    let is_text = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "md" || ending == "yaml");
+    let others =
+        project.has_own_folder().then(|| folder::walk(&project.dir, &[], MAX_FOLLOWED).ok()).flatten();
+    let paths =
+        list(project).into_iter().map(|file| file.path).chain(others.into_iter().flatten().filter(is_text));
+    paths.map(|path| project.path(&path)).collect()
+}
+
+pub fn read(project: &Project, path: &Path) -> Outcome<Document> {
+    let file = fs::read_text(&locate(project, path)?.0, MAX_BYTES)?;
+    let revision = revision(file.as_ref().map(|file| &*file.text));
+    Ok(Document { content: file.map(|file| file.text).unwrap_or_default(), revision })
+}
+
+/// Saves in the file's own encoding, and gives the new revision. With `based_on`, a file that has
+/// changed since that revision is left alone, and its lines keep their ends.
+pub fn save(project: &Project, path: &Path, content: &str, based_on: Option<&str>) -> Outcome<String> {
+    let (file, role) = locate(project, path)?;
+    if role == Role::Flow {
+        // A flow that does not load has no files to edit, so this could not be put right here.
+        let origin = Origin { name: &project.flow.name, path: &file };
+        flow::parse(origin, content, &Overrides::default()).map_err(|why| Fault::Invalid.with(why))?;
+    }
+    project.ensure_state()?;
+    let _no_edits = Lock::acquire(&project.trackers_lock(), Duration::from_secs(10))?;
+    let was = fs::read_text(&file, MAX_BYTES)?;
+    let old = was.as_ref().map(|file| &*file.text);
+    let text = based_on.and(old).map_or_else(|| content.into(), |old| with_line_ends_of(old, content));
+    if based_on.is_some_and(|expected| expected != revision(old))
+        || Replacer::default().replace(&file, was.as_ref(), &text)? == Replaced::Changed
+    {
+        let message = format!("{} has changed since it was read", path.display());
+        return Err(Fault::Busy.because(message, "read it again, and redo your edit"));
+    }
+    Ok(revision(Some(&text)))
+}
+
+/// The names in the folder of one of the flow's files, sorted, and whether each is a folder.
+pub fn beside(project: &Project, path: &Path) -> Outcome<Vec<(String, bool)>> {
+    let file = locate(project, path)?.0;
+    let entries = std::fs::read_dir(file.parent().unwrap_or(&file)).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries
+        .map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path().is_dir()))
+        .collect();
+    names.sort();
+    Ok(names)
+}
+
+fn locate(project: &Project, path: &Path) -> Outcome<(PathBuf, Role)> {
+    let listed = list(project).into_iter().find(|file| file.path == path).ok_or_else(|| {
+        let message = format!("{} is not a file of {}", path.display(), project.flow.name);
+        Fault::Missing.because(message, "name one of its prompts, trackers or data files")
+    })?;
+    let file =
+        fs::confine(&project.dir, &path.to_string_lossy()).map_err(|why| Fault::Forbidden.with(why))?;
+    Ok((file, listed.role))
+}
+
+fn revision(text: Option<&str>) -> String {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    text.map(|_| format!("{:016x}", hasher.finish())).unwrap_or_default()
+}
+
+/// A browser's text area turns every line end into LF. Lines that `old` has get their own ends
+/// back, and new ones the end that most of its lines have.
+fn with_line_ends_of(old: &str, new: &str) -> String {
+    if !old.contains("\r\n") || new.contains('\r') {
+        return new.into();
+    }
+    let ended = || old.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n'));
+    let crlf: HashSet<&str> = ended().filter_map(|line| line.strip_suffix('\r')).collect();
+    let lf: HashSet<&str> = ended().filter(|line| !line.ends_with('\r')).collect();
+    let mostly_crlf = crlf.len() >= lf.len();
+    let end = |line: &str| match (crlf.contains(line), lf.contains(line)) {
+        (true, false) => "\r\n",
+        (false, true) => "\n",
+        _ if mostly_crlf => "\r\n",
+        _ => "\n",
+    };
+    let restore = |line| str::strip_suffix(line, '\n').map_or([line, ""], |line| [line, end(line)]);
+    new.split_inclusive('\n').flat_map(restore).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_line_ends_of;
+
+    #[test]
+    fn lines_keep_their_ends_and_new_ones_follow_the_rest() {
+        assert_eq!(with_line_ends_of("a\r\nb\nc\r\n", "a\nb\nnew\nc\nlast"), "a\r\nb\nnew\r\nc\r\nlast");
+        assert_eq!(with_line_ends_of("a\nb\n", "a\nnew\n"), "a\nnew\n");
+        assert_eq!(with_line_ends_of("a\r\n", "a\r\nas sent\n"), "a\r\nas sent\n");
+    }
+}

@@ -1,0 +1,50 @@
+//! Reading a flow file or a bare checklist as a [`Project`].
+
+use std::path::Path;
+
+use super::places::{self, FLOW_FILE, FLOWS};
+use super::{Layout, Project};
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::flow::{self, Origin, Overrides};
+use crate::system::fs;
+
+/// What users call the flow in `file`: its folder, or its path where that would be ambiguous.
+pub fn name(root: &Path, file: &Path) -> String {
+    let dir = file.parent().unwrap_or(root);
+    let folder = places::file_name(dir);
+    let is_taken = dir == root && root.join(FLOWS).join(&folder).join(FLOW_FILE).exists();
+    if file.ends_with(FLOW_FILE) && !is_taken { folder } else { places::shown(file, root) }
+}
+
+pub fn yaml(root: &Path, file: &Path, flags: &Overrides) -> Result<Project> {
+    let origin = Origin { name: &name(root, file), path: file };
+    let (flow, warnings) = flow::parse(origin, &text(file)?, flags)?;
+    Ok(Project {
+        flow,
+        root: root.into(),
+        dir: file.parent().unwrap_or(root).into(),
+        source: file.into(),
+        state: places::state(root, file),
+        layout: Layout::Yaml,
+        warnings,
+    })
+}
+
+pub fn checklist(root: &Path, file: &Path, flags: &Overrides) -> Result<Project> {
+    Ok(Project {
+        flow: flow::checklist(Origin { name: &places::shown(file, root), path: file }, flags)?,
+        root: root.into(),
+        dir: file.parent().unwrap_or(root).into(),
+        source: file.into(),
+        // A link and its target are one checklist, and must share claims.
+        state: places::state(root, &places::real(file)),
+        layout: Layout::Checklist,
+        warnings: Vec::new(),
+    })
+}
+
+/// A small text file that must exist.
+pub fn text(file: &Path) -> Result<String> {
+    let missing = || Diagnostic::error(format!("cannot find {}", file.display()));
+    Ok(fs::read_text(file, flow::MAX_BYTES)?.ok_or_else(missing)?.text)
+}

@@ -1,0 +1,101 @@
+//! `ralph check`
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::choice::FlowChoice;
+use super::output;
+use super::run::{Settings, select};
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::event::{Kind, Level};
+use crate::model::flow::Gate;
+use crate::model::text;
+use crate::run::dispatch::{Options, Setting};
+use crate::system::process;
+use crate::tasks::store;
+use crate::verify::gate;
+
+/// Validate the flow, its prompts, trackers and dependencies, and find the agent CLI, git and the gate
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  ralph check\n  ralph check tasks.md --cli codex --gate 'make test'")]
+pub struct Args {
+    /// A loop of the flow, or a checklist file
+    #[arg(value_name = "LOOP|FILE")]
+    what: Option<String>,
+    #[command(flatten)]
+    choice: FlowChoice,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub fn execute(args: Args) -> Result<ExitCode> {
+    let (mut project, scope) = select(args.what.as_deref(), &args.choice, &args.settings)?;
+    let mut problems = std::mem::take(&mut project.warnings);
+    let mut found =
+        vec![format!("flow {}: {}", project.flow.name, text::count(project.flow.loops.len(), "loop"))];
+    match store::read(&project) {
+        Ok(board) => {
+            problems.extend(board.warnings().chain(board.dangling()).cloned());
+            let open: usize = board.loops().iter().map(|summary| summary.counts.open()).sum();
+            found.push(format!("trackers: {}, {open} open", text::count(board.entries().count(), "item")));
+        }
+        Err(problem) => problems.push(problem),
+    }
+    let setting = Setting::new(project, Options { scope, agents: 1, watch: false, run_id: None })?;
+    problems.extend(setting.prompt_problems());
+    let agent_problems = setting.agent_problems();
+    let loops = || setting.options.scope.iter().map(|&index| &setting.project.flow.loops[index]);
+    if agent_problems.is_empty() {
+        found.extend(loops().map(|spec| format!("agent: {}", spec.agent.program.name())));
+    }
+    problems.extend(agent_problems);
+    for gate in loops().filter_map(|spec| spec.gate.as_ref()).filter(|gate| !gate.run.trim().is_empty()) {
+        match missing_program(gate, &setting.project.root, loops().any(|spec| spec.worktree.setup.is_some()))
+        {
+            Some(problem) if !problems.contains(&problem) => problems.push(problem),
+            Some(_) => {}
+            None => found.push(format!("gate: {}", gate.run)),
+        }
+    }
+    found.extend(setting.git.iter().map(|(_, target)| format!("git: work lands on {target}")));
+    for notice in &setting.notices {
+        match notice {
+            Kind::Notice { level: Level::Info, text } => found.push(text.clone()),
+            Kind::Notice { text, .. } => problems.push(Diagnostic::warning(text)),
+            _ => {}
+        }
+    }
+    problems.extend(other_ralph(&setting.project.root));
+
+    found.dedup();
+    found.iter().for_each(|line| output::line(format!("ok  {}", text::clean(line))));
+    problems.iter().for_each(output::diagnostic);
+    let errors = problems.iter().filter(|problem| problem.is_error()).count();
+    output::line(if errors == 0 {
+        "Ready to run.".into()
+    } else {
+        format!("Not ready: {}.", text::count(errors, "error"))
+    });
+    Ok(if errors == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn missing_program(gate: &Gate, root: &Path, has_setup: bool) -> Option<Diagnostic> {
+    let program = gate::missing_program(gate, root)?;
+    let message = format!("the gate `{}` starts with {program}, which was not found", gate.run);
+    // The set-up command may be what puts it there.
+    let problem = if has_setup && program.contains('/') {
+        Diagnostic::warning(message)
+    } else {
+        Diagnostic::error(message)
+    };
+    Some(problem.help("install it, or correct the gate"))
+}
+
+/// Other tools install a command of the same name.
+fn other_ralph(root: &Path) -> Option<Diagnostic> {
+    let (first, ours) = (process::which("ralph", root)?, std::env::current_exe().ok()?);
+    let problem =
+        Diagnostic::warning(format!("`ralph` on your PATH is another program: {}", first.display()));
+    let help = format!("put {} earlier on PATH, or call this one by its path", ours.parent()?.display());
+    (first.canonicalize().ok()? != ours.canonicalize().ok()?).then(|| problem.help(help))
+}

@@ -1,0 +1,149 @@
+//! The commands that change one item: `add`, `retry`, `skip`, `answer` and `undo`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::choice::FlowChoice;
+use super::output;
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::job::NewItem;
+use crate::run::control;
+use crate::system::fs;
+use crate::tasks::project::Project;
+
+const MAX_BODY_BYTES: u64 = 1 << 20;
+
+/// Add an item and print its id
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  ralph add \"Users can reset their password\"\n  \
+    ralph add --loop tdd \"Rejects an expired link\" --after TC-3 --body notes.md")]
+pub struct Add {
+    /// What is to be done, in a line
+    title: String,
+    /// The loop that takes it [default: the first]
+    #[arg(long = "loop", value_name = "LOOP")]
+    loop_word: Option<String>,
+    /// An item that has to be done first; may be repeated
+    #[arg(long, value_name = "ID")]
+    after: Vec<String>,
+    /// A file with the details, or - for stdin
+    #[arg(long, value_name = "FILE|-")]
+    body: Option<PathBuf>,
+    #[command(flatten)]
+    choice: FlowChoice,
+}
+
+pub fn add(args: Add) -> Result<ExitCode> {
+    let project = args.choice.load()?;
+    let body = args.body.as_deref().map(read_body).transpose()?.unwrap_or_default();
+    let item = NewItem { title: args.title, body, ..NewItem::default() };
+    for key in control::add(&project, args.loop_word.as_deref(), vec![item], &args.after)? {
+        output::line(key.id);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn read_body(path: &Path) -> Result<String> {
+    fs::read_given(path, MAX_BODY_BYTES)?.ok_or_else(|| {
+        Diagnostic::error(format!("{} does not exist", path.display()))
+            .help("--body takes a file, or - for stdin")
+    })
+}
+
+/// Reopen an item with fresh attempts
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  ralph retry TC-4 --note \"Use the existing parser\"\n  ralph retry --failed"
+)]
+pub struct Retry {
+    /// The item, as ID or LOOP/ID
+    #[arg(required_unless_present = "failed", conflicts_with = "failed")]
+    id: Option<String>,
+    /// Every failed item
+    #[arg(long)]
+    failed: bool,
+    /// Something to tell the agent next time
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+    #[command(flatten)]
+    choice: FlowChoice,
+}
+
+pub fn retry(args: Retry) -> Result<ExitCode> {
+    let (project, note) = (args.choice.load()?, args.note.as_deref());
+    let keys = match &args.id {
+        Some(id) => vec![control::retry(&project, id, note)?],
+        None => control::retry_failed(&project, note)?,
+    };
+    if keys.is_empty() {
+        output::line("No item has failed.");
+        return Ok(ExitCode::SUCCESS);
+    }
+    let names: Vec<&str> = keys.iter().map(|key| key.label()).collect();
+    Ok(ready_again(&project, &format!("Reopened {}.", names.join(", "))))
+}
+
+/// Drop an item, so that those behind it can go on
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  ralph skip TC-6")]
+pub struct Skip {
+    /// The item, as ID or LOOP/ID
+    id: String,
+    #[command(flatten)]
+    choice: FlowChoice,
+}
+
+pub fn skip(args: Skip) -> Result<ExitCode> {
+    output::line(format!("Skipped {}.", control::skip(&args.choice.load()?, &args.id)?.label()));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Answer a waiting item's question
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  ralph answer SPEC-2 \"Links expire after one hour\"")]
+pub struct Answer {
+    /// The item, as ID or LOOP/ID; or a loop that asked as a whole
+    id: String,
+    /// The answer
+    #[arg(required = true)]
+    text: Vec<String>,
+    #[command(flatten)]
+    choice: FlowChoice,
+}
+
+pub fn answer(args: Answer) -> Result<ExitCode> {
+    let project = args.choice.load()?;
+    let key = control::answer(&project, &args.id, &args.text.join(" "))?;
+    Ok(ready_again(&project, &format!("Answered {}.", key.label())))
+}
+
+/// Revert what an item landed, and reopen it
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  ralph undo TC-3")]
+pub struct Undo {
+    /// The item, as ID or LOOP/ID
+    id: String,
+    #[command(flatten)]
+    choice: FlowChoice,
+}
+
+pub fn undo(args: Undo) -> Result<ExitCode> {
+    let project = args.choice.load()?;
+    let (key, reverts) = control::undo(&project, &args.id)?;
+    let commits: Vec<&str> = reverts.iter().map(|commit| &commit[..commit.len().min(8)]).collect();
+    let done = match commits.as_slice() {
+        [] => format!("{} has nothing on the branch to revert; it is open again.", key.id),
+        commits => format!("Reverted {} in {}; it is open again.", key.id, commits.join(", ")),
+    };
+    Ok(ready_again(&project, &done))
+}
+
+fn ready_again(project: &Project, done: &str) -> ExitCode {
+    let next = if control::live_runs(project).is_empty() {
+        "The next run takes it from here."
+    } else {
+        "The run takes it from here."
+    };
+    output::line(format!("{done} {next}"));
+    ExitCode::SUCCESS
+}

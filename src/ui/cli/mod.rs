@@ -1,0 +1,149 @@
+//! The command line: a file for each command. Only this module prints or picks an exit code.
+
+mod archive;
+mod bare;
+mod check;
+mod choice;
+mod completions;
+mod create_template;
+mod dashboard;
+mod demo;
+mod display;
+mod dry_run;
+mod e2e;
+mod export;
+mod health;
+mod import;
+mod init;
+mod items;
+mod logs;
+mod man;
+mod mcp;
+mod monitor;
+mod output;
+mod prompting;
+mod pull_request;
+mod remote;
+mod report;
+mod run;
+mod schema;
+mod status;
+mod stop;
+mod summarize;
+mod template;
+mod watched;
+mod worker;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::model::diagnostic::{Diagnostic, Result};
+
+/// Runs LLM coding CLIs in unattended loops. The engine keeps the books and checks the work.
+#[derive(Debug, Parser)]
+#[command(name = "ralph", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
+#[command(
+    after_help = "Examples:\n  ralph demo\n  ralph run tasks.md --gate 'npm test'\n  ralph init tdd-implementation\n\n\
+    With no command, ralph runs a ralph-claude-code project, and takes that tool's flags."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    bare: bare::Args,
+}
+
+// Each command's help is on its `Args`. `--help` lists them in this order, as a new user meets them.
+#[derive(Debug, Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Init(init::Args),
+    Add(items::Add),
+    Check(Box<check::Args>),
+    Run(Box<run::Args>),
+    Status(status::Args),
+    Monitor(monitor::Args),
+    #[command(visible_alias = "ui")]
+    Dashboard(dashboard::Args),
+    Logs(logs::Args),
+    Report(report::Args),
+    Answer(items::Answer),
+    Retry(items::Retry),
+    Skip(items::Skip),
+    Undo(items::Undo),
+    Stop(stop::Stop),
+    ResetBreaker(stop::ResetBreaker),
+    Health(health::Args),
+    Import(import::Args),
+    Export(export::Args),
+    Template(template::Args),
+    Archive(archive::Args),
+    Worker(worker::Args),
+    Mcp(mcp::Args),
+    E2e(Box<e2e::Args>),
+    Summarize(summarize::Args),
+    CreateTemplate(create_template::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
+    Man(man::Args),
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Demo(args) => demo::run(args),
+        Command::Init(args) => init::run(args).map_err(|refusal| refusal.problem),
+        Command::Logs(args) => logs::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Health(args) => health::run(args),
+        Command::Monitor(args) => monitor::run(args),
+        Command::Dashboard(args) => dashboard::run(args),
+        Command::Mcp(args) => mcp::run(args),
+        Command::Template(args) => template::run(args).map_err(|refusal| refusal.problem),
+        Command::CreateTemplate(args) => create_template::run(args).map_err(|refusal| refusal.problem),
+        Command::Export(args) => export::run(args),
+        Command::Archive(args) => archive::run(args).map_err(|refusal| refusal.problem),
+        Command::Schema(args) => schema::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
+        Command::Run(args) => run::execute(*args),
+        Command::Status(args) => status::execute(args),
+        Command::Check(args) => check::execute(*args),
+        Command::Add(args) => items::add(args),
+        Command::Retry(args) => items::retry(args),
+        Command::Skip(args) => items::skip(args),
+        Command::Answer(args) => items::answer(args),
+        Command::Undo(args) => items::undo(args),
+        Command::Import(args) => import::execute(args),
+        Command::E2e(args) => e2e::execute(*args),
+        Command::Summarize(args) => summarize::execute(args),
+        Command::Worker(args) => worker::run(args),
+        Command::Stop(args) => stop::stop(args),
+        Command::ResetBreaker(args) => stop::reset_breaker(args),
+    }
+}
+
+/// One thread is enough: whatever blocks runs elsewhere, and no launch waits for a wake-up.
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    built.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))
+}
+
+pub fn main() -> ExitCode {
+    let words: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let run = || {
+        bare::refusal(&words).map_or(Ok(()), Err)?;
+        let Arguments { command, bare } = Arguments::parse();
+        command.map_or_else(|| bare::execute(bare), dispatch)
+    };
+    run().unwrap_or_else(|problem| {
+        output::diagnostic(&problem);
+        ExitCode::FAILURE
+    })
+}
+
+fn working_dir() -> Result<PathBuf> {
+    std::env::current_dir().map_err(|error| Diagnostic::io("find", ".".as_ref(), &error))
+}

@@ -1,0 +1,242 @@
+//! `ralph run`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::choice::{self, FlowChoice};
+use super::display::{self, Display, Mode};
+use super::pull_request::Proposal;
+use super::remote::RemoteChoice;
+use super::{dashboard, dry_run, output, prompting};
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::flow::{Overrides, parse_duration};
+use crate::run::control::{self, MAX_AGENTS};
+use crate::run::dispatch::{self as run, Console, Options, Remote, Setting};
+use crate::system::process;
+use crate::tasks::project::{self, Project};
+use crate::tasks::store;
+use crate::ui::report::Commands;
+
+/// Run the whole flow, one loop, or a bare checklist or prd.json
+#[derive(Debug, Default, clap::Args)]
+#[command(
+    after_help = "Examples:\n  ralph run --agents 3 --max-cost 20\n  ralph run spec-loop --dry-run\n  \
+    ralph run tasks.md --gate 'npm test'"
+)]
+pub struct Args {
+    /// A loop of the flow, or a checklist file; without it, every loop runs
+    #[arg(value_name = "LOOP|FILE")]
+    pub what: Option<String>,
+    #[command(flatten)]
+    pub choice: FlowChoice,
+    /// How many agents work at once [default: 1; with --remote, as many as the workers have]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_AGENTS as i64))]
+    pub agents: Option<u16>,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// Show the order, the command and the first prompt, and spend nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// When nothing is left, wait for new items instead of ending
+    #[arg(long)]
+    pub watch: bool,
+    /// Run in the background, and outlive this terminal
+    #[arg(long, conflicts_with = "dry_run")]
+    pub detach: bool,
+    /// Answer questions from this file, one answer a line, in order
+    #[arg(long, value_name = "FILE")]
+    pub answers: Option<PathBuf>,
+    /// Serve the dashboard for as long as the run lasts
+    #[arg(long, conflicts_with = "detach")]
+    pub ui: bool,
+    /// Print one JSON event a line, and nothing else
+    #[arg(long)]
+    pub json: bool,
+    /// At the end, push the branch and open a pull request through gh, with the report as its body
+    #[arg(long, conflicts_with = "in_place")]
+    pub pr: bool,
+    /// ralphflow's flag for one of several processes, which any run may be.
+    #[arg(long, hide = true)]
+    pub multi_agent: bool,
+    #[command(flatten)]
+    pub remote: RemoteChoice,
+    /// Set by the process that detaches this one.
+    #[arg(long, hide = true)]
+    pub run_id: Option<String>,
+}
+
+/// The flags that stand in for keys of the flow.
+#[derive(Debug, Default, clap::Args)]
+pub struct Settings {
+    /// The agent CLI: claude, codex, gemini, opencode, copilot or script
+    #[arg(long, value_name = "NAME", conflicts_with = "command", help_heading = "Agent")]
+    pub cli: Option<String>,
+    /// A shell line as the agent: the prompt comes on stdin, the reply goes to stdout
+    #[arg(long, value_name = "CMD", help_heading = "Agent")]
+    pub command: Option<String>,
+    /// The file that the script agent plays
+    #[arg(long, value_name = "FILE", conflicts_with = "command", help_heading = "Agent")]
+    pub script: Option<PathBuf>,
+    /// The model, in the CLI's own spelling
+    #[arg(short, long, help_heading = "Agent")]
+    pub model: Option<String>,
+    /// The longest that one launch may take, such as 90s or 30m
+    #[arg(long, value_name = "DUR", value_parser = parse_duration, help_heading = "Agent")]
+    pub timeout: Option<Duration>,
+    /// A shell line that must pass for work to count
+    #[arg(long, value_name = "CMD", help_heading = "Work")]
+    pub gate: Option<String>,
+    /// A shell line that makes a fresh worktree ready, such as `npm ci`
+    #[arg(long, value_name = "CMD", help_heading = "Work")]
+    pub setup: Option<String>,
+    /// Work in your checkout, without worktrees or commits
+    #[arg(long, help_heading = "Work")]
+    pub in_place: bool,
+    /// Run optional items too
+    #[arg(long, help_heading = "Work")]
+    pub optional: bool,
+    /// Show a desktop notification when you are needed and when the run ends
+    #[arg(long, help_heading = "Work")]
+    pub notify: bool,
+    /// Tries for each stage of an item [default: 3]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub attempts: Option<u32>,
+    /// The most launches in this run
+    #[arg(short = 'n', long, value_name = "N", help_heading = "Limits")]
+    pub max_iterations: Option<u64>,
+    #[arg(skip)]
+    pub launches_per_loop: Option<u64>,
+    /// The most dollars in this run
+    #[arg(long, value_name = "USD", help_heading = "Limits")]
+    pub max_cost: Option<f64>,
+    /// The most tokens in this run
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub max_tokens: Option<u64>,
+    /// Start no launch after this long, such as 8h
+    #[arg(long, value_name = "DUR", value_parser = parse_duration, help_heading = "Limits")]
+    pub max_time: Option<Duration>,
+    /// The most launches in any hour, across runs
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    pub calls: Option<u64>,
+}
+
+impl Settings {
+    pub fn overrides(&self, here: &Path) -> Overrides {
+        Overrides {
+            cli: self.cli.clone().or_else(|| self.script.as_ref().map(|_| "script".into())),
+            command: self.command.clone(),
+            script: self.script.as_ref().map(|script| here.join(script)),
+            model: self.model.clone(),
+            gate: self.gate.clone(),
+            setup: self.setup.clone(),
+            timeout: self.timeout,
+            attempts: self.attempts,
+            launches: self.max_iterations,
+            launches_per_loop: self.launches_per_loop,
+            cost_usd: self.max_cost,
+            tokens: self.max_tokens,
+            time: self.max_time,
+            calls_per_hour: self.calls,
+            in_place: self.in_place,
+            optional: self.optional,
+            notify: self.notify,
+        }
+    }
+}
+
+/// The flow that `LOOP|FILE` and `--flow` mean, and the loops of it to run.
+pub fn select(what: Option<&str>, choice: &FlowChoice, settings: &Settings) -> Result<(Project, Vec<usize>)> {
+    let here = super::working_dir()?;
+    let is_file = |word: &&str| {
+        let extension = Path::new(word).extension().and_then(|extension| extension.to_str());
+        here.join(word).is_file() && extension.is_some()
+            || word.contains('/')
+            || matches!(extension, Some("md" | "json"))
+    };
+    let (file, word) = (what.filter(is_file), what.filter(|word| !is_file(word)));
+    if let (Some(file), Some(flow)) = (file, &choice.flow) {
+        return Err(Diagnostic::error(format!("both {file} and --flow {flow} say what to run"))
+            .help("give one of them"));
+    }
+    let chosen = file.or(choice.flow.as_deref());
+    let project = project::find(&here, chosen, &settings.overrides(&here))?;
+    let one = match word {
+        Some(word) => Some(project.flow.find_loop(word)?),
+        None => chosen.and_then(|path| project.loop_of(&here.join(path))),
+    };
+    let scope = one.map_or_else(|| (0..project.flow.loops.len()).collect(), |index| vec![index]);
+    Ok((project, scope))
+}
+
+pub fn execute(args: Args) -> Result<ExitCode> {
+    let (project, scope) = select(args.what.as_deref(), &args.choice, &args.settings)?;
+    start(project, scope, &args)
+}
+
+pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCode> {
+    choice::warn(project.warnings.iter().filter(|problem| !problem.is_error()));
+    let board = store::read(&project)?;
+    choice::warn(board.warnings());
+    let agents = args.agents.map_or(1, usize::from);
+    let mut setting =
+        Setting::new(project, Options { scope, agents, watch: args.watch, run_id: args.run_id.clone() })?;
+    let at_terminal = process::has_terminal() && !args.json && !args.detach;
+    setting.choose_sessions(at_terminal);
+    let remote =
+        args.remote.server()?.map(|server| Remote { server, follows_workers: args.agents.is_none() });
+    if remote.is_some() {
+        setting.check_travel(&board)?;
+    }
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        setting.prompt_problems().into_iter().partition(Diagnostic::is_error);
+    choice::warn(&warnings);
+    errors.into_iter().next().map_or(Ok(()), Err)?;
+    if args.dry_run {
+        return dry_run::show(&setting, &board, args.json);
+    }
+    let has_work = args.watch || setting.options.scope.iter().any(|&index| !board.loops()[index].complete);
+    if has_work && remote.is_none() {
+        setting.agent_problems().into_iter().next().map_or(Ok(()), Err)?;
+    }
+    drop(board);
+    let proposal = args.pr.then(|| Proposal::prepare(&setting)).transpose()?;
+    let answers = args.answers.as_deref().map(prompting::from_file).transpose()?;
+    if args.detach && args.run_id.is_none() {
+        return detach(&setting.project, args.json);
+    }
+
+    let project = setting.project.clone();
+    let _dashboard = dashboard::serve_beside(&project, &setting.options.scope, args.ui)?;
+    let display = Display::start(if args.json { Mode::Json } else { Mode::Auto });
+    setting.person = answers
+        .or_else(|| at_terminal.then(|| prompting::at_terminal(display.terminal())))
+        .unwrap_or_default();
+    let terminal = display.terminal();
+    setting.console = at_terminal.then(|| Console::new(Arc::new(move || Box::new(terminal.hold()))));
+    let finished = super::runtime()?.block_on(run::run(setting, remote, display.sink()));
+    let view = display.finish();
+    let finished = finished?;
+    if !args.json {
+        output::line(display::summary(&project, &view, &finished.board));
+    }
+    if let Some(proposal) = proposal {
+        proposal.open(&project, &view, &finished, args.json)?;
+    }
+    Ok(ExitCode::from(finished.ending.exit_code()))
+}
+
+fn detach(project: &Project, json: bool) -> Result<ExitCode> {
+    let command_line: Vec<String> = std::env::args().skip(1).collect();
+    let run = control::start_in(project, &super::working_dir()?, &command_line)?;
+    if json {
+        output::line(serde_json::json!({ "version": 1, "type": "detached", "run": run }));
+    } else {
+        output::line(format!("Run {run} goes on in the background."));
+        let commands = Commands::new(project);
+        let (monitor, stop) = (commands.plain("monitor"), commands.plain("stop"));
+        output::line(format!("Watch it with `{monitor}`, and end it with `{stop}`."));
+    }
+    Ok(ExitCode::SUCCESS)
+}

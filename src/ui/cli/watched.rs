@@ -1,0 +1,44 @@
+//! Which flow `logs`, `report`, `health` and `monitor` are about.
+
+use super::choice::FlowChoice;
+use super::working_dir;
+use crate::model::diagnostic::Result;
+use crate::model::flow::Overrides;
+use crate::tasks::project::{self, Found, Project};
+use crate::ui::report::Catalog;
+
+#[derive(Debug, clap::Args)]
+pub struct Watched {
+    /// A bare checklist or prd.json
+    #[arg(conflicts_with = "flow")]
+    file: Option<String>,
+    #[command(flatten)]
+    choice: FlowChoice,
+}
+
+impl Watched {
+    pub fn name(&self) -> Option<&str> {
+        self.file.as_deref().or(self.choice.flow.as_deref())
+    }
+}
+
+/// The flow that `choice` names, or the only one; in a project with none, the checklist that ran last.
+pub fn one(choice: Option<&str>) -> Result<Project> {
+    let cwd = working_dir()?;
+    project::find(&cwd, choice, &Overrides::default()).or_else(|problem| {
+        let last = if choice.is_none() && project::all(&cwd).is_empty() { all(None)?.pop() } else { None };
+        last.map_or(Err(problem), |found| found.project)
+    })
+}
+
+/// The flow that `choice` names; or else every flow, then every checklist that has run, the latest last.
+pub fn all(choice: Option<&str>) -> Result<Vec<Found>> {
+    let cwd = working_dir()?;
+    let find = |choice| project::find(&cwd, choice, &Overrides::default());
+    let named = |project: Project| Found { name: project.flow.name.clone(), project: Ok(project) };
+    let mut found = if choice.is_none() { Catalog::new(&cwd, None).all() } else { Vec::new() };
+    if found.is_empty() {
+        found.push(named(find(choice)?));
+    }
+    Ok(found)
+}

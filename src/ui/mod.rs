@@ -1,0 +1,11 @@
+//! What people and their tools see and use: the commands, the monitor, the page, MCP and reports.
+//!
+//! No other folder imports it.
+
+pub mod cli;
+pub mod mcp;
+pub mod monitor;
+pub mod order;
+pub mod report;
+pub mod view;
+pub mod web;

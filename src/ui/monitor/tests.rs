@@ -1,0 +1,190 @@
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::crossterm::event::{KeyCode, KeyEvent};
+
+use super::model::{Item, Items, Model, Page};
+use super::worker::{Action, News};
+use super::{draw, keys};
+use crate::model::diagnostic::Diagnostic;
+use crate::model::event::{BreakerState, Kind, Level};
+use crate::model::job::State;
+use crate::ui::report::Commands;
+use crate::ui::view::tests::{at, events, gate, key, run_started, started};
+use crate::ui::view::{Breaker, RunView};
+
+struct Monitor {
+    model: Model,
+    view: RunView,
+}
+
+fn items(states: impl IntoIterator<Item = (usize, State)>) -> Items {
+    let item = |(number, state)| Item {
+        key: key(&format!("T{number}")),
+        title: format!("Task {number}"),
+        state,
+        why: if state == State::Waiting { "Which port?".into() } else { String::new() },
+        body: String::new(),
+    };
+    Items { list: states.into_iter().map(item).collect(), ..Items::default() }
+}
+
+impl Monitor {
+    fn new(items: Items, kinds: impl IntoIterator<Item = Kind>) -> Self {
+        let (mut model, mut view) = (Model { flow: "app".into(), ..Model::default() }, RunView::default());
+        model.take(News::Read(Ok(items)));
+        for event in events(kinds) {
+            view.apply(&event);
+            model.hear(&view, &event);
+        }
+        Self { model, view }
+    }
+
+    fn busy() -> Self {
+        let states = [State::Done, State::InProgress, State::Failed, State::Waiting, State::Pending];
+        let activity = Kind::Activity { launch: 1, text: "Edit src/a.rs".into() };
+        Self::new(items((1..).zip(states)), [run_started(2), started(1, "T2"), activity])
+    }
+
+    fn screen(&mut self, width: u16, height: u16) -> String {
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        let (model, view) = (&mut self.model, &self.view);
+        terminal.draw(|frame| draw::screen(frame, model, Some(view), view.launches.last(), at(61))).unwrap();
+        let rows = terminal.backend().buffer().content().chunks(width.max(1).into());
+        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>() + "\n").collect()
+    }
+
+    #[track_caller]
+    fn shows(&mut self, parts: &[&str]) {
+        let screen = self.screen(80, 24);
+        parts.iter().for_each(|part| assert!(screen.contains(part), "no {part:?} in\n{screen}"));
+    }
+
+    fn types(&mut self, text: &str) -> Vec<Action> {
+        let code = |letter| match letter {
+            '\n' => KeyCode::Enter,
+            '\x1b' => KeyCode::Esc,
+            '\x08' => KeyCode::Backspace,
+            _ => KeyCode::Char(letter),
+        };
+        let press =
+            |key| keys::press(&mut self.model, KeyEvent::from(key), Some(&self.view), &Commands::default());
+        text.chars().map(code).filter_map(press).collect()
+    }
+}
+
+#[test]
+fn one_screen_tells_what_needs_a_person_what_happens_and_the_cost() {
+    Monitor::busy().shows(&[
+        "app  Running  1/5 done · $0.00 of $20.00 · 1m 01s",
+        "breaker closed · limits: cost $20.00",
+        "waiting T4 Task 4: Which port?",
+        "agent-1  T2 (green)   1m 00s  Title of T2  Edit src/a.rs",
+        ">working T2 Task 2",
+        "T2: Edit src/a.rs",
+    ]);
+}
+
+#[test]
+fn a_dead_run_and_an_open_breaker_are_plain_to_see() {
+    let mut monitor = Monitor::busy();
+    monitor.view.observe_holder(Some(false));
+    monitor.model.items.breaker = Breaker { state: BreakerState::Open, reason: "no progress".into() };
+    monitor.shows(&["app  Dead", "breaker open (b closes it): no progress"]);
+    assert!(!monitor.screen(80, 24).contains("at work"));
+    assert_eq!(monitor.types("x+b"), [Action::ResetBreaker]);
+    assert_eq!(monitor.types("s --agents 2\n"), [Action::Start("".into(), "ralph run --agents 2".into())]);
+}
+
+#[test]
+fn keys_ask_for_the_shared_actions() {
+    let cases = [
+        ("x", vec![Action::Stop { now: false }]),
+        ("XnXy", vec![Action::Stop { now: true }]),
+        ("++----", [3, 4, 3, 2, 1, 1].map(Action::Agents).into()),
+        ("aquix\x08t\n", vec![Action::Add(Some("work".into()), "quit".into())]),
+        ("aquit\x1b", vec![]),
+        ("A8080\n", vec![Action::Answer(key("T4"), "8080".into())]),
+        ("nnrhint\n", vec![Action::Retry(key("T3"), "hint".into())]),
+        ("Gdy", vec![Action::Skip(key("T5"))]),
+        ("/done\nuy", vec![Action::Undo(key("T1"))]),
+        ("/nothing\nuy", vec![]),
+        ("s", vec![]),
+    ];
+    for (typed, actions) in cases {
+        let mut monitor = Monitor::busy();
+        assert_eq!(monitor.types(typed), actions, "{typed:?}");
+        assert!(!monitor.model.quit && monitor.model.prompt.is_none(), "{typed:?}");
+    }
+}
+
+#[test]
+fn pasted_text_is_never_keys() {
+    let mut monitor = Monitor::busy();
+    keys::paste(&mut monitor.model, "uy");
+    monitor.types("A");
+    keys::paste(&mut monitor.model, "two\r\nlines\n");
+    assert_eq!(monitor.types("\n"), [Action::Answer(key("T4"), "two lines".into())]);
+}
+
+#[test]
+fn the_selection_follows_its_item_through_hand_edits_and_a_broken_file() {
+    let mut monitor = Monitor::busy();
+    monitor.model.take(News::Read(Ok(items([9, 8, 7, 2].map(|number| (number, State::Pending))))));
+    monitor.model.take(News::Read(Err(Diagnostic::error("conflict markers"))));
+    monitor.shows(&[">pending T2", "conflict markers"]);
+    monitor.model.take(News::Read(Ok(items([]))));
+    monitor.shows(&["No items"]);
+}
+
+#[test]
+fn every_page_fits_every_window_with_many_items_and_agents() {
+    let launches = (1..=128).map(|launch| started(launch, &format!("T{launch}")));
+    let list = items(
+        (1..=10_000).map(|number| (number, if number % 9 == 0 { State::Waiting } else { State::Pending })),
+    );
+    let mut monitor = Monitor::new(list, [run_started(128)].into_iter().chain(launches));
+    monitor.model.extend_transcript(vec!["日本語".repeat(40); 3]);
+    monitor.types("G");
+    monitor.shows(&[">pending T10000", "more at work"]);
+    monitor.types("a日本語");
+    for page in [Page::Overview, Page::Item(usize::MAX), Page::Events(3), Page::Help] {
+        for (width, height) in
+            [0, 1, 2, 9, 40, 100].into_iter().flat_map(|w| [0, 1, 2, 3, 7, 30].map(|h| (w, h)))
+        {
+            monitor.model.page = page;
+            let screen = monitor.screen(width, height);
+            assert!(width < 40 || height == 0 || screen.contains("New item"), "{screen}");
+        }
+    }
+}
+
+#[test]
+fn no_control_code_reaches_the_screen() {
+    let evil = "a\x1b[2J\x1b]0;title\x07\u{9b}b";
+    let mut list = items([(1, State::Failed)]);
+    list.problem = Some(evil.into());
+    list.list[0] = Item {
+        key: key(evil),
+        title: evil.into(),
+        state: State::Failed,
+        why: evil.into(),
+        body: evil.into(),
+    };
+    let said = [
+        Kind::Activity { launch: 1, text: evil.into() },
+        Kind::Notice { level: Level::Info, text: evil.into() },
+    ];
+    let mut monitor = Monitor::new(
+        list,
+        [run_started(1), started(1, evil), gate(&[evil], false, evil)].into_iter().chain(said),
+    );
+    monitor.model.extend_transcript(vec![evil.into()]);
+    for typed in ["", "\n", "l", "d"] {
+        monitor.types(typed);
+        let screen = monitor.screen(120, 40).replace('\n', "");
+        assert!(
+            screen.contains("ab") && !screen.contains("[2J") && !screen.contains(char::is_control),
+            "{screen}"
+        );
+    }
+}

@@ -1,0 +1,62 @@
+//! The report as the body of a pull request.
+
+use super::{Report, Row};
+use crate::model::text;
+
+/// GitHub refuses a body of more than 65,536 characters.
+const LONGEST: usize = 60_000;
+const ROWS: usize = 100;
+
+impl Report {
+    pub fn markdown(&self) -> String {
+        let mut lines = vec![
+            text::join([format!("**{}**", self.headline.1), escape(&self.ending_text(), 1000)], ": "),
+            String::new(),
+            format!("- {}", escape(&self.progress_text(), 500)),
+            format!("- {}", escape(&self.spend_text(), 500)),
+        ];
+        lines.extend(self.velocity_text().map(|velocity| format!("- {}", escape(&velocity, 500))));
+        for (_, heading, rows) in self.groups() {
+            lines.push(format!("\n### {heading} ({})\n", rows.len()));
+            lines.extend(rows.iter().take(ROWS).flat_map(|row| row_lines(row)));
+            lines.extend((rows.len() > ROWS).then(|| format!("- and {} more", rows.len() - ROWS)));
+        }
+        let mut body = lines.join("\n");
+        if body.len() > LONGEST {
+            body.truncate(body[..body.floor_char_boundary(LONGEST)].rfind('\n').unwrap_or(0));
+            body.push_str("\n\nThe rest does not fit here.");
+        }
+        format!(
+            "{body}\n\nWritten by ralph from run {} of {}.\n",
+            escape(&self.run, 50),
+            escape(&self.flow, 100)
+        )
+    }
+}
+
+fn row_lines(row: &Row) -> Vec<String> {
+    let facts = escape(&text::join([row.commits_text(), row.spend_text()], "; "), 300);
+    let facts = if facts.is_empty() { facts } else { format!("({facts})") };
+    let name = format!("- **{}**", escape(&row.name, 100));
+    let mut notes = vec![row.reason.clone()];
+    notes.extend(row.gates.last().map(|gate| gate.verdict()));
+    notes.extend(row.branch.iter().map(|branch| format!("work kept on branch {branch}")));
+    notes.extend(row.decisions.iter().map(|decision| format!("decided: {decision}")));
+    let notes = notes.iter().filter(|note| !note.is_empty()).map(|note| format!("  - {}", escape(note, 400)));
+    [text::join([name, escape(&row.title, 200), facts], " ")].into_iter().chain(notes).collect()
+}
+
+/// One line that renders as itself, and mentions nobody.
+fn escape(text: &str, width: usize) -> String {
+    let mut out = String::new();
+    let mut could_open_a_list = true;
+    for c in text::line(text, width).chars() {
+        if "\\`*_[]<>&#|~$".contains(c) || (could_open_a_list && "-+.)".contains(c)) {
+            out.push('\\');
+        }
+        out.push(c);
+        out.extend((c == '@').then_some('\u{200b}'));
+        could_open_a_list &= c.is_ascii_digit();
+    }
+    out
+}

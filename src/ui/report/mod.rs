@@ -1,0 +1,202 @@
+//! What people and monitors read about runs, computed from the journals.
+
+mod catalog;
+mod charts;
+mod commands;
+mod dossier;
+mod health;
+mod html;
+mod markdown;
+mod overview;
+mod row;
+mod runs;
+mod text;
+mod transcript;
+
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+pub use catalog::Catalog;
+pub use commands::{Commands, Step};
+pub use dossier::{Attempt, Dossier, kept_branch, patches};
+pub use health::health;
+pub use overview::{Listed, Overview, RunOverview};
+pub use row::Row;
+pub use runs::Runs;
+pub use text::Detail;
+pub use transcript::Transcript;
+
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::event::{GatePlace, Level, LimitInForce};
+use crate::model::job::{Counts, State};
+use crate::tasks::board::Board;
+use crate::tasks::project::Project;
+use crate::tasks::{journal, store};
+use crate::ui::view::{Breaker, Finish, GateRun, Launch, Notice, RunView, Spend, Status, Tone};
+
+pub const VERSION: u32 = 1;
+
+/// The order in which every form of the report lists items, and its heading for each state.
+const GROUPS: [(State, &str); 7] = [
+    (State::Waiting, "Waiting for you"),
+    (State::Failed, "Failed"),
+    (State::InProgress, "In progress"),
+    (State::Pending, "Started but not finished"),
+    (State::Blocked, "Blocked"),
+    (State::Skipped, "Skipped, to review"),
+    (State::Done, "Done"),
+];
+
+/// One run, as `report --json` prints it.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    version: u32,
+    pub flow: String,
+    pub run: String,
+    pub status: Status,
+    pub finish: Option<Finish>,
+    pub started: DateTime<Utc>,
+    pub millis: u64,
+    pub branch: Option<String>,
+    pub agents: usize,
+    pub limits: Vec<LimitInForce>,
+    pub breaker: Breaker,
+    /// All the items of the run's loops, as the run left them.
+    pub counts: Counts,
+    pub spend: Spend,
+    pub velocity: Velocity,
+    pub items: Vec<Row>,
+    pub gates_before: Vec<GateRun>,
+    pub warnings: Vec<Notice>,
+    pub next: Vec<Step>,
+    /// What the launches' `log` paths are relative to.
+    pub state_folder: PathBuf,
+    /// Damage met while reading; the report holds all the rest.
+    #[serde(serialize_with = "sentences")]
+    pub problems: Vec<Diagnostic>,
+    #[serde(skip)]
+    headline: (Tone, &'static str),
+    #[serde(skip)]
+    was_empty: bool,
+    #[serde(skip)]
+    commands: Commands,
+}
+
+/// A figure is `None` while there is nothing to divide by.
+#[derive(Debug, Serialize)]
+pub struct Velocity {
+    pub items_done: usize,
+    pub items_per_hour: Option<f64>,
+    pub launches_per_item: Option<f64>,
+    pub cost_usd_per_item: Option<f64>,
+    pub mean_launch_millis: Option<u64>,
+}
+
+impl Report {
+    /// The run that `name` picks, or the latest.
+    pub fn load(project: &Project, name: Option<&str>) -> Result<Self> {
+        let commands = Commands::new(project);
+        let (view, mut problems) = Runs::one(&project.state, name)?;
+        let board =
+            store::read(project).map_err(|problem| problems.push(Diagnostic::warning(problem.to_string())));
+        let latest = name.is_none() || journal::runs(&project.state).last() == Some(&view.run);
+        let report = Self::build(&view, board.as_ref().ok(), latest, commands, Utc::now());
+        Ok(Self { problems, state_folder: project.state.clone(), ..report })
+    }
+
+    /// Of a run that has just ended.
+    pub fn new(project: &Project, view: &RunView, board: &Board) -> Self {
+        let report = Self::build(view, Some(board), true, Commands::new(project), Utc::now());
+        Self { state_folder: project.state.clone(), ..report }
+    }
+
+    /// The `latest` run's report also lists what was stuck before it began, or is stuck behind that.
+    fn build(
+        view: &RunView,
+        board: Option<&Board>,
+        latest: bool,
+        commands: Commands,
+        now: DateTime<Utc>,
+    ) -> Self {
+        let stuck =
+            board.filter(|_| latest).map(|board| row::stuck_untouched(view, board)).unwrap_or_default();
+        let row = |history| Row::new(view, history, board, &commands);
+        let items: Vec<Row> = view.items.iter().chain(&stuck).map(row).collect();
+        let elapsed = view.elapsed(now);
+        let open = board.map_or(view.counts.open() > 0, |board| {
+            board.loops().iter().any(|each| !each.complete && view.loops.contains(&each.key))
+        });
+        Self {
+            version: VERSION,
+            flow: view.flow.clone(),
+            run: view.run.clone(),
+            status: view.status,
+            finish: view.finish.clone(),
+            started: view.started,
+            millis: elapsed.as_millis() as u64,
+            branch: view.branch.clone(),
+            agents: view.agents,
+            limits: view.limits.clone(),
+            breaker: view.breaker.clone(),
+            counts: view.counts,
+            spend: view.spend,
+            velocity: Velocity::of(view, elapsed),
+            gates_before: view.gates.iter().filter(|gate| gate.place == GatePlace::Before).cloned().collect(),
+            warnings: view.notices.iter().filter(|notice| notice.level != Level::Info).cloned().collect(),
+            next: if latest { commands.next_steps(view, &items, open, board) } else { Vec::new() },
+            items,
+            state_folder: PathBuf::new(),
+            problems: Vec::new(),
+            headline: view.headline(),
+            was_empty: view.had_nothing_to_do(),
+            commands,
+        }
+    }
+
+    /// In the order in which they started.
+    pub fn launches(&self) -> Vec<&Launch> {
+        let mut launches: Vec<_> = self.items.iter().flat_map(|row| &row.launches).collect();
+        launches.sort_by_key(|launch| launch.launch);
+        launches
+    }
+
+    /// The groups that have items.
+    fn groups(&self) -> impl Iterator<Item = (State, &'static str, Vec<&Row>)> {
+        let rows = |state| self.items.iter().filter(|row| row.state == state).collect::<Vec<_>>();
+        GROUPS
+            .map(|(state, heading)| (state, heading, rows(state)))
+            .into_iter()
+            .filter(|group| !group.2.is_empty())
+    }
+}
+
+/// A pull request's body.
+pub fn markdown(project: &Project, view: &RunView, board: &Board) -> String {
+    Report::new(project, view, board).markdown()
+}
+
+impl Velocity {
+    fn of(view: &RunView, elapsed: Duration) -> Self {
+        let ratio = |top: f64, bottom: f64| (bottom > 0.0).then(|| (top / bottom * 1e4).round() / 1e4);
+        let (done, spend) = (view.done as f64, view.spend);
+        let ended: Vec<u64> = view.launches.iter().filter_map(|launch| launch.millis).collect();
+        let busy = ended.iter().fold(0_u64, |sum, millis| sum.saturating_add(*millis));
+        Self {
+            items_done: view.done,
+            items_per_hour: ratio(done, elapsed.as_secs_f64() / 3600.0),
+            launches_per_item: ratio(view.launches.len() as f64, done),
+            cost_usd_per_item: spend.cost_usd.and_then(|cost| ratio(cost, done)),
+            mean_launch_millis: busy.checked_div(ended.len() as u64),
+        }
+    }
+}
+
+fn sentences<S: serde::Serializer>(problems: &[Diagnostic], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(problems.iter().map(Diagnostic::to_string))
+}

@@ -1,0 +1,220 @@
+//! How a flow stands now, as the page and the MCP server tell it.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use super::Runs;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::event::LimitInForce;
+use crate::model::job::{Counts, State};
+use crate::model::question::{self, Kind};
+use crate::model::text;
+use crate::run::control;
+use crate::tasks::board::{Board, Entry};
+use crate::tasks::project::{Layout, Project};
+use crate::ui::view::{Breaker, Finish, Launch, Pause, RunView, Spend, Status, Tone};
+
+const WARNINGS_SHOWN: usize = 20;
+/// A verification may wait for thousands of items; its own page lists more of them.
+const NEEDS_LISTED: usize = 64;
+const REASON_BYTES: usize = 4096;
+const QUESTION_BYTES: usize = 32 << 10;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Overview {
+    pub name: String,
+    description: String,
+    /// It has a `ralphflow.yaml`, so it can be archived and its models chosen.
+    has_yaml: bool,
+    /// What keeps it from running.
+    problems: Vec<String>,
+    warnings: Vec<String>,
+    counts: Counts,
+    loops: Vec<LoopOverview>,
+    breaker: Breaker,
+    live_runs: usize,
+    /// The launches under way in every live run.
+    working: Vec<Launch>,
+    /// The newest live run, or else the newest.
+    run: Option<RunOverview>,
+}
+
+#[derive(Debug, Serialize)]
+struct LoopOverview {
+    key: String,
+    name: String,
+    stages: Vec<String>,
+    cli: &'static str,
+    model: Option<String>,
+    gate: Option<String>,
+    takes_items: bool,
+    conversation: bool,
+    counts: Counts,
+    complete: bool,
+    /// Asked by a launch that had no item.
+    question: Option<Question>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RunOverview {
+    id: String,
+    status: Status,
+    headline: &'static str,
+    tone: Tone,
+    started: DateTime<Utc>,
+    updated: DateTime<Utc>,
+    agents: usize,
+    branch: Option<String>,
+    limits: Vec<LimitInForce>,
+    spend: Spend,
+    cost: String,
+    tokens: String,
+    launches: usize,
+    done: usize,
+    pause: Option<Pause>,
+    stopping: bool,
+    finish: Option<Finish>,
+    /// The arguments of `ralph` that started it.
+    command: Option<String>,
+}
+
+/// An item in a list. It has no line number, so an edit above it does not change it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Listed {
+    /// `LOOP/ID`, as every action takes it.
+    pub key: String,
+    #[serde(rename = "loop")]
+    loop_key: String,
+    id: String,
+    title: String,
+    state: State,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    question: Option<Question>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent: Option<String>,
+    /// The item that led to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    needs: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+struct Question {
+    kind: &'static str,
+    text: String,
+    /// A sentence that lists the answers which mean something to the engine.
+    choices: &'static str,
+    /// A conversation has all that it needs, and may be ended.
+    ready: bool,
+}
+
+impl Question {
+    fn of(asked: &str) -> Self {
+        let (kind, text) = (Kind::of(asked), text::abridge(question::body(asked), QUESTION_BYTES));
+        Self { kind: kind.name(), text, choices: kind.choices(), ready: kind == Kind::Turn { ready: true } }
+    }
+}
+
+impl Overview {
+    /// `board` is the last one that could be read, and `problem` why there is no newer one.
+    pub fn new(project: &Project, board: Option<&Board>, problem: Option<&Diagnostic>, runs: &Runs) -> Self {
+        let journals = runs.problems();
+        let of_board = board.into_iter().flat_map(|board| board.dangling().iter().chain(board.warnings()));
+        let errors = problem.into_iter().chain(project.warnings.iter().filter(|note| note.is_error()));
+        let warnings =
+            project.warnings.iter().filter(|note| !note.is_error()).chain(&journals).chain(of_board);
+        let shown = |note: &Diagnostic| note.render(&project.root, false);
+        let stored = control::breaker(project).unwrap_or_default();
+        Self {
+            name: project.flow.name.clone(),
+            description: project.flow.description.clone(),
+            has_yaml: project.layout == Layout::Yaml,
+            problems: errors.map(shown).collect(),
+            warnings: warnings.take(WARNINGS_SHOWN).map(shown).collect(),
+            counts: board.into_iter().flat_map(Board::entries).map(|entry| entry.state()).collect(),
+            loops: loops(project, board),
+            breaker: Breaker { state: stored.state, reason: stored.reason },
+            live_runs: runs.live().count(),
+            working: runs.live().flat_map(RunView::working).cloned().collect(),
+            run: runs.current().map(RunOverview::of),
+        }
+    }
+
+    /// A flow whose file does not load.
+    pub fn broken(name: &str, problem: &Diagnostic, root: &std::path::Path) -> Self {
+        Self { name: name.into(), problems: vec![problem.render(root, false)], ..Self::default() }
+    }
+}
+
+fn loops(project: &Project, board: Option<&Board>) -> Vec<LoopOverview> {
+    let overviews = project.flow.loops.iter().map(|spec| {
+        let read = board.and_then(|board| board.loops().iter().find(|each| each.key == spec.key));
+        let stages = spec.stages.iter().map(|stage| stage.name.clone());
+        LoopOverview {
+            key: spec.key.clone(),
+            name: spec.name.clone(),
+            stages: stages.filter(|name| !name.is_empty()).collect(),
+            cli: spec.agent.program.name(),
+            model: spec.agent.model.clone(),
+            gate: spec.gate.as_ref().map(|gate| gate.run.clone()),
+            takes_items: spec.tracker.is_some(),
+            conversation: spec.guide.as_ref().is_some_and(|guide| guide.conversation),
+            counts: read.map(|read| read.counts).unwrap_or_default(),
+            complete: read.is_some_and(|read| read.complete),
+            question: read.and_then(|read| read.question.as_deref()).map(Question::of),
+        }
+    });
+    overviews.collect()
+}
+
+impl RunOverview {
+    pub fn of(view: &RunView) -> Self {
+        let (tone, headline) = view.headline();
+        let words = view.invocation.as_ref().map(|started| started.arguments.iter().map(String::as_str));
+        Self {
+            id: view.run.clone(),
+            status: view.status,
+            headline,
+            tone,
+            started: view.started,
+            updated: view.updated,
+            agents: view.agents,
+            branch: view.branch.clone(),
+            limits: view.limits.clone(),
+            spend: view.spend,
+            cost: view.spend.cost_text(),
+            tokens: view.spend.tokens_text(),
+            launches: view.launches.len(),
+            done: view.done,
+            pause: view.pause.clone(),
+            stopping: view.stopping,
+            finish: view.finish.clone(),
+            command: words.and_then(|words| shlex::try_join(words).ok()),
+        }
+    }
+}
+
+impl Listed {
+    pub fn of(entry: Entry<'_>) -> Self {
+        let name = |other: Entry<'_>| other.key().to_string();
+        let why = entry.why().filter(|why| !why.is_empty() && entry.question().is_none());
+        Self {
+            key: name(entry),
+            loop_key: entry.spec().key.clone(),
+            id: entry.id().into(),
+            title: entry.title().into(),
+            state: entry.state(),
+            reason: why.map(|why| text::abridge(&why, REASON_BYTES)),
+            question: entry.question().map(Question::of),
+            agent: entry.agent().map(String::from),
+            parent: entry.parent().map(name),
+            source: entry.source().map(name),
+            needs: entry.needs().take(NEEDS_LISTED).map(name).collect(),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The report as lines for a terminal: in brief at the end of a run, and in full for `ralph report`.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use chrono::Local;
+
+use super::{Report, Row, Step};
+use crate::model::job::State;
+use crate::model::text;
+use crate::ui::view::{Status, Told, Tone};
+
+const GATE_LINES: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// The first items of each group.
+    Screen,
+    Everything,
+}
+
+#[derive(Default)]
+struct Lines(Vec<Told>);
+
+impl Lines {
+    /// Every line passes here, so none carries a control code.
+    fn toned(&mut self, tone: Tone, line: impl AsRef<str>) {
+        self.0.push(Told { tone, text: text::clean(line.as_ref()) });
+    }
+
+    fn plain(&mut self, line: impl AsRef<str>) {
+        self.toned(Tone::Plain, line);
+    }
+
+    /// A line holds its command alone, since zsh would take a pasted comment for arguments.
+    fn commands(&mut self, steps: &[Step], last: Option<String>) {
+        let commands: Vec<_> = steps.iter().map(|step| step.command.clone()).chain(last).collect();
+        if !commands.is_empty() {
+            self.plain("\nNext:");
+        }
+        commands.iter().for_each(|command| self.plain(format!("  {command}")));
+    }
+}
+
+impl Report {
+    /// The closing words of a run, on one screen however many items it had.
+    pub fn summary(&self) -> Vec<Told> {
+        let mut lines = Lines(self.outcome());
+        lines.commands(&self.next, (!self.items.is_empty()).then(|| self.commands.plain("report")));
+        lines.0
+    }
+
+    /// The summary without its commands.
+    pub fn outcome(&self) -> Vec<Told> {
+        let mut lines = self.opening();
+        for (state, _, rows) in self.groups().filter(|(state, ..)| *state != State::Done) {
+            let shown = if matches!(state, State::Waiting | State::Failed) { 3 } else { 2 };
+            let shown = if rows.len() == shown + 1 { rows.len() } else { shown };
+            let word = if state == State::Pending { "open" } else { state.name() };
+            for row in rows.iter().take(shown) {
+                let name = text::join([row.name.clone(), text::line(&row.title, 40)], " ");
+                let told = text::join([name, text::line(&row.reason, 300)], ": ");
+                let kept = row.branch.as_ref().map(|branch| format!("; its work is on branch {branch}"));
+                lines.toned(Tone::of_state(state), format!("  {word:8}{told}{}", kept.unwrap_or_default()));
+            }
+            if rows.len() > shown {
+                lines.plain(format!("  {:8}and {} more {word}", "", rows.len() - shown));
+            }
+        }
+        lines.0
+    }
+
+    pub fn lines(&self, detail: Detail) -> Vec<Told> {
+        let mut lines = Lines::default();
+        let started = self.started.with_timezone(&Local).format("%Y-%m-%d %H:%M");
+        lines.plain(format!("Run {} of {}, started {started}", self.run, self.flow));
+        lines.0.extend(self.opening().0);
+        self.velocity_text().into_iter().for_each(|velocity| lines.plain(format!("Velocity: {velocity}")));
+        let most = |usual| if detail == Detail::Everything { usize::MAX } else { usual };
+        for (state, heading, rows) in self.groups() {
+            lines.toned(Tone::of_state(state), format!("\n{heading} ({})", rows.len()));
+            let shown = most(if matches!(state, State::Done) { 20 } else { 5 });
+            rows.iter().take(shown).for_each(|row| self.row_lines(row, detail, &mut lines));
+            if rows.len() > shown {
+                lines.plain(format!("  and {} more; --all lists them", rows.len() - shown));
+            }
+        }
+        if !self.warnings.is_empty() {
+            lines.toned(Tone::Warning, format!("\nWarnings ({})", self.warnings.len()));
+        }
+        let latest = &self.warnings[self.warnings.len().saturating_sub(most(5))..];
+        latest.iter().for_each(|notice| lines.plain(format!("  {}", text::line(&notice.text, 300))));
+        lines.commands(&self.next, None);
+        lines.0
+    }
+
+    fn opening(&self) -> Lines {
+        let mut lines = Lines::default();
+        lines.toned(self.headline.0, text::join([self.headline.1, &self.ending_text()], ": "));
+        if !self.was_empty {
+            lines.plain(self.progress_text());
+            lines.plain(self.spend_text());
+        }
+        lines
+    }
+
+    fn row_lines(&self, row: &Row, detail: Detail, lines: &mut Lines) {
+        let since = row.state_now.map(|state| format!("now {}", state.name())).unwrap_or_default();
+        let facts = text::join([row.commits_text(), row.spend_text(), since], "; ");
+        let facts = if facts.is_empty() { facts } else { format!("[{facts}]") };
+        lines.plain(format!("  {}", text::join([&row.name, &text::line(&row.title, 60), &facts], "  ")));
+        let mut under = |label: &str, text: &str| {
+            text.lines().for_each(|line| lines.plain(format!("      {label}{line}")));
+        };
+        under("", &text::abridge(text::clean(&row.reason).trim(), 2000));
+        row.decisions.iter().for_each(|decision| under("decided: ", &text::line(decision, 300)));
+        if row.state == State::Done && detail == Detail::Screen {
+            return;
+        }
+        if let Some(gate) = row.gates.last() {
+            under("", &gate.verdict());
+            let output = if gate.went_well() { String::new() } else { text::clean(&gate.output) };
+            let output: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+            let end = &output[output.len().saturating_sub(GATE_LINES)..];
+            end.iter().for_each(|line| under("| ", &text::fit(line, 200)));
+        }
+        row.branch.iter().for_each(|branch| under("work kept on branch ", branch));
+        if !row.launches.is_empty() {
+            under("transcript: ", &self.commands.on("logs", &row.name));
+        }
+        row.next.iter().for_each(|command| under("next: ", command));
+    }
+
+    pub(super) fn ending_text(&self) -> String {
+        match (&self.finish, self.status) {
+            _ if self.was_empty => "there are no items yet".into(),
+            (Some(finish), _) => text::abridge(text::clean(&finish.reason).trim(), 1000),
+            (None, Status::Dead) => "its process is gone, and it did not say why".into(),
+            (None, _) => String::new(),
+        }
+    }
+
+    /// Such as "5 of 8 items done (4 in this run, landed on main), 1 failed, 2 blocked".
+    pub(super) fn progress_text(&self) -> String {
+        let (counts, finished) = (self.counts, self.velocity.items_done);
+        if counts.total == 0 {
+            return "No items".into();
+        }
+        let landed = self.branch.as_ref().filter(|_| self.items.iter().any(|row| !row.commits.is_empty()));
+        let share = (finished != counts.done).then(|| format!("{finished} in this run"));
+        let note =
+            text::join(share.into_iter().chain(landed.map(|branch| format!("landed on {branch}"))), ", ");
+        let note = if note.is_empty() { note } else { format!(" ({note})") };
+        let others = [
+            (counts.skipped, "skipped"),
+            (counts.failed, "failed"),
+            (counts.waiting, "waiting"),
+            (counts.blocked, "blocked"),
+            (counts.pending.saturating_add(counts.in_progress), "to do"),
+        ];
+        let others =
+            others.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!(", {count} {word}"));
+        format!(
+            "{} of {} done{note}{}",
+            counts.done,
+            text::count(counts.total, "item"),
+            others.collect::<String>()
+        )
+    }
+
+    pub(super) fn spend_text(&self) -> String {
+        let launches = text::count(self.launches().len(), "launch");
+        let time = text::duration(Duration::from_millis(self.millis));
+        format!("{launches} in {time}, cost {}, tokens {}", self.spend.cost_text(), self.spend.tokens_text())
+    }
+
+    pub(super) fn velocity_text(&self) -> Option<String> {
+        let velocity = &self.velocity;
+        let launch = text::duration(Duration::from_millis(velocity.mean_launch_millis?));
+        let cost = velocity
+            .cost_usd_per_item
+            .map(|cost| format!(" and {}", text::dollars(cost)))
+            .unwrap_or_default();
+        let (rate, launches) = (velocity.items_per_hour?, velocity.launches_per_item?);
+        Some(format!("{rate:.1} items an hour; {launches:.1} launches{cost} an item; {launch} a launch"))
+    }
+}
+
+impl Row {
+    pub(super) fn commits_text(&self) -> String {
+        text::join(self.commits.iter().map(|commit| text::short_commit(commit)), ", ")
+    }
+
+    /// Empty for an item that the run never launched.
+    pub(super) fn spend_text(&self) -> String {
+        let hosts: BTreeSet<&String> = self.launches.iter().flat_map(|launch| &launch.host).collect();
+        let launches =
+            text::join([text::count(self.launches.len(), "launch"), text::join(hosts, " and ")], " on ");
+        match self.spend.launches {
+            0 if self.launches.is_empty() => String::new(),
+            0 => launches,
+            _ => format!("{launches}, cost {}, tokens {}", self.spend.cost_text(), self.spend.tokens_text()),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! What a run did to each item, and the gates that it ran.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use super::Spend;
+use crate::model::event::GatePlace;
+use crate::model::job::{Key, State};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct GateRun {
+    pub at: DateTime<Utc>,
+    pub launch: Option<u64>,
+    pub place: GatePlace,
+    pub passed: bool,
+    pub expected_to_fail: bool,
+    pub millis: u64,
+    pub output: String,
+}
+
+/// What one run did to one item.
+#[derive(Clone, Debug, Serialize)]
+pub struct History {
+    pub item: Key,
+    pub title: String,
+    /// `None` until the run settles it.
+    pub state: Option<State>,
+    pub reason: String,
+    /// Where work that did not land is kept.
+    pub branch: Option<String>,
+    /// Indices into [`super::RunView::launches`].
+    pub launches: Vec<usize>,
+    /// Indices into [`super::RunView::gates`].
+    pub gates: Vec<usize>,
+    pub commits: Vec<String>,
+    pub decisions: Vec<String>,
+    pub sent_back: Vec<String>,
+    pub added: Vec<Key>,
+    pub spend: Spend,
+}
+
+impl History {
+    pub fn new(item: Key) -> Self {
+        Self {
+            item,
+            title: String::new(),
+            state: None,
+            reason: String::new(),
+            branch: None,
+            launches: Vec::new(),
+            gates: Vec::new(),
+            commits: Vec::new(),
+            decisions: Vec::new(),
+            sent_back: Vec::new(),
+            added: Vec::new(),
+            spend: Spend::default(),
+        }
+    }
+}
+
+impl GateRun {
+    /// Such as "gate on the merged tree failed".
+    pub fn verdict(&self) -> String {
+        let place = match self.place {
+            GatePlace::Before => " before any work",
+            GatePlace::Work => "",
+            GatePlace::Merged => " on the merged tree",
+        };
+        let result = match (self.passed, self.expected_to_fail) {
+            (true, false) => "passed",
+            (true, true) => "passed, but had to fail",
+            (false, true) => "failed, as it had to",
+            (false, false) => "failed",
+        };
+        format!("gate{place} {result}")
+    }
+
+    pub fn went_well(&self) -> bool {
+        self.passed != self.expected_to_fail
+    }
+}

@@ -1,0 +1,26 @@
+//! The page's files, built into the binary.
+
+use axum::http::{Method, Uri, header};
+use axum::response::IntoResponse;
+
+use super::failure::{Failure, Reply};
+
+#[derive(rust_embed::Embed)]
+#[folder = "src/ui/web/page/"]
+struct Page;
+
+pub async fn serve(method: Method, uri: Uri) -> Reply {
+    let name =
+        Some(uri.path().trim_start_matches('/')).filter(|name| !name.is_empty()).unwrap_or("index.html");
+    let kind = match name.rsplit('.').next() {
+        Some("html") => Some("text/html; charset=utf-8"),
+        Some("js") => Some("text/javascript; charset=utf-8"),
+        Some("css") => Some("text/css; charset=utf-8"),
+        Some("svg") => Some("image/svg+xml"),
+        _ => None,
+    };
+    match kind.zip(Page::get(name)).filter(|_| method == Method::GET || method == Method::HEAD) {
+        Some((kind, file)) => Ok(([(header::CONTENT_TYPE, kind)], file.data).into_response()),
+        None => Err(Failure::missing(format!("there is no route {method} {}", uri.path()))),
+    }
+}

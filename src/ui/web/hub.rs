@@ -1,0 +1,213 @@
+//! Follows every flow of the project, and tells the open sockets what changes.
+//!
+//! It looks only while someone listens. A look that finds nothing costs a few `stat` calls, and
+//! unlike file notifications it also notices a run that was killed.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::extract::ws::Utf8Bytes;
+use serde_json::{Value, json};
+use tokio::sync::broadcast;
+
+use super::compat;
+use super::failure::{Failure, Reply};
+use super::follow::Followed;
+use super::posts::{self, Posts};
+use crate::model::diagnostic::Diagnostic;
+use crate::system::fs::{self, Stamp};
+use crate::tasks::project::{Found, Project};
+use crate::ui::report::{Catalog, Overview};
+
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+/// A thorough look also loads each flow's file, and lists its folder.
+const THOROUGH_EVERY: Duration = Duration::from_millis(400);
+/// A socket that falls this many messages behind starts afresh.
+const BACKLOG: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// `/live`
+    Page,
+    /// `/ws`
+    Ralphflow,
+    Both,
+}
+
+pub type Inbox = broadcast::Receiver<(Audience, Utf8Bytes)>;
+
+pub struct Outbox(broadcast::Sender<(Audience, Utf8Bytes)>);
+
+impl Outbox {
+    pub fn send(&self, audience: Audience, message: impl ToString) {
+        // Fails only if nobody listens.
+        let _ = self.0.send((audience, message.to_string().into()));
+    }
+}
+
+pub struct Hub {
+    root: PathBuf,
+    outbox: Outbox,
+    catalog: Mutex<Catalog>,
+    known: Mutex<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    flows: BTreeMap<String, Result<Followed, Diagnostic>>,
+    /// The flows and which of them are live, as last told in `status:full`.
+    outline: Vec<Value>,
+    posts: Posts,
+    posts_stamp: Option<Stamp>,
+    thorough_at: Option<Instant>,
+}
+
+impl Hub {
+    pub fn start(root: &Path, catalog: Catalog) -> Arc<Self> {
+        let outbox = Outbox(broadcast::channel(BACKLOG).0);
+        let hub =
+            Arc::new(Self { root: root.into(), outbox, catalog: catalog.into(), known: Mutex::default() });
+        let looker = hub.clone();
+        std::thread::spawn(move || {
+            loop {
+                let began = Instant::now();
+                if looker.outbox.0.receiver_count() > 0 {
+                    drop(looker.look(false));
+                }
+                // A huge tracker that changes all the time gets at most half a core.
+                std::thread::sleep(LOOK_EVERY.max(began.elapsed()));
+            }
+        });
+        hub
+    }
+
+    pub fn found(&self) -> Vec<Found> {
+        self.catalog.lock().unwrap_or_else(PoisonError::into_inner).all()
+    }
+
+    /// By its exact name, which is never taken for a path.
+    pub fn project(&self, name: &str) -> Result<Project, Failure> {
+        let found = self.found().into_iter().find(|each| each.name == name).ok_or_else(|| no_flow(name))?;
+        found.project.map_err(Failure::unreadable)
+    }
+
+    /// Lends a flow as it stands now.
+    pub fn with<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Followed) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let mut known = self.look(false);
+        if !matches!(known.flows.get(name), Some(Ok(_))) {
+            drop(known);
+            known = self.look(true);
+        }
+        read(known.flows.get(name).ok_or_else(|| no_flow(name))?.as_ref().map_err(Failure::unreadable)?)
+    }
+
+    /// Tells the sockets what a request has changed, before its reply goes out.
+    pub fn announce(&self, reply: Reply) -> Reply {
+        if self.outbox.0.receiver_count() > 0 {
+            drop(self.look(true));
+        }
+        reply
+    }
+
+    pub fn flush(&self) {
+        if self.outbox.0.receiver_count() > 0 {
+            drop(self.look(true));
+            std::thread::sleep(4 * LOOK_EVERY);
+        }
+    }
+
+    /// How things stand, and from exactly then on what changes.
+    pub fn join(&self, audience: Audience) -> (Vec<String>, Inbox) {
+        let known = self.look(true);
+        let mut messages = Vec::new();
+        if audience == Audience::Ralphflow {
+            messages.push(known.full_status().to_string());
+        } else {
+            messages.push(json!({ "type": "hello", "posts": known.posts }).to_string());
+            for (name, flow) in &known.flows {
+                match flow {
+                    Ok(followed) => messages.extend(followed.introduce()),
+                    Err(problem) => messages.push(self.broken(name, problem).to_string()),
+                }
+            }
+            messages.push(json!({ "type": "ready" }).to_string());
+        }
+        (messages, self.outbox.0.subscribe())
+    }
+
+    fn look(&self, thorough: bool) -> MutexGuard<'_, Known> {
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let thorough = thorough || known.thorough_at.is_none_or(|at| at.elapsed() > THOROUGH_EVERY);
+        if thorough {
+            self.find_flows(&mut known);
+            known.thorough_at = Some(Instant::now());
+        }
+        known.flows.values_mut().flatten().for_each(|flow| flow.refresh(thorough, &self.outbox));
+        let outline = known.flows.iter().map(|(name, flow)| {
+            let live = flow.as_ref().map(|flow| flow.runs.live().count()).ok();
+            json!([name, live])
+        });
+        let outline: Vec<Value> = outline.collect();
+        if outline != known.outline {
+            self.outbox.send(Audience::Ralphflow, known.full_status());
+            known.outline = outline;
+        }
+        let stamp = fs::stamp(&posts::file(&self.root));
+        if stamp != known.posts_stamp {
+            let posts = Posts::load(&self.root).unwrap_or_default();
+            posts
+                .news_since(&known.posts)
+                .into_iter()
+                .for_each(|news| self.outbox.send(Audience::Both, news));
+            (known.posts, known.posts_stamp) = (posts, stamp);
+        }
+        known
+    }
+
+    fn find_flows(&self, known: &mut Known) {
+        let mut before = std::mem::take(&mut known.flows);
+        for Found { name, project } in self.found() {
+            let flow = match (before.remove(&name), project) {
+                (Some(Ok(mut followed)), Ok(project)) => {
+                    followed.adopt(project);
+                    Ok(followed)
+                }
+                (_, Ok(project)) => Ok(Followed::new(project)),
+                (was, Err(problem)) => {
+                    if was.and_then(Result::err).as_ref() != Some(&problem) {
+                        self.outbox.send(Audience::Page, self.broken(&name, &problem));
+                    }
+                    Err(problem)
+                }
+            };
+            known.flows.insert(name, flow);
+        }
+        for name in before.keys() {
+            self.outbox.send(Audience::Page, json!({ "type": "gone", "flow": name }));
+        }
+    }
+
+    fn broken(&self, name: &str, problem: &Diagnostic) -> Value {
+        json!({ "type": "broken", "flow": Overview::broken(name, problem, &self.root) })
+    }
+}
+
+impl Known {
+    fn full_status(&self) -> Value {
+        let apps = self.flows.iter().map(|(name, flow)| match flow {
+            Ok(flow) => compat::app(name, Ok(&flow.project), flow.board.as_ref()),
+            Err(problem) => compat::app(name, Err(problem.to_string()), None),
+        });
+        json!({ "type": "status:full", "apps": apps.collect::<Vec<_>>() })
+    }
+}
+
+fn no_flow(name: &str) -> Failure {
+    Failure::missing(format!("there is no flow named {name}"))
+}

@@ -1,0 +1,102 @@
+//! The decisions and notifications that agents post, kept on disk for every dashboard of the project.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::model::diagnostic::Result;
+use crate::system::fs::{self, Lock};
+use crate::tasks::store::record;
+
+/// Of each kind. A run's journal keeps all of its decisions.
+const KEPT: usize = 500;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Notification,
+    Decision,
+}
+
+/// Each post is an object with an `id` and an `app`. Oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Posts {
+    notifications: Vec<Value>,
+    decisions: Vec<Value>,
+}
+
+/// No flow's state folder has an `@` in its name.
+pub fn file(root: &Path) -> PathBuf {
+    root.join(".ralph-flow/.state/@posts/posts.json")
+}
+
+impl Posts {
+    pub fn load(root: &Path) -> Result<Self> {
+        Ok(record::load(&file(root))?.unwrap_or_default())
+    }
+
+    pub fn add(root: &Path, kind: Kind, post: Value) -> Result<()> {
+        let add = |posts: &mut Self| {
+            let list = posts.list_mut(kind);
+            list.push(post);
+            list.drain(..list.len().saturating_sub(KEPT));
+        };
+        Self::change(root, add).map(drop)
+    }
+
+    /// Whether there was such a post.
+    pub fn dismiss(root: &Path, kind: Kind, id: &str) -> Result<bool> {
+        Self::change(root, |posts| posts.list_mut(kind).retain(|post| post["id"] != id))
+    }
+
+    pub fn forget_flow(root: &Path, name: &str) -> Result<()> {
+        let forget = |posts: &mut Self| {
+            posts.notifications.retain(|post| post["app"] != name);
+            posts.decisions.retain(|post| post["app"] != name);
+        };
+        if file(root).exists() { Self::change(root, forget).map(drop) } else { Ok(()) }
+    }
+
+    fn change(root: &Path, edit: impl FnOnce(&mut Self)) -> Result<bool> {
+        let file = file(root);
+        if !file.exists() {
+            fs::write_atomic(&file.with_file_name(".gitignore"), b"*\n")?;
+        }
+        let _alone = Lock::acquire(&file.with_extension("lock"), Duration::from_secs(10))?;
+        let before = Self::load(root)?;
+        let mut after = before.clone();
+        edit(&mut after);
+        if after == before { Ok(false) } else { record::save(&file, &after).map(|()| true) }
+    }
+
+    pub fn list(&self, kind: Kind) -> &[Value] {
+        match kind {
+            Kind::Notification => &self.notifications,
+            Kind::Decision => &self.decisions,
+        }
+    }
+
+    fn list_mut(&mut self, kind: Kind) -> &mut Vec<Value> {
+        match kind {
+            Kind::Notification => &mut self.notifications,
+            Kind::Decision => &mut self.decisions,
+        }
+    }
+
+    /// The socket messages that lead from `before` to these.
+    pub fn news_since(&self, before: &Self) -> Vec<Value> {
+        let kinds =
+            [(Kind::Notification, "notification", "attention"), (Kind::Decision, "decision", "reported")];
+        let mut news = Vec::new();
+        for (kind, noun, verb) in kinds {
+            let lacks =
+                |posts: &Self, post: &Value| posts.list(kind).iter().all(|other| other["id"] != post["id"]);
+            let gone = before.list(kind).iter().filter(|post| lacks(self, post));
+            news.extend(gone.map(|post| json!({ "type": format!("{noun}:dismissed"), "id": post["id"] })));
+            let new = self.list(kind).iter().filter(|post| lacks(before, post));
+            news.extend(new.map(|post| json!({ "type": format!("{noun}:{verb}"), noun: post })));
+        }
+        news
+    }
+}

@@ -1,0 +1,84 @@
+//! Every route. `docs/http.md` lists them with their bodies.
+
+mod apps;
+mod page;
+mod posts;
+mod socket;
+mod templates;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::routing::{delete, get, post, put};
+
+use super::{Site, assets};
+use crate::tasks::project::documents;
+use crate::ui::order;
+
+const MAX_BODY: usize = 2 << 20;
+const MAX_POST: usize = 64 << 10;
+
+type Shared = State<Arc<Site>>;
+
+pub fn all() -> Router<Arc<Site>> {
+    let of_flow = Router::new()
+        .route("/status", get(apps::status))
+        .route("/config", get(apps::config))
+        .route("/config/model", put(apps::set_model))
+        .route("/db", get(apps::loop_states))
+        .route("/loops/{loop}/prompt", get(apps::prompt).put(apps::set_prompt))
+        .route("/loops/{loop}/tracker", get(apps::tracker))
+        .route("/loops/{loop}/files", get(apps::files))
+        .route("/archive", post(apps::archive))
+        .route("/archives", get(apps::archives))
+        .route("/archives/{timestamp}/files", get(apps::archived_files))
+        .route("/archives/{timestamp}/files/{*path}", get(apps::archived_file))
+        .route("/start", post(page::order::<order::Start>))
+        .route("/stop", post(page::order::<order::Stop>))
+        .route("/agents", post(page::order::<order::Agents>))
+        .route("/add", post(page::order::<order::Add>))
+        .route("/answer", post(page::order::<order::Answer>))
+        .route("/retry", post(page::order::<order::Retry>))
+        .route("/skip", post(page::order::<order::Skip>))
+        .route("/undo", post(page::order::<order::Undo>))
+        .route("/reset-breaker", post(page::order::<order::ResetBreaker>))
+        .route("/item", get(page::item))
+        .route("/diff", get(page::diff))
+        .route("/transcript", get(page::transcript))
+        .route("/timeline", get(page::timeline))
+        .route("/documents", get(page::documents))
+        .route("/document", get(page::document).put(page::save).layer(limit(documents::MAX_BYTES as usize)));
+    Router::new()
+        .route("/api/context", get(apps::context))
+        .route("/api/apps", get(apps::list).post(apps::create))
+        .route("/api/apps/{app}", delete(apps::delete))
+        .nest("/api/apps/{app}", of_flow)
+        .route("/api/templates", get(templates::list).post(templates::create))
+        .route("/api/templates/{name}", delete(templates::delete))
+        .route("/api/templates/{name}/clone", post(templates::clone))
+        .route("/api/templates/{name}/config", get(templates::config))
+        .route("/api/templates/{name}/loops/{loop}/prompt", get(templates::prompt).put(templates::set_prompt))
+        .route("/api/notifications", get(posts::notifications))
+        .route("/api/notification/{id}", delete(posts::dismiss_notification))
+        .route("/api/decisions", get(posts::decisions))
+        .route("/api/decision/{id}", delete(posts::dismiss_decision))
+        .merge(posts_only())
+        .route("/health", get(page::health))
+        .route("/metrics", get(page::metrics))
+        .route("/ws", get(socket::ralphflow))
+        .route("/live", get(socket::page))
+        .fallback(assets::serve)
+        .layer(limit(MAX_BODY))
+}
+
+/// What a run serves when there is no dashboard.
+pub fn posts_only() -> Router<Arc<Site>> {
+    Router::new()
+        .route("/api/notification", post(posts::notify).layer(limit(MAX_POST)))
+        .route("/api/decision", post(posts::decide).layer(limit(MAX_POST)))
+}
+
+fn limit(bytes: usize) -> DefaultBodyLimit {
+    DefaultBodyLimit::max(bytes)
+}

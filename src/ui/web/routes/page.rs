@@ -1,0 +1,140 @@
+//! The routes that ralphflow lacks: actions, an item's details, the editor, and those for monitors.
+
+use std::path::PathBuf;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{Path, Query, State};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Shared;
+use crate::model::job::Key;
+use crate::tasks::project::documents;
+use crate::ui::order::Order;
+use crate::ui::report::{self, Attempt, Dossier, RunOverview, Runs, Transcript};
+use crate::ui::view::RunView;
+use crate::ui::web::failure::{Failure, Reply, ok, parse};
+
+const TRANSCRIPT_BYTES: u64 = 512 << 10;
+const TIMELINE_LAUNCHES: usize = 1_000;
+
+pub async fn order<T: Order>(State(site): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
+    let order: T = parse(&body)?;
+    site.in_flow(app, |site, project| {
+        site.hub.announce(ok(order.carry_out(project).map_err(Failure::invalid)?))
+    })
+    .await
+}
+
+pub async fn item(State(site): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
+    site.work(move |site| {
+        site.hub.with(&app, |flow| ok(Dossier::new(&flow.project, flow.board.as_ref(), &flow.runs, &key)))
+    })
+    .await
+}
+
+pub async fn diff(State(site): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
+    site.work(move |site| {
+        let (project, kept) =
+            site.hub.with(&app, |flow| Ok((flow.project.clone(), report::kept_branch(&flow.runs, &key))))?;
+        ok(report::patches(&project, &key, kept)?)
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+pub struct Log {
+    run: String,
+    launch: u64,
+    /// The `length` of an earlier reply. While the log has not grown, no lines are sent.
+    known: Option<u64>,
+}
+
+pub async fn transcript(State(site): Shared, Path(app): Path<String>, Query(log): Query<Log>) -> Reply {
+    site.work(move |site| {
+        let (mut transcript, ended) = site.hub.with(&app, |flow| {
+            let launch = run(&flow.runs, Some(&log.run))?.launch(log.launch);
+            let launch =
+                launch.ok_or_else(|| Failure::missing(format!("the run has no launch {}", log.launch)))?;
+            Ok((Transcript::end_of(&flow.project.state, launch, TRANSCRIPT_BYTES), launch.outcome.is_some()))
+        })?;
+        let length = transcript.length().unwrap_or(0);
+        let lines = (ended || log.known != Some(length)).then(|| transcript.read_all(ended));
+        ok(json!({ "lines": lines, "length": length, "cut": length > TRANSCRIPT_BYTES }))
+    })
+    .await
+}
+
+#[derive(Deserialize)]
+pub struct Span {
+    run: Option<String>,
+    /// How many of the run's launches the caller has already, ended.
+    from: Option<usize>,
+}
+
+pub async fn timeline(State(site): Shared, Path(app): Path<String>, Query(span): Query<Span>) -> Reply {
+    site.work(move |site| {
+        site.hub.with(&app, |flow| {
+            let view = run(&flow.runs, span.run.as_deref())?;
+            let from = view.launches.len().saturating_sub(TIMELINE_LAUNCHES).max(span.from.unwrap_or(0));
+            let launches: Vec<_> = view.launches.iter().skip(from).map(|it| Attempt::new(view, it)).collect();
+            let runs: Vec<_> = flow.runs.all().rev().map(RunOverview::of).collect();
+            ok(json!({ "runs": runs, "from": from, "launches": launches }))
+        })
+    })
+    .await
+}
+
+fn run<'a>(runs: &'a Runs, id: Option<&str>) -> Result<&'a RunView, Failure> {
+    let view = id.map_or_else(|| runs.current(), |id| runs.all().find(|view| view.run == id));
+    view.ok_or_else(|| Failure::missing("there is no such run among the latest"))
+}
+
+#[derive(Deserialize)]
+pub struct Named {
+    path: PathBuf,
+}
+
+pub async fn documents(State(site): Shared, Path(app): Path<String>) -> Reply {
+    site.in_flow(app, |_, project| ok(documents::list(project))).await
+}
+
+pub async fn document(State(site): Shared, Path(app): Path<String>, Query(file): Query<Named>) -> Reply {
+    site.in_flow(app, move |_, project| ok(documents::read(project, &file.path)?)).await
+}
+
+pub async fn save(
+    State(site): Shared,
+    Path(app): Path<String>,
+    Query(file): Query<Named>,
+    body: Bytes,
+) -> Reply {
+    #[derive(Deserialize)]
+    struct Edit {
+        content: String,
+        revision: String,
+    }
+    site.in_flow(app, move |site, project| {
+        let Edit { content, revision } = parse(&body)?;
+        let revision = documents::save(project, &file.path, &content, Some(&revision))?;
+        site.hub.announce(ok(json!({ "revision": revision })))
+    })
+    .await
+}
+
+pub async fn health(State(site): Shared) -> Reply {
+    site.work(|site| {
+        let health = report::health(&site.hub.found());
+        let status = if health.is_ok() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+        Ok((status, Json(health)).into_response())
+    })
+    .await
+}
+
+pub async fn metrics(State(site): Shared) -> Reply {
+    let kind = [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
+    site.work(|site| Ok((kind, report::health(&site.hub.found()).prometheus()).into_response())).await
+}

@@ -1,0 +1,112 @@
+//! ralphflow's routes for decisions and notifications.
+
+use axum::body::Bytes;
+use axum::extract::{Path, Query, State};
+use chrono::{SecondsFormat, Utc};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Shared;
+use crate::model::job::Key;
+use crate::model::text;
+use crate::tasks::board::Board;
+use crate::tasks::store::runs::{self, Ask};
+use crate::ui::web::Site;
+use crate::ui::web::failure::{Failure, Reply, ok, parse};
+use crate::ui::web::posts::{Kind, Posts};
+
+#[derive(Deserialize)]
+pub struct Sender {
+    app: Option<String>,
+    r#loop: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Decision {
+    item: String,
+    decision: String,
+    agent: Option<String>,
+    reasoning: Option<String>,
+}
+
+fn or_unknown(name: &Option<String>) -> &str {
+    name.as_deref().filter(|name| !name.is_empty()).unwrap_or("unknown")
+}
+
+impl Sender {
+    fn record(
+        &self,
+        site: &Site,
+        kind: Kind,
+        fields: impl IntoIterator<Item = (&'static str, Value)>,
+    ) -> Reply {
+        let mut post = json!({
+            "id": crate::ui::web::random_id()?,
+            "timestamp": Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true),
+            "app": or_unknown(&self.app),
+            "loop": or_unknown(&self.r#loop),
+        });
+        fields.into_iter().for_each(|(name, value)| post[name] = value);
+        Posts::add(&site.root, kind, post.clone())?;
+        site.hub.announce(ok(post))
+    }
+
+    /// An id that the loop does not have, such as `DOCUMENT`, stands for the loop as a whole.
+    fn subject(&self, board: Option<&Board>, item: &str) -> Key {
+        let loop_key = or_unknown(&self.r#loop);
+        let resolve =
+            |board: &Board| board.resolve(&format!("{loop_key}/{item}")).or(board.resolve(item)).ok();
+        board.and_then(resolve).unwrap_or_else(|| Key::new(loop_key, ""))
+    }
+}
+
+pub async fn notify(State(site): Shared, Query(sender): Query<Sender>, body: Bytes) -> Reply {
+    let payload = parse(&body).unwrap_or_else(|_| json!({}));
+    site.work(move |site| sender.record(site, Kind::Notification, [("payload", payload)])).await
+}
+
+pub async fn decide(State(site): Shared, Query(sender): Query<Sender>, body: Bytes) -> Reply {
+    let Decision { item, decision, agent, reasoning } = parse(&body)?;
+    if item.is_empty() || decision.is_empty() {
+        return Err(Failure::invalid("a decision needs an `item` and a `decision`"));
+    }
+    site.work(move |site| {
+        let (agent, reasoning) = (or_unknown(&agent), reasoning.unwrap_or_default());
+        let addressee = site.hub.with(or_unknown(&sender.app), |flow| {
+            let key = sender.subject(flow.board.as_ref(), &item);
+            let run = flow.runs.live().rev().find(|view| view.loops.contains(&key.loop_key));
+            Ok(run.map(|view| (flow.project.state.clone(), view.run.clone(), key)))
+        });
+        // The run puts it in its journal, and so in its report.
+        if let Ok(Some((state, run, item))) = addressee {
+            let text = text::join([&decision, &reasoning], ": ");
+            runs::ask(&state, &run, &Ask::Decision { item, agent: agent.into(), text })?;
+        }
+        let fields = [("item", &*item), ("agent", agent), ("decision", &decision), ("reasoning", &reasoning)];
+        sender.record(site, Kind::Decision, fields.map(|(name, text)| (name, text.into())))
+    })
+    .await
+}
+
+pub async fn notifications(State(site): Shared) -> Reply {
+    site.work(|site| ok(Posts::load(&site.root)?.list(Kind::Notification))).await
+}
+
+pub async fn decisions(State(site): Shared) -> Reply {
+    site.work(|site| ok(Posts::load(&site.root)?.list(Kind::Decision))).await
+}
+
+pub async fn dismiss_notification(State(site): Shared, Path(id): Path<String>) -> Reply {
+    site.work(move |site| dismiss(site, Kind::Notification, &id)).await
+}
+
+pub async fn dismiss_decision(State(site): Shared, Path(id): Path<String>) -> Reply {
+    site.work(move |site| dismiss(site, Kind::Decision, &id)).await
+}
+
+fn dismiss(site: &Site, kind: Kind, id: &str) -> Reply {
+    if !Posts::dismiss(&site.root, kind, id)? {
+        return Err(Failure::missing(format!("nothing has the id {id}")));
+    }
+    site.hub.announce(ok(json!({ "ok": true })))
+}

@@ -1,0 +1,115 @@
+//! Running the command that decides whether work counts, and wording its result for an agent.
+
+mod no_tests;
+mod program;
+#[cfg(test)]
+mod tests;
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use tokio_util::sync::CancellationToken;
+
+pub use self::program::missing_program;
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::flow::Gate;
+use crate::system::fs;
+use crate::system::process::{self, Exit, Spec};
+use crate::verify::junit;
+
+const KEPT_BYTES: usize = 32 << 10;
+const TAIL_WITH_REPORT: usize = 2000;
+const TAIL_ALONE: usize = 6000;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ran {
+    pub passed: bool,
+    pub cancelled: bool,
+    pub timed_out: bool,
+    /// It failed only because there are no tests yet.
+    pub no_tests: bool,
+    /// The shell could not find or start the command, and not for want of tests.
+    pub not_found: bool,
+    /// The command, how it ended, the report's failures and the end of its output.
+    pub feedback: String,
+    pub counts: Option<junit::Counts>,
+    pub millis: u64,
+}
+
+/// The exit status alone decides; a report only makes the feedback better.
+pub async fn run(
+    gate: &Gate,
+    cwd: &Path,
+    env: &[(String, String)],
+    cancel: &CancellationToken,
+) -> Result<Ran> {
+    let report_path = gate.report.as_ref().map(|report| cwd.join(report));
+    if let Some(path) = &report_path
+        && let Err(error) = std::fs::remove_file(path)
+        && !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+    {
+        return Err(
+            Diagnostic::io("remove the old report", path, &error).help("gate.report must name a file")
+        );
+    }
+    let started = Instant::now();
+    let spec = Spec { env: env.to_vec(), ..Spec::shell(&gate.run, cwd, gate.timeout) };
+    let captured = process::capture(spec, cancel, KEPT_BYTES).await;
+    let captured = captured.map_err(|error| Diagnostic::io("run the gate in", cwd, &error))?;
+    let millis = started.elapsed().as_millis() as u64;
+
+    let output = console::strip_ansi_codes(&captured.output);
+    let report = report_path.as_deref().map(read_report);
+    let counts = report.as_ref().and_then(|report| report.as_ref().ok()).map(|report| report.counts);
+    let has_failures = counts.is_some_and(|counts| counts.failed > 0);
+    let no_tests =
+        matches!(captured.exit, Exit::Code(1..)) && !has_failures && no_tests::said(&gate.run, &output);
+    let passed = matches!(captured.exit, Exit::Code(0));
+
+    let mut parts = vec![format!("The gate `{}` {}.", gate.run, ending(&captured.exit, gate.timeout))];
+    match report {
+        Some(Ok(report)) if has_failures || report.problem.is_some() => parts.push(report.to_string()),
+        Some(Err(problem)) if !passed => parts.push(problem),
+        _ => {}
+    }
+    parts.extend(tail(&output, if has_failures { TAIL_WITH_REPORT } else { TAIL_ALONE }));
+    Ok(Ran {
+        passed,
+        cancelled: matches!(captured.exit, Exit::Cancelled),
+        timed_out: matches!(captured.exit, Exit::TimedOut),
+        no_tests,
+        not_found: matches!(captured.exit, Exit::Code(126 | 127)) && !no_tests,
+        // The next attempt may be in another worktree, so paths into this one would mislead it.
+        feedback: process::mask(&parts.join("\n\n")).replace(&format!("{}/", cwd.display()), ""),
+        counts,
+        millis,
+    })
+}
+
+/// How a command ended, to follow its name.
+pub fn ending(exit: &Exit, timeout: Duration) -> String {
+    match exit {
+        Exit::Code(0) => "passed".into(),
+        Exit::Code(code) => format!("failed with exit status {code}"),
+        Exit::Signal(signal) => format!("was killed by signal {signal}"),
+        Exit::TimedOut | Exit::Idle => format!("timed out after {}", humantime::format_duration(timeout)),
+        Exit::Cancelled | Exit::Ended => "was stopped".into(),
+    }
+}
+
+fn read_report(path: &Path) -> Result<junit::Report, String> {
+    match fs::read_text(path, junit::MAX_BYTES) {
+        Ok(Some(file)) => Ok(junit::parse(&file.into_plain())),
+        Ok(None) => Err(format!("It wrote no report at {}.", path.display())),
+        Err(problem) => Err(format!("Its report was not read: {}.", problem.message)),
+    }
+}
+
+fn tail(output: &str, chars: usize) -> Option<String> {
+    let output = output.trim_end();
+    match output.char_indices().rev().take(chars).last()? {
+        (0, _) => Some(format!("Its output:\n{output}")),
+        (start, _) => Some(format!("The end of its output:\n{}", &output[start..])),
+    }
+}

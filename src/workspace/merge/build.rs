@@ -1,0 +1,102 @@
+//! Building the commits for a batch, one on top of the other.
+
+use super::{Landing, Request};
+use crate::model::diagnostic::Result;
+use crate::model::job::Key;
+use crate::system::git::{Repo, Trailer, one_line};
+
+const MAX_SUBJECT_BYTES: usize = 200;
+
+/// What became of one request.
+pub enum Fit {
+    /// The item's commit, and that commit's parent.
+    Stacked {
+        commit: String,
+        parent: String,
+    },
+    /// It clashes with a batch-mate, which may yet fail, so it is judged in a later round.
+    Deferred,
+    Settled(Landing),
+}
+
+pub struct Stack {
+    pub fits: Vec<Fit>,
+    /// What the branch would move to, and its tree.
+    pub commit: String,
+    pub tree: String,
+    /// The tree is one that passed the gate in an agent's worktree, or there is no gate.
+    pub is_proven: bool,
+}
+
+pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[Request]) -> Result<Stack> {
+    let mut stack = Stack { fits: Vec::new(), commit: tip.into(), tree: repo.tree_of(tip)?, is_proven: true };
+    let mut stacked = Vec::new();
+    for request in requests {
+        let fit = stack.add(repo, flow, request, stacked.is_empty());
+        if matches!(fit, Ok(Fit::Stacked { .. })) {
+            stacked.push(request);
+        }
+        stack.fits.push(fit.unwrap_or_else(|problem| Fit::Settled(Landing::Broken(problem))));
+    }
+    if stacked.len() > 1 && stacked[0].gate.is_some() {
+        // The trees in between are never tested, so they stay off the first-parent line.
+        stack.commit = repo.commit(&stack.tree, &[tip, &stack.commit], &batch_message(flow, &stacked))?;
+        stack.is_proven = false;
+    }
+    Ok(stack)
+}
+
+impl Stack {
+    fn add(&mut self, repo: &Repo, flow: &str, request: &Request, is_first: bool) -> Result<Fit> {
+        let (own_tree, body) = repo.tree_and_body(&request.head)?;
+        let (tree, files) = if request.base == self.commit {
+            (own_tree.clone(), Vec::new())
+        } else {
+            let merged = repo.merge(&request.base, &request.head, &self.tree)?;
+            (merged.tree, merged.conflicts)
+        };
+        if files.is_empty() && tree != self.tree {
+            let commit = repo.commit(&tree, &[&self.commit], &item_message(flow, request, &body))?;
+            self.is_proven = request.gate.is_none() || tree == own_tree;
+            self.tree = tree;
+            let parent = std::mem::replace(&mut self.commit, commit.clone());
+            Ok(Fit::Stacked { commit, parent })
+        } else if !is_first {
+            Ok(Fit::Deferred)
+        } else if files.is_empty() {
+            Ok(Fit::Settled(Landing::Landed { commit: None }))
+        } else {
+            let head = repo.restate(&request.head, &tree, &self.commit)?;
+            Ok(Fit::Settled(Landing::Conflict { base: self.commit.clone(), head, files }))
+        }
+    }
+}
+
+pub fn subject(key: &Key, title: &str) -> String {
+    shortened(one_line(&format!("{}: {title}", key.label())))
+}
+
+fn shortened(mut text: String) -> String {
+    if text.len() > MAX_SUBJECT_BYTES {
+        text.replace_range(text.floor_char_boundary(MAX_SUBJECT_BYTES).., "...");
+    }
+    text
+}
+
+fn item_message(flow: &str, request: &Request, body: &str) -> String {
+    let trailers = [Trailer::Flow(flow), Trailer::Item(&request.key), Trailer::Job(&request.job)];
+    message(&subject(&request.key, &request.title), body, &trailers)
+}
+
+fn batch_message(flow: &str, requests: &[&Request]) -> String {
+    let ids: Vec<&str> = requests.iter().map(|request| request.key.label()).collect();
+    let list: String =
+        requests.iter().map(|request| format!("- {}\n", subject(&request.key, &request.title))).collect();
+    message(&shortened(one_line(&format!("Land {}", ids.join(", ")))), &list, &[Trailer::Flow(flow)])
+}
+
+pub fn message(subject: &str, body: &str, trailers: &[Trailer]) -> String {
+    let trailers: String = trailers.iter().map(|trailer| trailer.line() + "\n").collect();
+    let paragraphs = [subject, body.trim(), &trailers];
+    paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,313 @@
+//! One round of the queue: gather, build, test, and move the branch.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::select_all;
+use tokio_util::sync::CancellationToken;
+
+use super::build::{self, Fit, Stack};
+use super::line::{Line, Ticket};
+use super::{Emit, Landing, Request, obstruction};
+use crate::model::diagnostic::Result;
+use crate::model::event::{GatePlace, Kind};
+use crate::model::flow::{self, Gate};
+use crate::system::git::{Advance, Repo, Target, blocking};
+use crate::verify::gate::{self, Ran};
+use crate::workspace::worktree::Worktree;
+
+/// The longest silence that the queue sits through in the hope of another item.
+const MAX_QUIET: Duration = Duration::from_millis(120);
+
+pub struct Lander {
+    repo: Repo,
+    target: Target,
+    flow: String,
+    emit: Emit,
+    line: Arc<Line>,
+    worktree: Option<Worktree>,
+    /// Waiting pays only in proportion to what a run of the gate costs.
+    quiet: Duration,
+    halves: u64,
+    /// The last tip whose state is known, and whether it fails that gate.
+    known: Option<(String, Gate, bool)>,
+}
+
+/// The tickets of a round that have no answer yet, and each one's commit and its parent.
+#[derive(Default)]
+struct Batch {
+    tickets: Vec<Ticket>,
+    commits: Vec<(String, String)>,
+}
+
+impl Batch {
+    fn requests(&self) -> Vec<Request> {
+        self.tickets.iter().map(|ticket| ticket.request.clone()).collect()
+    }
+}
+
+impl Lander {
+    pub fn new(repo: Repo, target: Target, flow: String, emit: Emit, line: Arc<Line>) -> Self {
+        Self { repo, target, flow, emit, line, worktree: None, quiet: MAX_QUIET, halves: 0, known: None }
+    }
+
+    pub async fn drain(&mut self) {
+        loop {
+            let mut batch = Batch::default();
+            self.line.fill(&mut batch.tickets);
+            if batch.tickets.is_empty() {
+                return;
+            }
+            match self.round(&mut batch).await {
+                Ok(()) => self.line.put_back(batch.tickets),
+                Err(problem) => {
+                    batch
+                        .tickets
+                        .into_iter()
+                        .for_each(|ticket| ticket.answer(Landing::Broken(problem.clone())));
+                }
+            }
+        }
+    }
+
+    /// Tickets that are still in `batch` afterwards go round again.
+    async fn round(&mut self, batch: &mut Batch) -> Result<()> {
+        let mut tip = self.tip().await?;
+        if self.gather(batch, &tip).await {
+            tip = self.tip().await?;
+        }
+        let stack = self.stack(batch, &tip).await?;
+        if batch.tickets.is_empty() {
+            return Ok(());
+        }
+        if !stack.is_proven || self.doubts(&batch.tickets[0].request) {
+            let ran = self.test(&stack.commit, &batch.requests()).await?;
+            if ran.cancelled {
+                return Ok(());
+            }
+            (self.emit)(Kind::GateFinished {
+                items: batch.tickets.iter().map(|ticket| ticket.request.key.clone()).collect(),
+                launch: None,
+                place: GatePlace::Merged,
+                passed: ran.passed,
+                expected_to_fail: false,
+                millis: ran.millis,
+                output: ran.feedback.clone(),
+            });
+            if !ran.passed {
+                return self.reject(batch, tip, stack.tree, ran.feedback).await;
+            }
+        }
+        self.advance(batch, tip, stack.commit).await
+    }
+
+    /// Whether a pass in the agent's worktree may not hold elsewhere. What the queue's worktree has
+    /// too came from the gate or the setup.
+    fn doubts(&self, request: &Request) -> bool {
+        let is_here = |path: &String| self.worktree.as_ref().is_some_and(|own| own.cwd().join(path).exists());
+        request.gate.is_some() && (request.gate_is_new || !request.strays.iter().all(is_here))
+    }
+
+    async fn tip(&self) -> Result<String> {
+        let (repo, target) = (self.repo.clone(), self.target.clone());
+        blocking(move || repo.tip(&target)).await
+    }
+
+    /// Waits while items keep arriving, if the gate has to run anyway. A branch that has moved
+    /// under an item is also the sign that other agents are at work. True if time has passed.
+    async fn gather(&self, batch: &mut Batch, tip: &str) -> bool {
+        let first = &batch.tickets[0];
+        let is_proven = batch.tickets.len() == 1 && first.request.base == tip;
+        if is_proven
+            || first.half.is_some()
+            || first.request.gate.is_none()
+            || first.request.gate_names_item()
+        {
+            return false;
+        }
+        let deadline = first.arrived + 4 * self.quiet;
+        let mut has_waited = false;
+        while let Some(latest) = batch.tickets.iter().map(|ticket| ticket.arrived).max()
+            && let until = deadline.min(latest + self.quiet)
+            && until > Instant::now()
+        {
+            tokio::time::sleep_until(until.into()).await;
+            self.line.fill(&mut batch.tickets);
+            has_waited = true;
+        }
+        has_waited
+    }
+
+    /// Leaves in `batch` only the items that are in the stack.
+    async fn stack(&self, batch: &mut Batch, tip: &str) -> Result<Stack> {
+        let (repo, flow, tip, requests) =
+            (self.repo.clone(), self.flow.clone(), tip.to_owned(), batch.requests());
+        let mut stack = blocking(move || build::stack(&repo, &flow, &tip, &requests)).await?;
+        let mut deferred = Vec::new();
+        for (ticket, fit) in std::mem::take(&mut batch.tickets).into_iter().zip(stack.fits.drain(..)) {
+            match fit {
+                Fit::Settled(landing) => ticket.answer(landing),
+                Fit::Deferred => deferred.push(ticket),
+                Fit::Stacked { commit, parent } => {
+                    batch.tickets.push(ticket);
+                    batch.commits.push((commit, parent));
+                }
+            }
+        }
+        self.line.put_back(deferred);
+        Ok(stack)
+    }
+
+    async fn worktree(&mut self) -> Result<&mut Worktree> {
+        let (repo, flow) = (self.repo.clone(), self.flow.clone());
+        let worktree = match self.worktree.take() {
+            Some(worktree) => worktree,
+            None => blocking(move || Worktree::open(&repo, &flow, "merge")).await?,
+        };
+        Ok(self.worktree.insert(worktree))
+    }
+
+    /// Runs the requests' gate on `commit`, and gives up as soon as one of them is cancelled.
+    async fn test(&mut self, commit: &str, requests: &[Request]) -> Result<Ran> {
+        let Some(Request { gate: Some(gate), worktree: settings, env, .. }) = requests.first() else {
+            return Ok(Ran { passed: true, ..Ran::default() });
+        };
+        let cancel = CancellationToken::new();
+        let relay = async {
+            select_all(requests.iter().map(|request| Box::pin(request.cancel.cancelled()))).await;
+            cancel.cancel();
+            std::future::pending().await
+        };
+        let run = async {
+            let worktree = self.worktree().await?;
+            match worktree.try_prepare(commit, settings, env, &cancel).await? {
+                Some(feedback) => Ok(Ran { feedback, cancelled: cancel.is_cancelled(), ..Ran::default() }),
+                None => gate::run(gate, worktree.cwd(), env, &cancel).await,
+            }
+        };
+        let ran = tokio::select! { ran = run => ran?, never = relay => never };
+        self.time(&ran);
+        Ok(ran)
+    }
+
+    fn time(&mut self, ran: &Ran) {
+        self.quiet = MAX_QUIET.min(Duration::from_millis(ran.millis / 4));
+    }
+
+    pub async fn check_tip(
+        &mut self,
+        gate: &Gate,
+        settings: &flow::Worktree,
+        env: &[(String, String)],
+        cancel: &CancellationToken,
+    ) -> Result<Ran> {
+        let tip = self.tip().await?;
+        let worktree = self.worktree().await?;
+        let prepared = worktree.prepare(&tip, settings, env, cancel).await;
+        if cancel.is_cancelled() {
+            return Ok(Ran { cancelled: true, ..Ran::default() });
+        }
+        prepared?;
+        let ran = gate::run(gate, worktree.cwd(), env, cancel).await?;
+        self.time(&ran);
+        Ok(ran)
+    }
+
+    /// Halves a batch that failed, or sends back an item that failed alone.
+    async fn reject(
+        &mut self,
+        batch: &mut Batch,
+        tip: String,
+        tree: String,
+        mut feedback: String,
+    ) -> Result<()> {
+        let count = batch.tickets.len();
+        if count > 1 {
+            for (index, ticket) in batch.tickets.iter_mut().enumerate() {
+                ticket.half = Some(self.halves + u64::from(index >= count / 2));
+            }
+            self.halves += 2;
+            return Ok(());
+        }
+        let request = batch.tickets[0].request.clone();
+        if self.is_red_alone(&tip, &request).await? {
+            feedback += &format!("\n\nThe gate also fails on {} without this item's changes.", self.target);
+        }
+        let (repo, base) = (self.repo.clone(), tip.clone());
+        let head = blocking(move || repo.restate(&request.head, &tree, &tip)).await?;
+        let ticket = batch.tickets.remove(0);
+        let landing =
+            if ticket.is_cancelled() { Landing::Cancelled } else { Landing::Red { base, head, feedback } };
+        ticket.answer(landing);
+        Ok(())
+    }
+
+    async fn is_red_alone(&mut self, tip: &str, request: &Request) -> Result<bool> {
+        let Some(gate) = request.gate.as_ref().filter(|_| !request.gate_names_item()) else {
+            return Ok(false);
+        };
+        if let Some((_, _, is_red)) = self.known.as_ref().filter(|known| known.0 == tip && known.1 == *gate) {
+            return Ok(*is_red);
+        }
+        let ran = self.test(tip, std::slice::from_ref(request)).await?;
+        let is_red = !ran.passed && !ran.no_tests && !ran.cancelled;
+        self.known = (!ran.cancelled).then(|| (tip.into(), gate.clone(), is_red));
+        Ok(is_red)
+    }
+
+    async fn advance(&mut self, batch: &mut Batch, tip: String, commit: String) -> Result<()> {
+        let (repo, target, requests, to) =
+            (self.repo.clone(), self.target.clone(), batch.requests(), commit.clone());
+        let (advance, refused) = blocking(move || {
+            let mut refused = None;
+            let advance = repo.advance(&target, &tip, &to, || {
+                refused = requests
+                    .iter()
+                    .position(|request| request.cancel.is_cancelled() || !(request.fence)(&to));
+                refused.is_none()
+            })?;
+            Ok((advance, refused))
+        })
+        .await?;
+        match (advance, refused) {
+            (Advance::Moved, _) => {
+                self.known = batch.tickets[0].request.gate.clone().map(|gate| (commit, gate, false));
+                for (ticket, (commit, _)) in batch.tickets.drain(..).zip(batch.commits.drain(..)) {
+                    ticket.answer(Landing::Landed { commit: Some(commit) });
+                }
+            }
+            (Advance::Refused, Some(index)) => batch.tickets.remove(index).answer(Landing::Cancelled),
+            (Advance::Obstructed { reason, files }, _) => self.obstruct(batch, &reason, files).await?,
+            (Advance::Raced | Advance::Refused, _) => {}
+        }
+        Ok(())
+    }
+
+    /// Turns away the items that touch `files`, or all of them if none does.
+    async fn obstruct(&self, batch: &mut Batch, reason: &str, files: Vec<PathBuf>) -> Result<()> {
+        let (repo, commits) = (self.repo.clone(), batch.commits.clone());
+        let touched: Vec<Vec<String>> = blocking(move || {
+            let touched_by = |(commit, parent): &(String, String)| {
+                let changed = repo.changed_files(parent, commit)?;
+                let is_touched = |file: &&PathBuf| {
+                    changed
+                        .iter()
+                        .any(|change| change.path.starts_with(file) || file.starts_with(&change.path))
+                };
+                Ok(files.iter().filter(is_touched).map(|file| repo.relative(file)).collect())
+            };
+            commits.iter().map(touched_by).collect()
+        })
+        .await?;
+        let stops_all = touched.iter().all(Vec::is_empty);
+        for (ticket, files) in std::mem::take(&mut batch.tickets).into_iter().zip(touched) {
+            if stops_all || !files.is_empty() {
+                ticket.answer(Landing::Obstructed(obstruction(reason, &files)));
+            } else {
+                batch.tickets.push(ticket);
+            }
+        }
+        Ok(())
+    }
+}

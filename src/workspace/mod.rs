@@ -1,0 +1,6 @@
+//! Where an agent's work lies, and how it reaches the branch: worktrees, the merge queue and undo.
+//!
+//! It imports `model`, `system` and `verify`.
+
+pub mod merge;
+pub mod worktree;
