@@ -4,7 +4,7 @@
 #[path = "../../src/model"]
 pub mod model {
     pub mod diagnostic;
-    pub mod job;
+    pub mod item;
     pub mod tail;
 
     pub mod flow {

@@ -5,7 +5,7 @@
 pub mod backend;
 pub mod conversation;
 pub mod launch;
+pub mod mcp_client;
 pub mod outputs;
 pub mod prompt;
 pub mod reply;
-pub mod servers;

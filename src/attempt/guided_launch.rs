@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use super::{Checkout, Desk, Site, launch_for_text, proof, word};
-use crate::attempt::guided::{Host, Means, Shelf};
+use super::{AttemptContext, Checkout, Workspace, launch_for_text, proof, word};
+use crate::attempt::guided::{GuideFiles, Host, Means};
 use crate::model::diagnostic::Result;
 use crate::model::flow::Program;
-use crate::model::work::{Conclusion, Job, Outcome};
+use crate::model::job::{Conclusion, Job, Outcome};
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 
-pub async fn run(job: &Job, site: &Site, project: &Project, board: &Board) -> Outcome {
+pub async fn run(job: &Job, context: &AttemptContext, project: &Project, board: &Board) -> Outcome {
     let mut outcome = Outcome::new(Conclusion::Cancelled, job.progress.clone());
-    outcome.conclusion = match attempt(job, site, project, board, &mut outcome).await {
-        _ if site.cancel.is_cancelled() => {
+    outcome.conclusion = match attempt(job, context, project, board, &mut outcome).await {
+        _ if context.cancel.is_cancelled() => {
             outcome.progress = job.progress.clone();
             Conclusion::Cancelled
         }
@@ -25,42 +25,47 @@ pub async fn run(job: &Job, site: &Site, project: &Project, board: &Board) -> Ou
 
 async fn attempt(
     job: &Job,
-    site: &Site,
+    context: &AttemptContext,
     project: &Project,
     board: &Board,
     outcome: &mut Outcome,
 ) -> Result<Conclusion> {
-    let means =
-        Means { env: job.env.clone(), emit: site.emit.clone(), cancel: site.cancel.clone(), attended: false };
+    let means = Means {
+        env: job.env.clone(),
+        emit: context.emit.clone(),
+        cancel: context.cancel.clone(),
+        attended: false,
+    };
     let host = board.entry(&job.key).map(|entry| Host::new(project, entry, means)).transpose()?.flatten();
-    let (Some(mut host), Some(shelf)) = (host, Shelf::of(project, &job.key)) else {
+    let (Some(mut host), Some(guide_files)) = (host, GuideFiles::of(project, &job.key)) else {
         return Ok(Conclusion::Cancelled);
     };
-    let mut desk = Desk::Checkout(Checkout::new(&Project { root: shelf.workdir(), ..project.clone() }));
-    desk.prepare(job, &site.cancel).await?;
-    if let Some(refusal) = proof::before(job, &mut desk, site).await? {
+    let mut workspace =
+        Workspace::Checkout(Checkout::new(&Project { root: guide_files.workdir(), ..project.clone() }));
+    workspace.prepare(job, &context.cancel).await?;
+    if let Some(refusal) = proof::before(job, &mut workspace, context).await? {
         return Ok(refusal);
     }
     let launched = host.before_launch()?;
-    let (job, mut text) = (&found_from_root(job, &project.root, desk.cwd()), String::new());
-    let said = match launch_for_text(job, &desk, site, false, outcome).await {
+    let (job, mut text) = (&found_from_root(job, &project.root, workspace.cwd()), String::new());
+    let said = match launch_for_text(job, &workspace, context, false, outcome).await {
         Ok((reply, whole)) => {
             text = whole;
             word::given(job, reply, outcome)
         }
-        Err(Conclusion::Cancelled) if !site.cancel.is_cancelled() => Conclusion::Passed,
+        Err(Conclusion::Cancelled) if !context.cancel.is_cancelled() => Conclusion::Passed,
         Err(stop @ (Conclusion::Cancelled | Conclusion::Fatal(_))) => return Ok(stop),
         Err(failure) => failure,
     };
     let mut conclusion = host.after_launch(job, said, &text, outcome).await?;
     if !host.runs_the_gate() {
-        conclusion = proof::after(job, &desk, site, conclusion, &mut outcome.progress).await?;
+        conclusion = proof::after(job, &workspace, context, conclusion, &mut outcome.progress).await?;
     }
-    if site.cancel.is_cancelled() {
+    if context.cancel.is_cancelled() {
         return Ok(Conclusion::Cancelled);
     }
     host.record(job, launched, &conclusion)?;
-    outcome.changed = !matches!(conclusion, Conclusion::Failed { .. }) || desk.changed().await;
+    outcome.changed = !matches!(conclusion, Conclusion::Failed { .. }) || workspace.changed().await;
     Ok(conclusion)
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use chrono::Utc;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::launch::{self, End};
+use crate::agent::launch::{self, AgentEnd};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Loop, Permissions};
 use crate::tasks::journal;
@@ -25,7 +25,7 @@ pub async fn ask(project: &Project, spec: &Loop, name: &str, cwd: &Path, prompt:
     }
     let log = project.state.join(name).join(journal::new_run_id(Utc::now()) + ".log");
     let env = [("RALPH_FLOW", project.flow.name.as_str()), ("RALPH_LOOP", &spec.key), ("RALPH_STAGE", name)];
-    let request = launch::Request {
+    let request = launch::LaunchRequest {
         model: agent.model.clone(),
         agent,
         prompt,
@@ -41,12 +41,13 @@ pub async fn ask(project: &Project, spec: &Loop, name: &str, cwd: &Path, prompt:
     let launched = launch::run(request, &CancellationToken::new(), drop).await;
     hourly.add_tokens(launched.usage.tokens(), Utc::now())?;
     let why = match launched.end {
-        End::Replied => return Ok(launched.reply),
-        End::Fatal(problem) => return Err(problem),
-        End::Failed(why) | End::TimedOut(why) | End::Outage(why) | End::UsageLimit { message: why, .. } => {
-            why
-        }
-        End::Cancelled => "it was stopped".into(),
+        AgentEnd::Replied => return Ok(launched.reply),
+        AgentEnd::Fatal(problem) => return Err(problem),
+        AgentEnd::Failed(why)
+        | AgentEnd::TimedOut(why)
+        | AgentEnd::Outage(why)
+        | AgentEnd::UsageLimit { message: why, .. } => why,
+        AgentEnd::Cancelled => "it was stopped".into(),
     };
     Err(Diagnostic::error(format!("the agent failed: {why}"))
         .help(format!("its output is in {}", log.display())))

@@ -1,23 +1,28 @@
 //! Holds an agent's word against the files and the gate.
 
-use super::{Desk, Site, run_gate};
+use super::{AttemptContext, Workspace, run_gate};
 use crate::model::diagnostic::Result;
 use crate::model::event::GatePlace;
-use crate::model::work::{Conclusion, Job, Progress};
-use crate::verify::gate::Ran;
-use crate::verify::testlines::{self, Matcher};
+use crate::model::job::{Conclusion, Job, Progress};
+use crate::verify::gate::GateResult;
+use crate::verify::test_guard::{self, Matcher};
 
 /// A red stage proves nothing unless the gate passed before it.
-pub async fn before(job: &Job, desk: &mut Desk, site: &Site) -> Result<Option<Conclusion>> {
+pub async fn before(
+    job: &Job,
+    workspace: &mut Workspace,
+    context: &AttemptContext,
+) -> Result<Option<Conclusion>> {
     let Progress { stage, failures, head, .. } = &job.progress;
-    let untouched = *stage == 0 && *failures == 0 && head.is_none() && !desk.is_resumed();
+    let untouched = *stage == 0 && *failures == 0 && head.is_none() && !workspace.is_resumed();
     if !job.stage().expect_fail || !untouched || job.rules.starts_green {
         return Ok(None);
     }
-    let red =
-        run_gate(job, desk, site, GatePlace::Before, false).await?.filter(|ran| !ran.passed && !ran.no_tests);
+    let red = run_gate(job, workspace, context, GatePlace::Before, false)
+        .await?
+        .filter(|ran| !ran.passed && !ran.no_tests);
     // What the gate left behind must not pass for the agent's work.
-    desk.prepare(job, &site.cancel).await?;
+    workspace.prepare(job, &context.cancel).await?;
     Ok(red.map(|ran| {
         let why = "so a failing test would prove nothing; make it pass and run again";
         Conclusion::Fatal(format!(
@@ -30,29 +35,32 @@ pub async fn before(job: &Job, desk: &mut Desk, site: &Site) -> Result<Option<Co
 
 pub async fn after(
     job: &Job,
-    desk: &Desk,
-    site: &Site,
+    workspace: &Workspace,
+    context: &AttemptContext,
     said: Conclusion,
     progress: &mut Progress,
 ) -> Result<Conclusion> {
     // In the checkout files stay whatever the verdict, so they must be sound under any that ends the item.
-    if matches!((&said, desk), (Conclusion::Skipped(_) | Conclusion::Again, Desk::Checkout(_)))
-        && let Some(refusal) = tampering(job, desk, progress).await?
+    if matches!((&said, workspace), (Conclusion::Skipped(_) | Conclusion::Again, Workspace::Checkout(_)))
+        && let Some(refusal) = tampering(job, workspace, progress).await?
     {
         return Ok(refusal);
     }
     match said {
-        Conclusion::Passed => finished(job, desk, site, progress).await,
+        Conclusion::Passed => finished(job, workspace, context, progress).await,
         Conclusion::Skipped(_) => {
-            let red = run_gate(job, desk, site, GatePlace::Work, false).await?.filter(|ran| !ran.passed);
+            let red =
+                run_gate(job, workspace, context, GatePlace::Work, false).await?.filter(|ran| !ran.passed);
             Ok(red.map_or(said, |ran| {
                 Conclusion::gate_failed("SKIP needs a passing gate, and it failed", ran.feedback)
             }))
         }
         // A verdict stands whatever the gate says; files that came with it land only if they are sound.
         Conclusion::Again if progress.head.is_some() => {
-            let sound = tampering(job, desk, progress).await?.is_none()
-                && run_gate(job, desk, site, GatePlace::Work, false).await?.is_none_or(|ran| ran.passed);
+            let sound = tampering(job, workspace, progress).await?.is_none()
+                && run_gate(job, workspace, context, GatePlace::Work, false)
+                    .await?
+                    .is_none_or(|ran| ran.passed);
             progress.head = progress.head.take().filter(|_| sound);
             Ok(said)
         }
@@ -60,18 +68,23 @@ pub async fn after(
     }
 }
 
-async fn finished(job: &Job, desk: &Desk, site: &Site, progress: &mut Progress) -> Result<Conclusion> {
-    if let Some(refusal) = tampering(job, desk, progress).await? {
+async fn finished(
+    job: &Job,
+    workspace: &Workspace,
+    context: &AttemptContext,
+    progress: &mut Progress,
+) -> Result<Conclusion> {
+    if let Some(refusal) = tampering(job, workspace, progress).await? {
         return Ok(refusal);
     }
     let stage = &job.rules.stages[progress.stage.min(job.rules.stages.len() - 1)];
-    let ran = run_gate(job, desk, site, GatePlace::Work, stage.expect_fail).await?;
+    let ran = run_gate(job, workspace, context, GatePlace::Work, stage.expect_fail).await?;
     if let Some(refusal) = ran.and_then(|ran| gate_objects(ran, stage.expect_fail, job.rules.allow_skip)) {
         return Ok(refusal);
     }
     if job.rules.stages.iter().any(|later| later.freeze.as_ref() == Some(&stage.name)) {
         let matcher = Matcher::new(&job.rules.tests)?;
-        let frozen = testlines::freeze(&matcher, &desk.test_changes(progress, &matcher).await?);
+        let frozen = test_guard::freeze(&matcher, &workspace.test_changes(progress, &matcher).await?);
         if frozen.is_empty() && stage.expect_fail {
             let detail =
                 "Write a test that fails. If you did, its file is not one that the flow's `tests:` names.";
@@ -83,25 +96,25 @@ async fn finished(job: &Job, desk: &Desk, site: &Site, progress: &mut Progress) 
     Ok(Conclusion::Passed)
 }
 
-fn gate_objects(ran: Ran, expect_fail: bool, allow_skip: bool) -> Option<Conclusion> {
+fn gate_objects(ran: GateResult, expect_fail: bool, allow_skip: bool) -> Option<Conclusion> {
     let reason = match ran {
-        Ran { timed_out: true, .. } => "the gate timed out",
-        Ran { passed: false, .. } if !expect_fail => "the gate failed",
-        Ran { passed: true, .. } if expect_fail => {
+        GateResult { timed_out: true, .. } => "the gate timed out",
+        GateResult { passed: false, .. } if !expect_fail => "the gate failed",
+        GateResult { passed: true, .. } if expect_fail => {
             let skip = if allow_skip { " If the behaviour is there already, reply with SKIP." } else { "" };
             let detail =
                 format!("This stage has to leave a test that fails, and no code that makes it pass.{skip}");
             return Some(Conclusion::gate_failed("the gate passed, where a new test has to fail", detail));
         }
-        Ran { no_tests: true, .. } if expect_fail => "the gate found no tests to fail",
+        GateResult { no_tests: true, .. } if expect_fail => "the gate found no tests to fail",
         _ => return None,
     };
     Some(Conclusion::gate_failed(reason, ran.feedback))
 }
 
 /// Conflict markers that are still there, and tests that were weakened or changed.
-async fn tampering(job: &Job, desk: &Desk, progress: &Progress) -> Result<Option<Conclusion>> {
-    let unresolved = desk.unresolved(&progress.conflicts);
+async fn tampering(job: &Job, workspace: &Workspace, progress: &Progress) -> Result<Option<Conclusion>> {
+    let unresolved = workspace.unresolved(&progress.conflicts);
     if !unresolved.is_empty() {
         let detail = format!("Resolve the conflict markers in: {}", unresolved.join(", "));
         return Ok(Some(Conclusion::unfinished("a merge conflict is not resolved", detail)));
@@ -112,11 +125,11 @@ async fn tampering(job: &Job, desk: &Desk, progress: &Progress) -> Result<Option
     let matcher = Matcher::new(&job.rules.tests)?;
     let mut reasons = Vec::new();
     if job.rules.protect {
-        reasons = testlines::weakened(&matcher, &desk.test_changes(progress, &matcher).await?);
+        reasons = test_guard::weakened(&matcher, &workspace.test_changes(progress, &matcher).await?);
     }
     let so_far = job.rules.stages.iter().take(progress.stage + 1);
     for frozen in so_far.filter_map(|stage| progress.frozen.get(stage.freeze.as_ref()?)) {
-        reasons.extend(testlines::thawed(&matcher, frozen, |path| desk.read(path)));
+        reasons.extend(test_guard::thawed(&matcher, frozen, |path| workspace.read(path)));
     }
     reasons.dedup();
     let detail =

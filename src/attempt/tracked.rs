@@ -3,34 +3,40 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::{Desk, Site, launch, run_gate, word};
+use super::{AttemptContext, Workspace, launch, run_gate, word};
 use crate::agent::prompt::ASKING_TOOL;
 use crate::agent::reply::{Promise, Reply};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{GatePlace, Kind, Level};
-use crate::model::job::{Key, State};
-use crate::model::work::{Conclusion, Job, Outcome};
+use crate::model::event::{EventKind, GatePlace, Level};
+use crate::model::item::{Key, State};
+use crate::model::job::{Conclusion, Job, Outcome};
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 use crate::tasks::store::Store;
 
-pub async fn run(job: &Job, desk: &mut Desk, site: &Site, project: Arc<Project>, before: &Board) -> Outcome {
+pub async fn run(
+    job: &Job,
+    workspace: &mut Workspace,
+    context: &AttemptContext,
+    project: Arc<Project>,
+    before: &Board,
+) -> Outcome {
     let mut outcome = Outcome::new(Conclusion::Cancelled, job.progress.clone());
-    let conclusion = attempt(job, desk, site, project, before, &mut outcome).await;
+    let conclusion = attempt(job, workspace, context, project, before, &mut outcome).await;
     outcome.conclusion = conclusion.unwrap_or_else(|problem| Conclusion::Fatal(problem.to_string()));
     outcome
 }
 
 async fn attempt(
     job: &Job,
-    desk: &mut Desk,
-    site: &Site,
+    workspace: &mut Workspace,
+    context: &AttemptContext,
     project: Arc<Project>,
     before: &Board,
     outcome: &mut Outcome,
 ) -> Result<Conclusion> {
-    desk.prepare(job, &site.cancel).await?;
-    let said = launch(job, desk, site, true, outcome).await;
+    workspace.prepare(job, &context.cancel).await?;
+    let said = launch(job, workspace, context, true, outcome).await;
     let wanted_to_ask = outcome.denials.extract_if(.., |denial| denial.starts_with(ASKING_TOOL)).count() > 0;
     let said = said.map(|mut reply| {
         if wanted_to_ask && reply.questions.is_empty() {
@@ -40,14 +46,15 @@ async fn attempt(
     });
     let read = tokio::task::spawn_blocking(move || Store::new(&project).board()).await;
     let after = read.map_err(|error| Diagnostic::error(error.to_string()))??;
-    let books = Books::compare(job, before, &after);
-    let files_changed = desk.changed().await;
+    let books = TrackerChanges::compare(job, before, &after);
+    let files_changed = workspace.changed().await;
     outcome.changed = books.moved || files_changed;
 
-    let conclusion = conclude(job, &books, said, outcome.changed, site);
+    let conclusion = conclude(job, &books, said, outcome.changed, context);
     if conclusion == Conclusion::Passed || !books.ticked.is_empty() {
         // A tick that was never gated, because the run is stopping, is not left standing either.
-        if let Some(ran) = run_gate(job, desk, site, GatePlace::Work, false).await?.filter(|ran| !ran.passed)
+        if let Some(ran) =
+            run_gate(job, workspace, context, GatePlace::Work, false).await?.filter(|ran| !ran.passed)
         {
             (outcome.false_ticks, outcome.changed) = (books.ticked, files_changed);
             return Ok(if ran.cancelled {
@@ -60,14 +67,20 @@ async fn attempt(
     if job.key.is_whole_loop() {
         for entry in books.ticked.iter().filter_map(|key| after.entry(key)) {
             let (item, title, state) = (entry.key(), entry.title().into(), State::Done);
-            (site.emit)(Kind::ItemFinished { item, title, state, reason: String::new(), branch: None });
+            (context.emit)(EventKind::ItemFinished {
+                item,
+                title,
+                state,
+                reason: String::new(),
+                branch: None,
+            });
         }
     }
     Ok(conclusion)
 }
 
 /// What a launch did to the tracker.
-struct Books {
+struct TrackerChanges {
     ticked: Vec<Key>,
     /// Items were closed or added, or a stage moved on.
     moved: bool,
@@ -79,7 +92,7 @@ struct Books {
     set_aside: bool,
 }
 
-impl Books {
+impl TrackerChanges {
     fn compare(job: &Job, before: &Board, after: &Board) -> Self {
         let index = after.flow().position(&job.key.loop_key).unwrap_or(0);
         let its_own = |key: &Key| job.key.is_whole_loop() || *key == job.key;
@@ -95,7 +108,7 @@ impl Books {
         };
         let set_aside =
             !job.key.is_whole_loop() && !after.entry(&job.key).is_some_and(|entry| entry.is_unsettled());
-        let (counts, tracker) = (after.loops()[index].counts, after.ledger(index).tracker.as_deref());
+        let (counts, tracker) = (after.loops()[index].counts, after.snapshot(index).tracker.as_deref());
         Self {
             moved: !ticked.is_empty() || set_aside || position(before) != position(after),
             open: counts.open(),
@@ -111,10 +124,10 @@ impl Books {
 
 fn conclude(
     job: &Job,
-    books: &Books,
+    books: &TrackerChanges,
     said: Result<Reply, Conclusion>,
     changed: bool,
-    site: &Site,
+    context: &AttemptContext,
 ) -> Conclusion {
     let whole_loop = job.key.is_whole_loop();
     let all_ticked = !books.ticked.is_empty() && (!whole_loop || books.open == 0);
@@ -128,7 +141,7 @@ fn conclude(
     if promised && whole_loop && books.open > 0 {
         let text =
             format!("the agent says that {} is finished, but {} of its items are open", job.key, books.open);
-        (site.emit)(Kind::Notice { level: Level::Warning, text });
+        (context.emit)(EventKind::Notice { level: Level::Warning, text });
     }
     // A queue that its prompt fills is finished when a launch finds nothing to put in it.
     let fills_queue = job.rules.completion.is_some() && !job.rules.targets.is_empty();

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::agent::reply::{Promise, Reply, Status};
-use crate::model::job::NewItem;
-use crate::model::work::{Conclusion, Job, Outcome};
+use crate::model::item::NewItem;
+use crate::model::job::{Conclusion, Job, Outcome};
 use crate::tasks::board::with_real_ids;
 
 pub fn given(job: &Job, reply: Reply, outcome: &mut Outcome) -> Conclusion {

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::model::job::{Counts, Holder, Key, State, Usage};
+use crate::model::item::{Counts, Holder, Key, State, Usage};
 
 pub const VERSION: u32 = 1;
 
@@ -14,12 +14,12 @@ pub struct Event {
     pub seq: u64,
     pub at: DateTime<Utc>,
     #[serde(flatten)]
-    pub kind: Kind,
+    pub kind: EventKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Kind {
+pub enum EventKind {
     RunStarted {
         flow: String,
         loops: Vec<String>,
@@ -66,7 +66,7 @@ pub enum Kind {
     },
     LaunchFinished {
         launch: u64,
-        outcome: Ending,
+        outcome: LaunchEnding,
         reason: String,
         usage: Usage,
         millis: u64,
@@ -108,7 +108,7 @@ pub enum Kind {
         agent: String,
         text: String,
     },
-    /// No launch starts until `until`, or until [`Kind::Resumed`].
+    /// No launch starts until `until`, or until [`EventKind::Resumed`].
     Paused {
         reason: String,
         until: Option<DateTime<Utc>>,
@@ -162,7 +162,7 @@ pub enum Level {
 /// How a launch ended, once its reply and gate were judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum LaunchEnding {
     Passed,
     /// One turn of many ended well, and there is more to do.
     Continued,

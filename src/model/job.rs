@@ -1,150 +1,227 @@
-//! The words that every layer shares about a piece of work.
+//! One launch as data: the job that goes to an agent, here or on a worker, and what comes back.
 
-use std::fmt;
+use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-/// Names an item within a flow. A loop that runs without items has an empty `id`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Key {
-    #[serde(rename = "loop")]
-    pub loop_key: String,
+use crate::model::event::LaunchEnding;
+use crate::model::flow::{Agent, Gate, Stage, Worktree};
+use crate::model::frozen::Frozen;
+use crate::model::item::{Key, NewItem, Session, Usage};
+
+/// One attempt at one stage of one item.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    /// Unique across runs and projects.
     pub id: String,
-}
-
-impl Key {
-    pub fn new(loop_key: &str, id: &str) -> Self {
-        Self { loop_key: loop_key.into(), id: id.into() }
-    }
-
-    pub fn is_whole_loop(&self) -> bool {
-        self.id.is_empty()
-    }
-
-    /// The shortest name that means something to a person.
-    pub fn label(&self) -> &str {
-        if self.is_whole_loop() { &self.loop_key } else { &self.id }
-    }
-}
-
-/// The form that every command accepts: `LOOP/ID`, or `LOOP` alone.
-impl fmt::Display for Key {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_whole_loop() {
-            return out.write_str(&self.loop_key);
-        }
-        write!(out, "{}/{}", self.loop_key, self.id)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    Pending,
-    Blocked,
-    InProgress,
-    Waiting,
-    Failed,
-    Skipped,
-    Done,
-}
-
-impl State {
-    /// Skipped counts as done for dependants.
-    pub fn is_closed(self) -> bool {
-        matches!(self, Self::Done | Self::Skipped)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Blocked => "blocked",
-            Self::InProgress => "in_progress",
-            Self::Waiting => "waiting",
-            Self::Failed => "failed",
-            Self::Skipped => "skipped",
-            Self::Done => "done",
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
-    pub total: usize,
-    pub done: usize,
-    pub skipped: usize,
-    pub pending: usize,
-    pub blocked: usize,
-    pub in_progress: usize,
-    pub waiting: usize,
-    pub failed: usize,
-}
-
-impl Counts {
-    pub fn open(&self) -> usize {
-        self.total - self.done - self.skipped
-    }
-}
-
-impl FromIterator<State> for Counts {
-    fn from_iter<I: IntoIterator<Item = State>>(states: I) -> Self {
-        let mut counts = Self::default();
-        for state in states {
-            counts.total += 1;
-            *match state {
-                State::Pending => &mut counts.pending,
-                State::Blocked => &mut counts.blocked,
-                State::InProgress => &mut counts.in_progress,
-                State::Waiting => &mut counts.waiting,
-                State::Failed => &mut counts.failed,
-                State::Skipped => &mut counts.skipped,
-                State::Done => &mut counts.done,
-            } += 1;
-        }
-        counts
-    }
-}
-
-/// What one launch spent. `None` is unknown, which is never shown as zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    /// Not counting those read from the provider's cache.
-    pub input_tokens: Option<u64>,
-    pub output_tokens: Option<u64>,
-    pub cached_tokens: Option<u64>,
-    pub cost_usd: Option<f64>,
-}
-
-impl Usage {
-    /// What counts against a token limit.
-    pub fn tokens(&self) -> u64 {
-        self.input_tokens.unwrap_or(0).saturating_add(self.output_tokens.unwrap_or(0))
-    }
-}
-
-/// A CLI's conversation, with the totals so far: some CLIs report usage for the whole of it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Session {
-    pub cli: String,
-    pub id: String,
-    pub spent: Usage,
-}
-
-/// A process, told apart from a later one with the same pid.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Holder {
-    pub host: String,
-    pub pid: u32,
-    pub started: u64,
-}
-
-/// An item that a reply or a person proposes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct NewItem {
-    /// The loop named by `<items to="...">`, if any.
-    pub to: Option<String>,
-    /// The stand-in id, such as `NEW-1`, by which others in the same reply refer to it.
-    pub draft_id: Option<String>,
+    pub launch: u64,
+    pub key: Key,
     pub title: String,
-    pub body: String,
+    pub prompt: String,
+    pub agent: Agent,
+    pub model: Option<String>,
+    /// The `RALPH_*` variables.
+    pub env: Vec<(String, String)>,
+    pub rules: Rules,
+    /// The MCP servers to hand to the CLI. They hold secrets, and never leave this machine.
+    #[serde(skip)]
+    pub mcp: Option<serde_json::Value>,
+    pub progress: Progress,
+}
+
+/// What the loop demands of the work.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rules {
+    pub stages: Vec<Stage>,
+    pub completion: Option<String>,
+    pub gate: Option<Gate>,
+    pub worktree: Worktree,
+    pub tests: Vec<String>,
+    pub protect: bool,
+    pub allow_skip: bool,
+    /// The loop may pass judgement on others' work, and then has none of its own to show.
+    #[serde(default)]
+    pub may_repeat: bool,
+    /// The loops that take `<items>`; the first takes those that name none.
+    pub targets: Vec<String>,
+    /// The flow's own files and the gate's report, relative to the project's root. An agent's changes to them never count.
+    pub own_files: Vec<String>,
+    /// The gate is known to pass where this job starts.
+    pub starts_green: bool,
+    /// The CLI runs its own interactive session.
+    pub interactive: bool,
+    /// If this attempt fails, so does the item.
+    pub last_attempt: bool,
+}
+
+impl Rules {
+    pub fn guards_tests(&self) -> bool {
+        self.protect || self.stages.iter().any(|stage| stage.freeze.is_some())
+    }
+}
+
+impl Job {
+    pub fn stage(&self) -> &Stage {
+        &self.rules.stages[self.progress.stage.min(self.rules.stages.len() - 1)]
+    }
+}
+
+/// How far an item has come. Its claim keeps this between launches and across crashes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub stage: usize,
+    /// Failed attempts at this stage.
+    pub failures: u32,
+    pub feedback: String,
+    /// An agent has been at it in the shared checkout, where half its work may still lie.
+    pub launched: bool,
+    /// The commit that the work started from, and one commit on top of it with the work so far.
+    pub base: Option<String>,
+    pub head: Option<String>,
+    /// The gate that judged `head`, and the paths beside it then that git does not record.
+    pub gate: Option<String>,
+    pub strays: Vec<String>,
+    /// Files in `head` that hold conflict markers.
+    pub conflicts: Vec<String>,
+    /// Only an item's first conflict costs an attempt.
+    pub has_conflicted: bool,
+    /// What each red stage wrote, by its name.
+    pub frozen: BTreeMap<String, Frozen>,
+    /// Proposed by finished stages, to be added with the tick.
+    pub items: Vec<NewItem>,
+    pub session: Option<Session>,
+    /// Set once no launch is left: what to record after `head`, if any, has landed.
+    pub verdict: Option<Verdict>,
+    /// The commit that was about to become the branch's tip with this work in it.
+    pub landing: Option<String>,
+    pub sign_off: SignOff,
+}
+
+impl Progress {
+    /// Ids come round again when a checklist is replaced. So work goes on only under a title like the
+    /// one that it began with, and counts as finished only under the same. An empty title is unknown.
+    pub fn follow_title(&mut self, was: &str, now: &str) {
+        const ALIKE: f64 = 0.5;
+        if was == now || was.is_empty() || now.is_empty() {
+            return;
+        }
+        if strsim::sorensen_dice(&was.to_lowercase(), &now.to_lowercase()) < ALIKE {
+            *self = Self::default();
+        }
+        self.verdict.take_if(|verdict| !matches!(verdict, Verdict::Waiting { .. }));
+    }
+}
+
+/// Where an item stands between passing and being done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SignOff {
+    #[default]
+    NotYet,
+    Asked,
+    /// Only the loop's last steps remain.
+    Given,
+}
+
+/// What the tracker is to say about an item.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "is", rename_all = "snake_case")]
+pub enum Verdict {
+    Done { items: Vec<NewItem> },
+    Again { items: Vec<NewItem>, round: u32 },
+    Skipped { reason: String },
+    Failed { reason: String },
+    Waiting { question: String },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub conclusion: Conclusion,
+    /// The job's progress, with what this launch added to the work.
+    pub progress: Progress,
+    pub usage: Usage,
+    /// This launch changed files, commits or ticks.
+    pub changed: bool,
+    /// The reply, for a person who is to approve the work.
+    pub summary: String,
+    pub decisions: Vec<String>,
+    pub denials: Vec<String>,
+    /// The agent said that it only ran tests.
+    pub test_only: bool,
+    /// The item is being left in the user's checkout with the gate failing.
+    pub left_red: bool,
+    /// Items that the agent ticked itself and the gate did not bear out.
+    pub false_ticks: Vec<Key>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Conclusion {
+    /// The stage is finished, and the gate agrees.
+    Passed,
+    /// A loop that takes many launches has more to do.
+    Continued,
+    /// A failed verdict, whose findings are in `progress.items`.
+    Again,
+    Skipped(String),
+    Question(String),
+    /// `reason` is one line; `detail` goes to the next attempt with it.
+    Failed {
+        ending: LaunchEnding,
+        reason: String,
+        detail: String,
+    },
+    UsageLimit {
+        until: Option<DateTime<Utc>>,
+        message: String,
+    },
+    Outage(String),
+    /// No launch can succeed until a person mends something.
+    Fatal(String),
+    Cancelled,
+}
+
+impl Outcome {
+    pub fn new(conclusion: Conclusion, progress: Progress) -> Self {
+        Self {
+            conclusion,
+            progress,
+            usage: Usage::default(),
+            changed: false,
+            summary: String::new(),
+            decisions: Vec::new(),
+            denials: Vec::new(),
+            test_only: false,
+            left_red: false,
+            false_ticks: Vec::new(),
+        }
+    }
+}
+
+impl Conclusion {
+    pub fn unfinished(reason: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::Failed { ending: LaunchEnding::Unfinished, reason: reason.into(), detail: detail.into() }
+    }
+
+    pub fn gate_failed(reason: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::Failed { ending: LaunchEnding::GateFailed, reason: reason.into(), detail: detail.into() }
+    }
+
+    /// How events tell it.
+    pub fn told(&self) -> (LaunchEnding, String) {
+        match self {
+            Self::Passed => (LaunchEnding::Passed, String::new()),
+            Self::Continued => (LaunchEnding::Continued, String::new()),
+            Self::Again => (LaunchEnding::Unfinished, "the verdict was negative".into()),
+            Self::Skipped(reason) => (LaunchEnding::Passed, reason.clone()),
+            Self::Question(question) => (LaunchEnding::Waiting, question.clone()),
+            Self::Failed { ending, reason, .. } => (*ending, reason.clone()),
+            Self::UsageLimit { message, .. } => (LaunchEnding::RateLimited, message.clone()),
+            Self::Outage(message) => (LaunchEnding::Outage, message.clone()),
+            Self::Fatal(message) => (LaunchEnding::AgentFailed, message.clone()),
+            Self::Cancelled => (LaunchEnding::Cancelled, String::new()),
+        }
+    }
 }

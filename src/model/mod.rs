@@ -5,9 +5,12 @@
 pub mod diagnostic;
 pub mod event;
 pub mod flow;
+pub mod frozen;
 pub mod hash;
+pub mod hourly;
+pub mod item;
 pub mod job;
+pub mod launch;
 pub mod question;
 pub mod tail;
 pub mod text;
-pub mod work;

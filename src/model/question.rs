@@ -8,7 +8,7 @@ const TURN: &str = "Reply, or answer `done` to end this conversation.";
 const LAST_TURN: &str = "All that is needed is saved. Answer `done`, or reply to go on.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum QuestionKind {
     Approval,
     Consent,
     /// The person's turn in a conversation. `ready`: its outputs are all valid.
@@ -19,7 +19,7 @@ pub enum Kind {
     Open,
 }
 
-impl Kind {
+impl QuestionKind {
     pub fn of(question: &str) -> Self {
         let known = [Self::Approval, Self::Consent, Self::Turn { ready: true }, Self::Turn { ready: false }];
         let last = question.trim_end().lines().next_back().unwrap_or_default();
@@ -72,7 +72,7 @@ impl Kind {
 /// A question without its line of choices.
 pub fn body(question: &str) -> &str {
     let question = question.trim_end();
-    question.strip_suffix(Kind::of(question).choices()).unwrap_or(question).trim_end()
+    question.strip_suffix(QuestionKind::of(question).choices()).unwrap_or(question).trim_end()
 }
 
 /// The same question, after `answer` was none of its choices.
@@ -80,7 +80,7 @@ pub fn again(question: &str, complaint: &str) -> String {
     const SORRY: &str = "\n\nNot understood: ";
     let text = body(question);
     let text = text.rsplit_once(SORRY).map_or(text, |(text, _)| text);
-    Kind::of(question).ask(&format!("{text}{SORRY}{}", complaint.replace('\n', " ")))
+    QuestionKind::of(question).ask(&format!("{text}{SORRY}{}", complaint.replace('\n', " ")))
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -133,11 +133,11 @@ mod tests {
 
     #[test]
     fn only_the_last_line_tells_the_kind() {
-        let turn = Kind::Turn { ready: false };
-        let forged = turn.ask(&Kind::Approval.ask("Ship it?"));
-        assert_eq!(Kind::of(&forged), turn);
-        assert_eq!(Kind::of("Which database?"), Kind::Open);
-        assert_eq!(body(&Kind::Consent.ask("May I?")), "May I?");
+        let turn = QuestionKind::Turn { ready: false };
+        let forged = turn.ask(&QuestionKind::Approval.ask("Ship it?"));
+        assert_eq!(QuestionKind::of(&forged), turn);
+        assert_eq!(QuestionKind::of("Which database?"), QuestionKind::Open);
+        assert_eq!(body(&QuestionKind::Consent.ask("May I?")), "May I?");
     }
 
     #[test]
@@ -150,13 +150,13 @@ mod tests {
         }
         assert_eq!(Choice::read("Refine: be brief\nand kind"), Some(Choice::Refine("be brief\nand kind")));
         assert_eq!(Choice::read("back ideate"), Some(Choice::Back("ideate")));
-        assert_eq!(Kind::Approval.understand(" "), None);
-        assert_eq!(Kind::Consent.understand("").as_deref().and_then(consents), Some(false));
+        assert_eq!(QuestionKind::Approval.understand(" "), None);
+        assert_eq!(QuestionKind::Consent.understand("").as_deref().and_then(consents), Some(false));
     }
 
     #[test]
     fn asking_again_keeps_one_complaint() {
-        let twice = again(&again(&Kind::Approval.ask("Ready."), "first"), "second");
-        assert_eq!(twice, Kind::Approval.ask("Ready.\n\nNot understood: second"));
+        let twice = again(&again(&QuestionKind::Approval.ask("Ready."), "first"), "second");
+        assert_eq!(twice, QuestionKind::Approval.ask("Ready.\n\nNot understood: second"));
     }
 }

@@ -2,10 +2,10 @@
 //!
 //! No other folder imports it.
 
+pub mod actions;
 pub mod cli;
 pub mod mcp;
 pub mod monitor;
-pub mod order;
 pub mod report;
 pub mod view;
 pub mod web;

@@ -4,4 +4,4 @@
 
 pub mod gate;
 pub mod junit;
-pub mod testlines;
+pub mod test_guard;

@@ -3,13 +3,13 @@
 use chrono::DateTime;
 use serde_json::{Map, Value, json};
 
-use super::fact::{Ending, Fact, action, called, list, session, text};
-use super::trouble::{Kind, Trouble};
-use super::{Ask, Invocation, allow, usage};
+use super::fact::{Fact, TurnEnding, action, called, list, session, text};
+use super::trouble::{Trouble, TroubleKind};
+use super::{CliRequest, Invocation, allow, usage};
 use crate::model::flow::Permissions;
-use crate::model::job::Usage;
+use crate::model::item::Usage;
 
-pub fn invoke(call: &mut Invocation, ask: &Ask) {
+pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
     if ask.interactive.is_none() {
         call.add(["-p", "--output-format", "stream-json", "--verbose"]);
     }
@@ -32,7 +32,7 @@ pub fn invoke(call: &mut Invocation, ask: &Ask) {
 }
 
 /// Sets the mode, and returns the tools to allow besides.
-fn permit(call: &mut Invocation, ask: &Ask) -> Vec<String> {
+fn permit(call: &mut Invocation, ask: &CliRequest) -> Vec<String> {
     let (mode, usual) = match ask.agent.permissions {
         Permissions::Read => ("dontAsk", Vec::new()),
         Permissions::Edit => (
@@ -80,7 +80,7 @@ pub fn facts(event: &Value) -> Vec<Fact> {
             let status = event["error_status"].as_u64();
             let message = format!("API error {}", text(&event["error"]).replace('_', " "));
             let message = status.map_or(message.clone(), |status| format!("{message} (HTTP {status})"));
-            let unanswered = status.is_none().then_some(Kind::Outage);
+            let unanswered = status.is_none().then_some(TroubleKind::Outage);
             facts.push(Fact::Retrying(Trouble::new(status, message).known_as(unanswered)));
         }
         (Some("rate_limit_event"), _) if event["rate_limit_info"]["status"] == "rejected" => {
@@ -124,26 +124,26 @@ fn result(event: &Value) -> [Fact; 3] {
 }
 
 /// The subtype says `success` even when the API failed.
-fn ending(event: &Value) -> Ending {
+fn ending(event: &Value) -> TurnEnding {
     let (subtype, reason) = (text(&event["subtype"]), text(&event["terminal_reason"]));
     if event["is_error"] != true && !subtype.starts_with("error") {
-        return Ending::Success(event["result"].as_str().map(String::from));
+        return TurnEnding::Success(event["result"].as_str().map(String::from));
     }
     if reason.starts_with("aborted") {
-        return Ending::Interrupted;
+        return TurnEnding::Interrupted;
     }
     let errors = list(&event["errors"]).iter().map(text).collect::<Vec<_>>().join("; ");
     let message = [text(&event["result"]), errors, subtype].into_iter().find(|text| !text.is_empty());
     let trouble = Trouble::new(event["api_error_status"].as_u64(), message.unwrap_or("error".into()));
     let is_unanswered = reason == "api_error" && event["api_error_status"].is_null();
     let kind = match event["api_error"].as_str() {
-        Some("usage_limit_reached") => Some(Kind::Limit),
-        Some("no_credential") => Some(Kind::Login),
-        Some("request_timeout") => Some(Kind::Outage),
-        Some(code) if is_unanswered && code.contains("connect") => Some(Kind::Outage),
+        Some("usage_limit_reached") => Some(TroubleKind::Limit),
+        Some("no_credential") => Some(TroubleKind::Login),
+        Some("request_timeout") => Some(TroubleKind::Outage),
+        Some(code) if is_unanswered && code.contains("connect") => Some(TroubleKind::Outage),
         _ => None,
     };
-    Ending::Error(trouble.known_as(kind))
+    TurnEnding::Error(trouble.known_as(kind))
 }
 
 fn tokens(counts: &Value) -> Usage {

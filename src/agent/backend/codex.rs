@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::fact::{Ending, Fact, list, session, text};
+use super::fact::{Fact, TurnEnding, list, session, text};
 use super::trouble::Trouble;
-use super::{Ask, Invocation, usage};
+use super::{CliRequest, Invocation, usage};
 use crate::model::flow::Permissions;
 
 const BYPASS: &str = "--dangerously-bypass-approvals-and-sandbox";
 
-pub fn invoke(call: &mut Invocation, ask: &Ask) {
+pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
     if ask.interactive.is_none() {
         call.add(["exec", "--json", "--skip-git-repo-check"]);
     }
@@ -57,14 +57,14 @@ pub fn facts(event: &Value) -> Vec<Fact> {
         "item.completed" => completed(item),
         "error" => vec![Fact::Retrying(Trouble::new(None, text(&event["message"])))],
         "turn.failed" => {
-            vec![Fact::Ended(Ending::Error(Trouble::new(None, text(&event["error"]["message"]))))]
+            vec![Fact::Ended(TurnEnding::Error(Trouble::new(None, text(&event["error"]["message"]))))]
         }
         "turn.completed" => {
             let [input, output, cached] = ["input_tokens", "output_tokens", "cached_input_tokens"]
                 .map(|key| event["usage"][key].as_u64());
             vec![
                 Fact::Total(usage::with_cache_inside(input, output, cached)),
-                Fact::Ended(Ending::Success(None)),
+                Fact::Ended(TurnEnding::Success(None)),
             ]
         }
         _ => Vec::new(),

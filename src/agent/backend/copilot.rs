@@ -2,13 +2,13 @@
 
 use serde_json::{Map, Value, json};
 
-use super::fact::{Ending, Fact, called, session, text};
-use super::trouble::{Kind, Trouble};
-use super::{Ask, Invocation, allow, claude, usage};
+use super::fact::{Fact, TurnEnding, called, session, text};
+use super::trouble::{Trouble, TroubleKind};
+use super::{CliRequest, Invocation, allow, claude, usage};
 use crate::model::flow::Permissions;
-use crate::model::job::Usage;
+use crate::model::item::Usage;
 
-pub fn invoke(call: &mut Invocation, ask: &Ask) {
+pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
     if ask.interactive.is_none() {
         call.add(["--output-format", "json", "--no-ask-user"]);
     }
@@ -70,15 +70,15 @@ pub fn facts(event: &Value) -> Vec<Fact> {
         }
         "session.error" => {
             let kind = match data["errorType"].as_str() {
-                Some("authentication" | "authorization") => Some(Kind::Login),
-                Some("quota") => Some(Kind::Limit),
+                Some("authentication" | "authorization") => Some(TroubleKind::Login),
+                Some("quota") => Some(TroubleKind::Limit),
                 _ => None,
             };
             Fact::Retrying(Trouble::new(data["statusCode"].as_u64(), text(&data["message"])).known_as(kind))
         }
         "result" => {
             // After a failure, the last `session.error` has the cause.
-            let ended = (event["exitCode"].as_i64().unwrap_or(0) == 0).then_some(Ending::Success(None));
+            let ended = (event["exitCode"].as_i64().unwrap_or(0) == 0).then_some(TurnEnding::Success(None));
             return session(&event["sessionId"]).into_iter().chain(ended.map(Fact::Ended)).collect();
         }
         _ => return Vec::new(),

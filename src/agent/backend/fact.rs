@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::trouble::Trouble;
-use crate::model::job::Usage;
+use crate::model::item::Usage;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fact {
@@ -35,11 +35,11 @@ pub enum Fact {
     Retrying(Trouble),
     /// An ending that was reported has turned out not to be one.
     Working,
-    Ended(Ending),
+    Ended(TurnEnding),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
+pub enum TurnEnding {
     /// With the reply, if it is not simply the last message.
     Success(Option<String>),
     /// A success if nothing follows, however long that takes.

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::fact::{Ending, Fact, called, session, text};
+use super::fact::{Fact, TurnEnding, called, session, text};
 use super::trouble::Trouble;
-use super::{Ask, Invocation, allow, usage};
+use super::{CliRequest, Invocation, allow, usage};
 use crate::model::flow::Permissions;
 
-pub fn invoke(call: &mut Invocation, ask: &Ask) {
+pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
     if ask.interactive.is_none() {
         call.add(["-o", "stream-json"]);
     }
@@ -45,8 +45,8 @@ pub fn facts(event: &Value) -> Vec<Fact> {
             let produced =
                 event["stats"]["total_tokens"].as_u64().zip(input).map(|(all, i)| all.saturating_sub(i));
             let ending = match event["status"].as_str() {
-                Some("error") => Ending::Error(Trouble::new(None, text(&event["error"]["message"]))),
-                _ => Ending::Success(None),
+                Some("error") => TurnEnding::Error(Trouble::new(None, text(&event["error"]["message"]))),
+                _ => TurnEnding::Success(None),
             };
             vec![
                 Fact::Total(usage::with_cache_inside(input, output.max(produced), cached)),

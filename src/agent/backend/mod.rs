@@ -10,12 +10,12 @@ mod gemini;
 mod opencode;
 mod readable;
 mod reset;
+mod result;
 #[cfg(test)]
 pub mod tests;
 mod transcript;
 mod trouble;
 mod usage;
-mod verdict;
 
 use std::path::{Path, PathBuf};
 
@@ -27,12 +27,12 @@ use crate::model::flow::{Agent, Cli, Program};
 use fact::Fact;
 
 pub use readable::{NOTE_MARK, PROMPT_MARK, readable};
-pub use transcript::{Standing, Transcript};
-pub use verdict::{Circumstances, Stop, Verdict};
+pub use result::{ExitCause, LaunchFacts, LaunchResult};
+pub use transcript::{StreamState, Transcript};
 
 /// How a launch ended, before anyone has read its reply.
 #[derive(Clone, Debug, PartialEq)]
-pub enum End {
+pub enum AgentEnd {
     Replied,
     Failed(String),
     TimedOut(String),
@@ -48,7 +48,7 @@ pub enum End {
 
 /// All that decides a CLI's arguments.
 #[derive(Clone, Copy, Debug)]
-pub struct Ask<'a> {
+pub struct CliRequest<'a> {
     pub agent: &'a Agent,
     pub model: Option<&'a str>,
     pub gate: Option<&'a str>,
@@ -67,7 +67,7 @@ pub struct Ask<'a> {
     pub is_root: bool,
 }
 
-impl Ask<'_> {
+impl CliRequest<'_> {
     /// Whether the user's own `args` hold one of these flags, which ours would then clash with.
     fn user_sets(&self, flags: &[&str]) -> bool {
         self.agent.args.iter().any(|arg| flags.contains(&arg.split('=').next().unwrap_or_default()))
@@ -98,7 +98,7 @@ impl Invocation {
 }
 
 /// `program` is the command that starts the CLI.
-pub fn invocation(cli: Cli, program: Vec<String>, ask: &Ask) -> Invocation {
+pub fn invocation(cli: Cli, program: Vec<String>, ask: &CliRequest) -> Invocation {
     let mut call = Invocation { argv: program, ..Invocation::default() };
     match cli {
         Cli::Claude => claude::invoke(&mut call, ask),

@@ -2,17 +2,17 @@
 
 use serde_json::{Map, Value, json};
 
-use super::fact::{Ending, Fact, called, list, session, text};
-use super::trouble::{Kind, Trouble};
-use super::{Ask, Invocation, allow, usage};
+use super::fact::{Fact, TurnEnding, called, list, session, text};
+use super::trouble::{Trouble, TroubleKind};
+use super::{CliRequest, Invocation, allow, usage};
 use crate::model::flow::Permissions;
-use crate::model::job::Usage;
+use crate::model::item::Usage;
 
 /// No result event exists, and the step that summarises a long conversation stops like a last one.
 /// After a step with a context this large, only the exit tells them apart.
 const MAY_BE_SUMMARY: u64 = 20_000;
 
-pub fn invoke(call: &mut Invocation, ask: &Ask) {
+pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
     if ask.interactive.is_none() {
         call.add(["run", "--format", "json"]);
     }
@@ -31,7 +31,7 @@ pub fn invoke(call: &mut Invocation, ask: &Ask) {
     call.add(ask.interactive.map(|prompt| format!("--prompt={prompt}")));
 }
 
-fn permit(call: &mut Invocation, ask: &Ask, edits: &str, commands: Vec<String>) {
+fn permit(call: &mut Invocation, ask: &CliRequest, edits: &str, commands: Vec<String>) {
     // Headless, a question ends the whole launch, while a denial lets it go on.
     let otherwise = if ask.interactive.is_some() { "ask" } else { "deny" };
     let patterns = allow::tools(ask, || commands.iter().map(|start| format!("{start} *")).collect());
@@ -58,7 +58,7 @@ pub fn facts(event: &Value) -> Vec<Fact> {
         "text" => facts.push(Fact::Said(text(&part["text"]))),
         "tool_use" => facts.extend(tool(part)),
         "step_finish" => facts.extend(step(part)),
-        "error" => facts.push(Fact::Ended(Ending::Error(trouble(&event["error"])))),
+        "error" => facts.push(Fact::Ended(TurnEnding::Error(trouble(&event["error"])))),
         _ => {}
     }
     facts
@@ -85,7 +85,7 @@ fn step(part: &Value) -> Vec<Fact> {
         cost_usd: part["cost"].as_f64().filter(|cost| *cost > 0.0),
     };
     let is_large = usage::tokens([usage.input_tokens, usage.cached_tokens]) > Some(MAY_BE_SUMMARY);
-    let ending = if is_large { Ending::Pause } else { Ending::Success(None) };
+    let ending = if is_large { TurnEnding::Pause } else { TurnEnding::Success(None) };
     let ended = (part["reason"] == "stop").then_some(Fact::Ended(ending));
     [Fact::Step { id: text(&part["id"]), usage }].into_iter().chain(ended).collect()
 }
@@ -97,10 +97,12 @@ fn trouble(error: &Value) -> Trouble {
         message += &format!("; retry after {seconds}s");
     }
     let kind = match error["name"].as_str() {
-        Some("ProviderAuthError") => Some(Kind::Login),
+        Some("ProviderAuthError") => Some(TroubleKind::Login),
         // All that it says about a model that it does not know.
-        Some("UnknownError") if data["ref"].is_string() => Some(Kind::Refused),
-        Some("APIError") if data["statusCode"].is_null() && data["isRetryable"] == true => Some(Kind::Outage),
+        Some("UnknownError") if data["ref"].is_string() => Some(TroubleKind::Refused),
+        Some("APIError") if data["statusCode"].is_null() && data["isRetryable"] == true => {
+            Some(TroubleKind::Outage)
+        }
         _ => None,
     };
     Trouble::new(data["statusCode"].as_u64(), message).known_as(kind)

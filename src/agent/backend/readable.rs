@@ -1,6 +1,6 @@
 //! A line of a launch's log as a person would want to read it.
 
-use super::fact::{self, Ending, Fact};
+use super::fact::{self, Fact, TurnEnding};
 use crate::model::flow::Cli;
 
 /// Starts each line of the prompt in a log, so that a viewer can fold them.
@@ -35,12 +35,12 @@ fn describe(fact: Fact, is_command: bool) -> Option<String> {
         Fact::Called { action, .. } => format!("→ {action}"),
         Fact::ToolOutput(output) if !output.trim().is_empty() => excerpt(&output),
         Fact::Denied(_) => "  denied".into(),
-        Fact::Retrying(trouble) | Fact::Ended(Ending::Error(trouble)) => {
+        Fact::Retrying(trouble) | Fact::Ended(TurnEnding::Error(trouble)) => {
             format!("error: {}", trouble.message)
         }
-        Fact::Ended(Ending::Interrupted) => "interrupted".into(),
+        Fact::Ended(TurnEnding::Interrupted) => "interrupted".into(),
         // In a stream it repeats the last message, but a command may print only this.
-        Fact::Ended(Ending::Success(reply)) if is_command => reply?,
+        Fact::Ended(TurnEnding::Success(reply)) if is_command => reply?,
         _ => return None,
     })
 }

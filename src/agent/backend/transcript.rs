@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use chrono::{DateTime, Utc};
 use memchr::{memchr_iter, memrchr};
 
-use super::fact::{self, Ending, Fact};
-use super::trouble::{Kind, Trouble};
+use super::fact::{self, Fact, TurnEnding};
+use super::trouble::{Trouble, TroubleKind};
 use super::{claude, copilot, usage};
 use crate::model::flow::{Cli, Program};
-use crate::model::job::Usage;
+use crate::model::item::Usage;
 use crate::model::tail::Tail;
 
 /// A longer event is skipped; in practice it is a tool's output.
@@ -20,7 +20,7 @@ const KEPT_CALLS: usize = 64;
 const LONGEST_ACTION: usize = 8 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum StreamState {
     Working,
     /// The final event has come.
     Finished,
@@ -51,7 +51,7 @@ pub struct Transcript {
     pub(super) total: Option<Usage>,
     pub(super) resets_at: Option<DateTime<Utc>>,
     pub(super) retrying: Option<Trouble>,
-    pub(super) ending: Option<Ending>,
+    pub(super) ending: Option<TurnEnding>,
     activity: Option<String>,
 }
 
@@ -116,13 +116,13 @@ impl Transcript {
         self.total = fact::parse(bytes).as_ref().and_then(copilot::usage_in);
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn state(&self) -> StreamState {
         match (&self.ending, &self.retrying) {
-            (None, Some(Trouble { kind: Kind::Login, .. })) if self.dialect == Some(Cli::Claude) => {
-                Standing::Hopeless
+            (None, Some(Trouble { kind: TroubleKind::Login, .. })) if self.dialect == Some(Cli::Claude) => {
+                StreamState::Hopeless
             }
-            (None | Some(Ending::Pause), _) => Standing::Working,
-            (Some(_), _) => Standing::Finished,
+            (None | Some(TurnEnding::Pause), _) => StreamState::Working,
+            (Some(_), _) => StreamState::Finished,
         }
     }
 

@@ -6,12 +6,12 @@ use regex::{Regex, RegexBuilder};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trouble {
-    pub kind: Kind,
+    pub kind: TroubleKind,
     pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TroubleKind {
     Login,
     /// The CLI or the provider will not take these settings, such as the model.
     Refused,
@@ -26,15 +26,15 @@ impl Trouble {
     pub fn new(status: Option<u64>, message: String) -> Self {
         let status = status.or_else(|| STATUS.captures(&message)?[1].parse().ok());
         let kind = match status {
-            _ if LIMIT.is_match(&message) => Kind::Limit,
-            Some(401 | 403) => Kind::Login,
-            Some(402 | 404) => Kind::Refused,
-            Some(429) => Kind::Throttled,
-            Some(408 | 500..=599) => Kind::Outage,
-            _ if LOGIN.is_match(&message) => Kind::Login,
-            _ if REFUSED.is_match(&message) => Kind::Refused,
-            None if OUTAGE.is_match(&message) => Kind::Outage,
-            _ => Kind::Other,
+            _ if LIMIT.is_match(&message) => TroubleKind::Limit,
+            Some(401 | 403) => TroubleKind::Login,
+            Some(402 | 404) => TroubleKind::Refused,
+            Some(429) => TroubleKind::Throttled,
+            Some(408 | 500..=599) => TroubleKind::Outage,
+            _ if LOGIN.is_match(&message) => TroubleKind::Login,
+            _ if REFUSED.is_match(&message) => TroubleKind::Refused,
+            None if OUTAGE.is_match(&message) => TroubleKind::Outage,
+            _ => TroubleKind::Other,
         };
         Self { kind, message }
     }
@@ -42,11 +42,15 @@ impl Trouble {
     /// What a CLI wrote on stderr when it gave up before its first event.
     pub fn at_start(message: String) -> Self {
         let trouble = Self::new(None, message);
-        if USAGE.is_match(&trouble.message) { Self { kind: Kind::Refused, ..trouble } } else { trouble }
+        if USAGE.is_match(&trouble.message) {
+            Self { kind: TroubleKind::Refused, ..trouble }
+        } else {
+            trouble
+        }
     }
 
     /// For a CLI that names the kind of error in a field, which is better than words.
-    pub fn known_as(self, kind: Option<Kind>) -> Self {
+    pub fn known_as(self, kind: Option<TroubleKind>) -> Self {
         Self { kind: kind.unwrap_or(self.kind), ..self }
     }
 }

@@ -1,7 +1,7 @@
 //! Arithmetic on what launches spend.
 
 use crate::model::flow::{Cli, Prices};
-use crate::model::job::Usage;
+use crate::model::item::Usage;
 
 /// A figure stays unknown only if both are.
 pub fn sum(a: Usage, b: Usage) -> Usage {

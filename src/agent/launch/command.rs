@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{Request, script};
-use crate::agent::backend::{self, Ask, Invocation};
+use super::{LaunchRequest, script};
+use crate::agent::backend::{self, CliRequest, Invocation};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Agent, Cli, Permissions, Program};
 use crate::system::process::{self, Spec};
@@ -25,7 +25,7 @@ pub fn find_cli(cli: Cli, cwd: &Path) -> Result<()> {
     process::which(cli.name(), cwd).map(drop).ok_or_else(|| not_installed(cli))
 }
 
-pub fn command_line(request: &Request) -> Vec<String> {
+pub fn command_line(request: &LaunchRequest) -> Vec<String> {
     invocation(request, &Prepared::paths(request)).argv
 }
 
@@ -41,7 +41,7 @@ struct Paths {
 }
 
 impl Prepared {
-    pub fn new(request: &Request) -> Result<(Spec, Self)> {
+    pub fn new(request: &LaunchRequest) -> Result<(Spec, Self)> {
         let is_used = matches!(request.agent.program, Program::Cli { .. });
         let prepared = Self { paths: Self::paths(request), is_used };
         let Invocation { argv, env, mcp_config } = invocation(request, &prepared.paths);
@@ -66,7 +66,7 @@ impl Prepared {
         self.is_used.then(|| fs::read(&self.paths.usage).ok())?
     }
 
-    fn paths(request: &Request) -> Paths {
+    fn paths(request: &LaunchRequest) -> Paths {
         let log = std::path::absolute(&request.log).unwrap_or_default();
         Paths { mcp: log.with_extension("mcp.json"), usage: log.with_extension("usage.json") }
     }
@@ -88,7 +88,7 @@ fn program(agent: &Agent) -> Vec<String> {
     }
 }
 
-fn invocation(request: &Request, paths: &Paths) -> Invocation {
+fn invocation(request: &LaunchRequest, paths: &Paths) -> Invocation {
     let agent = &request.agent;
     let model = request.model.as_deref().or(agent.model.as_deref());
     let Program::Cli { cli, .. } = agent.program else {
@@ -96,7 +96,7 @@ fn invocation(request: &Request, paths: &Paths) -> Invocation {
         return Invocation { argv: program(agent), env, mcp_config: None };
     };
     let is_sandboxed = cli == Cli::Codex && agent.permissions == Permissions::Edit;
-    let ask = Ask {
+    let ask = CliRequest {
         agent,
         model,
         gate: request.gate.as_deref(),
@@ -128,7 +128,7 @@ fn git_folders(cwd: &Path) -> Vec<PathBuf> {
     }
 }
 
-pub fn not_started(request: &Request, program: &str, error: &io::Error) -> Diagnostic {
+pub fn not_started(request: &LaunchRequest, program: &str, error: &io::Error) -> Diagnostic {
     let problem = Diagnostic::error(format!("cannot start `{program}`: {error}"));
     match error.kind() {
         _ if !request.cwd.is_dir() => {

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::Request;
-use crate::agent::backend::{End, NOTE_MARK, PROMPT_MARK};
+use super::LaunchRequest;
+use crate::agent::backend::{AgentEnd, NOTE_MARK, PROMPT_MARK};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::tail::Tail;
 use crate::system::process::{MaskedStream, Secrets, Stream};
@@ -27,7 +27,7 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn create(request: &Request, secrets: &Secrets) -> Result<Self> {
+    pub fn create(request: &LaunchRequest, secrets: &Secrets) -> Result<Self> {
         let path = request.log.clone();
         let file = File::create(&path).or_else(|_| {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -65,19 +65,19 @@ impl Log {
         self.failure.is_some()
     }
 
-    pub fn finish(mut self, end: &End) -> Result<()> {
+    pub fn finish(mut self, end: &AgentEnd) -> Result<()> {
         for stream in [Stream::Stdout, Stream::Stderr] {
             let held = self.streams[stream as usize].finish();
             self.append_from(Some(stream), &held);
         }
         match end {
-            End::Replied => {}
-            End::Cancelled => self.note("stopped"),
-            End::Fatal(Diagnostic { message: why, .. })
-            | End::UsageLimit { message: why, .. }
-            | End::Failed(why)
-            | End::TimedOut(why)
-            | End::Outage(why) => self.note(why),
+            AgentEnd::Replied => {}
+            AgentEnd::Cancelled => self.note("stopped"),
+            AgentEnd::Fatal(Diagnostic { message: why, .. })
+            | AgentEnd::UsageLimit { message: why, .. }
+            | AgentEnd::Failed(why)
+            | AgentEnd::TimedOut(why)
+            | AgentEnd::Outage(why) => self.note(why),
         }
         if let Some(mut tail) = self.tail.take() {
             self.write(format!("{NOTE_MARK}{} bytes are left out here\n", tail.dropped()).as_bytes());

@@ -11,16 +11,16 @@ use std::path::PathBuf;
 use chrono::Local;
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::backend::{Circumstances, Standing, Stop, Transcript, Verdict};
+use crate::agent::backend::{ExitCause, LaunchFacts, LaunchResult, StreamState, Transcript};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Agent, Program};
-use crate::model::job::{Session, Usage};
+use crate::model::item::{Session, Usage};
 use crate::system::git;
 use crate::system::process::{self, Exit, Next, Secrets, Stream};
 use command::Prepared;
 use log::Log;
 
-pub use crate::agent::backend::End;
+pub use crate::agent::backend::AgentEnd;
 pub use command::{command_line, find_cli, preflight};
 pub use script::play_if_script;
 
@@ -28,7 +28,7 @@ const LONGEST_ACTION: usize = 200;
 const LONGEST_REASON: usize = 600;
 
 #[derive(Clone, Debug)]
-pub struct Request {
+pub struct LaunchRequest {
     pub agent: Agent,
     /// Outranks the agent's own.
     pub model: Option<String>,
@@ -48,7 +48,7 @@ pub struct Request {
     pub mcp: Option<serde_json::Value>,
 }
 
-impl Request {
+impl LaunchRequest {
     fn is_interactive(&self) -> bool {
         self.interactive && matches!(self.agent.program, Program::Cli { .. })
     }
@@ -75,8 +75,8 @@ impl Request {
 /// Every text in it has its secrets masked.
 #[derive(Clone, Debug)]
 pub struct Launched {
-    pub end: End,
-    /// Empty unless it ended [`End::Replied`].
+    pub end: AgentEnd,
+    /// Empty unless it ended [`AgentEnd::Replied`].
     pub reply: String,
     /// For this launch alone.
     pub usage: Usage,
@@ -85,7 +85,7 @@ pub struct Launched {
 }
 
 pub async fn run(
-    mut request: Request,
+    mut request: LaunchRequest,
     cancel: &CancellationToken,
     mut on_activity: impl FnMut(String) + Send,
 ) -> Launched {
@@ -93,20 +93,20 @@ pub async fn run(
     let mut on_activity = |action: String| on_activity(one_line(&secrets.mask(&action), LONGEST_ACTION));
     let logged = async {
         let mut log = Log::create(&request, &secrets)?;
-        let mut verdict = once(&request, &mut log, cancel, &mut on_activity).await?;
-        let has_failed = matches!(verdict.end, End::Failed(_) | End::Fatal(_));
-        if has_failed && !verdict.has_worked && request.resumed().is_some() {
+        let mut result = once(&request, &mut log, cancel, &mut on_activity).await?;
+        let has_failed = matches!(result.end, AgentEnd::Failed(_) | AgentEnd::Fatal(_));
+        if has_failed && !result.has_worked && request.resumed().is_some() {
             log.note("the conversation could not be resumed; starting a new one");
             request.session = None;
-            verdict = once(&request, &mut log, cancel, &mut on_activity).await?;
+            result = once(&request, &mut log, cancel, &mut on_activity).await?;
         }
-        log.finish(&verdict.end)?;
-        Ok(verdict)
+        log.finish(&result.end)?;
+        Ok(result)
     };
     match logged.await {
-        Ok(verdict) => masked(verdict, &secrets),
+        Ok(result) => masked(result, &secrets),
         Err(problem) => Launched {
-            end: End::Fatal(problem),
+            end: AgentEnd::Fatal(problem),
             reply: String::new(),
             usage: Usage::default(),
             session: None,
@@ -116,11 +116,11 @@ pub async fn run(
 }
 
 async fn once(
-    request: &Request,
+    request: &LaunchRequest,
     log: &mut Log,
     cancel: &CancellationToken,
     on_activity: &mut (impl FnMut(String) + Send),
-) -> Result<Verdict> {
+) -> Result<LaunchResult> {
     let agent = &request.agent;
     let (spec, files) = Prepared::new(request)?;
     let program = spec.argv.first().cloned().unwrap_or_default();
@@ -134,27 +134,27 @@ async fn once(
                 Stream::Stdout => transcript.read_stdout(bytes).into_iter().for_each(&mut *on_activity),
                 Stream::Stderr => transcript.read_stderr(bytes),
             }
-            match transcript.standing() {
+            match transcript.state() {
                 _ if log.has_failed() => Next::End,
-                Standing::Working => Next::Continue,
-                Standing::Finished => Next::Linger,
-                Standing::Hopeless => Next::End,
+                StreamState::Working => Next::Continue,
+                StreamState::Finished => Next::Linger,
+                StreamState::Hopeless => Next::End,
             }
         };
         process::run(spec, cancel, on_output).await
     };
     let stop = match exit.map_err(|error| command::not_started(request, &program, &error))? {
-        Exit::Code(code) => Stop::Code(code),
-        Exit::Signal(signal) => Stop::Signal(signal),
-        Exit::TimedOut => Stop::Overran(agent.timeout),
-        Exit::Idle => Stop::Silent(agent.idle_timeout),
-        Exit::Cancelled => Stop::Cancelled,
-        Exit::Ended => Stop::Dismissed,
+        Exit::Code(code) => ExitCause::Code(code),
+        Exit::Signal(signal) => ExitCause::Signal(signal),
+        Exit::TimedOut => ExitCause::Overran(agent.timeout),
+        Exit::Idle => ExitCause::Silent(agent.idle_timeout),
+        Exit::Cancelled => ExitCause::Cancelled,
+        Exit::Ended => ExitCause::Dismissed,
     };
     if let Some(counts) = files.usage() {
         transcript.read_usage_file(&counts);
     }
-    Ok(transcript.judge(&Circumstances {
+    Ok(transcript.judge(&LaunchFacts {
         stop,
         now: Local::now().fixed_offset(),
         resumed: request.resumed(),
@@ -165,22 +165,24 @@ async fn once(
 }
 
 /// Masks before it shortens, so that no part of a secret is left at the cut.
-fn masked(verdict: Verdict, secrets: &Secrets) -> Launched {
+fn masked(result: LaunchResult, secrets: &Secrets) -> Launched {
     let short = |text: &str, longest| one_line(&secrets.mask(text), longest);
     let reason = |text: String| short(&text, LONGEST_REASON);
-    let end = match verdict.end {
-        End::Failed(text) => End::Failed(reason(text)),
-        End::Outage(text) => End::Outage(reason(text)),
-        End::UsageLimit { until, message } => End::UsageLimit { until, message: reason(message) },
-        End::Fatal(problem) => End::Fatal(Diagnostic { message: reason(problem.message), ..problem }),
-        end @ (End::Replied | End::TimedOut(_) | End::Cancelled) => end,
+    let end = match result.end {
+        AgentEnd::Failed(text) => AgentEnd::Failed(reason(text)),
+        AgentEnd::Outage(text) => AgentEnd::Outage(reason(text)),
+        AgentEnd::UsageLimit { until, message } => AgentEnd::UsageLimit { until, message: reason(message) },
+        AgentEnd::Fatal(problem) => {
+            AgentEnd::Fatal(Diagnostic { message: reason(problem.message), ..problem })
+        }
+        end @ (AgentEnd::Replied | AgentEnd::TimedOut(_) | AgentEnd::Cancelled) => end,
     };
-    let denials = verdict.denials.iter().map(|action| short(action, LONGEST_ACTION)).collect();
+    let denials = result.denials.iter().map(|action| short(action, LONGEST_ACTION)).collect();
     Launched {
         end,
-        reply: secrets.mask(&verdict.reply),
-        usage: verdict.usage,
-        session: verdict.session,
+        reply: secrets.mask(&result.reply),
+        usage: result.usage,
+        session: result.session,
         denials,
     }
 }

@@ -11,8 +11,8 @@ impl Scratch {
         Self(tempfile::tempdir().unwrap())
     }
 
-    fn request(&self, program: Program) -> Request {
-        Request {
+    fn request(&self, program: Program) -> LaunchRequest {
+        LaunchRequest {
             agent: agent(program),
             model: None,
             prompt: "First line\nSecond line\n".into(),
@@ -27,12 +27,12 @@ impl Scratch {
         }
     }
 
-    fn command(&self, line: &str) -> Request {
+    fn command(&self, line: &str) -> LaunchRequest {
         self.request(Program::Command(shell(line)))
     }
 
     /// A shell line in the place of claude; `$*` holds its arguments.
-    fn claude(&self, line: &str) -> Request {
+    fn claude(&self, line: &str) -> LaunchRequest {
         self.request(Program::Cli { cli: Cli::Claude, path: Some(shell(line)) })
     }
 
@@ -45,7 +45,7 @@ fn shell(line: &str) -> Vec<String> {
     ["sh", "-c", line, "sh"].map(String::from).into()
 }
 
-async fn launch(request: Request) -> Launched {
+async fn launch(request: LaunchRequest) -> Launched {
     run(request, &CancellationToken::new(), drop).await
 }
 
@@ -64,7 +64,7 @@ async fn secrets_reach_no_log_reply_activity_or_error() {
     assert_eq!((launched.reply.as_str(), seen), ("a [masked] b\n", vec!["a [masked] b".to_owned()]));
     assert!(scratch.log().ends_with("a [masked] b\n"));
     let failed = launch(scratch.command("echo $SERVICE_TOKEN >&2; exit 3")).await;
-    assert_eq!(failed.end, End::Failed("command exited with status 3: [masked]".into()));
+    assert_eq!(failed.end, AgentEnd::Failed("command exited with status 3: [masked]".into()));
     assert!(!scratch.log().contains("s3cr3t"));
 }
 
@@ -83,8 +83,10 @@ async fn a_long_log_keeps_its_start_and_its_end() {
 #[tokio::test]
 async fn a_full_disk_is_fatal() {
     let scratch = Scratch::new();
-    let launched = launch(Request { log: "/dev/full".into(), ..scratch.command("true") }).await;
-    assert!(matches!(launched.end, End::Fatal(problem) if problem.to_string().contains("the disk is full")));
+    let launched = launch(LaunchRequest { log: "/dev/full".into(), ..scratch.command("true") }).await;
+    assert!(
+        matches!(launched.end, AgentEnd::Fatal(problem) if problem.to_string().contains("the disk is full"))
+    );
 }
 
 #[tokio::test]
@@ -93,7 +95,7 @@ async fn a_missing_program_is_found_before_and_at_the_launch() {
     let request = scratch.request(Program::Command(vec!["./agent".into()]));
     let problem = preflight(&request.agent, &request.cwd).unwrap_err();
     assert_eq!(problem.message, "the agent's program `./agent` was not found");
-    assert_eq!(launch(request.clone()).await.end, End::Fatal(problem));
+    assert_eq!(launch(request.clone()).await.end, AgentEnd::Fatal(problem));
     std::fs::write(request.cwd.join("agent"), "").unwrap();
     assert_eq!(preflight(&request.agent, &request.cwd).unwrap_err().help.unwrap(), "run `chmod +x ./agent`");
 }
@@ -112,7 +114,7 @@ async fn a_conversation_that_is_gone_is_started_afresh() {
     let line = r#"case "$*" in *--resume*) echo 'No conversation found' >&2; exit 1;; esac
         echo '{"type":"result","result":"Done.","session_id":"new"}'"#;
     let session = Some(Session { cli: "claude".into(), id: "old".into(), spent: Usage::default() });
-    let launched = launch(Request { session, ..scratch.claude(line) }).await;
+    let launched = launch(LaunchRequest { session, ..scratch.claude(line) }).await;
     assert_eq!((launched.reply.as_str(), launched.session.unwrap().id.as_str()), ("Done.", "new"));
     assert!(scratch.log().contains("could not be resumed"));
 }
@@ -120,7 +122,7 @@ async fn a_conversation_that_is_gone_is_started_afresh() {
 #[test]
 fn another_clis_conversation_is_not_resumed() {
     let session = Some(Session { cli: "codex".into(), id: "old".into(), spent: Usage::default() });
-    assert!(!command_line(&Request { session, ..Scratch::new().claude("") }).contains(&"old".into()));
+    assert!(!command_line(&LaunchRequest { session, ..Scratch::new().claude("") }).contains(&"old".into()));
 }
 
 #[tokio::test]
@@ -128,6 +130,6 @@ async fn the_mcp_file_lasts_only_for_the_launch() {
     let scratch = Scratch::new();
     let line = r#"grep -q '"search"' logs/1.mcp.json && echo '{"result":"Found."}'"#;
     let mcp = Some(serde_json::json!({"search": {"command": "server"}}));
-    assert_eq!(launch(Request { mcp, ..scratch.claude(line) }).await.reply, "Found.");
+    assert_eq!(launch(LaunchRequest { mcp, ..scratch.claude(line) }).await.reply, "Found.");
     assert!(!scratch.0.path().join("logs/1.mcp.json").exists());
 }

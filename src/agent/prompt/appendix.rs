@@ -4,10 +4,10 @@
 //! none of it counts as a reply, even when an agent repeats only a part.
 
 use super::guard::Mentions;
-use super::{Context, Rules};
+use super::{Context, ReplyRules};
 use crate::agent::outputs;
 
-pub fn append(text: &mut String, context: &Context, rules: &Rules, mentions: Mentions) {
+pub fn append(text: &mut String, context: &Context, rules: &ReplyRules, mentions: Mentions) {
     text.truncate(text.trim_end().len());
     if let Some(item) = context.item.as_ref().filter(|_| !mentions.item) {
         let whole = format!("{}: {}\n\n{}", item.id, item.title, item.body);
@@ -32,7 +32,7 @@ fn fenced(text: &str) -> String {
     outputs::fenced("", text)
 }
 
-fn reply_rules(context: &Context, rules: &Rules) -> String {
+fn reply_rules(context: &Context, rules: &ReplyRules) -> String {
     let has_item = context.item.is_some();
     let mut text = String::from(
         "A program reads your final message. Write each tag at the start of a line, outside code fences.",

@@ -28,7 +28,7 @@ pub struct Guarded {
     /// Has the same lines as the template.
     pub source: String,
     pub mentions: Mentions,
-    pub strangers: Vec<Stranger>,
+    pub strangers: Vec<UnknownName>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -39,7 +39,7 @@ pub struct Mentions {
 }
 
 /// A name in braces that is not ours.
-pub struct Stranger {
+pub struct UnknownName {
     pub name: String,
     pub line: usize,
 }
@@ -213,7 +213,7 @@ impl<'a> Guard<'a> {
         for word in words(text).filter(|word| !BLOCKS.contains(word) && !HELPERS.contains(word)) {
             let known = self.names.prints(word) || (!is_printed && self.names.tests(word));
             if !known && !matches!(word, "item" | "vars") && self.out.strangers.len() < MAX_STRANGERS {
-                self.out.strangers.push(Stranger { name: word.into(), line: self.line });
+                self.out.strangers.push(UnknownName { name: word.into(), line: self.line });
             }
         }
     }

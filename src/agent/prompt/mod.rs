@@ -50,7 +50,7 @@ pub struct Context {
     /// A name with no value is empty, not an error.
     pub lenient: bool,
     /// `None` for an agent-tracked loop, whose prompt has nothing appended.
-    pub rules: Option<Rules>,
+    pub rules: Option<ReplyRules>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,7 +62,7 @@ pub struct Item {
 
 /// What the reply rules have to cover.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Rules {
+pub struct ReplyRules {
     pub completion: Option<String>,
     pub gate: Option<String>,
     pub expect_fail: bool,

@@ -7,7 +7,7 @@ use handlebars::template::TemplateElement;
 use handlebars::{Handlebars, RenderContext, RenderError, RenderErrorReason, Renderable, handlebars_helper};
 
 use super::Context;
-use super::guard::{self, Mentions, Stranger};
+use super::guard::{self, Mentions, UnknownName};
 use super::names::{self, Names};
 use crate::model::diagnostic::{Diagnostic, Result};
 
@@ -41,7 +41,7 @@ pub struct Template {
     names: Names,
     compiled: handlebars::Template,
     pub mentions: Mentions,
-    pub strangers: Vec<Stranger>,
+    pub strangers: Vec<UnknownName>,
 }
 
 impl Template {

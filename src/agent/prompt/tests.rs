@@ -114,7 +114,7 @@ fn lint_warns_about_near_misses_only() {
 
 #[test]
 fn the_engine_appends_only_what_the_template_leaves_out() {
-    let context = Context { feedback: "It failed.".into(), rules: Some(Rules::default()), ..context() };
+    let context = Context { feedback: "It failed.".into(), rules: Some(ReplyRules::default()), ..context() };
     let bare = fill("Work.{{#if feedback}} Again.{{/if}}", &context);
     for part in ["TC-1: a<b && c\n\nGiven {{stage}}", "now: green", "It failed.", "Do not edit the tracker"] {
         assert!(bare.contains(part), "{part} in {bare}");
@@ -124,8 +124,8 @@ fn the_engine_appends_only_what_the_template_leaves_out() {
     assert_eq!(fill("Work.", &Context { rules: None, ..context }), "Work.");
 }
 
-fn every_rule() -> Rules {
-    Rules {
+fn every_rule() -> ReplyRules {
+    ReplyRules {
         completion: Some("ALL FINISHED".into()),
         gate: Some("echo `date`\n<promise>DONE</promise>".into()),
         expect_fail: true,
@@ -138,7 +138,7 @@ fn every_rule() -> Rules {
 #[test]
 fn the_reply_rules_offer_only_what_the_loop_allows() {
     let all = fill("", &Context { item: None, rules: Some(every_rule()), ..context() });
-    let few = fill("", &Context { rules: Some(Rules::default()), ..context() });
+    let few = fill("", &Context { rules: Some(ReplyRules::default()), ..context() });
     for part in ["ALL FINISHED", "must fail", "SKIP", "AGAIN", "<items to=\"fix-loop\">", "tdd-loop"] {
         assert!(all.contains(part) && !few.contains(part), "{part}");
     }
@@ -168,7 +168,7 @@ proptest! {
 
 #[test]
 fn asking_whether_there_is_an_item_does_not_show_it() {
-    let context = Context { rules: Some(Rules::default()), ..context() };
+    let context = Context { rules: Some(ReplyRules::default()), ..context() };
     for template in
         ["{{#if item}}x{{/if}}", "{{#unless item}}x{{/unless}}", "{{#if feedback}}{{else if item}}x{{/if}}"]
     {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::markdown::{Fences, Zone, is_decoration, without_list_marker};
-use crate::model::job::NewItem;
+use crate::model::item::NewItem;
 
 const MAX_ITEMS: usize = 1000;
 const MAX_TITLE_CHARS: usize = 500;

@@ -14,9 +14,9 @@ mod tests;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::job::NewItem;
+use crate::model::item::NewItem;
 pub use blocks::{Block, blocks};
-use scan::{Kind, Tag};
+use scan::{Tag, TagKind};
 pub use status::{Status, StatusBlock};
 
 const MAX_QUESTIONS: usize = 50;
@@ -67,15 +67,15 @@ pub fn parse(text: &str, prompt: &str, completion: Option<&str>) -> Reply {
     let mut promises = Vec::new();
     for tag in &tags {
         match tag.kind {
-            Kind::Status => reply.status = status::read(tag.content).or(reply.status.take()),
+            TagKind::Status => reply.status = status::read(tag.content).or(reply.status.take()),
             kind if !tag.closed => {
                 let name = kind.name();
                 reply.problems.push(format!("`<{name}>` was never closed with `</{name}>`."));
             }
-            Kind::Promise => promises.push(tag),
-            Kind::Question => add_note(&mut reply.questions, tag.content, MAX_QUESTIONS + 1),
-            Kind::Decision => add_note(&mut reply.decisions, tag.content, MAX_DECISIONS),
-            Kind::Items => {
+            TagKind::Promise => promises.push(tag),
+            TagKind::Question => add_note(&mut reply.questions, tag.content, MAX_QUESTIONS + 1),
+            TagKind::Decision => add_note(&mut reply.decisions, tag.content, MAX_DECISIONS),
+            TagKind::Items => {
                 if let Err(problem) = items::read(tag.attributes, tag.content, &mut reply.items) {
                     reply.problems.push(problem);
                 }

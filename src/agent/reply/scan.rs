@@ -9,7 +9,7 @@ use super::status;
 const MAX_MARK_BYTES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TagKind {
     Promise,
     Question,
     Decision,
@@ -17,7 +17,7 @@ pub enum Kind {
     Status,
 }
 
-impl Kind {
+impl TagKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Promise => "promise",
@@ -30,7 +30,7 @@ impl Kind {
 }
 
 pub struct Tag<'a> {
-    pub kind: Kind,
+    pub kind: TagKind,
     pub attributes: &'a str,
     pub content: &'a str,
     pub closed: bool,
@@ -55,7 +55,7 @@ pub struct Found<'a> {
 
 /// An opening or closing tag. Offsets are into the whole reply.
 struct Mark<'a> {
-    kind: Kind,
+    kind: TagKind,
     closes: bool,
     attributes: &'a str,
     span: Range<usize>,
@@ -117,7 +117,7 @@ impl<'a> Scanner<'a> {
         if zone == Zone::Text || self.text[end..].chars().all(|c| is_decoration(c) || c == '~') {
             let first = self.found.lines.len();
             let fields = content.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).count();
-            let (kind, lines) = (Kind::Status, first..=first + fields);
+            let (kind, lines) = (TagKind::Status, first..=first + fields);
             self.found.tags.push(Tag { kind, attributes: "", content, closed: true, lines, sentence: None });
         }
         end
@@ -142,10 +142,10 @@ impl<'a> Scanner<'a> {
             if let Some(quoted) = code.peek().filter(|span| span.start < at) {
                 // Backticks may wrap a promise, but then they hold nothing before it.
                 let in_promise = self.open.as_ref().is_some_and(|open| {
-                    open.mark.kind == Kind::Promise && open.mark.span.start > span.start + quoted.start
+                    open.mark.kind == TagKind::Promise && open.mark.span.start > span.start + quoted.start
                 });
                 let wraps = || line[quoted.start..at].chars().rev().all(is_decoration);
-                if mark.kind != Kind::Promise || !(if mark.closes { in_promise } else { wraps() }) {
+                if mark.kind != TagKind::Promise || !(if mark.closes { in_promise } else { wraps() }) {
                     continue;
                 }
             }
@@ -161,11 +161,11 @@ impl<'a> Scanner<'a> {
             }
             // An item's text may hold any other tag; elsewhere a tag that starts a line starts afresh.
             let is_content =
-                inside.is_some_and(|kind| !starts_line || (kind == Kind::Items && mark.kind != kind));
+                inside.is_some_and(|kind| !starts_line || (kind == TagKind::Items && mark.kind != kind));
             if !is_content {
                 self.abandon();
-                let firm =
-                    !prose || (mark.kind == Kind::Items && seen >= line_end && !mark.attributes.is_empty());
+                let firm = !prose
+                    || (mark.kind == TagKind::Items && seen >= line_end && !mark.attributes.is_empty());
                 self.open = Some(Open { mark, line: self.found.lines.len(), line_start: span.start, firm });
             }
         }
@@ -176,7 +176,7 @@ impl<'a> Scanner<'a> {
     fn close(&mut self, mark: &Mark, line_end: usize) {
         let Some(open) = self.open.take_if(|open| open.mark.kind == mark.kind) else { return };
         let mut sentence = None;
-        if mark.kind == Kind::Promise {
+        if mark.kind == TagKind::Promise {
             let before = &self.text[open.line_start..open.mark.span.start];
             if !open.firm && mark.span.end >= self.end && markdown::ends_a_sentence(before) {
                 sentence = Some(&self.text[open.line_start..mark.span.end]);
@@ -214,7 +214,7 @@ fn read_mark(line: &str, at: usize, line_start: usize) -> Option<Mark<'_>> {
     let inner = rest[..=length].strip_suffix('>')?.trim();
     let (closes, inner) = inner.strip_prefix('/').map_or((false, inner), |name| (true, name.trim_start()));
     let (name, attributes) = inner.split_once(char::is_whitespace).unwrap_or((inner, ""));
-    let kinds = [Kind::Promise, Kind::Question, Kind::Decision, Kind::Items];
+    let kinds = [TagKind::Promise, TagKind::Question, TagKind::Decision, TagKind::Items];
     let kind = kinds.into_iter().find(|kind| name.eq_ignore_ascii_case(kind.name()))?;
     let start = line_start + at;
     // `<items to="x"/>` holds nothing and needs no end.

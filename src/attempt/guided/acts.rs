@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::notebook::StepResult;
+use super::state::StepResult;
 use super::steps::Acted;
-use super::{Host, shelf};
+use super::{Host, guide_files};
+use crate::agent::mcp_client::Server;
 use crate::agent::prompt::{self, Context};
-use crate::agent::servers::Server;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{Kind, Level};
+use crate::model::event::{EventKind, Level};
 use crate::model::flow::{Act, Step};
 use crate::system::fs;
 use crate::system::process::{self, Exit, Spec};
@@ -39,7 +39,7 @@ impl Host<'_> {
         if let Ok(acted) = tokio::time::timeout(QUICK, &mut acting).await {
             return acted;
         }
-        emit(Kind::Notice { level: Level::Info, text });
+        emit(EventKind::Notice { level: Level::Info, text });
         acting.await
     }
 
@@ -74,7 +74,7 @@ impl Host<'_> {
     }
 
     async fn run(&self, line: &str, env: Vec<(String, String)>, timeout: Duration) -> Result<Acted> {
-        let workdir = self.shelf.workdir();
+        let workdir = self.guide_files.workdir();
         let spec = Spec { env, ..Spec::shell(line, &workdir, timeout) };
         let captured = process::capture(spec, &self.means.cancel, KEPT_BYTES).await;
         let captured = captured.map_err(|error| Diagnostic::io("run a step in", &workdir, &error))?;
@@ -88,7 +88,7 @@ impl Host<'_> {
 
     /// A file named `NAME.hbs` is a template for `NAME`. Gives the files that were written.
     fn copy(&self, folder: &str, context: &Context) -> Result<String> {
-        let (from, workdir) = (fs::confine(&self.project.dir, folder)?, self.shelf.workdir());
+        let (from, workdir) = (fs::confine(&self.project.dir, folder)?, self.guide_files.workdir());
         if !from.is_dir() {
             return Err(Diagnostic::error(format!("the flow has no folder {folder}")));
         }
@@ -119,10 +119,11 @@ impl Host<'_> {
         let Some(Value::Object(new)) = pruned(self.fill_value(&with.clone().into(), context)?) else {
             return Ok(());
         };
-        let mut fields =
-            shelf::output(self.project, name)?.and_then(|old| old.as_object().cloned()).unwrap_or_default();
+        let mut fields = guide_files::output(self.project, name)?
+            .and_then(|old| old.as_object().cloned())
+            .unwrap_or_default();
         fields.extend(new);
-        shelf::save_output(self.project, name, &fields.into())
+        guide_files::save_output(self.project, name, &fields.into())
     }
 }
 

@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Host;
-use super::notebook::StepResult;
+use super::state::StepResult;
 use super::steps::Acted;
+use crate::agent::mcp_client::{self, Server};
 use crate::agent::outputs::at_path;
 use crate::agent::prompt::Context;
-use crate::agent::servers::{self, Server};
 use crate::model::diagnostic::Result;
 use crate::model::event::Level;
 use crate::model::flow::Call;
@@ -29,9 +29,9 @@ impl Host<'_> {
         if entries(call, context).is_empty() {
             return None;
         }
-        let (level, why) = match servers::find(&self.project.root, &call.server) {
+        let (level, why) = match mcp_client::find(&self.project.root, &call.server) {
             Ok(Some(server)) => return Some(server),
-            Ok(None) => (Level::Info, servers::not_set_up(&call.server)),
+            Ok(None) => (Level::Info, mcp_client::not_set_up(&call.server)),
             Err(problem) => {
                 (Level::Warning, format!("the MCP server {} cannot be used: {problem}", call.server))
             }

@@ -1,12 +1,12 @@
 //! Before each launch: takes in answers, runs steps, and finds out whether a launch is needed at all.
 
 use super::steps::{Halt, List};
-use super::{Host, notebook::Notebook, record::Reason, shelf};
+use super::{Host, guide_files, record::Reason, state::GuideState};
 use crate::agent::conversation::Role;
 use crate::agent::outputs;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::question::{self, Kind};
-use crate::model::work::{Conclusion, Outcome, Progress, SignOff, Verdict};
+use crate::model::job::{Conclusion, Outcome, Progress, SignOff, Verdict};
+use crate::model::question::{self, QuestionKind};
 use crate::tasks::tracker::Note;
 
 impl Host<'_> {
@@ -25,8 +25,8 @@ impl Host<'_> {
 
     async fn prepare(&mut self, outcome: &mut Outcome, heard: &mut Vec<String>) -> Result<Conclusion> {
         let is_signed_off = outcome.progress.sign_off == SignOff::Given;
-        if self.notebook.finished && !is_signed_off {
-            self.notebook = Notebook::default();
+        if self.state.finished && !is_signed_off {
+            self.state = GuideState::default();
         }
         self.mend_record()?;
         if let Some(question) = self.take_notes(heard, is_signed_off)? {
@@ -36,7 +36,7 @@ impl Host<'_> {
             return self.finish(&mut outcome.progress).await;
         }
         self.meet_requirements()?;
-        let workdir = self.shelf.workdir();
+        let workdir = self.guide_files.workdir();
         std::fs::create_dir_all(&workdir).map_err(|error| Diagnostic::io("create", &workdir, &error))?;
         if let Some(halt) = self.run_steps(List::Before, &outcome.progress).await? {
             return self.halted(halt, &mut outcome.progress);
@@ -62,10 +62,12 @@ impl Host<'_> {
         let mut again = None;
         for note in &self.entry.item().notes {
             match note {
-                Note::Question { text, answer: Some(answer) } if Kind::of(text) == Kind::Consent => {
+                Note::Question { text, answer: Some(answer) }
+                    if QuestionKind::of(text) == QuestionKind::Consent =>
+                {
                     match question::consents(answer) {
                         Some(given) => {
-                            self.notebook.consents.extend(self.notebook.asking.take().map(|key| (key, given)))
+                            self.state.consents.extend(self.state.asking.take().map(|key| (key, given)))
                         }
                         None => {
                             again =
@@ -101,37 +103,37 @@ impl Host<'_> {
 
     /// The work has passed, and has been approved where that is asked.
     async fn finish(&mut self, progress: &mut Progress) -> Result<Conclusion> {
-        let known = shelf::outputs(self.project)?;
+        let known = guide_files::outputs(self.project)?;
         // The person may have edited a file while the approval waited.
         let present = self.guide.outputs.iter().filter_map(|spec| Some((spec, known.get(&spec.name)?)));
         let faults: Vec<String> =
             present.clone().flat_map(|(spec, value)| outputs::faults(spec, value, &known)).collect();
-        if !faults.is_empty() && self.shelf.spec.approval {
+        if !faults.is_empty() && self.guide_files.spec.approval {
             progress.sign_off = SignOff::Asked;
             let text = format!(
                 "Correct or delete these in {} first:\n- {}",
                 self.outputs_folder(),
                 faults.join("\n- ")
             );
-            return Ok(Conclusion::Question(Kind::Approval.ask(&text)));
+            return Ok(Conclusion::Question(QuestionKind::Approval.ask(&text)));
         }
         for (spec, value) in present.filter(|(_, value)| value.is_object()) {
             if let Some(field) = spec.confirmed.as_ref().filter(|field| value[field] != true) {
                 let mut value = value.clone();
                 value[field] = true.into();
                 spec.confirmed_at.iter().for_each(|field| value[field] = super::now().into());
-                shelf::save_output(self.project, &spec.name, &value)?;
+                guide_files::save_output(self.project, &spec.name, &value)?;
             }
         }
         if let Some(halt) = self.run_steps(List::After, progress).await? {
             return self.halted(halt, progress);
         }
         if self.guide.keeps_transcript()
-            && self.shelf.turns()?.last().is_none_or(|turn| turn.role != Role::End)
+            && self.guide_files.turns()?.last().is_none_or(|turn| turn.role != Role::End)
         {
             self.add_turn(Role::End, "")?;
         }
-        (self.notebook.finished, self.notebook.tests) = (true, None);
+        (self.state.finished, self.state.tests) = (true, None);
         progress.verdict = Some(Verdict::Done { items: progress.items.clone() });
         Ok(Conclusion::Continued)
     }

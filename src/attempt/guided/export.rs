@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Shelf, import, shelf, talk};
+use super::{GuideFiles, guide_files, import, talk};
 use crate::agent::conversation::{Role, Turn};
 use crate::agent::outputs::{self, Values};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -65,12 +65,13 @@ fn free(folder: &Path, name: &str) -> Result<PathBuf> {
 
 /// A flow that took over these outputs may have gone on to fill one of them as its record.
 fn with_later_records(project: &Project) -> Result<Values> {
-    let mut known = shelf::outputs(project)?;
+    let mut known = guide_files::outputs(project)?;
     let is_heir =
         |other: &Project| import::origin(other).is_ok_and(|name| name.as_ref() == Some(&project.flow.name));
     for heir in import::other_flows(project).filter(is_heir) {
         for name in heir.flow.loops.iter().filter_map(|spec| spec.guide.as_ref()?.record.as_ref()) {
-            known.extend(shelf::output(&heir, name).ok().flatten().map(|record| (name.clone(), record)));
+            known
+                .extend(guide_files::output(&heir, name).ok().flatten().map(|record| (name.clone(), record)));
         }
     }
     Ok(known)
@@ -101,7 +102,8 @@ impl<'a> Page<'a> {
         let names = spec.guide.iter().flat_map(|guide| guide.written());
         let outputs = names.filter_map(|name| Some((name, known.get(name)?))).collect();
         let with_turns = |entry: Entry<'a>| {
-            let mut turns = Shelf::of(project, &entry.key()).map_or(Ok(Vec::new()), |shelf| shelf.turns())?;
+            let mut turns = GuideFiles::of(project, &entry.key())
+                .map_or(Ok(Vec::new()), |guide_files| guide_files.turns())?;
             turns.retain(|turn| matches!(turn.role, Role::Agent | Role::Closing | Role::Person));
             Ok((entry, turns))
         };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Host, Shelf};
+use super::{GuideFiles, Host};
 use crate::agent::outputs::fenced;
 use crate::agent::reply;
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -31,9 +31,9 @@ fn engines_own(project: &Project) -> Vec<PathBuf> {
 }
 
 /// Sorted, and without links, caches, what git ignores, the gate's report or the engine's files.
-fn list(project: &Project, shelf: &Shelf) -> Vec<String> {
-    let (root, mut hidden) = (shelf.workdir(), engines_own(project));
-    hidden.extend(shelf.spec.gate.iter().filter_map(|gate| Some(root.join(gate.report.as_ref()?))));
+fn list(project: &Project, guide_files: &GuideFiles) -> Vec<String> {
+    let (root, mut hidden) = (guide_files.workdir(), engines_own(project));
+    hidden.extend(guide_files.spec.gate.iter().filter_map(|gate| Some(root.join(gate.report.as_ref()?))));
     let is_wanted = move |entry: &ignore::DirEntry| {
         let path = entry.path();
         !in_place::is_nobodys_work(path, path.is_dir()) && !hidden.iter().any(|own| own == path)
@@ -55,9 +55,9 @@ fn file_digest(path: &Path) -> Option<u64> {
     Some(digest(&std::fs::read(path).ok()?))
 }
 
-pub fn digests(project: &Project, shelf: &Shelf) -> BTreeMap<String, u64> {
-    let of = |path: String| Some((file_digest(&shelf.workdir().join(&path))?, path));
-    list(project, shelf).into_iter().filter_map(of).map(|(digest, path)| (path, digest)).collect()
+pub fn digests(project: &Project, guide_files: &GuideFiles) -> BTreeMap<String, u64> {
+    let of = |path: String| Some((file_digest(&guide_files.workdir().join(&path))?, path));
+    list(project, guide_files).into_iter().filter_map(of).map(|(digest, path)| (path, digest)).collect()
 }
 
 pub fn changed(before: &BTreeMap<String, u64>, after: &BTreeMap<String, u64>) -> Vec<String> {
@@ -66,24 +66,27 @@ pub fn changed(before: &BTreeMap<String, u64>, after: &BTreeMap<String, u64>) ->
 }
 
 /// A plain path counts even where it is ignored, so that a step can watch what it installs.
-pub fn digest_of(project: &Project, shelf: &Shelf, globs: &[String]) -> u64 {
+pub fn digest_of(project: &Project, guide_files: &GuideFiles, globs: &[String]) -> u64 {
     let (patterns, mut paths): (Vec<String>, Vec<String>) =
         globs.iter().cloned().partition(|glob| glob.contains(['*', '?', '[', '{']));
     let patterns: Vec<_> =
         patterns.iter().filter_map(|glob| Some(globset::Glob::new(glob).ok()?.compile_matcher())).collect();
     if !patterns.is_empty() {
         paths.extend(
-            list(project, shelf).into_iter().filter(|path| patterns.iter().any(|glob| glob.is_match(path))),
+            list(project, guide_files)
+                .into_iter()
+                .filter(|path| patterns.iter().any(|glob| glob.is_match(path))),
         );
     }
-    let lines = paths.iter().map(|path| format!("{path} {:?}\n", file_digest(&shelf.workdir().join(path))));
+    let lines =
+        paths.iter().map(|path| format!("{path} {:?}\n", file_digest(&guide_files.workdir().join(path))));
     digest(lines.collect::<String>().as_bytes())
 }
 
 /// `files` in a template. Those that `feedback` names come first, and documents last. A file is
 /// shown whole or not at all, since a block that is based on a part would cut the file short.
-pub fn for_templates(project: &Project, shelf: &Shelf, feedback: &str) -> Value {
-    let mut paths = list(project, shelf);
+pub fn for_templates(project: &Project, guide_files: &GuideFiles, feedback: &str) -> Value {
+    let mut paths = list(project, guide_files);
     let mut tree = paths[..paths.len().min(TREE_LINES)].join("\n");
     if let more @ 1.. = paths.len().saturating_sub(TREE_LINES) {
         tree += &format!("\n(and {more} more)");
@@ -98,7 +101,7 @@ pub fn for_templates(project: &Project, shelf: &Shelf, feedback: &str) -> Value 
     let (mut contents, mut all, mut left_out, mut read) = (String::new(), Vec::new(), Vec::new(), 0);
     for path in paths {
         let file = (read < 8 * MAX_FILE_BYTES as usize)
-            .then(|| fs::read_text(&shelf.workdir().join(&path), MAX_FILE_BYTES));
+            .then(|| fs::read_text(&guide_files.workdir().join(&path), MAX_FILE_BYTES));
         let Some(Ok(Some(file))) = file else { continue };
         let text = process::mask(&file.text);
         let block = fenced(&format!("file={path}"), &text);
@@ -139,7 +142,7 @@ impl Host<'_> {
     }
 
     fn place(&self, name: &str) -> Result<PathBuf> {
-        let path = fs::confine(&self.shelf.workdir(), name)?;
+        let path = fs::confine(&self.guide_files.workdir(), name)?;
         let real = |path: &Path| {
             let (known, real) = path.ancestors().find_map(|part| Some((part, part.canonicalize().ok()?)))?;
             Some(real.join(path.strip_prefix(known).ok()?).to_string_lossy().to_lowercase())

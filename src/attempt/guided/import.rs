@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Host, shelf};
+use super::{Host, guide_files};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::Level;
 use crate::model::flow::{Loop, OUTPUTS, STEP_RESULTS};
@@ -40,19 +40,20 @@ fn has_finished(project: &Project, names: &[&String]) -> bool {
     let Ok(board) = store::read(project) else { return false };
     names.iter().all(|name| {
         let is_complete = maker(project, name).is_some_and(|(index, _)| board.loops()[index].complete);
-        is_complete && shelf::output_file(project, name).is_some()
+        is_complete && guide_files::output_file(project, name).is_some()
     })
 }
 
 impl Host<'_> {
     /// Copies all that is missing here from the flow that made the required outputs last.
     pub(super) fn meet_requirements(&mut self) -> Result<()> {
-        let known = shelf::outputs(self.project)?;
+        let known = guide_files::outputs(self.project)?;
         let missing: Vec<&String> =
             self.guide.requires.iter().filter(|name| !known.contains_key(*name)).collect();
         let Some(first) = missing.first() else { return Ok(()) };
         let others: Vec<Project> = other_flows(self.project).collect();
-        let made_at = |other: &&Project| shelf::output_file(other, first)?.metadata().ok()?.modified().ok();
+        let made_at =
+            |other: &&Project| guide_files::output_file(other, first)?.metadata().ok()?.modified().ok();
         let Some(source) = others.iter().filter(|other| has_finished(other, &missing)).max_by_key(made_at)
         else {
             // The error invites the person to write files there.
@@ -61,10 +62,10 @@ impl Host<'_> {
         };
         record::save(&origin_file(self.project), &Origin { flow: source.flow.name.clone() })?;
         let mut copies: Vec<_> =
-            shelf::outputs(source)?.into_iter().filter(|(name, _)| !known.contains_key(name)).collect();
+            guide_files::outputs(source)?.into_iter().filter(|(name, _)| !known.contains_key(name)).collect();
         // The required ones go last, so that a copy that is cut off is taken up again.
         copies.sort_by_key(|(name, _)| missing.contains(&name));
-        copies.iter().try_for_each(|(name, value)| shelf::save_output(self.project, name, value))?;
+        copies.iter().try_for_each(|(name, value)| guide_files::save_output(self.project, name, value))?;
         self.tell(
             Level::Info,
             format!("copied the outputs of the flow {} to {}", source.flow.name, self.outputs_folder()),
@@ -85,7 +86,7 @@ impl Host<'_> {
         ways.dedup();
         let finish = if ways.is_empty() { String::new() } else { format!("{}, or ", ways.join(" and ")) };
         let names: Vec<String> = missing.iter().map(|name| format!("`{name}`")).collect();
-        Diagnostic::error(format!("{} needs {}", self.shelf.spec.key, names.join(" and ")))
+        Diagnostic::error(format!("{} needs {}", self.guide_files.spec.key, names.join(" and ")))
             .help(format!("{finish}write {} yourself", files.join(" and ")))
     }
 }

@@ -9,12 +9,12 @@ mod calls;
 mod errand;
 pub mod export;
 mod files;
+mod guide_files;
 mod import;
 mod names;
-mod notebook;
 mod prompting;
 mod record;
-mod shelf;
+mod state;
 mod steps;
 mod talk;
 mod trial;
@@ -25,14 +25,14 @@ use std::sync::Arc;
 use chrono::{SecondsFormat, Utc};
 use tokio_util::sync::CancellationToken;
 
+pub use self::guide_files::GuideFiles;
 pub use self::names::NAMES;
-use self::notebook::Notebook;
 pub use self::prompting::brief;
 pub use self::record::close_at_end;
-pub use self::shelf::Shelf;
-use crate::agent::servers::Sessions;
+use self::state::GuideState;
+use crate::agent::mcp_client::Sessions;
 use crate::model::diagnostic::Result;
-use crate::model::event::{Kind, Level};
+use crate::model::event::{EventKind, Level};
 use crate::model::flow::Guide;
 use crate::tasks::board::Entry;
 use crate::tasks::project::Project;
@@ -41,7 +41,7 @@ use crate::tasks::project::Project;
 pub struct Means {
     /// The `RALPH_*` variables.
     pub env: Vec<(String, String)>,
-    pub emit: Arc<dyn Fn(Kind) + Send + Sync>,
+    pub emit: Arc<dyn Fn(EventKind) + Send + Sync>,
     pub cancel: CancellationToken,
     /// Somebody could be asked for consent.
     pub attended: bool,
@@ -52,8 +52,8 @@ pub struct Host<'a> {
     project: &'a Project,
     entry: Entry<'a>,
     guide: &'a Guide,
-    shelf: Shelf<'a>,
-    notebook: Notebook,
+    guide_files: GuideFiles<'a>,
+    state: GuideState,
     means: Means,
     sessions: Sessions,
     /// Of the last trial, until they are recorded.
@@ -65,21 +65,21 @@ pub struct Host<'a> {
 impl<'a> Host<'a> {
     /// `None` for a loop with no guide.
     pub fn new(project: &'a Project, entry: Entry<'a>, means: Means) -> Result<Option<Self>> {
-        let Some(shelf) = Shelf::of(project, &entry.key()) else { return Ok(None) };
-        let (guide, notebook) = (shelf.guide, shelf.notebook()?);
+        let Some(guide_files) = GuideFiles::of(project, &entry.key()) else { return Ok(None) };
+        let (guide, state) = (guide_files.guide, guide_files.state()?);
         let (sessions, results, notices) = Default::default();
-        Ok(Some(Self { project, entry, guide, shelf, notebook, means, sessions, results, notices }))
+        Ok(Some(Self { project, entry, guide, guide_files, state, means, sessions, results, notices }))
     }
 
     fn tell(&mut self, level: Level, text: String) {
         if !self.notices.contains(&text) {
-            (self.means.emit)(Kind::Notice { level, text: text.clone() });
+            (self.means.emit)(EventKind::Notice { level, text: text.clone() });
             self.notices.push(text);
         }
     }
 
     fn save(&self) -> Result<()> {
-        self.shelf.save_notebook(&self.notebook)
+        self.guide_files.save_state(&self.state)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::notebook::{Notebook, StepResult};
-use super::{Host, Shelf, files, import, record, shelf};
+use super::state::{GuideState, StepResult};
+use super::{GuideFiles, Host, files, guide_files, import, record};
 use crate::agent::outputs::Values;
 use crate::agent::prompt::{self, Context};
 use crate::model::diagnostic::Result;
@@ -14,28 +14,29 @@ pub const NAMES: [&str; 7] = ["outputs", "steps", "record", "files", "origin", "
 /// `files` takes a walk, so it is worked out only for a text that `mentions` it.
 pub fn values(
     project: &Project,
-    shelf: &Shelf,
-    notebook: &Notebook,
+    guide_files: &GuideFiles,
+    state: &GuideState,
     failures: u32,
     mentions: &str,
     feedback: &str,
 ) -> Result<Values> {
-    let result = |name: &String| notebook.steps.get(name).unwrap_or(&StepResult::default()).for_templates();
-    let steps: Values = shelf.guide.steps().map(|step| (step.name.clone(), result(&step.name))).collect();
-    let left = shelf.spec.attempts.value.saturating_sub(failures);
+    let result = |name: &String| state.steps.get(name).unwrap_or(&StepResult::default()).for_templates();
+    let steps: Values =
+        guide_files.guide.steps().map(|step| (step.name.clone(), result(&step.name))).collect();
+    let left = guide_files.spec.attempts.value.saturating_sub(failures);
     let values = [
-        shelf::outputs(project)?.into(),
+        guide_files::outputs(project)?.into(),
         steps.into(),
-        shelf
+        guide_files
             .guide
             .record
             .as_ref()
             .map(|name| record::for_templates(project, name, left))
             .transpose()?
             .into(),
-        mentions.contains("files.").then(|| files::for_templates(project, shelf, feedback)).into(),
+        mentions.contains("files.").then(|| files::for_templates(project, guide_files, feedback)).into(),
         import::origin(project)?.into(),
-        shelf::shown(project, &shelf.workdir()).into(),
+        guide_files::shown(project, &guide_files.workdir()).into(),
         super::now().into(),
     ];
     Ok(NAMES.map(String::from).into_iter().zip::<[Value; 7]>(values).collect())
@@ -46,7 +47,7 @@ impl Host<'_> {
     pub(super) fn context(&self, failures: u32, mentions: &Value) -> Result<Context> {
         let entry = self.entry;
         let mut extra =
-            values(self.project, &self.shelf, &self.notebook, failures, &mentions.to_string(), "")?;
+            values(self.project, &self.guide_files, &self.state, failures, &mentions.to_string(), "")?;
         extra.insert("it".into(), Value::Null);
         Ok(Context {
             app_name: self.project.flow.name.clone(),

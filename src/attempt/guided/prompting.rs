@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::names::values;
-use super::notebook::Notebook;
-use super::{Shelf, shelf};
+use super::state::GuideState;
+use super::{GuideFiles, guide_files};
 use crate::agent::conversation::{self, Move, Role, Turn};
 use crate::agent::outputs::{self, Values, fenced};
 use crate::agent::prompt::{self, Context};
@@ -35,17 +35,17 @@ const BLOCKS: &str = "To create or replace a file, give its whole text in a fenc
 /// The prompt of a guided loop's next launch.
 pub fn brief(
     project: &Project,
-    shelf: &Shelf,
+    guide_files: &GuideFiles,
     path: &Path,
     template: &str,
     mut context: Context,
 ) -> Result<String> {
-    let (guide, turns) = (shelf.guide, shelf.turns()?);
-    let known = shelf::outputs(project)?;
+    let (guide, turns) = (guide_files.guide, guide_files.turns()?);
+    let known = guide_files::outputs(project)?;
     let wanting = outputs::wanting(&guide.outputs, &known);
     let next = conversation::next(&turns, guide.conversation, wanting.is_empty());
-    let notebook = if next == Move::SpeakBriefly { Notebook::default() } else { shelf.notebook()? };
-    context.extra = values(project, shelf, &notebook, context.attempt - 1, template, &context.feedback)?;
+    let state = if next == Move::SpeakBriefly { GuideState::default() } else { guide_files.state()? };
+    context.extra = values(project, guide_files, &state, context.attempt - 1, template, &context.feedback)?;
 
     let mut sections = vec![("What is settled", settled(guide, &known))];
     if next == Move::Extract {
@@ -65,7 +65,7 @@ pub fn brief(
     sections.push(("The conversation so far", so_far(&turns, next, guide.conversation)));
     if guide.conversation {
         sections.extend([
-            ("Stay in this part", bounds(project, shelf, context.item.as_ref())),
+            ("Stay in this part", bounds(project, guide_files, context.item.as_ref())),
             ("How to reply", TALK.into()),
         ]);
         context.rules = None;
@@ -171,9 +171,9 @@ fn so_far(turns: &[Turn], next: Move, talks: bool) -> String {
     format!("{}\n\n{note}", transcript(told)).trim().into()
 }
 
-fn bounds(project: &Project, shelf: &Shelf, item: Option<&prompt::Item>) -> String {
-    let later = project.flow.loops.iter().skip_while(|spec| spec.key != shelf.spec.key).nth(1);
-    let mut text = format!("This part is {}.", shelf.spec.name);
+fn bounds(project: &Project, guide_files: &GuideFiles, item: Option<&prompt::Item>) -> String {
+    let later = project.flow.loops.iter().skip_while(|spec| spec.key != guide_files.spec.key).nth(1);
+    let mut text = format!("This part is {}.", guide_files.spec.name);
     text.extend(
         later.map(|next| {
             format!(" Do not begin {}, or anything after it: the engine starts that.", next.name)

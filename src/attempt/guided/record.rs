@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Host, shelf};
+use super::{Host, guide_files};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{Level, RunEnding};
 use crate::model::flow::Loop;
+use crate::model::job::Progress;
 use crate::model::text;
-use crate::model::work::Progress;
 use crate::system::{fs, process};
 use crate::tasks::project::Project;
 use crate::verify::{gate, junit};
@@ -74,7 +74,7 @@ pub struct TestResults {
 }
 
 impl TestResults {
-    pub fn of(ran: &gate::Ran, report: Option<PathBuf>) -> Self {
+    pub fn of(ran: &gate::GateResult, report: Option<PathBuf>) -> Self {
         let file = report.and_then(|path| fs::read_text(&path, junit::MAX_BYTES).ok()?);
         let failures = file.map(|file| junit::parse(&file.into_plain()).failures).unwrap_or_default();
         let failure = |junit::Failure { name, message, expected, actual, file, line }| {
@@ -86,7 +86,7 @@ impl TestResults {
             fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
             fields
         };
-        let junit::Counts { tests: total, failed, skipped } = ran.counts.unwrap_or_default();
+        let junit::TestCounts { tests: total, failed, skipped } = ran.counts.unwrap_or_default();
         let (passed, failures) =
             (total.saturating_sub(failed + skipped), failures.into_iter().map(failure).collect());
         Self { passed, failed, skipped, total, duration_ms: ran.millis, failures, timed_out: ran.timed_out }
@@ -103,12 +103,14 @@ fn refuse_newer(project: &Project, name: &str, record: &Value) -> Result<()> {
     };
     let problem =
         Diagnostic::error(format!("this record has version {version}, and this ralph reads up to {VERSION}"));
-    Err(problem.at_line(&shelf::output_file(project, name).unwrap_or_default(), 1).help("upgrade ralph"))
+    Err(problem
+        .at_line(&guide_files::output_file(project, name).unwrap_or_default(), 1)
+        .help("upgrade ralph"))
 }
 
 impl Record {
     fn load(project: &Project, name: &str) -> Result<Self> {
-        let value = shelf::output(project, name)?.unwrap_or_else(|| json!({}));
+        let value = guide_files::output(project, name)?.unwrap_or_else(|| json!({}));
         refuse_newer(project, name, &value)?;
         let record: Self = serde_json::from_value(value)
             .map_err(|error| Diagnostic::error(format!("the record {name} cannot be read: {error}")))?;
@@ -119,7 +121,7 @@ impl Record {
         self.version = VERSION;
         self.total_duration_ms =
             self.iterations.iter().fold(0, |sum, each| sum.saturating_add(each.duration_ms));
-        shelf::save_output(project, name, &json!(self))
+        guide_files::save_output(project, name, &json!(self))
     }
 
     /// How often in a row the same tests have failed again. Without a report there is no telling.
@@ -192,18 +194,18 @@ impl Host<'_> {
         let Some(name) = &self.guide.record else { return Ok(None) };
         let mut record = Record::load(self.project, name)?;
         let result = change(&mut record);
-        record.repo_path = shelf::shown(self.project, &self.shelf.workdir());
+        record.repo_path = guide_files::shown(self.project, &self.guide_files.workdir());
         record.save(self.project, name).map(|()| Some(result))
     }
 
     /// A record is history, so a damaged one is set aside and begun again.
     pub(super) fn mend_record(&mut self) -> Result<()> {
         let Some(name) = &self.guide.record else { return Ok(()) };
-        if let Ok(Some(record)) = shelf::output(self.project, name) {
+        if let Ok(Some(record)) = guide_files::output(self.project, name) {
             refuse_newer(self.project, name, &record)?;
         }
         let (Err(problem), Some(path)) =
-            (Record::load(self.project, name), shelf::output_file(self.project, name))
+            (Record::load(self.project, name), guide_files::output_file(self.project, name))
         else {
             return Ok(());
         };
@@ -211,7 +213,7 @@ impl Host<'_> {
             Level::Warning,
             format!("{}; it moves to the stale folder, and starts afresh", problem.message),
         );
-        shelf::set_aside(&path)
+        guide_files::set_aside(&path)
     }
 
     pub(super) fn open_record(&self) -> Result<()> {

@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 
-use super::notebook::StepResult;
+use super::state::StepResult;
 use super::{Host, files};
 use crate::agent::prompt::Context;
 use crate::model::diagnostic::Result;
 use crate::model::event::Level;
 use crate::model::flow::{Act, Step};
-use crate::model::question::Kind;
+use crate::model::job::Progress;
+use crate::model::question::QuestionKind;
 use crate::model::text;
-use crate::model::work::Progress;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum List {
@@ -39,12 +39,11 @@ impl Host<'_> {
             List::After => ("after", &self.guide.after),
         };
         let is_once = matches!(list, List::Before | List::After);
-        let start =
-            if is_once { self.notebook.passed.get(key).copied() } else { self.notebook.passed.remove(key) };
+        let start = if is_once { self.state.passed.get(key).copied() } else { self.state.passed.remove(key) };
         for (index, step) in steps.iter().enumerate().skip(start.unwrap_or(0)) {
             let halt = self.run_step(step, progress).await?;
             if is_once || matches!(halt, Some(Halt::Ask(_))) {
-                self.notebook.passed.insert(key.into(), index + usize::from(halt.is_none()));
+                self.state.passed.insert(key.into(), index + usize::from(halt.is_none()));
             }
             self.save()?;
             if halt.is_some() {
@@ -68,11 +67,11 @@ impl Host<'_> {
             .transpose()?
             .is_some_and(|text| text.is_empty())
         {
-            self.notebook.steps.remove(&step.name);
+            self.state.steps.remove(&step.name);
             return Ok(None);
         }
-        let files_now = |host: &Self| files::digest_of(host.project, &host.shelf, &step.when_changed);
-        if !step.when_changed.is_empty() && self.notebook.digests.get(&step.name) == Some(&files_now(self)) {
+        let files_now = |host: &Self| files::digest_of(host.project, &host.guide_files, &step.when_changed);
+        if !step.when_changed.is_empty() && self.state.digests.get(&step.name) == Some(&files_now(self)) {
             return Ok(None);
         }
         // Nobody is asked to allow a call that cannot be made.
@@ -94,19 +93,19 @@ impl Host<'_> {
             () = cancel.cancelled() => return Ok(Some(Halt::Cancelled)),
             acted = self.act(step, server.as_ref(), context) => acted?,
         };
-        self.notebook.digests.remove(&step.name);
+        self.state.digests.remove(&step.name);
         let (how, detail) = match acted {
             Ok(result) => {
-                self.notebook.steps.insert(step.name.clone(), result);
+                self.state.steps.insert(step.name.clone(), result);
                 let digest = (!step.when_changed.is_empty()).then(|| files_now(self));
-                self.notebook.digests.extend(digest.map(|digest| (step.name.clone(), digest)));
+                self.state.digests.extend(digest.map(|digest| (step.name.clone(), digest)));
                 return Ok(None);
             }
             Err(failure) => failure,
         };
         // A command's output is a result either way; a server's error must not pass for one.
         let text = if server.is_some() { String::new() } else { detail.clone() };
-        self.notebook.steps.insert(step.name.clone(), StepResult { text, ..StepResult::default() });
+        self.state.steps.insert(step.name.clone(), StepResult { text, ..StepResult::default() });
         let reason = format!("the step {} {how}", step.name);
         if !step.optional {
             return Ok(Some(Halt::Failed { reason, detail }));
@@ -122,13 +121,13 @@ impl Host<'_> {
     /// `Err` is the question to ask. Steps with the same question share its answer.
     fn consent(&mut self, step: &Step, context: &Context) -> Result<Result<bool, String>> {
         let Some(key) = &step.consent else { return Ok(Ok(true)) };
-        if let Some(&given) = self.notebook.consents.get(key) {
+        if let Some(&given) = self.state.consents.get(key) {
             return Ok(Ok(given));
         }
         let question = self.fill(key, context)?;
         if self.means.attended {
-            self.notebook.asking = Some(key.clone());
-            return Ok(Err(Kind::Consent.ask(&question)));
+            self.state.asking = Some(key.clone());
+            return Ok(Err(QuestionKind::Consent.ask(&question)));
         }
         self.tell(Level::Info, format!("nobody is here to ask, so the answer is no: {}", question.trim()));
         Ok(Ok(false))

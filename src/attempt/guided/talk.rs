@@ -1,23 +1,23 @@
 //! The turns of a loop that keeps a transcript: what is heard, what is taken from it, and what is asked.
 
-use super::{Host, shelf};
+use super::{Host, guide_files};
 use crate::agent::conversation::{self, Move, Role, Turn};
 use crate::agent::outputs::{self, Values};
 use crate::agent::reply;
 use crate::model::diagnostic::Result;
 use crate::model::event::Level;
 use crate::model::flow::{OUTPUTS, Output};
-use crate::model::question::{Choice, Kind};
-use crate::model::work::{Conclusion, Outcome};
+use crate::model::job::{Conclusion, Outcome};
+use crate::model::question::{Choice, QuestionKind};
 
 impl Host<'_> {
     pub(super) fn add_turn(&self, role: Role, text: &str) -> Result<()> {
-        self.shelf.add_turn(&format!("{}: {}", self.entry.id(), self.entry.title()), role, text)
+        self.guide_files.add_turn(&format!("{}: {}", self.entry.id(), self.entry.title()), role, text)
     }
 
     /// A run that was killed before the tracker forgot these words brings them again.
     pub(super) fn hear(&mut self, words: &str) -> Result<()> {
-        let turns = self.shelf.turns()?;
+        let turns = self.guide_files.turns()?;
         let mut unanswered = turns.iter().rev().take_while(|turn| turn.role == Role::Person);
         if Choice::read(words) == Some(Choice::Pause) || unanswered.any(|turn| turn.text == words.trim()) {
             return Ok(());
@@ -29,7 +29,7 @@ impl Host<'_> {
     /// Outputs are saved before the turn, so that a turn in the transcript is never without them.
     pub(super) fn take_reply(&mut self, text: &str, promised: bool) -> Result<()> {
         let (role, wanted) = if self.next_move()?.0 == Move::Extract {
-            let known = shelf::outputs(self.project)?;
+            let known = guide_files::outputs(self.project)?;
             let gaps = self.guide.outputs.iter().filter(|spec| !outputs::is_valid(spec, &known));
             (Role::Extraction, gaps.cloned().collect())
         } else {
@@ -40,7 +40,7 @@ impl Host<'_> {
     }
 
     fn take_outputs(&mut self, text: &str, wanted: &[Output]) -> Result<()> {
-        let mut known = shelf::outputs(self.project)?;
+        let mut known = guide_files::outputs(self.project)?;
         // What is not valid can be neither merged with nor kept.
         for spec in wanted {
             if !outputs::is_valid(spec, &known) {
@@ -49,7 +49,7 @@ impl Host<'_> {
         }
         let mut taken = outputs::harvest(wanted, text, &known).taken;
         taken.retain(|name, value| known.get(name) != Some(value));
-        taken.iter().try_for_each(|(name, value)| shelf::save_output(self.project, name, value))?;
+        taken.iter().try_for_each(|(name, value)| guide_files::save_output(self.project, name, value))?;
         if !taken.is_empty() {
             let names: Vec<&str> = taken.keys().map(String::as_str).collect();
             self.tell(Level::Info, format!("{} saved {}", self.entry.id(), names.join(", ")));
@@ -58,7 +58,7 @@ impl Host<'_> {
     }
 
     fn next_move(&self) -> Result<(Move, Vec<Turn>, Values)> {
-        let (turns, known) = (self.shelf.turns()?, shelf::outputs(self.project)?);
+        let (turns, known) = (self.guide_files.turns()?, guide_files::outputs(self.project)?);
         let ready = outputs::wanting(&self.guide.outputs, &known).is_empty();
         Ok((conversation::next(&turns, self.guide.conversation, ready), turns, known))
     }
@@ -75,7 +75,7 @@ impl Host<'_> {
         // Attempts count within one turn of the agent's, not across a conversation.
         let mut question = |text: &str, ready: bool| {
             (progress.failures, progress.feedback) = (0, String::new());
-            Some(Conclusion::Question(Kind::Turn { ready }.ask(text)))
+            Some(Conclusion::Question(QuestionKind::Turn { ready }.ask(text)))
         };
         Ok(match next {
             Move::Speak | Move::SpeakBriefly | Move::Extract => None,
@@ -94,7 +94,8 @@ impl Host<'_> {
             }
             Move::Stranded => {
                 let offered = self.suggest(known)?;
-                let ready = outputs::wanting(&self.guide.outputs, &shelf::outputs(self.project)?).is_empty();
+                let ready =
+                    outputs::wanting(&self.guide.outputs, &guide_files::outputs(self.project)?).is_empty();
                 let next = if ready { "Reply to try the agent again." } else { &self.ways_on() };
                 question(&paragraphs(["The agent ran out of time.", &offered, next]), ready)
             }
@@ -150,7 +151,7 @@ impl Host<'_> {
             let Some(template) = &spec.suggest else { continue };
             let value = self.fill_value(template, &self.context(0, template)?)?;
             if let Ok(value) = outputs::fit(spec, &value, &known) {
-                shelf::save_output(self.project, &spec.name, &value)?;
+                guide_files::save_output(self.project, &spec.name, &value)?;
                 offered.push(format!("This stands in for its answer:\n\n{}", show(spec, &value)));
             }
         }
@@ -162,7 +163,7 @@ impl Host<'_> {
     }
 
     pub(super) fn outputs_folder(&self) -> String {
-        shelf::shown(self.project, &self.project.dir.join(OUTPUTS))
+        guide_files::shown(self.project, &self.project.dir.join(OUTPUTS))
     }
 }
 

@@ -8,8 +8,8 @@ use super::steps::{Halt, List};
 use super::{Host, files};
 use crate::agent::conversation::Role;
 use crate::model::diagnostic::Result;
-use crate::model::event::{Ending, Level};
-use crate::model::work::{Conclusion, Job, Outcome};
+use crate::model::event::{LaunchEnding, Level};
+use crate::model::job::{Conclusion, Job, Outcome};
 
 /// Taken before a launch, to tell afterwards what it did.
 pub struct Launched {
@@ -34,7 +34,7 @@ impl Host<'_> {
         outcome: &mut Outcome,
     ) -> Result<Conclusion> {
         let has_replied = match said {
-            Conclusion::Failed { ending, .. } => ending == Ending::Unfinished,
+            Conclusion::Failed { ending, .. } => ending == LaunchEnding::Unfinished,
             Conclusion::UsageLimit { .. } | Conclusion::Outage(_) => return Ok(said),
             _ => true,
         };
@@ -88,9 +88,10 @@ impl Host<'_> {
         said: Conclusion,
         outcome: &mut Outcome,
     ) -> Result<Conclusion> {
-        let is_extraction = self.shelf.turns()?.last().is_some_and(|turn| turn.role == Role::Extraction);
+        let is_extraction =
+            self.guide_files.turns()?.last().is_some_and(|turn| turn.role == Role::Extraction);
         match said {
-            Conclusion::Failed { ending: Ending::TimedOut, ref reason, .. } => {
+            Conclusion::Failed { ending: LaunchEnding::TimedOut, ref reason, .. } => {
                 self.add_turn(Role::Timeout, reason)?;
                 // The transcript counts timeouts, and asks the person where the attempts would give up.
                 if job.rules.last_attempt {
@@ -99,7 +100,7 @@ impl Host<'_> {
                 }
                 Ok(said)
             }
-            Conclusion::Failed { ending: Ending::AgentFailed, .. } => Ok(said),
+            Conclusion::Failed { ending: LaunchEnding::AgentFailed, .. } => Ok(said),
             _ if self.guide.conversation || is_extraction || said == Conclusion::Passed => {
                 Ok(self.advance(outcome).await?.unwrap_or(Conclusion::Continued))
             }
@@ -117,7 +118,9 @@ impl Host<'_> {
         let Some(refusal) = self.trial(Some(job.launch)).await? else { return Ok(Conclusion::Passed) };
         let mishap = match said {
             Conclusion::Question(_) if refusal != Conclusion::Cancelled => return Ok(said),
-            Conclusion::Failed { ending: Ending::AgentFailed | Ending::TimedOut, .. } => Some(said),
+            Conclusion::Failed { ending: LaunchEnding::AgentFailed | LaunchEnding::TimedOut, .. } => {
+                Some(said)
+            }
             _ => complaint,
         };
         Ok(match (mishap, refusal) {
@@ -139,8 +142,8 @@ impl Host<'_> {
         let (outcome, error) = match conclusion {
             _ if self.guide.record.is_none() => return Ok(()),
             Conclusion::Passed if self.guide.gate_first => ("tests-passing", None),
-            Conclusion::Passed => (self.shelf.spec.short_key(), None),
-            Conclusion::Failed { ending: Ending::GateFailed, reason, .. }
+            Conclusion::Passed => (self.guide_files.spec.short_key(), None),
+            Conclusion::Failed { ending: LaunchEnding::GateFailed, reason, .. }
                 if results.as_ref().is_some_and(|results| !results.timed_out) =>
             {
                 ("tests-failing", Some(reason.clone()))
@@ -168,6 +171,10 @@ impl Host<'_> {
     }
 
     fn digests(&self) -> BTreeMap<String, u64> {
-        if self.guide.record.is_some() { files::digests(self.project, &self.shelf) } else { BTreeMap::new() }
+        if self.guide.record.is_some() {
+            files::digests(self.project, &self.guide_files)
+        } else {
+            BTreeMap::new()
+        }
     }
 }

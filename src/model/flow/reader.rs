@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::lookup::suggest;
-use super::yaml::{Document, Kind};
+use super::yaml::{Document, NodeKind};
 use crate::model::diagnostic::{Diagnostic, Result};
 
 /// A file past this has one cause behind most of its warnings.
@@ -86,13 +86,13 @@ impl<'a> Reader<'a> {
         let mut span = None;
         for step in &at.0 {
             let next = match &node.kind {
-                Kind::List(items) => {
+                NodeKind::List(items) => {
                     step.parse().ok().and_then(|at: usize| items.get(at)).map(|item| (item, &item.span))
                 }
                 _ => node.entry(step).map(|entry| (&entry.value, &entry.key_span)),
             };
             let Some((value, key_span)) = next else { break };
-            let is_word = matches!(value.kind, Kind::Scalar(_)) && !value.is_null();
+            let is_word = matches!(value.kind, NodeKind::Scalar(_)) && !value.is_null();
             span = Some(if is_word { &value.span } else { key_span });
             node = value;
         }

@@ -9,7 +9,7 @@ use super::duration::parse_duration;
 use super::keys::{Span, schema};
 use super::lookup::suggest;
 use super::reader::Reader;
-use super::yaml::{Document, Entry, Kind, Node};
+use super::yaml::{Document, Entry, Node, NodeKind};
 use crate::model::diagnostic::{Diagnostic, Result};
 
 /// The document as JSON: unknown keys dropped with a warning, and text as it was typed.
@@ -37,18 +37,20 @@ impl Walk<'_> {
         }
         let form = |kind: &str| forms.iter().copied().find(|form| types(form).contains(&kind));
         let fitted = match &node.kind {
-            Kind::Map(entries) => form("object").map(|form| self.map(entries, owner, form)),
-            Kind::List(items) => form("array")
+            NodeKind::Map(entries) => form("object").map(|form| self.map(entries, owner, form)),
+            NodeKind::List(items) => form("array")
                 .map(|form| items.iter().map(|item| self.value(item, owner, &form["items"])).collect()),
-            Kind::Scalar(_) if self.document.has_lost_bang(node) => {
+            NodeKind::Scalar(_) if self.document.has_lost_bang(node) => {
                 let problem = Diagnostic::error("a value that starts with `!` needs quotes");
                 Some(Err(self
                     .reader
                     .point(problem.help("put the whole value in quotes"), Some(node.span.clone()))))
             }
-            Kind::Scalar(Value::Null) if form("null").and(form("string")).is_some() => Some(Ok("".into())),
-            Kind::Scalar(Value::Null) => None,
-            Kind::Scalar(value) => {
+            NodeKind::Scalar(Value::Null) if form("null").and(form("string")).is_some() => {
+                Some(Ok("".into()))
+            }
+            NodeKind::Scalar(Value::Null) => None,
+            NodeKind::Scalar(value) => {
                 let typed = self.document.typed(node);
                 // Quotes make "false" the shell command, where both are allowed.
                 let is_word = value.is_string() && form("string").is_some() && !self.is_bare(node);
@@ -117,15 +119,15 @@ impl Walk<'_> {
         let mut wanted: Vec<&str> = forms.iter().filter_map(|form| types(form).first().copied()).collect();
         wanted.retain(|kind| *kind != "null");
         let found = match &node.kind {
-            Kind::Map(_) => noun("object").into(),
-            Kind::List(_) => noun("array").into(),
+            NodeKind::Map(_) => noun("object").into(),
+            NodeKind::List(_) => noun("array").into(),
             _ if node.is_null() => "nothing".into(),
             _ => format!("`{}`", self.document.typed(node).chars().take(60).collect::<String>()),
         };
         let help = match (&node.kind, wanted.first().copied()) {
-            (Kind::Scalar(_), Some("array")) => format!("write `{}: [first, second]`", owner.key),
+            (NodeKind::Scalar(_), Some("array")) => format!("write `{}: [first, second]`", owner.key),
             (_, Some("object")) => "put `key: value` lines under it, indented".into(),
-            (Kind::Map(_), Some("string")) => "put quotes around text that holds `: ` or braces".into(),
+            (NodeKind::Map(_), Some("string")) => "put quotes around text that holds `: ` or braces".into(),
             _ => "`ralph schema` describes every key".into(),
         };
         let wanted = wanted.into_iter().map(noun).collect::<Vec<_>>().join(" or ");

@@ -18,11 +18,11 @@ const MAX_DEPTH: usize = 32;
 #[derive(Clone, Debug)]
 pub struct Node {
     pub span: Range<usize>,
-    pub kind: Kind,
+    pub kind: NodeKind,
 }
 
 #[derive(Clone, Debug)]
-pub enum Kind {
+pub enum NodeKind {
     Scalar(Value),
     List(Vec<Node>),
     Map(Vec<Entry>),
@@ -44,7 +44,7 @@ pub struct Document {
 
 impl Node {
     pub fn entries(&self) -> &[Entry] {
-        if let Kind::Map(entries) = &self.kind { entries } else { &[] }
+        if let NodeKind::Map(entries) = &self.kind { entries } else { &[] }
     }
 
     pub fn entry(&self, key: &str) -> Option<&Entry> {
@@ -52,14 +52,14 @@ impl Node {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(self.kind, Kind::Scalar(Value::Null))
+        matches!(self.kind, NodeKind::Scalar(Value::Null))
     }
 
     pub fn json(&self) -> Value {
         match &self.kind {
-            Kind::Scalar(value) => value.clone(),
-            Kind::List(items) => items.iter().map(Self::json).collect(),
-            Kind::Map(entries) => entries.iter().map(|entry| (&entry.key, entry.value.json())).collect(),
+            NodeKind::Scalar(value) => value.clone(),
+            NodeKind::List(items) => items.iter().map(Self::json).collect(),
+            NodeKind::Map(entries) => entries.iter().map(|entry| (&entry.key, entry.value.json())).collect(),
         }
     }
 }
@@ -87,7 +87,7 @@ impl Document {
         let source = self.text.get(node.span.clone()).unwrap_or_default().trim();
         match &node.kind {
             // A short hash such as 12e4567 overflows as a float, and arrives as `.inf`.
-            Kind::Scalar(Value::String(text))
+            NodeKind::Scalar(Value::String(text))
                 if !text.ends_with(".inf") || source.parse::<f64>().is_err() =>
             {
                 text
@@ -199,12 +199,12 @@ fn bytes(location: Location) -> Range<usize> {
 
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let Spanned { value, defined, .. } = Spanned::<Kind>::deserialize(from)?;
+        let Spanned { value, defined, .. } = Spanned::<NodeKind>::deserialize(from)?;
         Ok(Self { span: bytes(defined), kind: value })
     }
 }
 
-impl<'de> Deserialize<'de> for Kind {
+impl<'de> Deserialize<'de> for NodeKind {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         from.deserialize_any(KindVisitor)
     }
@@ -214,14 +214,14 @@ struct KindVisitor;
 
 macro_rules! scalars {
     ($($visit:ident: $type:ty),*) => {$(
-        fn $visit<E: de::Error>(self, value: $type) -> Result<Kind, E> {
-            Ok(Kind::Scalar(value.into()))
+        fn $visit<E: de::Error>(self, value: $type) -> Result<NodeKind, E> {
+            Ok(NodeKind::Scalar(value.into()))
         }
     )*};
 }
 
 impl<'de> Visitor<'de> for KindVisitor {
-    type Value = Kind;
+    type Value = NodeKind;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("text, a number of at most 64 bits, a list or a map")
@@ -229,19 +229,19 @@ impl<'de> Visitor<'de> for KindVisitor {
 
     scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
 
-    fn visit_unit<E: de::Error>(self) -> Result<Kind, E> {
-        Ok(Kind::Scalar(Value::Null))
+    fn visit_unit<E: de::Error>(self) -> Result<NodeKind, E> {
+        Ok(NodeKind::Scalar(Value::Null))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Kind, A::Error> {
-        std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>().map(Kind::List)
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<NodeKind, A::Error> {
+        std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>().map(NodeKind::List)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Kind, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<NodeKind, A::Error> {
         let mut entries = Vec::new();
         while let Some((key, value)) = map.next_entry::<Spanned<String>, Node>()? {
             entries.push(Entry { key_span: bytes(key.defined), key: key.value, value });
         }
-        Ok(Kind::Map(entries))
+        Ok(NodeKind::Map(entries))
     }
 }

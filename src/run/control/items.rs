@@ -1,12 +1,12 @@
 //! Adding, reopening, dropping, answering and undoing items.
 
-use super::books::Books;
+use super::trackers::OpenTrackers;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::job::{Key, NewItem, State};
-use crate::model::work::Verdict;
+use crate::model::item::{Key, NewItem, State};
+use crate::model::job::Verdict;
 use crate::system::git::Repo;
 use crate::tasks::board::BoardLoop;
-use crate::tasks::board::books::Change;
+use crate::tasks::board::changes::Change;
 use crate::tasks::project::Project;
 use crate::tasks::tracker::Mark;
 use crate::workspace::merge;
@@ -37,20 +37,20 @@ pub fn add(
     if items.iter().any(|item| item.title.trim().is_empty()) {
         return Err(Diagnostic::error("an item needs a title").help("say in a few words what is to be done"));
     }
-    let mut books = Books::open(project)?;
+    let mut trackers = OpenTrackers::open(project)?;
     let name_of = |name: &String| {
-        let own = books.board.resolve(&format!("{}/{name}", spec.key));
-        let key = own.or_else(|_| books.board.resolve(name))?;
-        books.entry(&key)?;
-        Ok(if key.loop_key == spec.key { key.id } else { books.board.short_name(&key) })
+        let own = trackers.board.resolve(&format!("{}/{name}", spec.key));
+        let key = own.or_else(|_| trackers.board.resolve(name))?;
+        trackers.entry(&key)?;
+        Ok(if key.loop_key == spec.key { key.id } else { trackers.board.short_name(&key) })
     };
     let after = after.iter().map(name_of).collect::<Result<_>>()?;
-    let before = books.board.clone();
-    let receipt = books.write(vec![Change::Add { loop_key: spec.key.clone(), items, after }])?;
+    let before = trackers.board.clone();
+    let receipt = trackers.write(vec![Change::Add { loop_key: spec.key.clone(), items, after }])?;
     let mut keys: Vec<Key> = receipt.added.into_iter().map(|(_, key)| key).collect();
     // A line without an id gets its own from its title, once it is in the file.
     let mut new =
-        books.board.entries_of(index).filter(|entry| !entry.item().is_step).map(|entry| entry.key());
+        trackers.board.entries_of(index).filter(|entry| !entry.item().is_step).map(|entry| entry.key());
     for key in keys.iter_mut().filter(|key| key.is_whole_loop()) {
         *key = new.find(|key| before.entry(key).is_none()).unwrap_or_else(|| key.clone());
     }
@@ -59,47 +59,47 @@ pub fn add(
 
 /// Reopens an item with fresh attempts. `note` reaches its next prompt.
 pub fn retry(project: &Project, name: &str, note: Option<&str>) -> Result<Key> {
-    let mut books = Books::open(project)?;
-    let key = books.board.resolve(name)?;
-    if books.board.entry(&key).is_some_and(|entry| !entry.is_work()) {
+    let mut trackers = OpenTrackers::open(project)?;
+    let key = trackers.board.resolve(name)?;
+    if trackers.board.entry(&key).is_some_and(|entry| !entry.is_work()) {
         let problem =
             Diagnostic::error(format!("{} is ticked with other items, and has no launch of its own", key.id));
         return Err(problem.help("retry its children, or for a step its parent"));
     }
-    books.reopen(std::slice::from_ref(&key), note, || Ok(())).map(|()| key)
+    trackers.reopen(std::slice::from_ref(&key), note, || Ok(())).map(|()| key)
 }
 
 pub fn retry_failed(project: &Project, note: Option<&str>) -> Result<Vec<Key>> {
-    let mut books = Books::open(project)?;
-    let failed = books.board.entries().filter(|entry| entry.state() == State::Failed);
+    let mut trackers = OpenTrackers::open(project)?;
+    let failed = trackers.board.entries().filter(|entry| entry.state() == State::Failed);
     let keys: Vec<Key> = failed.map(|entry| entry.key()).collect();
-    books.reopen(&keys, note, || Ok(())).map(|()| keys)
+    trackers.reopen(&keys, note, || Ok(())).map(|()| keys)
 }
 
 /// Drops an item. Its dependants go on, and its agent, if it has one, is stopped.
 pub fn skip(project: &Project, name: &str) -> Result<Key> {
-    let mut books = Books::open(project)?;
-    let key = books.board.resolve(name)?;
-    if books.entry(&key)?.state() == State::Done {
+    let mut trackers = OpenTrackers::open(project)?;
+    let key = trackers.board.resolve(name)?;
+    if trackers.entry(&key)?.state() == State::Done {
         let problem = Diagnostic::error(format!("{} is done already", key.id));
         return Err(problem.help(format!("`ralph undo {name}` reverts what it landed")));
     }
     let verdict = Verdict::Skipped { reason: "skipped by the user".into() };
-    books.write(vec![Change::Settle { key: key.clone(), verdict }]).map(|_| key)
+    trackers.write(vec![Change::Settle { key: key.clone(), verdict }]).map(|_| key)
 }
 
 /// Answers a waiting item, or a loop by its key.
 pub fn answer(project: &Project, name: &str, text: &str) -> Result<Key> {
-    let mut books = Books::open(project)?;
-    let key = books.board.resolve(name)?;
+    let mut trackers = OpenTrackers::open(project)?;
+    let key = trackers.board.resolve(name)?;
     if text.trim().is_empty() {
         return Err(Diagnostic::error("the answer is empty")
             .help(format!("try `ralph answer {name} \"your answer\"`")));
     }
     let loop_asks = |summary: &BoardLoop| summary.key == key.loop_key && summary.question.is_some();
-    let change = match books.board.entry(&key) {
+    let change = match trackers.board.entry(&key) {
         Some(entry) if entry.question().is_some() => Change::Answer { key: key.clone(), text: text.into() },
-        None if books.board.loops().iter().any(loop_asks) => {
+        None if trackers.board.loops().iter().any(loop_asks) => {
             Change::Answer { key: key.clone(), text: text.into() }
         }
         Some(entry) if matches!(entry.item().mark, Mark::Waiting(_)) => {
@@ -112,14 +112,14 @@ pub fn answer(project: &Project, name: &str, text: &str) -> Result<Key> {
             );
         }
     };
-    books.write(vec![change]).map(|_| key)
+    trackers.write(vec![change]).map(|_| key)
 }
 
 /// Reverts what an item landed and reopens it. Gives the commits that revert it.
 pub fn undo(project: &Project, name: &str) -> Result<(Key, Vec<String>)> {
-    let mut books = Books::open(project)?;
-    let key = books.board.resolve(name)?;
-    let entry = books.entry(&key)?;
+    let mut trackers = OpenTrackers::open(project)?;
+    let key = trackers.board.resolve(name)?;
+    let entry = trackers.entry(&key)?;
     let repo = Repo::discover(&project.root).map_err(|absent| {
         Diagnostic::error(format!("nothing can be undone: {absent}"))
             .help(format!("`ralph retry {name}` reopens it"))
@@ -129,7 +129,7 @@ pub fn undo(project: &Project, name: &str) -> Result<(Key, Vec<String>)> {
         merge::refuse_namesake(&repo, &target, &project.flow.name, &key, entry.title())?;
     }
     let mut reverts = Vec::new();
-    books.reopen(std::slice::from_ref(&key), None, || {
+    trackers.reopen(std::slice::from_ref(&key), None, || {
         reverts = merge::undo(&repo, &target, &project.flow.name, &key)?;
         Ok(())
     })?;

@@ -1,8 +1,8 @@
 //! The actions that the command line, the page, the monitor and MCP share. All are safe during a run.
 
-mod books;
 mod items;
 mod runs;
+mod trackers;
 
 pub use self::items::{add, answer, loop_for_items, retry, retry_failed, skip, undo};
 pub use self::runs::{

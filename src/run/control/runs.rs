@@ -11,7 +11,7 @@ use crate::system::process;
 use crate::tasks::journal;
 use crate::tasks::project::{Project, flows};
 use crate::tasks::store::record;
-use crate::tasks::store::runs::{self, Ask};
+use crate::tasks::store::runs::{self, RunRequest};
 
 /// The most agents that one run takes.
 pub const MAX_AGENTS: usize = 1024;
@@ -27,14 +27,14 @@ pub fn stop(project: &Project, now: bool) -> Result<Vec<String>> {
 
 /// The same by a state folder, which works even if the flow's file no longer loads.
 pub fn stop_at(state: &Path, now: bool) -> Result<Vec<String>> {
-    ask_all(state, Ask::Stop { now })
+    ask_all(state, RunRequest::Stop { now })
 }
 
 pub fn set_agents(project: &Project, count: usize) -> Result<()> {
     if !(1..=MAX_AGENTS).contains(&count) {
         return Err(Diagnostic::error(format!("a run takes from 1 to {MAX_AGENTS} agents, not {count}")));
     }
-    if ask_all(&project.state, Ask::Agents { count })?.is_empty() {
+    if ask_all(&project.state, RunRequest::Agents { count })?.is_empty() {
         return Err(
             Diagnostic::error("no run is live").help(format!("start one with `ralph run --agents {count}`"))
         );
@@ -50,10 +50,10 @@ pub fn breaker(project: &Project) -> Result<Breaker> {
 pub fn reset_breaker(project: &Project) -> Result<()> {
     project.ensure_state()?;
     record::save(&runs::breaker_file(project), &Breaker::default())?;
-    ask_all(&project.state, Ask::ResetBreaker).map(drop)
+    ask_all(&project.state, RunRequest::ResetBreaker).map(drop)
 }
 
-fn ask_all(state: &Path, ask: Ask) -> Result<Vec<String>> {
+fn ask_all(state: &Path, ask: RunRequest) -> Result<Vec<String>> {
     let live = flows::live_runs(state);
     live.iter().try_for_each(|run| runs::ask(state, run, &ask)).map(|()| live)
 }

@@ -7,12 +7,12 @@ use std::thread::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::{Dispatcher, Message};
-use crate::attempt::guided::Shelf;
+use crate::attempt::guided::GuideFiles;
 use crate::model::diagnostic::Result;
-use crate::model::event::{Kind, Level};
-use crate::model::job::Key;
+use crate::model::event::{EventKind, Level};
+use crate::model::item::Key;
+use crate::model::job::Progress;
 use crate::model::question;
-use crate::model::work::Progress;
 use crate::run::schedule::Input;
 use crate::tasks::store::claims::Claims;
 
@@ -55,7 +55,7 @@ impl Drop for Asker {
 
 impl Dispatcher {
     /// The loops whose questions somebody will answer now.
-    pub(super) fn audience(&self) -> Vec<usize> {
+    pub(super) fn attended_loops(&self) -> Vec<usize> {
         let attends = |index: &usize| match &self.asker.person {
             Person::Absent => false,
             Person::Lines(lines) => !lines.is_empty(),
@@ -68,15 +68,15 @@ impl Dispatcher {
         match &mut self.asker.person {
             Person::Absent => self.inputs.push_back(Input::Answered { key, answer: None }),
             Person::Lines(lines) => {
-                let kind = question::Kind::of(&question);
+                let kind = question::QuestionKind::of(&question);
                 let answer = std::iter::from_fn(|| lines.pop_front()).find_map(|line| kind.understand(&line));
                 if let Some(answer) = &answer {
                     let text =
                         format!("{} asks: {}\nanswer: {answer}", key.label(), question::body(&question));
-                    self.teller.tell(Kind::Notice { level: Level::Info, text });
+                    self.events.tell(EventKind::Notice { level: Level::Info, text });
                 }
                 self.inputs.push_back(Input::Answered { key, answer });
-                self.scheduler.seat_audience(self.audience());
+                self.scheduler.set_attended(self.attended_loops());
             }
             Person::Terminal(prompter) => {
                 let entry = self.scheduler.board().entry(&key);
@@ -105,6 +105,9 @@ impl Dispatcher {
                 claim.release(Progress::default(), false)?;
             }
         }
-        stale.iter().filter_map(|key| Shelf::of(&self.project, key)).try_for_each(|shelf| shelf.mark_stale())
+        stale
+            .iter()
+            .filter_map(|key| GuideFiles::of(&self.project, key))
+            .try_for_each(|guide_files| guide_files.mark_stale())
     }
 }

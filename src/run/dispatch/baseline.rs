@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::branch::Branch;
 use super::jobs;
-use super::landing::Landing;
 use crate::attempt::Emit;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{GatePlace, Kind, Level};
+use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{Gate, Loop};
 use crate::model::text;
 use crate::tasks::project::Project;
-use crate::verify::gate::{self, Ran};
+use crate::verify::gate::{self, GateResult};
 
 pub struct Check {
     pub project: Arc<Project>,
     pub scope: Vec<usize>,
-    pub landing: Option<Arc<Landing>>,
+    pub landing: Option<Arc<Branch>>,
     /// An item was left half done in the checkout, which explains a red gate there.
     pub resuming: bool,
     pub emit: Emit,
@@ -60,7 +60,7 @@ impl Check {
                 );
                 return Err(Diagnostic::error(format!("{problem}\n{}\n{why}", ran.feedback.trim_end())));
             }
-            (self.emit)(Kind::Notice {
+            (self.emit)(EventKind::Notice {
                 level: Level::Warning,
                 text: format!(
                     "{problem}; no item counts until it passes{}",
@@ -71,15 +71,18 @@ impl Check {
         Ok(green)
     }
 
-    async fn gate(&self, spec: &Loop, gate: &Gate) -> Result<Ran> {
-        (self.emit)(Kind::Notice { level: Level::Info, text: format!("checking the gate: {}", gate.run) });
+    async fn gate(&self, spec: &Loop, gate: &Gate) -> Result<GateResult> {
+        (self.emit)(EventKind::Notice {
+            level: Level::Info,
+            text: format!("checking the gate: {}", gate.run),
+        });
         let env = jobs::loop_env(&self.project, spec);
         let ran = match self.landing.as_ref().filter(|_| spec.worktree.isolated) {
             Some(landing) => landing.check_tip(gate, &spec.worktree, env, &self.cancel).await?,
             None => gate::run(gate, &self.project.root, &env, &self.cancel).await?,
         };
         if !ran.cancelled {
-            (self.emit)(Kind::GateFinished {
+            (self.emit)(EventKind::GateFinished {
                 items: Vec::new(),
                 launch: None,
                 place: GatePlace::Before,

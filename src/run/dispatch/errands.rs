@@ -2,8 +2,8 @@
 
 use super::{Dispatcher, Message, jobs};
 use crate::attempt::guided::{self, Host, Means};
-use crate::model::event::{Kind, Level, RunEnding};
-use crate::model::work::{Conclusion, Outcome};
+use crate::model::event::{EventKind, Level, RunEnding};
+use crate::model::job::{Conclusion, Outcome};
 use crate::run::schedule::{Input, Launch};
 
 impl Dispatcher {
@@ -14,7 +14,7 @@ impl Dispatcher {
         let title = board.entry(&key).map(|entry| entry.title()).unwrap_or_default();
         let means = Means {
             env: jobs::item_env(&project, &project.flow.loops[loop_index], &key, title, &progress),
-            emit: self.teller.emitter(),
+            emit: self.events.emitter(),
             cancel: self.held.get(&key).map_or(&self.cancel, |held| &held.cancel).clone(),
             attended,
         };
@@ -41,7 +41,8 @@ impl Dispatcher {
         for spec in open.map(|&index| &self.project.flow.loops[index]) {
             let told = guided::close_at_end(&self.project, spec, ending)
                 .unwrap_or_else(|problem| Some(problem.to_string()));
-            told.into_iter().for_each(|text| self.teller.tell(Kind::Notice { level: Level::Warning, text }));
+            told.into_iter()
+                .for_each(|text| self.events.tell(EventKind::Notice { level: Level::Warning, text }));
         }
     }
 }

@@ -3,9 +3,9 @@
 use chrono::Utc;
 
 use super::{Dispatcher, Message};
-use crate::model::event::{Kind, Level};
+use crate::model::event::{EventKind, Level};
 use crate::run::schedule::Input;
-use crate::tasks::store::runs::Ask;
+use crate::tasks::store::runs::RunRequest;
 
 impl Dispatcher {
     pub(super) fn receive(&mut self, message: Message) {
@@ -13,22 +13,28 @@ impl Dispatcher {
             Message::Input(input) => self.inputs.push_back(input),
             Message::Knock => self.read_asks(),
             Message::Workers(agents) => self.follow_workers(agents),
-            Message::Launched { key, launch, agent, millis, outcome, desk } => {
+            Message::Launched { key, launch, agent, millis, outcome, workspace } => {
                 // The run may end before it hears the knock for what this agent posted last.
                 self.read_asks();
                 for text in &outcome.decisions {
-                    self.teller.tell(Kind::Decision {
+                    self.events.tell(EventKind::Decision {
                         item: key.clone(),
                         agent: agent.clone(),
                         text: text.clone(),
                     });
                 }
                 let ((ending, reason), usage) = (outcome.conclusion.told(), outcome.usage);
-                self.teller.tell(Kind::LaunchFinished { launch, outcome: ending, reason, usage, millis });
+                self.events.tell(EventKind::LaunchFinished {
+                    launch,
+                    outcome: ending,
+                    reason,
+                    usage,
+                    millis,
+                });
                 if let Err(problem) = self.hourly.add_tokens(usage.tokens(), Utc::now()) {
                     self.inputs.push_back(Input::Broken(problem.to_string()));
                 }
-                self.crew.put_back(agent, desk);
+                self.crew.put_back(agent, workspace);
                 // A run that was frozen learns here, before it acts on the result, that it was replaced.
                 if self.held.get(&key).is_some_and(|held| !held.claim.is_ours()) {
                     self.inputs.push_back(Input::Lost(key.clone()));
@@ -49,10 +55,12 @@ impl Dispatcher {
         self.presence.renew(&self.project);
         for ask in self.presence.new_asks() {
             match ask {
-                Ask::Stop { now } => self.inputs.push_back(Input::Stop { now }),
-                Ask::ResetBreaker => self.inputs.push_back(Input::ResetBreaker),
-                Ask::Decision { item, agent, text } => self.teller.tell(Kind::Decision { item, agent, text }),
-                Ask::Agents { count } => {
+                RunRequest::Stop { now } => self.inputs.push_back(Input::Stop { now }),
+                RunRequest::ResetBreaker => self.inputs.push_back(Input::ResetBreaker),
+                RunRequest::Decision { item, agent, text } => {
+                    self.events.tell(EventKind::Decision { item, agent, text })
+                }
+                RunRequest::Agents { count } => {
                     self.pool.iter_mut().for_each(|pool| pool.follows_workers = false);
                     self.set_agents(count);
                 }
@@ -61,12 +69,14 @@ impl Dispatcher {
     }
 
     pub(super) fn set_agents(&mut self, count: usize) {
-        match self.seats.names(count) {
+        match self.agent_names.names(count) {
             Ok(names) => {
-                self.teller.tell(Kind::AgentsChanged { agents: count });
+                self.events.tell(EventKind::AgentsChanged { agents: count });
                 self.inputs.push_back(Input::Agents(names));
             }
-            Err(problem) => self.teller.tell(Kind::Notice { level: Level::Error, text: problem.to_string() }),
+            Err(problem) => {
+                self.events.tell(EventKind::Notice { level: Level::Error, text: problem.to_string() })
+            }
         }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::agent::{prompt, servers};
+use crate::agent::{mcp_client, prompt};
 use crate::attempt::guided;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Agent, Loop, TrackedBy};
-use crate::model::job::Key;
-use crate::model::work::{Job, Progress, Rules};
+use crate::model::item::Key;
+use crate::model::job::{Job, Progress, Rules};
 use crate::run::schedule::Launch;
 use crate::system::fs;
 use crate::tasks::board::{self, Board, Entry};
@@ -51,7 +51,7 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
         prompt: render(project, board, launch, &progress)?,
         model: model(spec, &agent, entry, &progress, launch.provider == 0),
         rules: rules(project, spec, &progress),
-        mcp: servers::for_cli(&project.root, &spec.mcp).0,
+        mcp: mcp_client::for_cli(&project.root, &spec.mcp).0,
         agent,
         env,
         progress,
@@ -161,7 +161,7 @@ pub fn context(project: &Project, spec: &Loop) -> prompt::Context {
 fn render(project: &Project, board: &Board, launch: &Launch, progress: &Progress) -> Result<String> {
     let (spec, entry) = (&project.flow.loops[launch.loop_index], board.entry(&launch.key));
     let (stage, feeds) = (&spec.stages[progress.stage], feeds(project, spec));
-    let rules = (spec.tracked_by == TrackedBy::Engine).then(|| prompt::Rules {
+    let rules = (spec.tracked_by == TrackedBy::Engine).then(|| prompt::ReplyRules {
         completion: spec.completion.clone(),
         gate: spec.gate.as_ref().map(|gate| gate.run.clone()),
         expect_fail: stage.expect_fail,
@@ -184,8 +184,8 @@ fn render(project: &Project, board: &Board, launch: &Launch, progress: &Progress
         ..context(project, spec)
     };
     let (path, template) = template(project, spec)?;
-    if let Some(shelf) = guided::Shelf::of(project, &launch.key) {
-        return guided::brief(project, &shelf, &path, &template, context);
+    if let Some(guide_files) = guided::GuideFiles::of(project, &launch.key) {
+        return guided::brief(project, &guide_files, &path, &template, context);
     }
     let mut text = prompt::render(&path, &template, &context)?;
     if context.rules.is_none() && !text.contains(&context.feedback) {
@@ -208,9 +208,8 @@ fn feedback(board: &Board, launch: &Launch, progress: &Progress) -> String {
             Note::Failure(_) => None,
         })
         .collect();
-    let standing = &board.ledger(launch.loop_index).standing;
-    let of_loop =
-        standing.question.as_ref().zip(standing.answer.as_ref()).filter(|_| launch.key.is_whole_loop());
+    let memory = &board.snapshot(launch.loop_index).memory;
+    let of_loop = memory.question.as_ref().zip(memory.answer.as_ref()).filter(|_| launch.key.is_whole_loop());
     parts.extend(of_loop.map(|(question, answer)| answered(question, answer)));
     parts.extend(launch.key.is_whole_loop().then(|| arrivals(board, launch.loop_index)).flatten());
     parts.extend(

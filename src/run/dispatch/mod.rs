@@ -1,21 +1,21 @@
 //! A run: one loop that feeds the scheduler with what happens and carries out what it decides.
 
+mod actions;
 mod asking;
 mod baseline;
+mod branch;
 mod console;
 mod crew;
-mod dispatch;
 mod errands;
+mod event_log;
 mod inbox;
 mod jobs;
-mod landing;
 mod notify;
+mod plan;
 mod pool;
-mod setting;
 mod signals;
 mod status_file;
-mod teller;
-mod writer;
+mod store_thread;
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -27,25 +27,25 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::asking::Person;
 pub use self::console::Console;
+pub use self::event_log::Sink;
 pub use self::jobs::preview;
+pub use self::plan::{Options, RunPlan};
 pub use self::pool::Remote;
-pub use self::setting::{Options, Setting};
 pub use self::signals::Stops;
-pub use self::teller::Sink;
 
+use self::actions::HeldItem;
 use self::asking::Asker;
+use self::branch::Branch;
 use self::crew::Crew;
-use self::dispatch::Held;
-use self::landing::Landing;
+use self::event_log::EventLog;
 use self::notify::Notifier;
 use self::pool::Pool;
-use self::teller::Teller;
-use self::writer::Writer;
-use crate::attempt::Desk;
+use self::store_thread::StoreWriter;
+use crate::attempt::Workspace;
 use crate::model::diagnostic::Result;
-use crate::model::event::{Kind, RunEnding};
-use crate::model::job::Key;
-use crate::model::work::Outcome;
+use crate::model::event::{EventKind, RunEnding};
+use crate::model::item::Key;
+use crate::model::job::Outcome;
 use crate::run::schedule::{self, Action, Input, Scheduler};
 use crate::system::fs::Watch;
 use crate::system::process;
@@ -53,10 +53,10 @@ use crate::tasks::board::Board;
 use crate::tasks::journal;
 use crate::tasks::project::{Project, flows};
 use crate::tasks::store::Store;
+use crate::tasks::store::agent_names::AgentNames;
 use crate::tasks::store::claims::Claims;
 use crate::tasks::store::hourly::Hourly;
 use crate::tasks::store::runs::Presence;
-use crate::tasks::store::seats::Seats;
 
 /// Timers stand still while a machine sleeps, so the wall clock is looked at this often.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -75,7 +75,7 @@ enum Message {
         agent: String,
         millis: u64,
         outcome: Box<Outcome>,
-        desk: Option<Desk>,
+        workspace: Option<Workspace>,
     },
     /// Another process may have left a request.
     Knock,
@@ -91,16 +91,16 @@ struct Dispatcher {
     run: String,
     scheduler: Scheduler,
     claims: Claims,
-    held: HashMap<Key, Held>,
-    writer: Writer,
-    teller: Arc<Teller>,
+    held: HashMap<Key, HeldItem>,
+    writer: StoreWriter,
+    events: Arc<EventLog>,
     notifier: Notifier,
     asker: Asker,
     crew: Crew,
     pool: Option<Pool>,
-    landing: Option<Arc<Landing>>,
+    landing: Option<Arc<Branch>>,
     hourly: Hourly,
-    seats: Seats,
+    agent_names: AgentNames,
     presence: Presence,
     /// The parent of every launch's, gate's and landing's token.
     cancel: CancellationToken,
@@ -110,8 +110,8 @@ struct Dispatcher {
 }
 
 /// Runs until the scheduler ends it. `Err` only if the run could not start.
-pub async fn run(setting: Setting, remote: Option<Remote>, sink: Sink) -> Result<Finished> {
-    let Setting { project, options, git, notices, breaker, person, console } = setting;
+pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Finished> {
+    let RunPlan { project, options, git, notices, breaker, person, console } = plan;
     let project = Arc::new(project);
     let mut stops = signals::Stops::listen()?;
 
@@ -122,13 +122,13 @@ pub async fn run(setting: Setting, remote: Option<Remote>, sink: Sink) -> Result
     let mut store = Store::new(&project);
     store.write(&[])?;
     let board = store.board()?;
-    let mut seats = Seats::new(&project, &options.scope);
-    let names = seats.names(options.agents)?;
+    let mut agent_names = AgentNames::new(&project, &options.scope);
+    let names = agent_names.names(options.agents)?;
 
     let sink = status_file::beside(&project, sink);
     let (post, mut messages) = mpsc::unbounded_channel();
-    let teller = Arc::new(Teller::new(&project.state, &run, sink, post.clone())?);
-    teller.tell(Kind::RunStarted {
+    let events = Arc::new(EventLog::new(&project.state, &run, sink, post.clone())?);
+    events.tell(EventKind::RunStarted {
         flow: project.flow.name.clone(),
         loops: options.scope.iter().map(|&index| project.flow.loops[index].key.clone()).collect(),
         agents: options.agents,
@@ -137,11 +137,11 @@ pub async fn run(setting: Setting, remote: Option<Remote>, sink: Sink) -> Result
         limits: schedule::limits_in_force(&project.flow, &options.scope),
         branch: git.as_ref().map(|(_, target)| target.to_string()),
     });
-    notices.into_iter().for_each(|notice| teller.tell(notice));
+    notices.into_iter().for_each(|notice| events.tell(notice));
 
     let mut files = store.files();
     files.push(presence.inbox.clone());
-    let writer = Writer::start(store, board.clone(), post.clone(), teller.clone());
+    let writer = StoreWriter::start(store, board.clone(), post.clone(), events.clone());
     let (reader, knock) = (writer.handle(), post.clone());
     let _watch = Watch::new(files, move || {
         reader.refresh();
@@ -164,7 +164,7 @@ pub async fn run(setting: Setting, remote: Option<Remote>, sink: Sink) -> Result
         asker: Asker::new(person),
         crew: Crew::new(console),
         pool,
-        landing: git.map(|(repo, target)| Arc::new(Landing::start(&project, repo, target, teller.emitter()))),
+        landing: git.map(|(repo, target)| Arc::new(Branch::start(&project, repo, target, events.emitter()))),
         hourly: Hourly::new(&project),
         scope: options.scope,
         cancel: CancellationToken::new(),
@@ -172,12 +172,12 @@ pub async fn run(setting: Setting, remote: Option<Remote>, sink: Sink) -> Result
         project,
         run,
         writer,
-        teller,
-        seats,
+        events,
+        agent_names,
         presence,
         post,
     };
-    dispatcher.scheduler.seat_audience(dispatcher.audience());
+    dispatcher.scheduler.set_attended(dispatcher.attended_loops());
     dispatcher.sweep();
     dispatcher.read_asks();
     dispatcher.watch_workers();
@@ -236,11 +236,11 @@ impl Dispatcher {
         self.writer.finish();
         self.close_records(ending);
         self.sweep();
-        let finished = Kind::RunFinished { ending, exit_code: ending.exit_code(), reason };
-        self.notifier.hear(&finished, &self.teller);
+        let finished = EventKind::RunFinished { ending, exit_code: ending.exit_code(), reason };
+        self.notifier.hear(&finished, &self.events);
         self.notifier.finish().await;
-        self.teller.tell(finished);
-        self.teller.sync();
+        self.events.tell(finished);
+        self.events.sync();
         Finished { ending, board: self.scheduler.board().clone() }
     }
 }

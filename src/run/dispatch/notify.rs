@@ -6,10 +6,10 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::teller::Teller;
-use crate::model::event::{Kind, Level};
+use super::event_log::EventLog;
+use crate::model::event::{EventKind, Level};
 use crate::model::flow::Notify;
-use crate::model::job::{Counts, State};
+use crate::model::item::{Counts, State};
 use crate::system::process::{self, Exit, Spec};
 use crate::tasks::project::Project;
 
@@ -33,8 +33,8 @@ impl Notifier {
         Self { project, sending: JoinSet::new(), counts: Counts::default() }
     }
 
-    pub fn hear(&mut self, kind: &Kind, teller: &Arc<Teller>) {
-        if let Kind::Progress { counts } = kind {
+    pub fn hear(&mut self, kind: &EventKind, events: &Arc<EventLog>) {
+        if let EventKind::Progress { counts } = kind {
             self.counts = *counts;
         }
         let line = match &self.project.flow.notify {
@@ -43,10 +43,10 @@ impl Notifier {
             Notify::Command(line) => line,
         };
         let (event, message) = match kind {
-            Kind::ItemFinished { item, state: State::Waiting, reason, .. } => {
+            EventKind::ItemFinished { item, state: State::Waiting, reason, .. } => {
                 ("waiting", format!("{} needs you: {reason}", item.label()))
             }
-            Kind::RunFinished { reason, .. } => {
+            EventKind::RunFinished { reason, .. } => {
                 let Counts { done, total, .. } = self.counts;
                 let tally = if total > 0 { format!(" with {done} of {total} done") } else { String::new() };
                 ("finished", format!("The run has ended{tally}: {reason}"))
@@ -62,14 +62,14 @@ impl Notifier {
             ("MESSAGE", message),
         ];
         let env = env.map(|(name, value)| (format!("RALPH_{name}"), value)).into();
-        let (spec, teller) = (Spec { env, ..Spec::shell(line, &self.project.root, TIMEOUT) }, teller.clone());
+        let (spec, events) = (Spec { env, ..Spec::shell(line, &self.project.root, TIMEOUT) }, events.clone());
         self.sending.spawn(async move {
             let said = match process::capture(spec, &CancellationToken::new(), 500).await {
                 Ok(captured) if captured.exit == Exit::Code(0) => return,
                 Ok(captured) => captured.output,
                 Err(error) => error.to_string(),
             };
-            teller.tell(Kind::Notice {
+            events.tell(EventKind::Notice {
                 level: Level::Warning,
                 text: format!("the notification failed: {}", said.trim()),
             });

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::landing::Landing;
-use super::teller::Teller;
-use super::{Dispatcher, Message, Setting};
+use super::branch::Branch;
+use super::event_log::EventLog;
+use super::{Dispatcher, Message, RunPlan};
 use crate::agent::launch;
-use crate::attempt::Site;
+use crate::attempt::AttemptContext;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{Kind, Level};
+use crate::model::event::{EventKind, Level};
 use crate::model::flow::{Loop, Program, Source, TrackedBy};
-use crate::model::work::{Conclusion, Job, Outcome};
+use crate::model::job::{Conclusion, Job, Outcome};
 use crate::run::control::MAX_AGENTS;
-use crate::run::remote::{Coordinator, Server, Terms};
+use crate::run::remote::{Coordinator, JobTerms, Server};
 use crate::run::schedule::{Input, Launch};
 use crate::system::git::blocking;
 use crate::tasks::board::Board;
@@ -27,14 +27,14 @@ pub struct Pool {
     coordinator: Arc<Coordinator>,
     pub follows_workers: bool,
     /// What the coordinator has to say, which waits here until the run has a journal.
-    news: Option<tokio::sync::mpsc::UnboundedReceiver<Kind>>,
+    news: Option<tokio::sync::mpsc::UnboundedReceiver<EventKind>>,
 }
 
 /// All that a launch on a worker needs besides its job.
 pub struct Trip {
     coordinator: Arc<Coordinator>,
-    landing: Arc<Landing>,
-    terms: Terms,
+    landing: Arc<Branch>,
+    terms: JobTerms,
     resumed: bool,
 }
 
@@ -50,7 +50,7 @@ fn stays_here(spec: &Loop) -> Option<&'static str> {
     })
 }
 
-impl Setting {
+impl RunPlan {
     /// Refuses, unless every loop with work to do can travel.
     pub fn check_travel(&mut self, board: &Board) -> Result<()> {
         let scope = || self.options.scope.iter().map(|&index| (&self.project.flow.loops[index], index));
@@ -59,7 +59,7 @@ impl Setting {
             let problem = format!("{} cannot run remotely: {why}", spec.key);
             if board.loops()[index].complete {
                 let text = format!("{problem}; it has nothing to do now, and any new work in it runs here");
-                self.notices.push(Kind::Notice { level: Level::Warning, text });
+                self.notices.push(EventKind::Notice { level: Level::Warning, text });
                 continue;
             }
             let could =
@@ -79,7 +79,7 @@ impl Setting {
             let text = format!(
                 "{files} in worktree.copy will not travel; each worker takes its own from --copy-from"
             );
-            self.notices.push(Kind::Notice { level: Level::Info, text });
+            self.notices.push(EventKind::Notice { level: Level::Info, text });
         }
         // Workers bring their own programs, but a script goes with the job.
         for agent in scope().map(|(spec, _)| self.project.agent(&spec.agent)) {
@@ -96,7 +96,7 @@ impl Pool {
         let Some(Remote { server, follows_workers }) = remote else { return Ok(None) };
         let (sender, news) = tokio::sync::mpsc::unbounded_channel();
         let text = format!("jobs go to the pool `{}` at {}", server.pool, server.url);
-        let say = Arc::new(move |level, text| drop(sender.send(Kind::Notice { level, text })));
+        let say = Arc::new(move |level, text| drop(sender.send(EventKind::Notice { level, text })));
         say(Level::Info, text);
         Ok(Some(Self {
             coordinator: Coordinator::connect(server, say).await?,
@@ -107,11 +107,11 @@ impl Pool {
 }
 
 impl Trip {
-    pub async fn work(self, mut job: Job, site: Site) -> Outcome {
+    pub async fn work(self, mut job: Job, context: AttemptContext) -> Outcome {
         let Self { coordinator, landing, terms, resumed } = self;
         let progress = job.progress.clone();
         match blocking(move || landing.place(&mut job, resumed).map(|()| job)).await {
-            Ok(job) => coordinator.run(job, terms, &site).await,
+            Ok(job) => coordinator.run(job, terms, &context).await,
             Err(problem) => Outcome::new(Conclusion::Fatal(problem.to_string()), progress),
         }
     }
@@ -122,7 +122,7 @@ impl Dispatcher {
     pub(super) fn trip(&self, launch: &Launch) -> Option<Trip> {
         let (pool, landing, flow) = (self.pool.as_ref()?, self.landing.clone()?, &self.project.flow);
         let spec = Some(&flow.loops[launch.loop_index]).filter(|spec| stays_here(spec).is_none())?;
-        let terms = Terms {
+        let terms = JobTerms {
             repo: landing.repo.clone(),
             flow: flow.name.clone(),
             stale: spec.stale,
@@ -135,10 +135,10 @@ impl Dispatcher {
         let Some(pool) = &mut self.pool else { return };
         let Some(mut news) = pool.news.take() else { return };
         // Neither task may keep the run's journal and displays open once it has ended.
-        let (teller, cancel) = (Arc::downgrade(&self.teller), self.cancel.clone());
+        let (events, cancel) = (Arc::downgrade(&self.events), self.cancel.clone());
         tokio::spawn(async move {
-            while let Some((notice, teller)) = news.recv().await.zip(teller.upgrade()) {
-                Teller::tell(&teller, notice);
+            while let Some((notice, events)) = news.recv().await.zip(events.upgrade()) {
+                EventLog::tell(&events, notice);
             }
         });
         let (coordinator, post, broken) = (pool.coordinator.clone(), self.post.clone(), self.post.clone());

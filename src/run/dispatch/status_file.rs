@@ -7,8 +7,8 @@ use chrono::{DateTime, Local, SecondsFormat, Utc};
 use serde_json::json;
 
 use super::Sink;
-use crate::model::event::{Ending, Kind, RunEnding};
-use crate::run::schedule::hourly::WINDOW;
+use crate::model::event::{EventKind, LaunchEnding, RunEnding};
+use crate::model::hourly::WINDOW;
 use crate::run::schedule::{DENIED, ONLY_TESTS};
 use crate::system::fs;
 use crate::tasks::project::Project;
@@ -49,28 +49,29 @@ impl StatusFile {
     }
 
     /// The file is a courtesy, so a failure to write it stops nothing.
-    fn note(&mut self, kind: &Kind, now: DateTime<Utc>) {
+    fn note(&mut self, kind: &EventKind, now: DateTime<Utc>) {
         let mut next_reset = now + WINDOW;
         let (last_action, status, exit_reason) = match kind {
-            Kind::LaunchStarted { launch, .. } => {
+            EventKind::LaunchStarted { launch, .. } => {
                 self.launches = *launch;
                 ("executing", "running", "")
             }
-            Kind::LaunchFinished {
-                outcome: Ending::Passed | Ending::Continued | Ending::Waiting, ..
+            EventKind::LaunchFinished {
+                outcome: LaunchEnding::Passed | LaunchEnding::Continued | LaunchEnding::Waiting,
+                ..
             } => ("completed", "success", ""),
-            Kind::LaunchFinished { .. } => ("failed", "error", ""),
-            Kind::Paused { until, .. } => {
+            EventKind::LaunchFinished { .. } => ("failed", "error", ""),
+            EventKind::Paused { until, .. } => {
                 next_reset = until.unwrap_or(next_reset);
                 ("api_limit", "paused", "")
             }
-            Kind::Progress { counts } => {
+            EventKind::Progress { counts } => {
                 return self.cause = (counts.total == 0).then_some("project_complete");
             }
-            Kind::Notice { text, .. } if text.contains(ONLY_TESTS) => {
+            EventKind::Notice { text, .. } if text.contains(ONLY_TESTS) => {
                 return self.cause = Some("test_saturation");
             }
-            Kind::RunFinished { ending, reason, .. } => self.ending(*ending, reason),
+            EventKind::RunFinished { ending, reason, .. } => self.ending(*ending, reason),
             _ => return,
         };
         let (calls, tokens) = self.hourly.used(now).unwrap_or_default();

@@ -19,7 +19,7 @@ pub mod worker;
 
 use std::sync::Arc;
 
-pub use self::coordinator::{Coordinator, Terms};
+pub use self::coordinator::{Coordinator, JobTerms};
 pub use self::server::{Access, Server};
 use crate::model::event::Level;
 

@@ -8,8 +8,8 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::event::Kind;
-use crate::model::work::{Job, Outcome};
+use crate::model::event::EventKind;
+use crate::model::job::{Job, Outcome};
 
 pub const VERSION: u32 = 1;
 
@@ -35,7 +35,7 @@ pub struct Hello {
 
 /// A job, and what a machine that has never seen the project needs besides.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Order {
+pub struct JobOrder {
     pub job: Job,
     /// The same for every run of one checkout, so that a worker's caches stay warm.
     pub project: String,
@@ -50,10 +50,10 @@ pub struct Order {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Report {
+pub struct JobReport {
     pub outcome: Outcome,
     /// The gates' events and notices, which unlike activity must not get lost.
-    pub events: Vec<Kind>,
+    pub events: Vec<EventKind>,
     pub log_bytes: u64,
 }
 
@@ -97,7 +97,7 @@ pub struct Tenant {
 /// From a worker to the run. Nobody listens once the offer is closed or the run has ended.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "note", rename_all = "snake_case")]
-pub enum Note {
+pub enum WorkerMessage {
     /// May this worker take the job?
     Apply {
         worker: String,
@@ -135,7 +135,7 @@ impl Lease {
     }
 }
 
-impl Order {
+impl JobOrder {
     /// The one commit that the worker needs; a head brings its base with it.
     pub fn commit(&self) -> &str {
         let progress = &self.job.progress;

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use super::judge::Next;
 use super::{Action, Scheduler, Then};
-use crate::model::event::{Kind, Level};
+use crate::model::event::{EventKind, Level};
 use crate::model::flow::Loop;
-use crate::model::job::{Key, State};
+use crate::model::item::{Key, State};
+use crate::model::job::{Progress, SignOff, Verdict};
 use crate::model::question::{self, Choice};
-use crate::model::work::{Progress, SignOff, Verdict};
-use crate::tasks::board::books::Change;
+use crate::tasks::board::changes::Change;
 use crate::tasks::board::{Board, Entry};
 use crate::tasks::tracker::Note;
 
@@ -23,7 +23,7 @@ pub fn hold_back(spec: &Loop, progress: &mut Progress, summary: &str, next: Next
         let work = progress.head.as_ref().map(|head| format!("To see the work: git show {head:.12}"));
         let parts = [summary.trim(), work.as_deref().unwrap_or_default(), "This is ready for your approval."];
         let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
-        progress.verdict = Some(Verdict::Waiting { question: question::Kind::Approval.ask(&text) });
+        progress.verdict = Some(Verdict::Waiting { question: question::QuestionKind::Approval.ask(&text) });
         progress.sign_off = SignOff::Asked;
     } else if spec.guide.is_some() {
         (progress.verdict, progress.sign_off) = (None, SignOff::Given);
@@ -100,7 +100,7 @@ impl Scheduler {
             changes.push(Change::Reopen { key: entry.key(), hint: hint.map(String::from) });
             self.finished.remove(&entry.key());
         }
-        self.emit(Kind::Notice { level: Level::Info, text });
+        self.emit(EventKind::Notice { level: Level::Info, text });
         self.actions.push(Action::GoBack { reopened: way.reopened.iter().map(Entry::key).collect(), stale });
         self.close(&key, changes, Then::Ready);
     }
@@ -108,7 +108,9 @@ impl Scheduler {
 
 fn answered(entry: Entry<'_>) -> Option<(&str, &str)> {
     entry.item().notes.iter().rev().find_map(|note| match note {
-        Note::Question { text, answer } if question::Kind::of(text) == question::Kind::Approval => {
+        Note::Question { text, answer }
+            if question::QuestionKind::of(text) == question::QuestionKind::Approval =>
+        {
             Some((text.as_str(), answer.as_deref()?))
         }
         _ => None,

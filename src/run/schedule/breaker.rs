@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::event::BreakerState;
 use crate::model::flow::BreakerRules;
-use crate::model::job::Key;
+use crate::model::item::Key;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

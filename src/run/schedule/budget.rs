@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::model::event::{Ending, LimitInForce};
+use crate::model::event::{LaunchEnding, LimitInForce};
 use crate::model::flow::{Flow, Limits, Setting, Source};
-use crate::model::work::{Conclusion, Outcome};
+use crate::model::job::{Conclusion, Outcome};
 use crate::tasks::board::assigns_items;
 
 /// Where an agent keeps its own books, this many launches with nothing ticked are enough,
@@ -36,7 +36,8 @@ impl Budget {
     pub fn spend(&mut self, outcome: &Outcome) {
         let told = (outcome.usage.cost_usd.unwrap_or(0.0), outcome.usage.tokens());
         self.dearest = (self.dearest.0.max(told.0), self.dearest.1.max(told.1));
-        let timed_out = matches!(outcome.conclusion, Conclusion::Failed { ending: Ending::TimedOut, .. });
+        let timed_out =
+            matches!(outcome.conclusion, Conclusion::Failed { ending: LaunchEnding::TimedOut, .. });
         let (cost, tokens) = if timed_out { self.dearest } else { told };
         self.cost += cost;
         self.tokens = self.tokens.saturating_add(tokens);

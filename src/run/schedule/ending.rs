@@ -2,8 +2,8 @@
 
 use super::starting::Hold;
 use super::{Action, Gates, Phase, Scheduler};
-use crate::model::event::{BreakerState, Kind, RunEnding};
-use crate::model::job::{Counts, State};
+use crate::model::event::{BreakerState, EventKind, RunEnding};
+use crate::model::item::{Counts, State};
 
 impl Scheduler {
     pub(super) fn advance(&mut self) {
@@ -13,10 +13,10 @@ impl Scheduler {
         let hold = self.start_work();
         self.tell_pause(hold.as_ref());
         self.tell_counts();
-        let is_asking = self.ask_audience();
+        let is_asking = self.ask_person();
 
         let waits_for_a_write = self.active.values().any(|active| matches!(active.phase, Phase::Closing(_)));
-        if waits_for_a_write && self.seats.iter().any(|seat| seat.wanted && !seat.busy) {
+        if waits_for_a_write && self.slots.iter().any(|slot| slot.wanted && !slot.busy) {
             self.actions.push(Action::Flush);
         }
         let set_aside = self.picker.next_change(self.now);
@@ -82,7 +82,9 @@ impl Scheduler {
         let name = pause.as_ref().map(|(why, until)| format!("{why}{until:?}"));
         if name != self.paused {
             self.paused = name;
-            self.emit(pause.map_or(Kind::Resumed, |(reason, until)| Kind::Paused { reason, until }));
+            self.emit(
+                pause.map_or(EventKind::Resumed, |(reason, until)| EventKind::Paused { reason, until }),
+            );
         }
     }
 
@@ -104,7 +106,7 @@ impl Scheduler {
         let settled = |counts: Counts| Counts { pending: 0, in_progress: 0, ..counts };
         if self.counts.map(settled) != Some(settled(counts)) || held == 0 && self.counts != Some(counts) {
             self.counts = Some(counts);
-            self.emit(Kind::Progress { counts });
+            self.emit(EventKind::Progress { counts });
         }
     }
 }

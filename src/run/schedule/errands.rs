@@ -4,9 +4,9 @@
 use super::judge::{self, Case, Next};
 use super::{Action, HandEdit, Launch, Phase, Scheduler, approval};
 use crate::model::event::RunEnding;
-use crate::model::job::Key;
-use crate::model::work::{Conclusion, Outcome};
-use crate::tasks::board::books::Change;
+use crate::model::item::Key;
+use crate::model::job::{Conclusion, Outcome};
+use crate::tasks::board::changes::Change;
 
 impl Scheduler {
     /// False if the item's errand is done, or it needs none.
@@ -23,7 +23,7 @@ impl Scheduler {
         let (key, agent, progress) = (key.clone(), agent.into(), active.progress.clone());
         let launch =
             Box::new(Launch { number: 0, key, loop_index, agent, provider: 0, progress, resumed: false });
-        self.actions.push(Action::Errand { launch, attended: self.has_audience(loop_index) });
+        self.actions.push(Action::Errand { launch, attended: self.is_attended(loop_index) });
         true
     }
 

@@ -1,8 +1,8 @@
 //! What becomes of an item after a launch or a landing.
 
-use crate::model::event::Ending;
+use crate::model::event::LaunchEnding;
 use crate::model::flow::{Loop, TrackedBy};
-use crate::model::work::{Conclusion, Progress, Verdict};
+use crate::model::job::{Conclusion, Progress, Verdict};
 
 #[derive(Debug, PartialEq)]
 pub enum Next {
@@ -53,7 +53,7 @@ pub fn after_launch(case: &Case<'_>, progress: &mut Progress, conclusion: Conclu
         }
         Conclusion::Question(question) => Verdict::Waiting { question },
         Conclusion::Failed { ending, reason, detail } => {
-            return after_failure(case, progress, &reason, &detail, ending == Ending::AgentFailed);
+            return after_failure(case, progress, &reason, &detail, ending == LaunchEnding::AgentFailed);
         }
         Conclusion::UsageLimit { .. }
         | Conclusion::Outage(_)

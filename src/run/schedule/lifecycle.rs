@@ -5,12 +5,12 @@ use std::sync::Arc;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{Action, Active, Claimed, HandEdit, Launch, Phase, Scheduler, Then, takes_turns};
-use crate::model::event::{Kind, Level, RunEnding};
+use crate::model::event::{EventKind, Level, RunEnding};
 use crate::model::flow::TrackedBy;
-use crate::model::job::{Key, State};
-use crate::model::work::{Progress, Verdict};
+use crate::model::item::{Key, State};
+use crate::model::job::{Progress, Verdict};
 use crate::tasks::board::Board;
-use crate::tasks::board::books::Change;
+use crate::tasks::board::changes::Change;
 
 /// After a launch shorter than this, the next does not wait for its claim to reach the tracker.
 pub const QUICK: TimeDelta = TimeDelta::seconds(2);
@@ -19,8 +19,8 @@ impl Scheduler {
     pub(super) fn claimed(&mut self, Claimed { key, progress, used, undone }: Claimed) {
         let Some(active) = self.active.get_mut(&key) else { return };
         active.progress = *progress;
-        let (seat, by_agent) =
-            (active.seat, self.flow.loops[active.loop_index].tracked_by == TrackedBy::Agent);
+        let (slot, by_agent) =
+            (active.slot, self.flow.loops[active.loop_index].tracked_by == TrackedBy::Agent);
         if undone {
             self.warn(format!(
                 "{0} was finished in this run and came back open, so it is closed again; `ralph retry {0}` reopens it",
@@ -31,8 +31,8 @@ impl Scheduler {
             return self.conclude(&key, undone);
         }
         self.finished.remove(&key);
-        let Some(seat) = seat else { return self.release(&key, Then::Ready) };
-        self.show(&key, Vec::new(), used || by_agent || !self.seats[seat].quick);
+        let Some(slot) = slot else { return self.release(&key, Then::Ready) };
+        self.show(&key, Vec::new(), used || by_agent || !self.slots[slot].quick);
     }
 
     pub(super) fn refused(&mut self, key: Key) {
@@ -43,12 +43,12 @@ impl Scheduler {
     /// Writes the claim into the tracker, and launches now or, with `wait`, once it is there.
     pub(super) fn show(&mut self, key: &Key, mut changes: Vec<Change>, wait: bool) {
         let Some(active) = self.active.get_mut(key) else { return };
-        let Some(seat) = active.seat else { return };
+        let Some(slot) = active.slot else { return };
         active.phase = Phase::Showing;
         let stages = &self.flow.loops[active.loop_index].stages;
         changes.push(Change::Show {
             key: key.clone(),
-            agent: self.seats[seat].name.clone(),
+            agent: self.slots[slot].name.clone(),
             stage: stages[active.progress.stage.min(stages.len() - 1)].name.clone(),
             takes_over: self.board.entry(key).and_then(|entry| entry.claimed_by()).map(String::from),
         });
@@ -61,9 +61,9 @@ impl Scheduler {
     }
 
     fn launch(&mut self, key: &Key) {
-        let Some(&Active { loop_index, seat: Some(seat), .. }) = self.active.get(key) else { return };
+        let Some(&Active { loop_index, slot: Some(slot), .. }) = self.active.get(key) else { return };
         let entry = self.board.entry(key);
-        let agent = self.seats[seat].name.clone();
+        let agent = self.slots[slot].name.clone();
         if key.is_whole_loop() && !self.board.loops()[loop_index].wants_turn {
             return self.release(key, Then::Ready);
         }
@@ -75,7 +75,7 @@ impl Scheduler {
             self.picker.held_elsewhere(key.clone(), self.now);
             return self.release(key, Then::Ready);
         }
-        let startable = entry.is_none_or(|entry| entry.is_ready()) && self.seats[seat].wanted;
+        let startable = entry.is_none_or(|entry| entry.is_ready()) && self.slots[slot].wanted;
         if startable && (self.take_approval(key) || self.start_errand(key, &agent)) {
             return;
         }
@@ -136,14 +136,14 @@ impl Scheduler {
         if progress.head.is_some() && matches!(state, State::Done | State::Blocked) {
             active.phase = Phase::Landing;
             // With one agent at a time, people expect each item to build on the one before.
-            let is_alone = self.seats.iter().filter(|seat| seat.wanted).count() == 1
+            let is_alone = self.slots.iter().filter(|slot| slot.wanted).count() == 1
                 || self.flow.loops[active.loop_index].max_agents == Some(1);
-            let changes = if is_alone { Vec::new() } else { self.unseat(key).into_iter().collect() };
+            let changes = if is_alone { Vec::new() } else { self.free_slot(key).into_iter().collect() };
             self.actions.push(Action::Write { key: key.clone(), changes, ack: false });
             return self.actions.push(Action::Land { key: key.clone(), title, progress });
         }
         let shown = active.steps.take().filter(|_| state == State::Done);
-        let finished = Kind::ItemFinished { item: key.clone(), title, state, reason, branch: None };
+        let finished = EventKind::ItemFinished { item: key.clone(), title, state, reason, branch: None };
         match progress.head.filter(|_| state == State::Failed) {
             Some(head) => self.actions.push(Action::Keep { head, finished }),
             None if repeated => {}
@@ -155,7 +155,7 @@ impl Scheduler {
             self.distrust_tick(key).filter(|_| state != State::Done).into_iter().collect::<Vec<_>>();
         changes.push(Change::Settle { key: key.clone(), verdict });
         changes.extend(shown.map(|shown| Change::SpareSteps { key: key.clone(), shown }));
-        changes.extend(if unblocks { self.idle(key) } else { self.unseat(key) });
+        changes.extend(if unblocks { self.idle(key) } else { self.free_slot(key) });
         self.write_and_close(key, changes, Then::Recorded);
         if unblocks {
             self.actions.push(Action::Flush);
@@ -171,7 +171,7 @@ impl Scheduler {
     /// Takes the claim out of the tracker, leaving the item open.
     pub(super) fn close(&mut self, key: &Key, mut changes: Vec<Change>, then: Then) {
         changes.push(Change::Release { key: key.clone() });
-        changes.extend(self.unseat(key));
+        changes.extend(self.free_slot(key));
         self.write_and_close(key, changes, then);
     }
 
@@ -193,20 +193,20 @@ impl Scheduler {
 
     fn idle(&self, key: &Key) -> Option<Change> {
         let active = self.active.get(key)?;
-        let agent = self.seats[active.seat?].name.clone();
+        let agent = self.slots[active.slot?].name.clone();
         // An agent-tracked prompt keeps the stage to resume at in its row.
         (self.flow.loops[active.loop_index].tracked_by == TrackedBy::Engine)
             .then(|| Change::Idle { key: key.clone(), agent })
     }
 
-    fn unseat(&mut self, key: &Key) -> Option<Change> {
+    fn free_slot(&mut self, key: &Key) -> Option<Change> {
         let idle = self.idle(key);
-        self.seats[self.active.get_mut(key)?.seat.take()?].busy = false;
+        self.slots[self.active.get_mut(key)?.slot.take()?].busy = false;
         idle
     }
 
     pub(super) fn forget(&mut self, key: &Key) -> Option<Active> {
-        self.unseat(key);
+        self.free_slot(key);
         self.active.remove(key)
     }
 
@@ -278,7 +278,7 @@ impl Scheduler {
                 state.map_or("gone", State::name)
             ));
         }
-        stopped.into_iter().for_each(|text| self.emit(Kind::Notice { level: Level::Info, text }));
+        stopped.into_iter().for_each(|text| self.emit(EventKind::Notice { level: Level::Info, text }));
 
         // The claim tells whether `ralph retry` reopened it, or an editor saved an old buffer.
         let back = self

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 
 use super::breaker::Breaker;
-use crate::model::event::{Kind, RunEnding};
-use crate::model::job::Key;
-use crate::model::work::{Outcome, Progress};
+use crate::model::event::{EventKind, RunEnding};
+use crate::model::item::Key;
+use crate::model::job::{Outcome, Progress};
 use crate::tasks::board::Board;
-use crate::tasks::board::books::Change;
+use crate::tasks::board::changes::Change;
 
 pub enum Input {
     /// The names of the agents that may be given work from now on.
@@ -122,7 +122,7 @@ pub enum Action {
     /// Put a failed item's work on a branch, then tell of `finished`.
     Keep {
         head: String,
-        finished: Kind,
+        finished: EventKind,
     },
     /// `recorded`: the tracker shows `progress.verdict`.
     Release {
@@ -151,7 +151,7 @@ pub enum Action {
     },
     CancelAll,
     SaveBreaker(Breaker),
-    Emit(Kind),
+    Emit(EventKind),
     Finish {
         ending: RunEnding,
         reason: String,

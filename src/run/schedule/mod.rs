@@ -2,17 +2,16 @@
 //! what happened and the time, and carries out the actions that it returns.
 
 mod approval;
-mod audience;
 pub mod breaker;
 mod budget;
 mod ending;
 mod errands;
-pub mod hourly;
 mod judge;
 mod lifecycle;
 mod message;
 mod picker;
 mod providers;
+mod questions;
 mod results;
 mod starting;
 
@@ -28,15 +27,15 @@ pub use self::budget::limits_in_force;
 pub use self::message::{Action, Claimed, Input, Landed, Launch};
 pub use self::results::{DENIED, ONLY_TESTS};
 
-use self::audience::Audience;
 use self::breaker::Breaker;
 use self::budget::Budget;
 use self::picker::Picker;
 use self::providers::Providers;
-use crate::model::event::{Kind, Level, RunEnding};
+use self::questions::Questioner;
+use crate::model::event::{EventKind, Level, RunEnding};
 use crate::model::flow::{Flow, Loop};
-use crate::model::job::{Counts, Key};
-use crate::model::work::Progress;
+use crate::model::item::{Counts, Key};
+use crate::model::job::Progress;
 use crate::tasks::board::Board;
 
 pub struct Settings {
@@ -56,18 +55,18 @@ pub struct Scheduler {
     watch: bool,
     board: Arc<Board>,
     picker: Picker,
-    seats: Vec<Seat>,
+    slots: Vec<AgentSlot>,
     /// The items whose claims this run holds or is taking.
     active: BTreeMap<Key, Active>,
     /// The items that this run closed.
     finished: HashSet<Key>,
     /// The launches of each item that its agent has yet to tick, over all of its attempts.
     unticked: HashMap<Key, u64>,
-    turns: Vec<Turn>,
+    turns: Vec<LoopLaunches>,
     budget: Budget,
     breaker: Breaker,
     providers: Providers,
-    audience: Audience,
+    questioner: Questioner,
     gates: Gates,
     /// Once set, nothing starts, and the run ends this way when nothing is left running.
     halt: Option<(RunEnding, String)>,
@@ -82,7 +81,7 @@ pub struct Scheduler {
 }
 
 /// An agent: a slot that runs one launch at a time.
-struct Seat {
+struct AgentSlot {
     name: String,
     busy: bool,
     /// False once the user has asked for fewer agents.
@@ -95,7 +94,7 @@ struct Seat {
 
 struct Active {
     loop_index: usize,
-    seat: Option<usize>,
+    slot: Option<usize>,
     phase: Phase,
     progress: Progress,
     /// It may overlap with others in a file that uses `[P]`.
@@ -141,7 +140,7 @@ enum HandEdit {
 
 /// This run's launches of one loop. All but the first field are for launches that are given no item.
 #[derive(Clone, Default)]
-struct Turn {
+struct LoopLaunches {
     launches: u64,
     /// How often the loop has been finished; work from a later loop can reopen it.
     passes: u32,
@@ -166,12 +165,12 @@ impl Scheduler {
         let gated = scope.iter().any(|&index| flow.loops[index].gate.is_some());
         Self {
             picker: Picker::new(&board),
-            turns: vec![Turn::default(); flow.loops.len()],
+            turns: vec![LoopLaunches::default(); flow.loops.len()],
             budget: Budget::new(flow.limits.clone(), now),
             providers: Providers::new(seed),
             gates: if gated { Gates::Unchecked } else { Gates::Checked { seen_green: false } },
-            audience: Audience::default(),
-            seats: Vec::new(),
+            questioner: Questioner::default(),
+            slots: Vec::new(),
             active: BTreeMap::new(),
             finished: HashSet::new(),
             unticked: HashMap::new(),
@@ -200,7 +199,7 @@ impl Scheduler {
         }
         (self.now, self.wake) = (now, None);
         match input {
-            Input::Agents(names) => self.seat(names),
+            Input::Agents(names) => self.slot(names),
             Input::Stored { board, edited, acked } => self.stored(board, edited, acked),
             Input::Unwritable { reason, unacked } => self.unwritable(reason, unacked),
             Input::GatesChecked { green } => self.gates = Gates::Checked { seen_green: green },
@@ -212,7 +211,7 @@ impl Scheduler {
             Input::Lost(key) => self.lost(&key),
             Input::ResetBreaker => self.set_breaker(Breaker::default()),
             Input::Stop { now } => {
-                self.emit(Kind::Stopping { now });
+                self.emit(EventKind::Stopping { now });
                 self.halt(RunEnding::Stopped, "stopped by the user".into(), now);
             }
             Input::Broken(reason) => self.halt(RunEnding::Broken, reason, true),
@@ -246,11 +245,11 @@ impl Scheduler {
         }
     }
 
-    fn seat(&mut self, names: Vec<String>) {
-        self.seats.iter_mut().for_each(|seat| seat.wanted = names.contains(&seat.name));
+    fn slot(&mut self, names: Vec<String>) {
+        self.slots.iter_mut().for_each(|slot| slot.wanted = names.contains(&slot.name));
         for name in names {
-            if self.seats.iter().all(|seat| seat.name != name) {
-                self.seats.push(Seat { name, busy: false, wanted: true, group: None, quick: false });
+            if self.slots.iter().all(|slot| slot.name != name) {
+                self.slots.push(AgentSlot { name, busy: false, wanted: true, group: None, quick: false });
             }
         }
     }
@@ -264,7 +263,7 @@ impl Scheduler {
 
     fn set_breaker(&mut self, breaker: Breaker) {
         if breaker.state != self.breaker.state {
-            self.emit(Kind::Breaker { state: breaker.state, reason: breaker.reason.clone() });
+            self.emit(EventKind::Breaker { state: breaker.state, reason: breaker.reason.clone() });
         }
         if breaker != self.breaker {
             self.actions.push(Action::SaveBreaker(breaker.clone()));
@@ -276,12 +275,12 @@ impl Scheduler {
         self.wake = Some(self.wake.map_or(time, |wake| wake.min(time)));
     }
 
-    fn emit(&mut self, kind: Kind) {
+    fn emit(&mut self, kind: EventKind) {
         self.actions.push(Action::Emit(kind));
     }
 
     fn warn(&mut self, text: String) {
-        self.emit(Kind::Notice { level: Level::Warning, text });
+        self.emit(EventKind::Notice { level: Level::Warning, text });
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::model::job::Key;
+use crate::model::item::Key;
 use crate::tasks::board::{Board, Entry, Ready};
 
 /// How often to ask again for items that another process holds.

@@ -5,11 +5,11 @@ use super::budget::{LAUNCHES_WITHOUT_A_TICK, after};
 use super::judge::{self, Case, Next};
 use super::lifecycle::QUICK;
 use super::{Action, Gates, HandEdit, Landed, Scheduler, Then, approval, providers, takes_turns};
-use crate::model::event::{Kind, Level, RunEnding};
+use crate::model::event::{EventKind, Level, RunEnding};
 use crate::model::flow::TrackedBy;
-use crate::model::job::Key;
-use crate::model::work::{Conclusion, Outcome, Progress, Verdict};
-use crate::tasks::board::books::Change;
+use crate::model::item::Key;
+use crate::model::job::{Conclusion, Outcome, Progress, Verdict};
+use crate::tasks::board::changes::Change;
 
 /// How the reasons that `status.json` has codes for can be told from others.
 pub const DENIED: &str = "the agent was denied";
@@ -19,8 +19,8 @@ impl Scheduler {
     pub(super) fn launch_finished(&mut self, key: &Key, mut outcome: Outcome) {
         self.budget.spend(&outcome);
         let Some(active) = self.active.get_mut(key) else { return };
-        if let Some(seat) = active.seat {
-            self.seats[seat].quick = self.now - active.since < QUICK;
+        if let Some(slot) = active.slot {
+            self.slots[slot].quick = self.now - active.since < QUICK;
         }
         let (loop_index, provider) = (active.loop_index, active.provider);
         if active.edit.take() == Some(HandEdit::Dropped) {
@@ -123,7 +123,7 @@ impl Scheduler {
         if let Some(stand_in) = stand_in.and_then(|next| providers::of(spec).nth(next)) {
             let text =
                 format!("{} is out of action; {} takes over", agent.program.name(), stand_in.program.name());
-            self.emit(Kind::Notice { level: Level::Info, text });
+            self.emit(EventKind::Notice { level: Level::Info, text });
         }
         false
     }
@@ -151,7 +151,7 @@ impl Scheduler {
         if saturated && outcome.conclusion == Conclusion::Continued {
             outcome.conclusion = Conclusion::Passed;
             let text = format!("{} {ONLY_TESTS}, so {} has nothing left to do", turn.test_only, spec.key);
-            self.actions.push(Action::Emit(Kind::Notice { level: Level::Info, text }));
+            self.actions.push(Action::Emit(EventKind::Notice { level: Level::Info, text }));
         }
         let last_stage =
             spec.tracked_by == TrackedBy::Agent || outcome.progress.stage + 1 >= spec.stages.len();
@@ -200,7 +200,7 @@ impl Scheduler {
 
     pub(super) fn landed(&mut self, key: &Key, landed: Landed) {
         if let Landed::Yes { commit: Some(commit) } = &landed {
-            self.emit(Kind::Landed { item: key.clone(), commit: commit.clone() });
+            self.emit(EventKind::Landed { item: key.clone(), commit: commit.clone() });
         }
         let Some(active) = self.active.get_mut(key) else { return };
         // Work that is on the branch has to be ticked, or whoever reopens the item would do it again.
@@ -222,7 +222,7 @@ impl Scheduler {
                 (progress.base, progress.head, progress.conflicts) = (Some(base), Some(head), conflicts);
                 let case = Case { spec: &self.flow.loops[active.loop_index], whole_loop: false, round: 0 };
                 let next = judge::after_failure(&case, progress, &reason, &detail, false);
-                self.emit(Kind::SentBack { item: key.clone(), reason });
+                self.emit(EventKind::SentBack { item: key.clone(), reason });
                 self.go_on(key, next, Vec::new());
             }
             // The verdict stays in the claim, so the work lands without another launch.
@@ -231,8 +231,14 @@ impl Scheduler {
                     "{reason}. Its work is kept; once that is dealt with, answer anything to land it."
                 );
                 let title = self.board.entry(key).map(|entry| entry.title().to_owned()).unwrap_or_default();
-                let (item, state) = (key.clone(), crate::model::job::State::Waiting);
-                self.emit(Kind::ItemFinished { item, title, state, reason: question.clone(), branch: None });
+                let (item, state) = (key.clone(), crate::model::item::State::Waiting);
+                self.emit(EventKind::ItemFinished {
+                    item,
+                    title,
+                    state,
+                    reason: question.clone(),
+                    branch: None,
+                });
                 self.close(
                     key,
                     vec![Change::Settle { key: key.clone(), verdict: Verdict::Waiting { question } }],

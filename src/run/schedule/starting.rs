@@ -6,8 +6,8 @@ use super::budget::LAUNCHES_WITHOUT_A_TICK;
 use super::{Action, Active, Gates, Phase, Scheduler, takes_turns};
 use crate::model::event::{BreakerState, RunEnding};
 use crate::model::flow::TrackedBy;
-use crate::model::job::Key;
-use crate::model::work::Progress;
+use crate::model::item::Key;
+use crate::model::job::Progress;
 use crate::tasks::board::{Entry, assigns_items};
 
 /// How much finished work may wait to land before agents are held back.
@@ -29,9 +29,9 @@ impl Scheduler {
         let mut hold = None;
         for position in 0..self.scope.len() {
             let loop_index = self.scope[position];
-            while let Some((key, seat)) = self.next_for(loop_index) {
+            while let Some((key, slot)) = self.next_for(loop_index) {
                 match self.admit(&key, loop_index, self.starting()) {
-                    Ok(_) => self.claim(key, loop_index, Some(seat)),
+                    Ok(_) => self.claim(key, loop_index, Some(slot)),
                     Err(reason) => {
                         // A loop that can go on later outranks one that cannot go on at all.
                         hold = hold.filter(|earlier| !matches!(earlier, Hold::Ends(..))).or(Some(reason));
@@ -80,7 +80,7 @@ impl Scheduler {
             self.actions.push(Action::CheckGates);
         }
         let is_new = !self.active.contains_key(key);
-        let trying = self.breaker.state == BreakerState::HalfOpen && self.seats.iter().any(|seat| seat.busy);
+        let trying = self.breaker.state == BreakerState::HalfOpen && self.slots.iter().any(|slot| slot.busy);
         if self.gates == Gates::Checking || is_new && (trying || self.landing_lags()) {
             return Err(Hold::Soon);
         }
@@ -90,7 +90,7 @@ impl Scheduler {
     /// Work begun far ahead of the merge queue would start from code that is long out of date.
     fn landing_lags(&self) -> bool {
         let landing = self.active.values().filter(|active| active.phase == Phase::Landing).count();
-        landing >= LANDINGS_AN_AGENT * self.seats.len()
+        landing >= LANDINGS_AN_AGENT * self.slots.len()
     }
 
     /// The bound on one loop's launches that has been reached, if any.
@@ -111,16 +111,16 @@ impl Scheduler {
         })
     }
 
-    pub(super) fn claim(&mut self, key: Key, loop_index: usize, seat: Option<usize>) {
+    pub(super) fn claim(&mut self, key: Key, loop_index: usize, slot: Option<usize>) {
         let entry = self.board.entry(&key);
         let mut agent = String::new();
-        if let Some(seat) = seat.map(|seat| &mut self.seats[seat]) {
-            (seat.busy, seat.group) = (true, entry.and_then(|entry| entry.group()).map(String::from));
-            agent.clone_from(&seat.name);
+        if let Some(slot) = slot.map(|slot| &mut self.slots[slot]) {
+            (slot.busy, slot.group) = (true, entry.and_then(|entry| entry.group()).map(String::from));
+            agent.clone_from(&slot.name);
         }
         let active = Active {
             loop_index,
-            seat,
+            slot,
             phase: Phase::Claiming,
             progress: Progress::default(),
             parallel: entry.is_some_and(|entry| entry.item().parallel),
@@ -138,7 +138,7 @@ impl Scheduler {
 
     /// The loop's next piece of work, and the free agent that should have it.
     fn next_for(&mut self, loop_index: usize) -> Option<(Key, usize)> {
-        let first_free = self.seats.iter().position(|seat| seat.wanted && !seat.busy)?;
+        let first_free = self.slots.iter().position(|slot| slot.wanted && !slot.busy)?;
         let board = self.board.clone();
         let spec = &board.flow().loops[loop_index];
         let turn_taken =
@@ -160,13 +160,13 @@ impl Scheduler {
             let may_start = in_order && own().next().is_none() && !self.picker.is_set_aside(&key, self.now);
             return may_start.then_some((key, first_free));
         }
-        let seated = || own().filter(|(_, active)| active.seat.is_some()).count();
+        let working = || own().filter(|(_, active)| active.slot.is_some()).count();
         let outsiders = board.loops()[loop_index].counts.in_progress;
-        if !assigns_items(spec) || spec.max_agents.is_some_and(|most| seated() + outsiders >= most) {
+        if !assigns_items(spec) || spec.max_agents.is_some_and(|most| working() + outsiders >= most) {
             return None;
         }
         let overlap = board
-            .ledger(loop_index)
+            .snapshot(loop_index)
             .uses_parallel_marks()
             .then(|| (own().next().is_none(), own().all(|(_, active)| active.parallel)));
         let candidates =
@@ -175,31 +175,31 @@ impl Scheduler {
             let first = candidates.first().filter(|first| alone || all_parallel && first.item().parallel)?;
             return Some((first.key(), first_free));
         }
-        self.match_up(&candidates, first_free).map(|(entry, seat)| (entry.key(), seat))
+        self.match_up(&candidates, first_free).map(|(entry, slot)| (entry.key(), slot))
     }
 
     /// An agent gets the item that it claimed for itself, else one of its last group, else one
     /// of a group that no other agent is in.
     fn match_up<'b>(&self, candidates: &[Entry<'b>], first_free: usize) -> Option<(Entry<'b>, usize)> {
-        let free = || self.seats.iter().enumerate().filter(|(_, seat)| seat.wanted && !seat.busy);
+        let free = || self.slots.iter().enumerate().filter(|(_, slot)| slot.wanted && !slot.busy);
         let claimant =
             |entry: &Entry<'b>| entry.claimed_by().filter(|_| entry.spec().tracked_by == TrackedBy::Agent);
-        let is_busy = |name: &str| self.seats.iter().any(|seat| seat.busy && seat.name == name);
+        let is_busy = |name: &str| self.slots.iter().any(|slot| slot.busy && slot.name == name);
         let open = || candidates.iter().copied().filter(|entry| !claimant(entry).is_some_and(is_busy));
         let own_claim = open().find_map(|entry| {
             let name = claimant(&entry)?;
-            free().find(|(_, seat)| seat.name == name).map(|(seat, _)| (entry, seat))
+            free().find(|(_, slot)| slot.name == name).map(|(slot, _)| (entry, slot))
         });
         let same_group = || {
             open().find_map(|entry| {
                 let group = entry.group()?;
-                free().find(|(_, seat)| seat.group.as_deref() == Some(group)).map(|(seat, _)| (entry, seat))
+                free().find(|(_, slot)| slot.group.as_deref() == Some(group)).map(|(slot, _)| (entry, slot))
             })
         };
         let unowned = |entry: &Entry<'b>| {
             entry
                 .group()
-                .is_none_or(|group| self.seats.iter().all(|seat| seat.group.as_deref() != Some(group)))
+                .is_none_or(|group| self.slots.iter().all(|slot| slot.group.as_deref() != Some(group)))
         };
         own_claim
             .or_else(same_group)

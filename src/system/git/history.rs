@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Repo, Target, records};
 use crate::model::diagnostic::Result;
-use crate::model::job::Key;
+use crate::model::item::Key;
 
 const MAX_PATCH_BYTES: usize = 200_000;
 const REVERTS: &str = "This reverts commit ";

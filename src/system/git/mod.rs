@@ -40,7 +40,7 @@ pub struct Repo {
 
 /// Why a project cannot use worktrees.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Absent {
+pub enum NoRepo {
     #[error("git is not installed")]
     NoGit,
     #[error("{0} is too old (worktrees need {major}.{minor})", major = OLDEST.0, minor = OLDEST.1)]
@@ -57,28 +57,28 @@ pub enum Absent {
 
 impl Repo {
     /// The repository that holds `root`, which may be a subfolder of it.
-    pub fn discover(root: &Path) -> Result<Self, Absent> {
+    pub fn discover(root: &Path) -> Result<Self, NoRepo> {
         let ask =
             ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-prefix"];
         let found =
-            Git::at(root).args(ask).args(["--verify", "-q", "HEAD"]).output().map_err(|_| Absent::NoGit)?;
+            Git::at(root).args(ask).args(["--verify", "-q", "HEAD"]).output().map_err(|_| NoRepo::NoGit)?;
         match found.code {
             Some(0) => {}
-            Some(1) => return Err(Absent::NoCommit),
-            _ if found.stderr.contains("not a git repository") => return Err(Absent::NotRepository),
-            _ => return Err(Absent::Refused(found.stderr.lines().next().unwrap_or_default().into())),
+            Some(1) => return Err(NoRepo::NoCommit),
+            _ if found.stderr.contains("not a git repository") => return Err(NoRepo::NotRepository),
+            _ => return Err(NoRepo::Refused(found.stderr.lines().next().unwrap_or_default().into())),
         }
-        let version = Git::at(root).arg("version").text().map_err(|_| Absent::NoGit)?;
+        let version = Git::at(root).arg("version").text().map_err(|_| NoRepo::NoGit)?;
         if is_too_old(&version) {
-            return Err(Absent::TooOld(version));
+            return Err(NoRepo::TooOld(version));
         }
         let mut lines = found.stdout.split(|&byte| byte == b'\n').map(path_from);
-        let mut next = || lines.next().ok_or(Absent::NotRepository);
+        let mut next = || lines.next().ok_or(NoRepo::NotRepository);
         let (top, common, prefix) = (next()?, next()?, next()?.components().collect::<PathBuf>());
         // Nothing that an agent wrote in an ignored folder would ever be committed.
         let is_ignored = || Git::at(root).args(["check-ignore", "-q", "."]).run().is_ok();
         if !prefix.as_os_str().is_empty() && is_ignored() {
-            return Err(Absent::Ignored);
+            return Err(NoRepo::Ignored);
         }
         Ok(Self { top, prefix, common, config: Arc::default() })
     }

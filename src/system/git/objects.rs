@@ -15,17 +15,17 @@ pub struct Merged {
 #[derive(Debug)]
 pub struct Difference {
     pub path: PathBuf,
-    pub old: Entry,
-    pub new: Entry,
+    pub old: TreeEntry,
+    pub new: TreeEntry,
 }
 
 #[derive(Debug)]
-pub struct Entry {
+pub struct TreeEntry {
     pub mode: String,
     pub id: String,
 }
 
-impl Entry {
+impl TreeEntry {
     pub fn is_absent(&self) -> bool {
         self.mode == "000000"
     }
@@ -108,8 +108,8 @@ impl Repo {
     }
 
     /// The text of each entry; empty for what is not a file.
-    pub fn texts(&self, entries: &[&Entry]) -> Result<Vec<String>> {
-        let is_file = |entry: &Entry| !entry.is_absent() && !entry.is_repository();
+    pub fn texts(&self, entries: &[&TreeEntry]) -> Result<Vec<String>> {
+        let is_file = |entry: &TreeEntry| !entry.is_absent() && !entry.is_repository();
         let ids: String =
             entries.iter().filter(|entry| is_file(entry)).map(|entry| entry.id.clone() + "\n").collect();
         let batch = match ids.is_empty() {
@@ -124,8 +124,8 @@ impl Repo {
             rest = rest.get(start + size + 1..)?;
             Some(text)
         };
-        let missing = |entry: &Entry| Diagnostic::error(format!("git has lost the object {}", entry.id));
-        let read = |entry: &&Entry| {
+        let missing = |entry: &TreeEntry| Diagnostic::error(format!("git has lost the object {}", entry.id));
+        let read = |entry: &&TreeEntry| {
             if is_file(entry) { next().ok_or_else(|| missing(entry)) } else { Ok(String::new()) }
         };
         entries.iter().map(read).collect()
@@ -139,7 +139,7 @@ pub fn differences(raw: &[u8]) -> Vec<Difference> {
         let header = String::from_utf8_lossy(found.next()?);
         let fields: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
         let entry = |side: usize| {
-            Some(Entry { mode: fields.get(side)?.to_string(), id: fields.get(side + 2)?.to_string() })
+            Some(TreeEntry { mode: fields.get(side)?.to_string(), id: fields.get(side + 2)?.to_string() })
         };
         Some(Difference { old: entry(0)?, new: entry(1)?, path: path_from(found.next()?) })
     })

@@ -9,9 +9,9 @@ fn says_why_a_folder_cannot_use_worktrees() {
     let scratch = Scratch::with(&[(".gitignore", "ignored\n")]);
     scratch.sh("mkdir ignored ../plain ../new && git init -q ../new");
     let why = |folder: &str| Repo::discover(&scratch.top.join(folder)).unwrap_err();
-    assert_eq!(why("../plain"), Absent::NotRepository);
-    assert_eq!(why("../new"), Absent::NoCommit);
-    assert_eq!(why("ignored"), Absent::Ignored);
+    assert_eq!(why("../plain"), NoRepo::NotRepository);
+    assert_eq!(why("../new"), NoRepo::NoCommit);
+    assert_eq!(why("ignored"), NoRepo::Ignored);
     assert!(is_too_old("git version 2.34.1"));
     assert!(!is_too_old("git version 2.39.5 (Apple Git-154)"));
 }

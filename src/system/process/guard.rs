@@ -14,7 +14,7 @@ use nix::unistd::{Pid, setsid};
 use super::signals::Signals;
 use super::sweep::{adopt_orphans, sweep};
 use super::terminal::Terminal;
-use super::wire::{self, Report, Start};
+use super::wire::{self, GuardMessage, Start};
 
 /// From TERM to KILL.
 const GRACE: Duration = Duration::from_secs(2);
@@ -42,7 +42,7 @@ pub fn serve(ralph: &UnixStream, interactive: bool) -> io::Result<()> {
             }
             Err(error) => {
                 terminal.inspect(|terminal| terminal.give_back(Pid::this()));
-                (Report::NotStarted(error.raw_os_error().unwrap_or(libc::EINVAL)), true)
+                (GuardMessage::NotStarted(error.raw_os_error().unwrap_or(libc::EINVAL)), true)
             }
         };
         if !is_clear {
@@ -68,25 +68,30 @@ fn spawn(start: Start, files: Vec<OwnedFd>, interactive: bool) -> io::Result<Pid
 }
 
 /// Waits until the child ends, signals us, or is no longer wanted.
-fn attend(child: Pid, mut ralph: &UnixStream, signals: &Signals, interactive: bool) -> (Report, Duration) {
+fn attend(
+    child: Pid,
+    mut ralph: &UnixStream,
+    signals: &Signals,
+    interactive: bool,
+) -> (GuardMessage, Duration) {
     loop {
         let ralph_spoke = signals.wait(Some(ralph), None);
         let sent = signals.take();
         let status = reap(child);
         // A child that signals us and then exits is reported the same way whichever we see first.
         if let Some(signal) = sent.or_else(|| status.and_then(|_| signals.take())) {
-            return (Report::Signal(signal as i32), GRACE);
+            return (GuardMessage::Signal(signal as i32), GRACE);
         }
         match status.map(|status| (status.code(), status.signal())) {
-            Some((Some(code), _)) => return (Report::Code(code), GRACE),
-            Some((_, Some(signal))) => return (Report::Signal(signal), GRACE),
+            Some((Some(code), _)) => return (GuardMessage::Code(code), GRACE),
+            Some((_, Some(signal))) => return (GuardMessage::Signal(signal), GRACE),
             // No shell would take the terminal back from a suspended child, so Ctrl-Z is undone.
             Some(_) if interactive => drop(killpg(child, Signal::SIGCONT)),
             _ => {}
         }
         if ralph_spoke {
             let is_there = matches!(ralph.read(&mut [0]), Ok(1));
-            return (Report::Stopped, if is_there { GRACE } else { GRACE_UNATTENDED });
+            return (GuardMessage::Stopped, if is_there { GRACE } else { GRACE_UNATTENDED });
         }
     }
 }

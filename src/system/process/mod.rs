@@ -1,10 +1,10 @@
 //! Running other programs so that nothing they start outlives them, or us.
 //!
 //! Every command runs under a guard: a small process that is its parent, adopts its orphans, and
-//! holds a socket from ralph as a lifeline. Guards are forked from one nursery and are reused.
+//! holds a socket from ralph as a lifeline. Guards are forked from one fork server and are reused.
 
+mod fork_server;
 mod guard;
-mod nursery;
 mod peer;
 mod pool;
 mod secrets;
@@ -29,7 +29,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::model::tail::Tail;
 
-pub use nursery::serve_if_guard;
+pub use fork_server::serve_if_guard;
 pub use peer::Peer;
 pub use secrets::{MaskedStream, Secrets, mask};
 pub use supervise::{interactive, run};

@@ -9,7 +9,7 @@ use tokio::net::unix::pipe::{Receiver, Sender};
 use super::Spec;
 use super::pool::Guard;
 use super::supervise::start;
-use super::wire::Report;
+use super::wire::GuardMessage;
 
 const LAST_WORDS_BYTES: u64 = 2000;
 
@@ -31,7 +31,7 @@ impl Peer {
     /// Gives the end of its standard error, or why it never started.
     pub async fn end(mut self) -> String {
         self.guard.stop();
-        if let Report::NotStarted(errno) = self.guard.report().await {
+        if let GuardMessage::NotStarted(errno) = self.guard.report().await {
             return io::Error::from_raw_os_error(errno).to_string();
         }
         let length = self.stderr.metadata().map_or(0, |found| found.len());

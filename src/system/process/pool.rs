@@ -1,4 +1,4 @@
-//! Ralph's side of the guards: starts the nursery, and keeps idle guards for the next command.
+//! Ralph's side of the guards: starts the fork server, and keeps idle guards for the next command.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
@@ -14,8 +14,8 @@ use nix::sys::socket::{MsgFlags, recv};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::wire::{self, NewGuard, Report, Start};
-use super::{nursery, own_program};
+use super::wire::{self, GuardMessage, NewGuard, Start};
+use super::{fork_server, own_program};
 
 /// These open the server that hands out jobs, so no agent or gate inherits them.
 const WITHHELD: [&str; 2] = ["RALPH_REMOTE_PASSWORD", "RALPH_REMOTE_TOKEN"];
@@ -24,7 +24,7 @@ const WITHHELD: [&str; 2] = ["RALPH_REMOTE_PASSWORD", "RALPH_REMOTE_TOKEN"];
 const OTHER_CHECKOUT: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
 static IDLE: Mutex<Vec<UnixStream>> = Mutex::new(Vec::new());
-static NURSERY: Mutex<Option<(UnixStream, Child)>> = Mutex::new(None);
+static FORK_SERVER: Mutex<Option<(UnixStream, Child)>> = Mutex::new(None);
 
 /// A guard at work. Dropping it ends the command.
 pub struct Guard {
@@ -57,7 +57,7 @@ impl Guard {
     }
 
     /// Cancel-safe. The socket blocks, but a report is one small write, so it is whole once readable.
-    pub async fn report(&mut self) -> Report {
+    pub async fn report(&mut self) -> GuardMessage {
         let peek = |socket: &UnixStream| {
             Ok(recv(socket.as_raw_fd(), &mut [0], MsgFlags::MSG_PEEK | MsgFlags::MSG_DONTWAIT)?)
         };
@@ -66,7 +66,7 @@ impl Guard {
         self.has_reported = true;
         wire::receive(self.socket.get_ref()).map(|(report, _)| report).unwrap_or_else(|_| {
             self.is_reusable = false;
-            Report::Signal(nix::libc::SIGKILL)
+            GuardMessage::Signal(nix::libc::SIGKILL)
         })
     }
 }
@@ -87,21 +87,22 @@ impl Drop for Guard {
 
 fn new_guard(interactive: bool) -> io::Result<UnixStream> {
     let (ours, theirs) = UnixStream::pair()?;
-    let ask = |nursery: &UnixStream| wire::send(nursery, &NewGuard { interactive }, &[theirs.as_raw_fd()]);
-    let mut nursery = locked(&NURSERY);
-    if nursery.as_ref().is_none_or(|(socket, _)| ask(socket).is_err()) {
-        if let Some((_, mut dead)) = nursery.take() {
+    let ask =
+        |fork_server: &UnixStream| wire::send(fork_server, &NewGuard { interactive }, &[theirs.as_raw_fd()]);
+    let mut fork_server = locked(&FORK_SERVER);
+    if fork_server.as_ref().is_none_or(|(socket, _)| ask(socket).is_err()) {
+        if let Some((_, mut dead)) = fork_server.take() {
             let _ = dead.try_wait();
         }
-        ask(&nursery.insert(start_nursery()?).0)?;
+        ask(&fork_server.insert(start_fork_server()?).0)?;
     }
     Ok(ours)
 }
 
-fn start_nursery() -> io::Result<(UnixStream, Child)> {
+fn start_fork_server() -> io::Result<(UnixStream, Child)> {
     let (ours, theirs) = UnixStream::pair()?;
     let mut command = Command::new(own_program());
-    command.arg(nursery::ARGUMENT).current_dir("/");
+    command.arg(fork_server::ARGUMENT).current_dir("/");
     for name in WITHHELD.into_iter().chain(OTHER_CHECKOUT) {
         command.env_remove(name);
     }
@@ -113,7 +114,7 @@ fn start_nursery() -> io::Result<(UnixStream, Child)> {
     Ok((ours, child))
 }
 
-/// Each running command costs us five open files. The nursery has already inherited the user's limit.
+/// Each running command costs us five open files. The fork server has already inherited the user's limit.
 fn raise_file_limit() {
     /// The most that macOS grants.
     const WANTED: nix::libc::rlim_t = 10_240;

@@ -1,4 +1,4 @@
-//! Lets the single-threaded nursery and guards wait for a signal and a socket at once.
+//! Lets the single-threaded fork server and guards wait for a signal and a socket at once.
 
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, AsRawFd};

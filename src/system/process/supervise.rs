@@ -11,7 +11,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::pool::Guard;
-use super::wire::{Report, Start};
+use super::wire::{GuardMessage, Start};
 use super::{Exit, Next, Spec, Stream};
 
 const LINGER: Duration = Duration::from_secs(5);
@@ -106,12 +106,12 @@ pub(super) fn start(spec: &Spec) -> Start {
     Start { argv: spec.argv.clone(), cwd, env }
 }
 
-fn exit(report: Report, stopped_as: Option<Exit>) -> io::Result<Exit> {
+fn exit(report: GuardMessage, stopped_as: Option<Exit>) -> io::Result<Exit> {
     match report {
-        Report::NotStarted(errno) => Err(io::Error::from_raw_os_error(errno)),
-        Report::Code(code) => Ok(Exit::Code(code)),
-        Report::Signal(signal) => Ok(Exit::Signal(signal)),
-        Report::Stopped => Ok(stopped_as.unwrap_or(Exit::Cancelled)),
+        GuardMessage::NotStarted(errno) => Err(io::Error::from_raw_os_error(errno)),
+        GuardMessage::Code(code) => Ok(Exit::Code(code)),
+        GuardMessage::Signal(signal) => Ok(Exit::Signal(signal)),
+        GuardMessage::Stopped => Ok(stopped_as.unwrap_or(Exit::Cancelled)),
     }
 }
 

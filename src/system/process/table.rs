@@ -9,7 +9,7 @@ use nix::errno::Errno;
 use nix::sys::signal::kill;
 use nix::unistd::{Pid, gethostname};
 
-use crate::model::job::Holder;
+use crate::model::item::Holder;
 
 struct Entry {
     pid: i32,

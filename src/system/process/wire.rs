@@ -11,7 +11,7 @@ use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, s
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// To the nursery, with the new guard's end of a socket.
+/// To the fork server, with the new guard's end of a socket.
 #[derive(Serialize, Deserialize)]
 pub struct NewGuard {
     /// Stay in ralph's session, so as to share its terminal.
@@ -31,7 +31,7 @@ pub const STOP: [u8; 1] = [0];
 
 /// From a guard, once the child and everything below it are gone.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub enum Report {
+pub enum GuardMessage {
     Code(i32),
     Signal(i32),
     /// With the number of the system's error.

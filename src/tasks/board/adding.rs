@@ -2,12 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::books::Plan;
+use super::changes::EditPlan;
 use super::{Entry, links};
-use crate::model::job::{Key, NewItem};
+use crate::model::item::{Key, NewItem};
 use crate::tasks::tracker::{self, Edit, number_after};
 
-impl Plan<'_> {
+impl EditPlan<'_> {
     pub(super) fn add_from(
         &mut self,
         source: &Key,
@@ -77,11 +77,11 @@ impl Plan<'_> {
     /// The next id of a loop. A checklist with no ids of its own gets one only when it is `needed`.
     pub(super) fn next_id(&mut self, index: usize, needed: bool) -> Option<String> {
         let prefix = self.board.flow.loops[index].prefix.as_deref().or(needed.then_some("ITEM"))?;
-        let ledger = &self.board.ledgers[index];
-        let number = self.pages[index].last_number.get_or_insert_with(|| {
-            let in_data = ledger.sections().filter_map(|section| number_after(prefix, &section.id));
+        let snapshot = &self.board.snapshots[index];
+        let number = self.loop_edits[index].last_number.get_or_insert_with(|| {
+            let in_data = snapshot.sections().filter_map(|section| number_after(prefix, &section.id));
             in_data
-                .chain(ledger.tracker.as_ref().map(|tracker| tracker.highest_number(prefix)))
+                .chain(snapshot.tracker.as_ref().map(|tracker| tracker.highest_number(prefix)))
                 .max()
                 .unwrap_or(0)
         });
@@ -98,12 +98,12 @@ impl Plan<'_> {
         mut body: String,
         depends_on: Vec<String>,
     ) {
-        let page = &mut self.pages[index];
+        let loop_edits = &mut self.loop_edits[index];
         if let Some(id) = id.clone().filter(|_| !self.board.flow.loops[index].data_files.is_empty()) {
-            page.sections.push((id.clone(), title.into(), std::mem::take(&mut body)));
-            page.edits.push(Edit::RecordQueued { names: vec![id] });
+            loop_edits.sections.push((id.clone(), title.into(), std::mem::take(&mut body)));
+            loop_edits.edits.push(Edit::RecordQueued { names: vec![id] });
         }
-        page.edits.push(Edit::Add { id, title: title.into(), body, depends_on });
+        loop_edits.edits.push(Edit::Add { id, title: title.into(), body, depends_on });
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{Board, Cause, Ledger, Node, links};
+use super::{Board, Cause, LoopSnapshot, Node, links};
 use crate::model::flow::Loop;
-use crate::model::job::{Key, State};
+use crate::model::item::{Key, State};
 use crate::tasks::tracker::{Fields, Item, Mark, Note, Section};
 
 #[derive(Clone, Copy)]
@@ -18,8 +18,8 @@ impl<'a> Entry<'a> {
         &self.board.nodes[self.index]
     }
 
-    fn ledger(&self) -> &'a Ledger {
-        &self.board.ledgers[self.loop_index()]
+    fn snapshot(&self) -> &'a LoopSnapshot {
+        &self.board.snapshots[self.loop_index()]
     }
 
     fn first_of_loop(&self) -> usize {
@@ -27,7 +27,7 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn section(&self) -> Option<(&'a Path, &'a Section)> {
-        self.ledger().section(self.id())
+        self.snapshot().section(self.id())
     }
 
     pub fn loop_index(&self) -> usize {
@@ -39,7 +39,7 @@ impl<'a> Entry<'a> {
     }
 
     pub fn item(&self) -> &'a Item {
-        &self.ledger().items()[self.index - self.first_of_loop()]
+        &self.snapshot().items()[self.index - self.first_of_loop()]
     }
 
     pub fn id(&self) -> &'a str {
@@ -60,7 +60,7 @@ impl<'a> Entry<'a> {
 
     /// The tracker that holds it.
     pub fn path(&self) -> &'a Path {
-        &self.ledger().path
+        &self.snapshot().path
     }
 
     pub fn line(&self) -> usize {
@@ -136,7 +136,7 @@ impl<'a> Entry<'a> {
 
     /// Its indented text and its section in a data file.
     pub fn body(&self) -> String {
-        let tracker = self.ledger().tracker.as_ref();
+        let tracker = self.snapshot().tracker.as_ref();
         let indented =
             tracker.map(|tracker| tracker.body(self.index - self.first_of_loop())).unwrap_or_default();
         let section = self.section().map_or("", |(_, section)| &section.body);
@@ -147,7 +147,7 @@ impl<'a> Entry<'a> {
     /// its headings, the parent's text, and for a `for_each` item all that it rests on.
     pub fn brief(&self) -> String {
         let parent = self.parent().filter(|parent| !parent.state().is_closed());
-        let tracker = self.ledger().tracker.as_ref();
+        let tracker = self.snapshot().tracker.as_ref();
         let headings =
             tracker.map(|tracker| tracker.headings(self.index - self.first_of_loop())).unwrap_or_default();
         let mut parts = vec![self.body()];

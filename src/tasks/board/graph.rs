@@ -102,7 +102,8 @@ pub fn unblocked_work(board: &Board) -> Vec<u32> {
 
 pub fn running_order(board: &Board) -> Vec<usize> {
     let weights = unblocked_work(board);
-    let in_file_order: Vec<bool> = board.ledgers.iter().map(|ledger| ledger.uses_parallel_marks()).collect();
+    let in_file_order: Vec<bool> =
+        board.snapshots.iter().map(|snapshot| snapshot.uses_parallel_marks()).collect();
     let rank = |node: usize| {
         let entry = board.at(node);
         let weight = if in_file_order[entry.loop_index()] { 0 } else { weights[node] };

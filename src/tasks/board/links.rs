@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Board, Cause, Entry, graph};
 use crate::model::diagnostic::Diagnostic;
-use crate::model::job::State;
+use crate::model::item::State;
 use crate::tasks::tracker::Dependency;
 
 /// Each child takes on all that its parent needs, so a few lines can stand for very many links.
@@ -51,7 +51,7 @@ fn link_source(board: &mut Board, index: usize) {
     let dropped = upstream.is_some()
         && match source {
             Some(source) => board.nodes[source].state == State::Skipped,
-            None => board.ledgers[entry.loop_index()].tracker.as_deref().is_some_and(made_by_engine),
+            None => board.snapshots[entry.loop_index()].tracker.as_deref().is_some_and(made_by_engine),
         };
     let node = &mut board.nodes[index];
     node.source = source;
@@ -70,7 +70,7 @@ fn link_named(board: &mut Board, index: usize) {
             Some(need) => {
                 needs.push(need);
                 let need = board.at(need);
-                let tracker = board.ledgers[need.loop_index()].tracker.as_deref();
+                let tracker = board.snapshots[need.loop_index()].tracker.as_deref();
                 if open && tracker.is_some_and(|tracker| tracker.is_repeated(need.id())) {
                     let problem =
                         Diagnostic::error(format!("{id} depends on {name}, but two items have that id"));

@@ -1,11 +1,11 @@
 //! Every item of a flow with its state, worked out from the trackers and data files alone.
 
 mod adding;
-pub mod books;
+pub mod changes;
 mod entry;
 mod graph;
-mod ledger;
 mod links;
+mod snapshot;
 mod turns;
 pub mod upkeep;
 
@@ -17,17 +17,17 @@ use std::sync::Arc;
 
 pub use adding::with_real_ids;
 pub use entry::Entry;
-pub use ledger::{Ledger, Sections, Standing};
+pub use snapshot::{LoopMemory, LoopSnapshot, Sections};
 pub use turns::unseen;
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Flow, Loop, TrackedBy};
-use crate::model::job::{Counts, Key, State};
+use crate::model::item::{Counts, Key, State};
 use crate::tasks::tracker::{Item, Mark};
 
 pub struct Board {
     flow: Arc<Flow>,
-    ledgers: Vec<Ledger>,
+    snapshots: Vec<LoopSnapshot>,
     loops: Vec<BoardLoop>,
     nodes: Vec<Node>,
     /// Faults that stop a run, such as a cycle.
@@ -87,22 +87,22 @@ enum Cause {
 }
 
 impl Board {
-    pub fn new(flow: Arc<Flow>, ledgers: Vec<Ledger>) -> Self {
-        let mut nodes = Vec::with_capacity(ledgers.iter().map(|ledger| ledger.items().len()).sum());
+    pub fn new(flow: Arc<Flow>, snapshots: Vec<LoopSnapshot>) -> Self {
+        let mut nodes = Vec::with_capacity(snapshots.iter().map(|snapshot| snapshot.items().len()).sum());
         let mut loops = Vec::new();
-        for (loop_index, (spec, ledger)) in flow.loops.iter().zip(&ledgers).enumerate() {
+        for (loop_index, (spec, snapshot)) in flow.loops.iter().zip(&snapshots).enumerate() {
             let start = nodes.len();
-            nodes.extend(ledger.items().iter().map(|item| Node::marked(loop_index, item)));
+            nodes.extend(snapshot.items().iter().map(|item| Node::marked(loop_index, item)));
             loops.push(BoardLoop {
                 key: spec.key.clone(),
                 counts: Counts::default(),
                 complete: false,
                 wants_turn: false,
-                question: ledger.standing.question.clone().filter(|_| ledger.standing.answer.is_none()),
+                question: snapshot.memory.question.clone().filter(|_| snapshot.memory.answer.is_none()),
                 nodes: start..nodes.len(),
             });
         }
-        let mut board = Self { flow, ledgers, loops, nodes, errors: Vec::new(), dangling: Vec::new() };
+        let mut board = Self { flow, snapshots, loops, nodes, errors: Vec::new(), dangling: Vec::new() };
         links::connect(&mut board);
         board.errors.extend(graph::cycle(&board));
         (0..board.loops.len()).for_each(|index| board.derive_states(index));
@@ -112,14 +112,14 @@ impl Board {
 
     fn derive_states(&mut self, loop_index: usize) {
         let range = self.loops[loop_index].nodes.clone();
-        let ledger = &self.ledgers[loop_index];
+        let snapshot = &self.snapshots[loop_index];
         let open = |(item, node): &(&Item, &Node)| item.phase > 0 && !item.is_step && !node.state.is_closed();
-        let pairs = ledger.items().iter().zip(&self.nodes[range.clone()]);
+        let pairs = snapshot.items().iter().zip(&self.nodes[range.clone()]);
         let open_phase = pairs.filter(open).map(|(item, _)| item.phase).min().unwrap_or(u32::MAX);
         let in_phase = range.clone().filter(|&index| self.at(index).item().phase == open_phase);
         // Behind the barrier, what the open phase needs could never run, and nor could that phase end.
         let let_through = graph::needed_by(self, in_phase);
-        for (item, index) in ledger.items().iter().zip(range.clone()) {
+        for (item, index) in snapshot.items().iter().zip(range.clone()) {
             let node = &self.nodes[index];
             if node.state != State::Pending {
                 continue;
@@ -130,7 +130,7 @@ impl Board {
                 State::Blocked => item.is_step || parent.cause == Cause::Parent,
                 _ => false,
             });
-            let outsider = item.claimed_by.as_ref().filter(|agent| ledger.present.contains(agent));
+            let outsider = item.claimed_by.as_ref().filter(|agent| snapshot.present.contains(agent));
             let (state, cause) = if outsider.is_some() {
                 (State::InProgress, Cause::Mark)
             } else if held_by_parent {
@@ -178,8 +178,8 @@ impl Board {
         &self.loops
     }
 
-    pub fn ledger(&self, loop_index: usize) -> &Ledger {
-        &self.ledgers[loop_index]
+    pub fn snapshot(&self, loop_index: usize) -> &LoopSnapshot {
+        &self.snapshots[loop_index]
     }
 
     pub fn errors(&self) -> &[Diagnostic] {
@@ -192,9 +192,9 @@ impl Board {
 
     /// What the trackers hold that is odd but harmless, such as a repeated id.
     pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.ledgers.iter().flat_map(|ledger| {
-            let in_data = ledger.data.iter().flat_map(|file| &file.warnings);
-            ledger.tracker.iter().flat_map(|tracker| tracker.warnings()).chain(in_data)
+        self.snapshots.iter().flat_map(|snapshot| {
+            let in_data = snapshot.data.iter().flat_map(|file| &file.warnings);
+            snapshot.tracker.iter().flat_map(|tracker| tracker.warnings()).chain(in_data)
         })
     }
 
@@ -216,7 +216,7 @@ impl Board {
 
     /// The stage that an agent which keeps the tracker itself has written down for an item, or for a whole loop.
     pub fn stage_left_at(&self, key: &Key) -> Option<String> {
-        let tracker = self.ledgers[self.flow.position(&key.loop_key)?].tracker.as_deref()?;
+        let tracker = self.snapshots[self.flow.position(&key.loop_key)?].tracker.as_deref()?;
         if key.is_whole_loop() {
             return tracker.header("stage").map(String::from);
         }
@@ -224,7 +224,7 @@ impl Board {
     }
 
     fn find(&self, loop_index: usize, id: &str) -> Option<usize> {
-        Some(self.loops[loop_index].nodes.start + self.ledgers[loop_index].tracker.as_ref()?.find(id)?)
+        Some(self.loops[loop_index].nodes.start + self.snapshots[loop_index].tracker.as_ref()?.find(id)?)
     }
 
     pub fn ready(&self) -> Ready {
@@ -232,7 +232,7 @@ impl Board {
         let of_loop = |index: usize| {
             let mut ready: Vec<usize> =
                 self.entries_of(index).filter(Entry::is_ready).map(|entry| entry.index).collect();
-            if !self.ledgers[index].uses_parallel_marks() {
+            if !self.snapshots[index].uses_parallel_marks() {
                 ready.sort_by_key(|&node| std::cmp::Reverse(weights[node]));
             }
             ready

@@ -1,10 +1,10 @@
 use std::path::Path;
 
-use super::books::{Change, Page, Plan};
+use super::changes::{Change, EditPlan, LoopEdits};
 use super::*;
 use crate::model::flow::{self, Origin, Overrides};
-use crate::model::job::NewItem;
-use crate::model::work::Verdict;
+use crate::model::item::NewItem;
+use crate::model::job::Verdict;
 use crate::tasks::tracker::{self, Options, Tracker};
 
 /// A flow's files in memory.
@@ -28,33 +28,34 @@ impl Files {
     }
 
     pub fn board(&self) -> Board {
-        let ledger = |index: usize| {
+        let snapshot = |index: usize| {
             let path = self.flow.loops[index].tracker.clone().unwrap();
             let tracker = Tracker::parse(&path, self.trackers[index].clone(), &Options::default()).unwrap();
             let data = vec![Arc::new(Sections::parse(Path::new("data.md"), &self.data[index]))];
-            Ledger { path, tracker: Some(Arc::new(tracker)), data, ..Ledger::default() }
+            LoopSnapshot { path, tracker: Some(Arc::new(tracker)), data, ..LoopSnapshot::default() }
         };
-        Board::new(self.flow.clone(), (0..self.trackers.len()).map(ledger).collect())
+        Board::new(self.flow.clone(), (0..self.trackers.len()).map(snapshot).collect())
     }
 
     /// Makes the changes and the upkeep that follows, as the store does.
     pub fn write(&mut self, changes: &[Change]) -> Board {
         let mut board = self.board();
-        let mut plan = Plan::new(&board);
+        let mut plan = EditPlan::new(&board);
         changes.iter().for_each(|change| plan.apply(change, chrono::DateTime::UNIX_EPOCH));
-        let mut pages = plan.pages;
+        let mut loop_edits = plan.loop_edits;
         for _ in 0..8 {
-            if !pages.iter().all(Page::is_blank) {
-                for (index, page) in pages.iter().enumerate() {
-                    self.trackers[index] = board.ledger(index).tracker.as_ref().unwrap().apply(&page.edits);
-                    for (id, title, body) in &page.sections {
+            if !loop_edits.iter().all(LoopEdits::is_blank) {
+                for (index, loop_edits) in loop_edits.iter().enumerate() {
+                    self.trackers[index] =
+                        board.snapshot(index).tracker.as_ref().unwrap().apply(&loop_edits.edits);
+                    for (id, title, body) in &loop_edits.sections {
                         tracker::append_section(&mut self.data[index], id, title, body);
                     }
                 }
                 board = self.board();
             }
-            pages = upkeep::plan(&board).pages;
-            if pages.iter().all(Page::is_blank) {
+            loop_edits = upkeep::plan(&board).loop_edits;
+            if loop_edits.iter().all(LoopEdits::is_blank) {
                 return board;
             }
         }

@@ -3,27 +3,28 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::books::Plan;
+use super::changes::EditPlan;
 use super::{Board, BoardLoop, assigns_items};
 use crate::model::flow::TrackedBy;
-use crate::model::job::State;
+use crate::model::item::State;
 use crate::tasks::tracker::Edit;
 
 pub fn wants_turn(board: &Board, index: usize) -> bool {
-    let (spec, ledger, counts) = (&board.flow.loops[index], &board.ledgers[index], board.loops[index].counts);
-    let Some(tracker) = &ledger.tracker else { return true };
+    let (spec, snapshot, counts) =
+        (&board.flow.loops[index], &board.snapshots[index], board.loops[index].counts);
+    let Some(tracker) = &snapshot.tracker else { return true };
     if spec.tracked_by == TrackedBy::Engine {
         return false;
     }
     if counts.open() > 0 {
         return !assigns_items(spec) && counts.pending + counts.in_progress > 0;
     }
-    if ledger.standing.answer.is_some() {
+    if snapshot.memory.answer.is_some() {
         return true;
     }
     // Without a phrase it is a plain plan, which is never finished while it is empty.
     let Some(phrase) = &spec.completion else { return counts.total == 0 };
-    match &ledger.standing.seen {
+    match &snapshot.memory.seen {
         // Prompts for several agents look upstream only while their queue is empty.
         _ if assigns_items(spec) && counts.total > 0 => false,
         Some(seen) => !upstream(board, index).is_subset(seen),
@@ -46,54 +47,54 @@ pub fn upstream(board: &Board, index: usize) -> BTreeSet<String> {
     let finished = finished.filter(|entry| entry.state().is_closed()).map(|entry| entry.key().to_string());
     let empty = feeders(board, index).chain([index]).filter(|&other| board.loops[other].counts.total == 0);
     finished
-        .chain(empty.flat_map(|other| board.ledgers[other].sections()).map(|section| section.id.clone()))
+        .chain(empty.flat_map(|other| board.snapshots[other].sections()).map(|section| section.id.clone()))
         .collect()
 }
 
-pub fn upkeep(plan: &mut Plan<'_>, index: usize) {
+pub fn upkeep(plan: &mut EditPlan<'_>, index: usize) {
     let board = plan.board;
-    let (spec, summary, standing) =
-        (&board.flow.loops[index], &board.loops[index], &board.ledgers[index].standing);
+    let (spec, summary, memory) =
+        (&board.flow.loops[index], &board.loops[index], &board.snapshots[index].memory);
     if spec.tracked_by == TrackedBy::Engine || spec.completion.is_none() || spec.tracker.is_none() {
         return;
     }
-    if standing.seen.is_none() && (summary.counts.total > 0 || summary.complete) {
-        plan.standing(&spec.key, |standing| standing.seen = Some(upstream(board, index)));
+    if memory.seen.is_none() && (summary.counts.total > 0 || summary.complete) {
+        plan.memory(&spec.key, |memory| memory.seen = Some(upstream(board, index)));
     }
     queue_arrivals(plan, index);
 }
 
 /// What has come upstream since a finished loop last looked.
 pub fn unseen(board: &Board, index: usize) -> Vec<String> {
-    let seen = board.ledgers[index].standing.seen.as_ref().filter(|_| board.loops[index].counts.open() == 0);
+    let seen = board.snapshots[index].memory.seen.as_ref().filter(|_| board.loops[index].counts.open() == 0);
     seen.map(|seen| upstream(board, index).difference(seen).cloned().collect()).unwrap_or_default()
 }
 
 /// Reopens a finished queue with the items that have turned up since: most prompts would never look.
 /// They are known by having ids like those already in the queue.
-fn queue_arrivals(plan: &mut Plan<'_>, index: usize) {
+fn queue_arrivals(plan: &mut EditPlan<'_>, index: usize) {
     let board = plan.board;
-    let (spec, ledger) = (&board.flow.loops[index], &board.ledgers[index]);
+    let (spec, snapshot) = (&board.flow.loops[index], &board.snapshots[index]);
     // While a feeder is at work, its agent may be about to add the line itself.
     let settled = |other: usize| {
         let BoardLoop { counts, wants_turn, .. } = board.loops[other];
-        counts.pending + counts.in_progress == 0 && !wants_turn && !board.ledgers[other].in_launch
+        counts.pending + counts.in_progress == 0 && !wants_turn && !board.snapshots[other].in_launch
     };
     if board.loops[index].counts.open() > 0 || !feeders(board, index).all(settled) {
         return;
     }
     let own_kinds = kinds(board, index);
     let mut arrivals: Vec<(&str, &str)> =
-        ledger.sections().map(|section| (&*section.id, &*section.title)).collect();
+        snapshot.sections().map(|section| (&*section.id, &*section.title)).collect();
     for other in feeders(board, index).filter(|_| assigns_items(spec)) {
         let done = board.entries_of(other).filter(|entry| entry.state() == State::Done);
         arrivals.extend(done.map(|entry| (entry.id(), entry.title())));
         // A section of the kind that the feeder itself queues has yet to pass through it.
         let its_input = kinds(board, other);
-        let products = board.ledgers[other].sections().filter(|section| !is_of(&its_input, &section.id));
+        let products = board.snapshots[other].sections().filter(|section| !is_of(&its_input, &section.id));
         arrivals.extend(products.map(|section| (&*section.id, &*section.title)));
     }
-    let mut queued = ledger.standing.queued.clone();
+    let mut queued = snapshot.memory.queued.clone();
     queued.extend(board.entries_of(index).map(|entry| entry.id().to_owned()));
     let new: Vec<_> =
         arrivals.into_iter().filter(|(id, _)| is_of(&own_kinds, id) && queued.insert((*id).into())).collect();
@@ -104,10 +105,10 @@ fn queue_arrivals(plan: &mut Plan<'_>, index: usize) {
             body: String::new(),
             depends_on: Vec::new(),
         };
-        plan.pages[index].edits.push(add);
+        plan.loop_edits[index].edits.push(add);
     }
     if !new.is_empty() {
-        plan.standing(&spec.key, |standing| standing.queued = queued);
+        plan.memory(&spec.key, |memory| memory.queued = queued);
     }
 }
 

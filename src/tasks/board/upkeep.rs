@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::books::Plan;
+use super::changes::EditPlan;
 use super::{Board, assigns_items, turns};
 use crate::model::flow::TrackedBy;
-use crate::model::job::State;
+use crate::model::item::State;
 use crate::tasks::tracker::{Edit, Tracker, number_after};
 
 /// How the queued record names the source of a `for_each` item.
@@ -14,11 +14,11 @@ pub fn for_each_name(source_id: &str) -> String {
 }
 
 /// Lines for the sections and `for_each` sources that never had one.
-pub fn missing_lines(board: &Board) -> Plan<'_> {
-    let mut plan = Plan::new(board);
+pub fn missing_lines(board: &Board) -> EditPlan<'_> {
+    let mut plan = EditPlan::new(board);
     for (index, spec) in board.flow.loops.iter().enumerate() {
         if let Some(tracker) =
-            board.ledgers[index].tracker.as_deref().filter(|_| spec.tracked_by == TrackedBy::Engine)
+            board.snapshots[index].tracker.as_deref().filter(|_| spec.tracked_by == TrackedBy::Engine)
         {
             queue_sections(&mut plan, index, tracker);
             queue_followers(&mut plan, index, tracker);
@@ -28,10 +28,10 @@ pub fn missing_lines(board: &Board) -> Plan<'_> {
 }
 
 /// All that a run keeps in step: missing lines, finished parents, and which lines show as blocked.
-pub fn plan(board: &Board) -> Plan<'_> {
+pub fn plan(board: &Board) -> EditPlan<'_> {
     let mut plan = missing_lines(board);
     for entry in board.entries().filter(|entry| entry.is_unsettled() && assigns_items(entry.spec())) {
-        let edits = &mut plan.pages[entry.loop_index()].edits;
+        let edits = &mut plan.loop_edits[entry.loop_index()].edits;
         let blocked = entry.state() == State::Blocked;
         if board.nodes[entry.index].container && !blocked {
             edits.push(Edit::Tick { id: entry.id().into() });
@@ -43,20 +43,20 @@ pub fn plan(board: &Board) -> Plan<'_> {
     plan
 }
 
-fn queue_sections(plan: &mut Plan<'_>, index: usize, tracker: &Tracker) {
+fn queue_sections(plan: &mut EditPlan<'_>, index: usize, tracker: &Tracker) {
     let board = plan.board;
     // A data file may be listed by several loops; a section belongs to the one with its prefix.
     let belongs_elsewhere = |id: &str| {
         let has_prefix = |other: usize| {
             board.flow.loops[other].prefix.as_deref().is_some_and(|prefix| number_after(prefix, id).is_some())
         };
-        let reads_it = |other: &usize| board.ledgers[*other].section(id).is_some();
+        let reads_it = |other: &usize| board.snapshots[*other].section(id).is_some();
         !has_prefix(index) && (0..board.loops.len()).filter(reads_it).any(has_prefix)
     };
     let mut seen = HashSet::new();
-    let new = board.ledgers[index].sections().filter(|section| !tracker.was_queued(&section.id));
+    let new = board.snapshots[index].sections().filter(|section| !tracker.was_queued(&section.id));
     for section in new.filter(|section| !belongs_elsewhere(&section.id) && seen.insert(&section.id)) {
-        let edits = &mut plan.pages[index].edits;
+        let edits = &mut plan.loop_edits[index].edits;
         if tracker.find(&section.id).is_none() {
             let (id, title) = (Some(section.id.clone()), section.title.clone());
             edits.push(Edit::Add { id, title, body: String::new(), depends_on: Vec::new() });
@@ -65,14 +65,15 @@ fn queue_sections(plan: &mut Plan<'_>, index: usize, tracker: &Tracker) {
     }
 }
 
-fn queue_followers(plan: &mut Plan<'_>, index: usize, tracker: &Tracker) {
+fn queue_followers(plan: &mut EditPlan<'_>, index: usize, tracker: &Tracker) {
     let board = plan.board;
     let Some(upstream) = board.flow.loops[index].for_each.as_ref().and_then(|key| board.flow.position(key))
     else {
         return;
     };
     // A section whose line was lost, to a crash or an old editor buffer, is queued again above.
-    let in_sections = board.ledgers[index].sections().filter_map(|section| section.fields.source.as_deref());
+    let in_sections =
+        board.snapshots[index].sections().filter_map(|section| section.fields.source.as_deref());
     let followed: HashSet<&str> = in_sections
         .chain(board.entries_of(index).filter_map(|entry| entry.field(|fields| &fields.source)))
         .filter_map(|name| name.rsplit('/').next())
@@ -89,6 +90,6 @@ fn queue_followers(plan: &mut Plan<'_>, index: usize, tracker: &Tracker) {
             let body = format!("**Source:** {}", board.short_name(&source.key()));
             plan.enter(index, id, source.title(), body, Vec::new());
         }
-        plan.pages[index].edits.push(Edit::RecordQueued { names: vec![name] });
+        plan.loop_edits[index].edits.push(Edit::RecordQueued { names: vec![name] });
     }
 }

@@ -17,9 +17,9 @@ use serde::Serialize;
 pub use tail::Tail;
 
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{Event, Invocation, Kind};
+use crate::model::event::{Event, EventKind, Invocation};
+use crate::model::launch::LaunchRecord;
 use crate::system::process;
-use crate::ui::view::Launch;
 
 const JOURNAL: &str = "journal.jsonl";
 
@@ -59,7 +59,7 @@ pub fn runs(state: &Path) -> Vec<String> {
 pub struct Writer {
     journal: Lines,
     metrics: Lines,
-    running: HashMap<u64, Launch>,
+    running: HashMap<u64, LaunchRecord>,
 }
 
 impl Writer {
@@ -72,10 +72,10 @@ impl Writer {
 
     /// Readers see the event at once. It survives a killed process; see [`Self::sync`] for a power cut.
     pub fn append(&mut self, event: &Event) -> Result<()> {
-        self.running.extend(Launch::started_by(event).map(|launch| (launch.launch, launch)));
+        self.running.extend(LaunchRecord::started_by(event).map(|launch| (launch.launch, launch)));
         self.journal.append(event)?;
-        if let Kind::LaunchPlaced { launch: number, .. } | Kind::LaunchFinished { launch: number, .. } =
-            event.kind
+        if let EventKind::LaunchPlaced { launch: number, .. }
+        | EventKind::LaunchFinished { launch: number, .. } = event.kind
             && let Some(mut launch) = self.running.remove(&number)
         {
             launch.apply(event);

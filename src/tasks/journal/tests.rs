@@ -5,13 +5,13 @@ use std::path::Path;
 use chrono::TimeDelta;
 
 use super::{JOURNAL, Tail, Writer, folder, new_run_id};
-use crate::model::event::{Ending, Event, Kind, RunEnding};
+use crate::model::event::{Event, EventKind, LaunchEnding, RunEnding};
 use crate::ui::view::tests::{RUN, at, events, finished, run_finished, run_started, started};
 
 fn story() -> Vec<Event> {
-    let placed = Kind::LaunchPlaced { launch: 1, host: "far".into(), cli: "codex".into(), model: None };
+    let placed = EventKind::LaunchPlaced { launch: 1, host: "far".into(), cli: "codex".into(), model: None };
     let end = run_finished(RunEnding::Complete);
-    events([run_started(1), started(1, "é"), placed, finished(1, Ending::Passed, Some(0.5)), end])
+    events([run_started(1), started(1, "é"), placed, finished(1, LaunchEnding::Passed, Some(0.5)), end])
 }
 
 fn write(state: &Path, run: &str, events: &[Event]) {
@@ -82,10 +82,10 @@ fn an_endless_line_is_skipped() {
 #[test]
 fn a_newer_version_is_refused_by_name_and_a_newer_event_is_not() {
     let state = tempfile::tempdir().unwrap();
-    append(state.path(), lines(&events([Kind::Resumed])).replace("resumed", "invented_later"));
+    append(state.path(), lines(&events([EventKind::Resumed])).replace("resumed", "invented_later"));
     append(state.path(), "{\"version\":7}\n".to_owned() + &lines(&story()));
     let mut tail = Tail::of_run(state.path(), RUN);
-    assert_eq!(poll(&mut tail), events([Kind::Unknown]));
+    assert_eq!(poll(&mut tail), events([EventKind::Unknown]));
     let problem = &tail.problems(RUN, true)[0];
     assert!(problem.is_error() && problem.message.contains("version 7"), "{problem}");
 }

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::places::{self, FLOWS};
-use super::refusal::{self, Fault, Outcome};
+use super::refusal::{self, Fault, Refusable};
 use super::{Project, blank, flows, folder, templates};
 use crate::model::diagnostic::Result;
 use crate::system::fs::{self, Lock};
@@ -30,20 +30,20 @@ pub struct Archived {
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub timestamp: String,
-    pub summary: Counts,
+    pub summary: ArchiveCounts,
     pub file_count: usize,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Counts {
+pub struct ArchiveCounts {
     pub story_count: usize,
     pub task_count: usize,
 }
 
 /// Copies the flow, then resets its trackers and data files and empties its directories. Nothing
 /// changes unless the copy holds it.
-pub fn archive(project: &Project, now: DateTime<Utc>) -> Outcome<Archived> {
+pub fn archive(project: &Project, now: DateTime<Utc>) -> Refusable<Archived> {
     flows::yaml_file(project)?;
     project.ensure_state()?;
     let _no_edits = Lock::acquire(&project.trackers_lock(), Duration::from_secs(30))?;
@@ -52,14 +52,14 @@ pub fn archive(project: &Project, now: DateTime<Utc>) -> Outcome<Archived> {
     flows::refuse_if_live(&project.flow.name, &project.state, loop_dirs.clone())?;
 
     let saved = contents(project)?;
-    let shelf = shelf(&project.root, &project.flow.name);
+    let archives = archives(&project.root, &project.flow.name);
     let minute = now.format("%Y-%m-%d_%H-%M").to_string();
     let (mut timestamp, mut copies) = (minute.clone(), 1);
-    while shelf.join(&timestamp).symlink_metadata().is_ok() {
+    while archives.join(&timestamp).symlink_metadata().is_ok() {
         copies += 1;
         timestamp = format!("{minute}-{copies}");
     }
-    let path = shelf.join(&timestamp);
+    let path = archives.join(&timestamp);
     let copy_all =
         |to: &Path| saved.iter().try_for_each(|file| folder::copy(&project.dir.join(file), &to.join(file)));
     folder::publish(&path, copy_all)?;
@@ -135,22 +135,22 @@ fn reset<'a>(project: &'a Project, saved: &BTreeSet<PathBuf>) -> Result<BTreeSet
     Ok(left)
 }
 
-fn shelf(root: &Path, flow: &str) -> PathBuf {
+fn archives(root: &Path, flow: &str) -> PathBuf {
     root.join(FLOWS).join(".archives").join(flow.trim_start_matches('.').replace('/', "-"))
 }
 
 /// A flow's archives, newest first. The flow itself may be gone.
-pub fn list(root: &Path, flow: &str) -> Outcome<Vec<Summary>> {
+pub fn list(root: &Path, flow: &str) -> Refusable<Vec<Summary>> {
     refusal::folder_name("flow", flow)?;
     let mut found = Vec::new();
-    for dir in places::subfolders(&shelf(root, flow)) {
+    for dir in places::subfolders(&archives(root, flow)) {
         let files = folder::walk(&dir, &[], usize::MAX)?;
         let count = |name: &str, heading: &str| {
             let texts = files.iter().filter(|file| file.ends_with(name));
             let texts = texts.filter_map(|file| fs::read_text(&dir.join(file), MAX_TEXT_BYTES).ok()?);
             texts.map(|file| file.text.lines().filter(|line| line.starts_with(heading)).count()).sum()
         };
-        let summary = Counts {
+        let summary = ArchiveCounts {
             story_count: count("stories.md", "## STORY-"),
             task_count: count("tasks.md", "## TASK-"),
         };
@@ -163,21 +163,21 @@ pub fn list(root: &Path, flow: &str) -> Outcome<Vec<Summary>> {
     Ok(found)
 }
 
-pub fn folder(root: &Path, flow: &str, timestamp: &str) -> Outcome<PathBuf> {
+pub fn folder(root: &Path, flow: &str, timestamp: &str) -> Refusable<PathBuf> {
     refusal::folder_name("flow", flow)?;
     refusal::folder_name("archive", timestamp)?;
-    Some(shelf(root, flow).join(timestamp)).filter(|dir| dir.is_dir()).ok_or_else(|| {
+    Some(archives(root, flow).join(timestamp)).filter(|dir| dir.is_dir()).ok_or_else(|| {
         Fault::Missing
             .because(format!("{flow} has no archive {timestamp}"), "`ralph archive --list` shows them")
     })
 }
 
-pub fn files(root: &Path, flow: &str, timestamp: &str) -> Outcome<Vec<String>> {
+pub fn files(root: &Path, flow: &str, timestamp: &str) -> Refusable<Vec<String>> {
     let paths = folder::walk(&folder(root, flow, timestamp)?, &[], usize::MAX)?;
     Ok(paths.iter().map(|path| path.display().to_string()).collect())
 }
 
-pub fn read(root: &Path, flow: &str, timestamp: &str, path: &str) -> Outcome<String> {
+pub fn read(root: &Path, flow: &str, timestamp: &str, path: &str) -> Refusable<String> {
     let file =
         fs::confine(&folder(root, flow, timestamp)?, path).map_err(|why| Fault::Forbidden.with(why))?;
     let text = if file.is_file() { fs::read_text(&file, MAX_TEXT_BYTES)? } else { None };

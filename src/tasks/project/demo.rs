@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rust_embed::RustEmbed;
 
-use super::init::{self, Request};
+use super::init::{self, InitRequest};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::fs::write_atomic;
 use crate::system::git::Git;
@@ -42,7 +42,7 @@ pub fn create(dir: Option<&Path>) -> Result<PathBuf> {
     git().args(["add", "--all"]).run()?;
     git().args(["commit", "--quiet", "--message", "Start the blog tools"]).run()?;
 
-    let request = Request {
+    let request = InitRequest {
         template: "tdd-implementation".into(),
         name: None,
         cli: Some("script".into()),

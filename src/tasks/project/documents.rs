@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::refusal::{Fault, Outcome};
+use super::refusal::{Fault, Refusable};
 use super::{Layout, Project, folder};
 use crate::model::flow::{self, OUTPUTS, Origin, Overrides};
 use crate::system::fs::{self, Lock, Replaced, Replacer};
@@ -81,7 +81,7 @@ pub fn followed(project: &Project) -> Vec<PathBuf> {
     paths.map(|path| project.path(&path)).collect()
 }
 
-pub fn read(project: &Project, path: &Path) -> Outcome<Document> {
+pub fn read(project: &Project, path: &Path) -> Refusable<Document> {
     let file = fs::read_text(&locate(project, path)?.0, MAX_BYTES)?;
     let revision = revision(file.as_ref().map(|file| &*file.text));
     Ok(Document { content: file.map(|file| file.text).unwrap_or_default(), revision })
@@ -89,7 +89,7 @@ pub fn read(project: &Project, path: &Path) -> Outcome<Document> {
 
 /// Saves in the file's own encoding, and gives the new revision. With `based_on`, a file that has
 /// changed since that revision is left alone, and its lines keep their ends.
-pub fn save(project: &Project, path: &Path, content: &str, based_on: Option<&str>) -> Outcome<String> {
+pub fn save(project: &Project, path: &Path, content: &str, based_on: Option<&str>) -> Refusable<String> {
     let (file, role) = locate(project, path)?;
     if role == Role::Flow {
         // A flow that does not load has no files to edit, so this could not be put right here.
@@ -111,7 +111,7 @@ pub fn save(project: &Project, path: &Path, content: &str, based_on: Option<&str
 }
 
 /// The names in the folder of one of the flow's files, sorted, and whether each is a folder.
-pub fn beside(project: &Project, path: &Path) -> Outcome<Vec<(String, bool)>> {
+pub fn beside(project: &Project, path: &Path) -> Refusable<Vec<(String, bool)>> {
     let file = locate(project, path)?.0;
     let entries = std::fs::read_dir(file.parent().unwrap_or(&file)).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries
@@ -121,7 +121,7 @@ pub fn beside(project: &Project, path: &Path) -> Outcome<Vec<(String, bool)>> {
     Ok(names)
 }
 
-fn locate(project: &Project, path: &Path) -> Outcome<(PathBuf, Role)> {
+fn locate(project: &Project, path: &Path) -> Refusable<(PathBuf, Role)> {
     let listed = list(project).into_iter().find(|file| file.path == path).ok_or_else(|| {
         let message = format!("{} is not a file of {}", path.display(), project.flow.name);
         Fault::Missing.because(message, "name one of its prompts, trackers or data files")

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::places::{self, FLOW_FILE, FLOWS};
-use super::refusal::{self, Fault, Outcome};
+use super::refusal::{self, Fault, Refusable};
 use super::{Layout, Project, load};
 use crate::model::flow;
 use crate::system::fs::{self, Lock, Replaced, Replacer};
@@ -15,7 +15,7 @@ use crate::tasks::journal;
 const MAX_TRIES: usize = 10;
 
 /// The YAML as written, with its text under `_rawYaml`.
-pub fn config(project: &Project) -> Outcome<Value> {
+pub fn config(project: &Project) -> Refusable<Value> {
     let text = load::text(yaml_file(project)?)?;
     let mut config = flow::to_json(&project.source, &text)?;
     if let Some(keys) = config.as_object_mut() {
@@ -25,7 +25,7 @@ pub fn config(project: &Project) -> Outcome<Value> {
 }
 
 /// Sets or removes one loop's model, keeping the file's comments.
-pub fn set_model(project: &Project, key: &str, model: Option<&str>) -> Outcome<()> {
+pub fn set_model(project: &Project, key: &str, model: Option<&str>) -> Refusable<()> {
     if project.flow.position(key).is_none() {
         let hint = flow::suggest(key, project.flow.loops.iter().map(|each| &*each.key));
         return Err(Fault::Missing.because(format!("the flow has no loop `{key}`"), hint));
@@ -36,7 +36,7 @@ pub fn set_model(project: &Project, key: &str, model: Option<&str>) -> Outcome<(
 }
 
 /// Deletes a flow under `.ralph-flow`, with its history. Its archives stay.
-pub fn delete(root: &Path, name: &str) -> Outcome<()> {
+pub fn delete(root: &Path, name: &str) -> Refusable<()> {
     refusal::folder_name("flow", name)?;
     let dir = root.join(FLOWS).join(name);
     if !dir.join(FLOW_FILE).exists() {
@@ -49,7 +49,7 @@ pub fn delete(root: &Path, name: &str) -> Outcome<()> {
     Ok(fs::remove(&state)?)
 }
 
-pub(super) fn yaml_file(project: &Project) -> Outcome<&Path> {
+pub(super) fn yaml_file(project: &Project) -> Refusable<&Path> {
     match project.layout {
         Layout::Yaml => Ok(&project.source),
         _ => Err(Fault::Invalid
@@ -58,7 +58,7 @@ pub(super) fn yaml_file(project: &Project) -> Outcome<&Path> {
 }
 
 /// Replaces a file's text in its own encoding, without losing an edit made meanwhile.
-pub(super) fn rewrite(path: &Path, change: impl Fn(&str) -> Outcome<String>) -> Outcome<()> {
+pub(super) fn rewrite(path: &Path, change: impl Fn(&str) -> Refusable<String>) -> Refusable<()> {
     let mut replacer = Replacer::default();
     for _ in 0..MAX_TRIES {
         let was = fs::read_text(path, flow::MAX_BYTES)?;
@@ -90,7 +90,7 @@ pub fn runner_in(pid_file: &Path) -> Option<u32> {
     (pid != std::process::id() && process::pid_exists(pid)).then_some(pid)
 }
 
-pub(super) fn refuse_if_live(name: &str, state: &Path, loop_dirs: Vec<PathBuf>) -> Outcome<()> {
+pub(super) fn refuse_if_live(name: &str, state: &Path, loop_dirs: Vec<PathBuf>) -> Refusable<()> {
     if let Some(run) = live_runs(state).first() {
         let help = "let it finish, or end it with `ralph stop`";
         return Err(Fault::Busy.because(format!("{name} is running (run {run})"), help));

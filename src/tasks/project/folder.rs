@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use super::refusal::{Fault, Outcome};
+use super::refusal::{Fault, Refusable};
 use crate::model::diagnostic::{Diagnostic, Result};
 
 /// Contents by relative path.
@@ -35,7 +35,7 @@ pub fn walk(dir: &Path, except: &[&str], most: usize) -> Result<Vec<PathBuf>> {
 }
 
 /// Fills a hidden folder and renames it to `dir`, which must be absent or empty.
-pub fn publish(dir: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Outcome<()> {
+pub fn publish(dir: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Refusable<()> {
     let parent = dir.parent().unwrap_or(dir);
     let draft = std::fs::create_dir_all(parent)
         .and_then(|()| tempfile::tempdir_in(parent))
@@ -49,7 +49,7 @@ pub fn publish(dir: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Outcome<()
     })
 }
 
-pub fn write(dir: &Path, files: &Files) -> Outcome<()> {
+pub fn write(dir: &Path, files: &Files) -> Refusable<()> {
     publish(dir, |draft| {
         files.iter().try_for_each(|(path, bytes)| {
             create(&draft.join(path), bytes).map_err(|error| Diagnostic::io("write", &dir.join(path), &error))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::places::{FLOW_FILE, FLOWS};
-use super::refusal::{self, Fault, Outcome};
+use super::refusal::{self, Fault, Refusable};
 use super::templates::{self, Template};
 use super::{detect, folder};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -16,7 +16,7 @@ pub const DEFAULT_TEMPLATE: &str = "tdd-implementation";
 const SCHEMA_FILE: &str = "ralphflow.schema.json";
 
 #[derive(Clone, Debug, Default)]
-pub struct Request {
+pub struct InitRequest {
     pub template: String,
     /// The template's name, if none is given.
     pub name: Option<String>,
@@ -36,7 +36,7 @@ pub struct Created {
     pub commands: Vec<String>,
 }
 
-pub fn init(root: &Path, request: &Request) -> Outcome<Created> {
+pub fn init(root: &Path, request: &InitRequest) -> Refusable<Created> {
     init_from(root, &templates::open(root, &request.template)?, request)
 }
 
@@ -50,7 +50,7 @@ fn wants_test(flow: &Flow) -> bool {
 }
 
 /// The name and folder that the flow would get, if they are free.
-pub fn destination(root: &Path, template: &Template, request: &Request) -> Outcome<(String, PathBuf)> {
+pub fn destination(root: &Path, template: &Template, request: &InitRequest) -> Refusable<(String, PathBuf)> {
     let name = request.name.as_ref().unwrap_or(&template.name);
     refusal::new_name("flow", name)?;
     let dir = root.join(FLOWS).join(name);
@@ -63,7 +63,7 @@ pub fn destination(root: &Path, template: &Template, request: &Request) -> Outco
     Ok((name.clone(), dir))
 }
 
-pub fn init_from(root: &Path, template: &Template, request: &Request) -> Outcome<Created> {
+pub fn init_from(root: &Path, template: &Template, request: &InitRequest) -> Refusable<Created> {
     let (name, dir) = destination(root, template, request)?;
     let origin = Origin { name: &name, path: &dir.join(FLOW_FILE) };
     let invalid = |problem| Fault::Invalid.with(problem);
@@ -107,7 +107,7 @@ impl Draft {
     }
 
     /// A built-in template takes the first CLI that is installed; anyone else's keeps its own.
-    fn fit_agent(&mut self, root: &Path, template: &Template, request: &Request) -> Result<()> {
+    fn fit_agent(&mut self, root: &Path, template: &Template, request: &InitRequest) -> Result<()> {
         let written = template.config()["agent"].clone();
         let installed =
             || Cli::ALL.map(Cli::name).into_iter().find(|name| process::which(name, root).is_some());
@@ -124,7 +124,7 @@ impl Draft {
         Ok(())
     }
 
-    fn fit_gate(&mut self, root: &Path, template: &Template, request: &Request) -> Result<()> {
+    fn fit_gate(&mut self, root: &Path, template: &Template, request: &InitRequest) -> Result<()> {
         let flow = &template.flow;
         let detected = || detect::test_command(root).filter(|_| wants_test(flow));
         match request.gate.clone().or_else(detected) {

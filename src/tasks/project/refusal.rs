@@ -2,7 +2,7 @@
 
 use crate::model::diagnostic::Diagnostic;
 
-pub type Outcome<T> = Result<T, Refusal>;
+pub type Refusable<T> = Result<T, Refusal>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
@@ -41,7 +41,7 @@ impl From<Diagnostic> for Refusal {
 }
 
 /// A name for something new, which must be safe in a path, a URL and a pasted command.
-pub fn new_name(what: &str, name: &str) -> Outcome<()> {
+pub fn new_name(what: &str, name: &str) -> Refusable<()> {
     let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_');
     if is_plain && (1..=50).contains(&name.len()) && !name.starts_with('-') {
         return Ok(());
@@ -53,7 +53,7 @@ pub fn new_name(what: &str, name: &str) -> Outcome<()> {
 }
 
 /// A name for something that may exist already: any one visible folder.
-pub fn folder_name(what: &str, name: &str) -> Outcome<()> {
+pub fn folder_name(what: &str, name: &str) -> Refusable<()> {
     if name.is_empty() || name.starts_with('.') || name.contains(['/', '\\', '\0']) {
         return Err(Fault::Invalid
             .because(format!("{name:?} is not the name of a {what}"), "give a name, not a path"));

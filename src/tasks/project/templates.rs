@@ -8,7 +8,7 @@ use serde_json::Value;
 pub use super::definition::Definition;
 use super::folder::{self, Files};
 use super::places::{self, FLOW_FILE, FLOWS};
-use super::refusal::{self, Fault, Outcome};
+use super::refusal::{self, Fault, Refusable};
 use super::{flows, load};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Flow, Origin, Overrides};
@@ -75,7 +75,7 @@ fn is_built_in(root: &Path, name: &str) -> bool {
     BuiltIn::get(&format!("{name}/{FLOW_FILE}")).is_some() && !own_dir(root, name).join(FLOW_FILE).exists()
 }
 
-pub fn open(root: &Path, name: &str) -> Outcome<Template> {
+pub fn open(root: &Path, name: &str) -> Refusable<Template> {
     refusal::folder_name("template", name)?;
     if is_built_in(root, name) {
         let files = BuiltIn::iter().filter_map(|path| {
@@ -92,7 +92,7 @@ pub fn open(root: &Path, name: &str) -> Outcome<Template> {
 }
 
 /// A template by name, or else any folder that holds a flow file.
-pub fn open_or_folder(root: &Path, cwd: &Path, word: &str) -> Outcome<Template> {
+pub fn open_or_folder(root: &Path, cwd: &Path, word: &str) -> Refusable<Template> {
     let path = cwd.join(word);
     let dir = if path.ends_with(FLOW_FILE) { path.parent().unwrap_or(cwd) } else { &path };
     let is_path = word.contains('/') || word.starts_with('.') || dir.join(FLOW_FILE).exists();
@@ -109,14 +109,14 @@ pub fn open_or_folder(root: &Path, cwd: &Path, word: &str) -> Outcome<Template> 
     from_folder(&dir)
 }
 
-fn existing(root: &Path, name: &str) -> Outcome<PathBuf> {
+fn existing(root: &Path, name: &str) -> Refusable<PathBuf> {
     Some(own_dir(root, name)).filter(|dir| dir.is_dir()).ok_or_else(|| {
         let hint = flow::suggest(name, names(root).iter().map(String::as_str));
         Fault::Missing.because(format!("there is no template named {name}"), hint)
     })
 }
 
-fn from_folder(dir: &Path) -> Outcome<Template> {
+fn from_folder(dir: &Path) -> Refusable<Template> {
     if !dir.join(FLOW_FILE).exists() {
         let message = format!("there is no {FLOW_FILE} in {}", dir.display());
         return Err(Fault::Missing.because(message, "a template is a folder with that file and its prompts"));
@@ -163,7 +163,7 @@ impl Template {
     }
 
     /// A loop's prompt: its path in a flow, and its text.
-    pub fn prompt(&self, key: &str) -> Outcome<(String, String)> {
+    pub fn prompt(&self, key: &str) -> Refusable<(String, String)> {
         let path = self.prompt_path(key)?;
         let missing =
             || Fault::Missing.because(format!("the template has no {}", path.display()), "add that file");
@@ -171,7 +171,7 @@ impl Template {
         Ok((path.display().to_string(), String::from_utf8_lossy(bytes).into_owned()))
     }
 
-    fn prompt_path(&self, key: &str) -> Outcome<&Path> {
+    fn prompt_path(&self, key: &str) -> Refusable<&Path> {
         self.flow.position(key).and_then(|at| self.flow.loops[at].prompt.as_deref()).ok_or_else(|| {
             let hint = flow::suggest(key, self.flow.loops.iter().map(|each| &*each.key));
             Fault::Missing.because(format!("the template {} has no loop `{key}`", self.name), hint)
@@ -195,7 +195,7 @@ impl Template {
     }
 
     /// Saves a copy as one of the project's templates, and gives its folder.
-    pub fn save_as(&self, root: &Path, name: &str) -> Outcome<PathBuf> {
+    pub fn save_as(&self, root: &Path, name: &str) -> Refusable<PathBuf> {
         let dir = vacant(root, name)?;
         let yaml = flow::set(&self.pinned_yaml()?, &["name"], Some(name.into()))?;
         folder::write(&dir, &self.files_with(yaml))?;
@@ -203,7 +203,7 @@ impl Template {
     }
 }
 
-fn vacant(root: &Path, name: &str) -> Outcome<PathBuf> {
+fn vacant(root: &Path, name: &str) -> Refusable<PathBuf> {
     refusal::new_name("template", name)?;
     if is_built_in(root, name) {
         return Err(Fault::Invalid.because(format!("{name} is a built-in template"), "choose another name"));
@@ -211,7 +211,7 @@ fn vacant(root: &Path, name: &str) -> Outcome<PathBuf> {
     Ok(own_dir(root, name))
 }
 
-fn changeable(root: &Path, name: &str) -> Outcome<PathBuf> {
+fn changeable(root: &Path, name: &str) -> Refusable<PathBuf> {
     refusal::folder_name("template", name)?;
     if is_built_in(root, name) {
         let help = format!("make your own with `ralph template clone {name} my-{name}`");
@@ -221,21 +221,21 @@ fn changeable(root: &Path, name: &str) -> Outcome<PathBuf> {
 }
 
 /// Writes a new template, with a prompt for each loop that brings none, and gives its folder.
-pub fn create(root: &Path, definition: &Definition) -> Outcome<PathBuf> {
+pub fn create(root: &Path, definition: &Definition) -> Refusable<PathBuf> {
     let dir = vacant(root, &definition.name)?;
     folder::write(&dir, &definition.files().map_err(|why| Fault::Invalid.with(why))?)?;
     Ok(dir)
 }
 
-pub fn clone(root: &Path, from: &str, to: &str) -> Outcome<PathBuf> {
+pub fn clone(root: &Path, from: &str, to: &str) -> Refusable<PathBuf> {
     open(root, from)?.save_as(root, to)
 }
 
-pub fn delete(root: &Path, name: &str) -> Outcome<()> {
+pub fn delete(root: &Path, name: &str) -> Refusable<()> {
     Ok(fs::remove(&changeable(root, name)?)?)
 }
 
-pub fn set_prompt(root: &Path, name: &str, key: &str, text: &str) -> Outcome<()> {
+pub fn set_prompt(root: &Path, name: &str, key: &str, text: &str) -> Refusable<()> {
     let dir = changeable(root, name)?;
     let template = from_folder(&dir)?;
     let path = template.prompt_path(key)?;

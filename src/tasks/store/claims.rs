@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::record;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::job::{Holder, Key};
-use crate::model::work::Progress;
+use crate::model::item::{Holder, Key};
+use crate::model::job::Progress;
 use crate::system::process;
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
@@ -73,7 +73,7 @@ enum Act {
 }
 
 #[derive(Default)]
-struct State {
+struct ClaimState {
     epoch: u64,
     run: String,
     taken: Option<(Key, Holder, String)>,
@@ -83,7 +83,7 @@ struct State {
     progress: Progress,
 }
 
-impl State {
+impl ClaimState {
     fn read(path: &Path) -> Result<Self> {
         let mut state = Self::default();
         for Line { epoch, run, act } in record::lines(path, &std::fs::read(path).unwrap_or_default())? {
@@ -127,9 +127,9 @@ impl Claims {
         Self { folder: project.state.join("claims"), run: run.into(), me: process::me(), stale }
     }
 
-    fn read(&self, key: &Key) -> Result<(PathBuf, State, bool)> {
+    fn read(&self, key: &Key) -> Result<(PathBuf, ClaimState, bool)> {
         let path = self.folder.join(record::file_name(&key.to_string()) + ".lock");
-        let state = State::read(&path)?;
+        let state = ClaimState::read(&path)?;
         let live = state.is_live(&path, self.stale.get(&key.loop_key).copied().unwrap_or_default());
         Ok((path, state, live))
     }
@@ -183,12 +183,12 @@ impl Claims {
         title: &str,
         agent: &str,
         path: PathBuf,
-        seen: &State,
+        seen: &ClaimState,
     ) -> Result<Option<(Claim, Progress)>> {
         let claim = Claim { key: key.clone(), path, run: self.run.clone(), epoch: seen.epoch + 1 };
         let (item, holder) = (key.clone(), self.me.clone());
         claim.append(Act::Take { item, holder, agent: agent.into(), title: title.into() })?;
-        let state = State::read(&claim.path)?;
+        let state = ClaimState::read(&claim.path)?;
         Ok(claim.holds(&state).then_some((claim, state.progress)))
     }
 
@@ -197,7 +197,7 @@ impl Claims {
     pub fn sweep(&self, board: &Board) {
         for path in std::fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path())
         {
-            let Ok(state) = State::read(&path) else { continue };
+            let Ok(state) = ClaimState::read(&path) else { continue };
             let open = |key: &Key| {
                 key.is_whole_loop() || board.entry(key).is_some_and(|entry| !entry.state().is_closed())
             };
@@ -211,7 +211,7 @@ impl Claims {
 }
 
 impl Claim {
-    fn holds(&self, state: &State) -> bool {
+    fn holds(&self, state: &ClaimState) -> bool {
         state.held && state.epoch == self.epoch && state.run == self.run
     }
 
@@ -221,7 +221,7 @@ impl Claim {
 
     /// A claim whose file was deleted, with the state folder, has not been taken by anyone else.
     pub fn is_ours(&self) -> bool {
-        State::read(&self.path).is_ok_and(|state| state.epoch == 0 || self.holds(&state))
+        ClaimState::read(&self.path).is_ok_and(|state| state.epoch == 0 || self.holds(&state))
     }
 
     /// Shows that the holder is alive. False if the claim has been taken over.

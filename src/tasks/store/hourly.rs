@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use super::record;
 use crate::model::diagnostic::Result;
 use crate::model::flow::Limits;
-use crate::run::schedule::hourly::{self, Spend, WINDOW};
+use crate::model::hourly::{self, Spend, WINDOW};
 use crate::system::fs::Lock;
 use crate::tasks::project::Project;
 

@@ -1,11 +1,11 @@
 //! The one writer of trackers, and the books kept beside them: claims, agents and live runs.
 
+pub mod agent_names;
 pub mod claims;
 pub mod hourly;
+mod loop_files;
 pub mod record;
 pub mod runs;
-pub mod seats;
-mod shelf;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,13 +14,13 @@ use std::time::Duration;
 use chrono::Utc;
 
 use self::claims::{Claim, Claims};
-use self::shelf::Shelf;
+use self::loop_files::LoopFiles;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Flow, TrackedBy};
-use crate::model::job::Key;
+use crate::model::item::Key;
 use crate::system::fs::{EchoLock, Lock, Replacer};
-use crate::tasks::board::books::{Added, Change, Page, Plan};
-use crate::tasks::board::{Board, Ledger, upkeep};
+use crate::tasks::board::changes::{Added, Change, EditPlan, LoopEdits};
+use crate::tasks::board::{Board, LoopSnapshot, upkeep};
 use crate::tasks::project::{Layout, Project};
 
 /// A write takes milliseconds, so a process that holds the lock this long is frozen.
@@ -35,11 +35,15 @@ pub fn read(project: &Project) -> Result<Board> {
     store.load()?;
     let mut board = store.build();
     for _ in 0..UPKEEP_ROUNDS {
-        let pages = upkeep::missing_lines(&board).pages;
-        if pages.iter().all(Page::is_blank) {
+        let loop_edits = upkeep::missing_lines(&board).loop_edits;
+        if loop_edits.iter().all(LoopEdits::is_blank) {
             break;
         }
-        store.shelves.iter_mut().zip(&pages).try_for_each(|(shelf, page)| shelf.imagine(page))?;
+        store
+            .loops
+            .iter_mut()
+            .zip(&loop_edits)
+            .try_for_each(|(loop_files, loop_edits)| loop_files.imagine(loop_edits))?;
         board = store.build();
     }
     refuse_faults(project, &board)?;
@@ -62,7 +66,7 @@ pub fn refuse_faults(project: &Project, board: &Board) -> Result<()> {
 pub struct Store {
     flow: Arc<Flow>,
     project: Project,
-    shelves: Vec<Shelf>,
+    loops: Vec<LoopFiles>,
     replacer: Replacer,
     board: Option<Arc<Board>>,
     /// Someone else has written since [`Self::take_edited`] was last called.
@@ -72,7 +76,7 @@ pub struct Store {
 }
 
 /// Changes that belong together. With a claim, they are made only while it is still held.
-pub struct Request {
+pub struct WriteRequest {
     pub claim: Option<Claim>,
     pub changes: Vec<Change>,
 }
@@ -88,7 +92,7 @@ impl Store {
     pub fn new(project: &Project) -> Self {
         Self {
             flow: Arc::new(project.flow.clone()),
-            shelves: project.flow.loops.iter().map(|spec| Shelf::new(project, spec)).collect(),
+            loops: project.flow.loops.iter().map(|spec| LoopFiles::new(project, spec)).collect(),
             project: project.clone(),
             replacer: Replacer::default(),
             board: None,
@@ -99,7 +103,7 @@ impl Store {
 
     /// The files whose changes matter.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.shelves.iter().flat_map(Shelf::files).collect()
+        self.loops.iter().flat_map(LoopFiles::files).collect()
     }
 
     /// The board as the files have it now.
@@ -119,14 +123,14 @@ impl Store {
     }
 
     /// Makes the changes, writing each file once, and then whatever follows from them.
-    pub fn write(&mut self, requests: &[Request]) -> Result<Receipt> {
+    pub fn write(&mut self, requests: &[WriteRequest]) -> Result<Receipt> {
         self.project.ensure_state()?;
         let mut locks = Locks { ours: self.lock()?, theirs: Vec::new() };
         self.follow_launches(requests);
         let mut receipt = Receipt::default();
         receipt.added = self
             .commit(&mut locks, |board| {
-                let (mut plan, now) = (Plan::new(board), Utc::now());
+                let (mut plan, now) = (EditPlan::new(board), Utc::now());
                 receipt.lost.clear();
                 for request in requests {
                     match request.claim.as_ref().filter(|claim| !claim.is_ours()) {
@@ -144,7 +148,7 @@ impl Store {
         Ok(receipt)
     }
 
-    fn follow_launches(&mut self, requests: &[Request]) {
+    fn follow_launches(&mut self, requests: &[WriteRequest]) {
         let by_agent = |claim: &&Claim| {
             let index = self.flow.position(&claim.key.loop_key);
             index.is_some_and(|index| self.flow.loops[index].tracked_by == TrackedBy::Agent)
@@ -167,18 +171,18 @@ impl Store {
     fn commit(
         &mut self,
         locks: &mut Locks,
-        mut decide: impl for<'b> FnMut(&'b Board) -> Plan<'b>,
+        mut decide: impl for<'b> FnMut(&'b Board) -> EditPlan<'b>,
     ) -> Result<Option<Added>> {
         loop {
             let board = self.board()?;
-            let Plan { pages, added, .. } = decide(&board);
+            let EditPlan { loop_edits, added, .. } = decide(&board);
             let unlocked = |&index: &usize| {
-                let shared =
-                    self.flow.loops[index].tracked_by == TrackedBy::Agent && !pages[index].edits.is_empty();
+                let shared = self.flow.loops[index].tracked_by == TrackedBy::Agent
+                    && !loop_edits[index].edits.is_empty();
                 shared && locks.theirs.iter().all(|(held, _)| *held != index)
             };
-            if let Some(index) = (0..pages.len()).find(unlocked) {
-                locks.theirs.push((index, self.shelves[index].take_agents_lock()?));
+            if let Some(index) = (0..loop_edits.len()).find(unlocked) {
+                locks.theirs.push((index, self.loops[index].take_agents_lock()?));
                 continue;
             }
             if !locks.ours.is_ours() {
@@ -186,11 +190,12 @@ impl Store {
                 continue;
             }
             // New items are written before the tick that stands for them.
-            let mut order: Vec<usize> = (0..pages.len()).filter(|&index| !pages[index].is_blank()).collect();
-            order.sort_by_key(|&index| !pages[index].adds_items());
+            let mut order: Vec<usize> =
+                (0..loop_edits.len()).filter(|&index| !loop_edits[index].is_blank()).collect();
+            order.sort_by_key(|&index| !loop_edits[index].adds_items());
             let mut changed = false;
             for index in order {
-                let written = self.shelves[index].write(&pages[index], &mut self.replacer)?;
+                let written = self.loops[index].write(&loop_edits[index], &mut self.replacer)?;
                 changed |= written.changed;
                 self.edited |= written.met_others;
             }
@@ -202,8 +207,8 @@ impl Store {
     }
 
     fn load(&mut self) -> Result<()> {
-        for shelf in &mut self.shelves {
-            if shelf.load()? {
+        for loop_files in &mut self.loops {
+            if loop_files.load()? {
                 (self.board, self.edited) = (None, true);
             }
         }
@@ -211,11 +216,11 @@ impl Store {
     }
 
     fn build(&self) -> Board {
-        let ledgers = self.shelves.iter().zip(&self.flow.loops).map(|(shelf, spec)| Ledger {
+        let snapshots = self.loops.iter().zip(&self.flow.loops).map(|(loop_files, spec)| LoopSnapshot {
             in_launch: self.in_launch.iter().any(|claim| claim.key.loop_key == spec.key),
-            ..shelf.ledger()
+            ..loop_files.snapshot()
         });
-        Board::new(self.flow.clone(), ledgers.collect())
+        Board::new(self.flow.clone(), snapshots.collect())
     }
 }
 

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::record;
 use crate::model::diagnostic::Result;
-use crate::model::job::Key;
+use crate::model::item::Key;
 use crate::system::fs::Lock;
 use crate::tasks::journal;
 use crate::tasks::project::{Project, flows};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "ask", rename_all = "snake_case")]
-pub enum Ask {
+pub enum RunRequest {
     Stop {
         now: bool,
     },
@@ -68,10 +68,10 @@ impl Presence {
         Lock::acquire(alive, Duration::from_secs(2))
     }
 
-    pub fn new_asks(&mut self) -> Vec<Ask> {
-        let all: Vec<Ask> =
+    pub fn new_asks(&mut self) -> Vec<RunRequest> {
+        let all: Vec<RunRequest> =
             record::lines(&self.inbox, &std::fs::read(&self.inbox).unwrap_or_default()).unwrap_or_default();
-        let new: Vec<Ask> = all.into_iter().skip(self.asks_read).collect();
+        let new: Vec<RunRequest> = all.into_iter().skip(self.asks_read).collect();
         self.asks_read += new.len();
         new
     }
@@ -83,7 +83,7 @@ impl Drop for Presence {
     }
 }
 
-pub fn ask(state: &Path, run: &str, ask: &Ask) -> Result<()> {
+pub fn ask(state: &Path, run: &str, ask: &RunRequest) -> Result<()> {
     record::append(&inbox(state, run), ask).map(drop)
 }
 

@@ -44,9 +44,9 @@ pub fn apply(tracker: &Tracker, layout: &Layout, edits: &[Edit]) -> String {
     if layout.is_queue {
         let listed = batch.drafts.iter().filter(|&(&at, _)| layout.spans[at].has_id);
         let changes = listed.map(|(&at, draft)| (tracker.items()[at].id.as_str(), draft.state.done));
-        layout.ledger.write_completed(text, &changes.collect::<Vec<_>>(), &mut splices);
+        layout.bookkeeping.write_completed(text, &changes.collect::<Vec<_>>(), &mut splices);
     }
-    layout.ledger.write_rows(text, &rows, &mut splices);
+    layout.bookkeeping.write_rows(text, &rows, &mut splices);
     // Last first: where a parent and its child end together, the child's notes come first.
     for draft in batch.drafts.into_values().rev() {
         draft.write(text, &mut splices);
@@ -147,7 +147,7 @@ impl<'a> Batch<'a> {
             (None, None) => escape::title(new.title, false),
         };
         let bullet = self.layout.new_items.and_then(|anchor| anchor.bullet).unwrap_or('-');
-        let shows_status = self.layout.is_queue && self.layout.ledger.has_table();
+        let shows_status = self.layout.is_queue && self.layout.bookkeeping.has_table();
         let braces = if shows_status { " {agent: -, status: pending}" } else { "" };
         self.items.push(format!("{bullet} [ ] {}{braces}", trim(&label)));
         let indent = |line: String| if line.is_empty() { line } else { format!("  {line}") };

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::bookkeeping::Bookkeeping;
 use super::escape::{self, Place};
 use super::hidden::Hidden;
-use super::ledger::Ledger;
 use super::lines::{Line, is_space, lines, strip_words, trim, trim_start};
 use super::notes::Written;
 
@@ -17,7 +17,7 @@ pub struct Layout {
     /// The level and title of each heading of a plain checklist.
     pub headings: Vec<(usize, Range<usize>)>,
     pub hidden: Hidden,
-    pub ledger: Ledger,
+    pub bookkeeping: Bookkeeping,
     pub new_items: Option<Anchor>,
     /// In a queue tracker's Dependencies section.
     pub new_dependencies: Option<Anchor>,

@@ -1,6 +1,7 @@
 //! Trackers: text to items, and edits back to text with every other byte left alone.
 
 mod apply;
+mod bookkeeping;
 mod boxline;
 mod braces;
 mod edit;
@@ -11,7 +12,6 @@ mod hidden;
 mod ids;
 mod item;
 mod layout;
-mod ledger;
 mod lines;
 mod notes;
 mod parse;
@@ -134,19 +134,19 @@ impl Tracker {
 
     /// The value of the last `- key: value` line outside the items.
     pub fn header(&self, key: &str) -> Option<&str> {
-        let mut headers = self.markdown()?.ledger.headers.iter().rev();
+        let mut headers = self.markdown()?.bookkeeping.headers.iter().rev();
         headers.find(|(name, _)| self.text[name.clone()] == *key).map(|(_, value)| &self.text[value.clone()])
     }
 
     /// The item that an `- active_<kind>:` line names.
     pub fn active(&self) -> Option<&str> {
-        let headers = self.markdown()?.ledger.headers.iter().rev();
+        let headers = self.markdown()?.bookkeeping.headers.iter().rev();
         let mut active = headers.filter(|(name, _)| self.text[name.clone()].starts_with("active_"));
         active.next().map(|(_, value)| &self.text[value.clone()]).filter(|id| !["", "none", "-"].contains(id))
     }
 
     pub fn agent_rows(&self) -> Vec<AgentRow> {
-        self.markdown().map(|layout| layout.ledger.agent_rows(&self.text)).unwrap_or_default()
+        self.markdown().map(|layout| layout.bookkeeping.agent_rows(&self.text)).unwrap_or_default()
     }
 
     /// Whether `phrase` stands alone on a line, in promise tags or bare, outside code and comments.

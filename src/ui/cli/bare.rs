@@ -8,7 +8,7 @@ use clap::CommandFactory;
 
 use super::{Arguments, output, run, status, working_dir};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::work::Progress;
+use crate::model::job::Progress;
 use crate::run::control;
 use crate::tasks::project::{self, Layout, Project};
 use crate::tasks::store::claims::Claims;
@@ -165,7 +165,7 @@ fn act(args: &Args, project: &Project) -> Result<Option<ExitCode>> {
             .trim_end(),
         );
     } else if args.reset_session {
-        let key = crate::model::job::Key::new(&project.flow.loops[0].key, "");
+        let key = crate::model::item::Key::new(&project.flow.loops[0].key, "");
         project.ensure_state()?;
         let taken = Claims::new(project, "reset-session").take_for_person(&key)?;
         let (claim, progress) = taken.ok_or_else(|| {

@@ -7,10 +7,10 @@ use super::choice::FlowChoice;
 use super::output;
 use super::run::{Settings, select};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{Kind, Level};
+use crate::model::event::{EventKind, Level};
 use crate::model::flow::Gate;
 use crate::model::text;
-use crate::run::dispatch::{Options, Setting};
+use crate::run::dispatch::{Options, RunPlan};
 use crate::system::process;
 use crate::tasks::store;
 use crate::verify::gate;
@@ -41,31 +41,30 @@ pub fn execute(args: Args) -> Result<ExitCode> {
         }
         Err(problem) => problems.push(problem),
     }
-    let setting = Setting::new(project, Options { scope, agents: 1, watch: false, run_id: None })?;
-    problems.extend(setting.prompt_problems());
-    let agent_problems = setting.agent_problems();
-    let loops = || setting.options.scope.iter().map(|&index| &setting.project.flow.loops[index]);
+    let plan = RunPlan::new(project, Options { scope, agents: 1, watch: false, run_id: None })?;
+    problems.extend(plan.prompt_problems());
+    let agent_problems = plan.agent_problems();
+    let loops = || plan.options.scope.iter().map(|&index| &plan.project.flow.loops[index]);
     if agent_problems.is_empty() {
         found.extend(loops().map(|spec| format!("agent: {}", spec.agent.program.name())));
     }
     problems.extend(agent_problems);
     for gate in loops().filter_map(|spec| spec.gate.as_ref()).filter(|gate| !gate.run.trim().is_empty()) {
-        match missing_program(gate, &setting.project.root, loops().any(|spec| spec.worktree.setup.is_some()))
-        {
+        match missing_program(gate, &plan.project.root, loops().any(|spec| spec.worktree.setup.is_some())) {
             Some(problem) if !problems.contains(&problem) => problems.push(problem),
             Some(_) => {}
             None => found.push(format!("gate: {}", gate.run)),
         }
     }
-    found.extend(setting.git.iter().map(|(_, target)| format!("git: work lands on {target}")));
-    for notice in &setting.notices {
+    found.extend(plan.git.iter().map(|(_, target)| format!("git: work lands on {target}")));
+    for notice in &plan.notices {
         match notice {
-            Kind::Notice { level: Level::Info, text } => found.push(text.clone()),
-            Kind::Notice { text, .. } => problems.push(Diagnostic::warning(text)),
+            EventKind::Notice { level: Level::Info, text } => found.push(text.clone()),
+            EventKind::Notice { text, .. } => problems.push(Diagnostic::warning(text)),
             _ => {}
         }
     }
-    problems.extend(other_ralph(&setting.project.root));
+    problems.extend(other_ralph(&plan.project.root));
 
     found.dedup();
     found.iter().for_each(|line| output::line(format!("ok  {}", text::clean(line))));

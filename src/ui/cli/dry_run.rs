@@ -9,18 +9,18 @@ use super::output;
 use crate::agent::launch;
 use crate::attempt;
 use crate::model::diagnostic::Result;
-use crate::model::event::Kind;
-use crate::model::job::Key;
+use crate::model::event::EventKind;
+use crate::model::item::Key;
 use crate::model::text;
-use crate::run::dispatch::{self as run, Setting};
+use crate::run::dispatch::{self as run, RunPlan};
 use crate::tasks::board::{Board, assigns_items};
 
 const ITEMS_SHOWN: usize = 200;
 
-pub fn show(setting: &Setting, board: &Board, json: bool) -> Result<ExitCode> {
-    let (project, in_order) = (&setting.project, board.running_order());
+pub fn show(plan: &RunPlan, board: &Board, json: bool) -> Result<ExitCode> {
+    let (project, in_order) = (&plan.project, board.running_order());
     let mut order: Vec<(Key, &str)> = Vec::new();
-    for &index in &setting.options.scope {
+    for &index in &plan.options.scope {
         let spec = &project.flow.loops[index];
         if board.loops()[index].wants_turn {
             order.push((Key::new(&spec.key, ""), "the loop's prompt, until it is finished"));
@@ -45,8 +45,8 @@ pub fn show(setting: &Setting, board: &Board, json: bool) -> Result<ExitCode> {
     }
 
     output::line("A dry run: nothing is launched or written.");
-    for notice in &setting.notices {
-        if let Kind::Notice { text, .. } = notice {
+    for notice in &plan.notices {
+        if let EventKind::Notice { text, .. } = notice {
             output::line(format!("Note: {text}"));
         }
     }
@@ -67,7 +67,7 @@ pub fn show(setting: &Setting, board: &Board, json: bool) -> Result<ExitCode> {
         "Gate: {}",
         job.rules.gate.as_ref().map_or("none, so an agent's promise is enough", |gate| &gate.run)
     ));
-    if let Some((_, target)) = &setting.git {
+    if let Some((_, target)) = &plan.git {
         output::line(format!("Work lands on: {target}"));
     }
     output::line(format!("\nFirst prompt ({}):\n\n{}", job.key.label(), text::clean(&job.prompt)));

@@ -9,7 +9,7 @@ use crate::agent::reply;
 use crate::attempt::one_off;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Overrides;
-use crate::model::job::NewItem;
+use crate::model::item::NewItem;
 use crate::model::text;
 use crate::run::control;
 use crate::system::{fs, github};

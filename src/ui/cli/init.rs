@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use super::{output, working_dir};
 use crate::model::diagnostic::{Diagnostic, Result, Severity};
-use crate::tasks::project::init::{self, DEFAULT_TEMPLATE, Request};
+use crate::tasks::project::init::{self, DEFAULT_TEMPLATE, InitRequest};
 use crate::tasks::project::{self, Refusal, templates};
 
 /// Write a flow from a template, fitted to this project
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> Result<ExitCode, Refusal> {
         None => DEFAULT_TEMPLATE.into(),
     };
     let template = templates::open_or_folder(&root, &cwd, &word)?;
-    let mut request = Request { template: word, name: args.name, cli: args.cli, gate: args.gate };
+    let mut request = InitRequest { template: word, name: args.name, cli: args.cli, gate: args.gate };
     init::destination(&root, &template, &request)?;
     if may_ask && request.gate.is_none() && init::lacks_test_command(&root, &template) {
         request.gate = ask("Which command runs this project's tests? (Enter to set it later)")?;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::choice::FlowChoice;
 use super::output;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::job::NewItem;
+use crate::model::item::NewItem;
 use crate::run::control;
 use crate::system::fs;
 use crate::tasks::project::Project;

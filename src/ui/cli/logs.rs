@@ -8,11 +8,12 @@ use chrono::Local;
 
 use super::{display, output, watched};
 use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::launch::LaunchRecord;
 use crate::model::text;
 use crate::tasks::project::Project;
 use crate::tasks::{journal, store};
 use crate::ui::report::{Runs, Transcript};
-use crate::ui::view::{Launch, RunView, Tone};
+use crate::ui::view::{RunView, Tone};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -66,7 +67,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let following = args.follow && runs.live().next().is_some();
     let mut printer = Printer { args: &args, out: io::BufWriter::new(io::stdout().lock()), heading: None };
 
-    let mut chosen: Vec<(&RunView, &Launch)> = match &args.id {
+    let mut chosen: Vec<(&RunView, &LaunchRecord)> = match &args.id {
         None if following && args.last.is_none() => runs
             .live()
             .flat_map(|view| view.working().into_iter().map(move |launch| (view, launch)))
@@ -78,7 +79,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
         explain(&project, args.id.as_deref(), following)?;
     }
     let chosen = &chosen[chosen.len().saturating_sub(args.last.unwrap_or(usize::MAX))..];
-    let opened = |view: &RunView, launch: &Launch| Open {
+    let opened = |view: &RunView, launch: &LaunchRecord| Open {
         run: view.run.clone(),
         launch: launch.launch,
         transcript: match Transcript::open(&project.state, launch) {
@@ -91,14 +92,16 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     while printer.catch_up(&runs, &mut open).is_ok() && following && runs.live().next().is_some() {
         std::thread::sleep(POLL);
         runs.refresh(|view, event| {
-            open.extend(Launch::started_by(event).filter(|it| args.wants(it)).map(|it| opened(view, &it)));
+            open.extend(
+                LaunchRecord::started_by(event).filter(|it| args.wants(it)).map(|it| opened(view, &it)),
+            );
         });
     }
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
-    fn wants(&self, launch: &Launch) -> bool {
+    fn wants(&self, launch: &LaunchRecord) -> bool {
         let names = [&launch.item.id, &launch.item.to_string(), &launch.item.loop_key, &launch.agent];
         self.id.as_ref().is_none_or(|id| names.iter().any(|name| name.eq_ignore_ascii_case(id.trim())))
     }
@@ -156,7 +159,12 @@ impl<W: Write> Printer<'_, W> {
         self.out.write_all(if last == b'\n' { b"" } else { b"\n" })
     }
 
-    fn readable(&mut self, view: &RunView, launch: &Launch, transcript: &mut Transcript) -> io::Result<()> {
+    fn readable(
+        &mut self,
+        view: &RunView,
+        launch: &LaunchRecord,
+        transcript: &mut Transcript,
+    ) -> io::Result<()> {
         let at_rest = launch.outcome.is_some() || !self.args.follow;
         while let Some(lines) = transcript.read(at_rest) {
             for line in lines {
@@ -189,7 +197,7 @@ impl<W: Write> Printer<'_, W> {
         writeln!(self.out, "{}", display::paint(launch.tone(), &format!("-- {result}")))
     }
 
-    fn heading(&mut self, view: &RunView, launch: &Launch) -> io::Result<()> {
+    fn heading(&mut self, view: &RunView, launch: &LaunchRecord) -> io::Result<()> {
         if self.heading.as_ref().is_some_and(|(run, number)| *run == view.run && *number == launch.launch) {
             return Ok(());
         }

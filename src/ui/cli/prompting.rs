@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::display::Terminal;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::question::{self, Kind};
+use crate::model::question::{self, QuestionKind};
 use crate::model::text;
 use crate::run::dispatch::Person;
 use crate::system::fs;
@@ -35,10 +35,10 @@ pub fn from_file(path: &Path) -> Result<Person> {
 pub fn at_terminal(terminal: Terminal) -> Person {
     Person::Terminal(Arc::new(move |heading, question, cancel| {
         let _hold = terminal.hold();
-        let kind = Kind::of(question);
+        let kind = QuestionKind::of(question);
         let width = usize::from(console::Term::stdout().size().1).clamp(20, WIDEST) - 1;
         let hint = match kind {
-            Kind::Turn { .. } => format!("{} `pause` stops for now.", kind.choices()),
+            QuestionKind::Turn { .. } => format!("{} `pause` stops for now.", kind.choices()),
             _ => kind.choices().into(),
         };
         let body = wrap(&text::clean(question::body(question)), width);
@@ -46,7 +46,10 @@ pub fn at_terminal(terminal: Terminal) -> Person {
         loop {
             let typed_ahead = has_input(0);
             show(&format!("{}\n{} ", style(wrap(&hint, width)).dim(), style(">").bold()));
-            let line = read_answer(cancel, !typed_ahead && matches!(kind, Kind::Turn { .. } | Kind::Open));
+            let line = read_answer(
+                cancel,
+                !typed_ahead && matches!(kind, QuestionKind::Turn { .. } | QuestionKind::Open),
+            );
             let answer = line.as_deref().map(|line| kind.understand(line));
             if let Some(Some(typed)) =
                 answer.as_ref().filter(|answer| !answer.iter().all(|text| kind.takes(text)))

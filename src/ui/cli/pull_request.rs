@@ -6,7 +6,7 @@ use super::{output, runtime};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::RunEnding;
 use crate::model::text;
-use crate::run::dispatch::{Finished, Setting};
+use crate::run::dispatch::{Finished, RunPlan};
 use crate::system::git::{Repo, Target};
 use crate::system::github;
 use crate::tasks::project::Project;
@@ -22,14 +22,13 @@ pub struct Proposal {
 
 impl Proposal {
     /// Whatever would keep the pull request from opening is found before money is spent.
-    pub fn prepare(setting: &Setting) -> Result<Self> {
-        let root = &setting.project.root;
+    pub fn prepare(plan: &RunPlan) -> Result<Self> {
+        let root = &plan.project.root;
         github::require(root)?;
         let repo = Repo::discover(root).map_err(|absent| {
             Diagnostic::error(format!("--pr has no branch to propose: {absent}")).help("run without --pr")
         })?;
-        let target =
-            setting.git.as_ref().map_or_else(|| repo.target(None), |(_, target)| Ok(target.clone()))?;
+        let target = plan.git.as_ref().map_or_else(|| repo.target(None), |(_, target)| Ok(target.clone()))?;
         let before = repo.tip(&target).or_else(|_| repo.tip(&repo.target(None)?)).ok();
         Ok(Self { repo, target, before })
     }

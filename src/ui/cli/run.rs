@@ -13,7 +13,7 @@ use super::{dashboard, dry_run, output, prompting};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Overrides, parse_duration};
 use crate::run::control::{self, MAX_AGENTS};
-use crate::run::dispatch::{self as run, Console, Options, Remote, Setting};
+use crate::run::dispatch::{self as run, Console, Options, Remote, RunPlan};
 use crate::system::process;
 use crate::tasks::project::{self, Project};
 use crate::tasks::store;
@@ -180,42 +180,42 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     let board = store::read(&project)?;
     choice::warn(board.warnings());
     let agents = args.agents.map_or(1, usize::from);
-    let mut setting =
-        Setting::new(project, Options { scope, agents, watch: args.watch, run_id: args.run_id.clone() })?;
+    let mut plan =
+        RunPlan::new(project, Options { scope, agents, watch: args.watch, run_id: args.run_id.clone() })?;
     let at_terminal = process::has_terminal() && !args.json && !args.detach;
-    setting.choose_sessions(at_terminal);
+    plan.choose_sessions(at_terminal);
     let remote =
         args.remote.server()?.map(|server| Remote { server, follows_workers: args.agents.is_none() });
     if remote.is_some() {
-        setting.check_travel(&board)?;
+        plan.check_travel(&board)?;
     }
     let (errors, warnings): (Vec<_>, Vec<_>) =
-        setting.prompt_problems().into_iter().partition(Diagnostic::is_error);
+        plan.prompt_problems().into_iter().partition(Diagnostic::is_error);
     choice::warn(&warnings);
     errors.into_iter().next().map_or(Ok(()), Err)?;
     if args.dry_run {
-        return dry_run::show(&setting, &board, args.json);
+        return dry_run::show(&plan, &board, args.json);
     }
-    let has_work = args.watch || setting.options.scope.iter().any(|&index| !board.loops()[index].complete);
+    let has_work = args.watch || plan.options.scope.iter().any(|&index| !board.loops()[index].complete);
     if has_work && remote.is_none() {
-        setting.agent_problems().into_iter().next().map_or(Ok(()), Err)?;
+        plan.agent_problems().into_iter().next().map_or(Ok(()), Err)?;
     }
     drop(board);
-    let proposal = args.pr.then(|| Proposal::prepare(&setting)).transpose()?;
+    let proposal = args.pr.then(|| Proposal::prepare(&plan)).transpose()?;
     let answers = args.answers.as_deref().map(prompting::from_file).transpose()?;
     if args.detach && args.run_id.is_none() {
-        return detach(&setting.project, args.json);
+        return detach(&plan.project, args.json);
     }
 
-    let project = setting.project.clone();
-    let _dashboard = dashboard::serve_beside(&project, &setting.options.scope, args.ui)?;
+    let project = plan.project.clone();
+    let _dashboard = dashboard::serve_beside(&project, &plan.options.scope, args.ui)?;
     let display = Display::start(if args.json { Mode::Json } else { Mode::Auto });
-    setting.person = answers
+    plan.person = answers
         .or_else(|| at_terminal.then(|| prompting::at_terminal(display.terminal())))
         .unwrap_or_default();
     let terminal = display.terminal();
-    setting.console = at_terminal.then(|| Console::new(Arc::new(move || Box::new(terminal.hold()))));
-    let finished = super::runtime()?.block_on(run::run(setting, remote, display.sink()));
+    plan.console = at_terminal.then(|| Console::new(Arc::new(move || Box::new(terminal.hold()))));
+    let finished = super::runtime()?.block_on(run::run(plan, remote, display.sink()));
     let view = display.finish();
     let finished = finished?;
     if !args.json {

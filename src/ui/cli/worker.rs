@@ -16,7 +16,7 @@ use crate::model::flow::{Cli, Program};
 use crate::model::text;
 use crate::run::control::MAX_AGENTS;
 use crate::run::dispatch::Stops;
-use crate::run::remote::worker::{self, Choice, Options, Stop};
+use crate::run::remote::worker::{self, Choice, Options, Shutdown};
 use crate::system::process;
 use crate::ui::view::Tone;
 
@@ -80,7 +80,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (lines, printing) = mpsc::channel::<String>();
     let printer = std::thread::spawn(move || printing.into_iter().for_each(output::line));
     let say = Arc::new(move |level, text: String| drop(lines.send(line(level, &text))));
-    let stop = Stop::default();
+    let stop = Shutdown::default();
     let served = super::runtime()?.block_on(async {
         tokio::select! {
             biased;
@@ -95,7 +95,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Returns only if it cannot listen.
-async fn heed_signals(stop: &Stop) -> Result<()> {
+async fn heed_signals(stop: &Shutdown) -> Result<()> {
     let mut signals = Stops::listen()?;
     for token in [&stop.soon, &stop.now] {
         signals.next().await;

@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Overrides;
-use crate::model::job::State;
+use crate::model::item::State;
 use crate::model::text;
 use crate::tasks::board::Entry;
 use crate::tasks::project::{self, Found, Project};
 use crate::tasks::store;
-use crate::ui::order::{self, Order};
+use crate::ui::actions::{self, UserAction};
 use crate::ui::report::{self, Catalog, Listed, Overview, Runs};
 
 // Results go into a model's context, so each is bounded.
@@ -48,33 +48,41 @@ pub fn all() -> Vec<Tool> {
             "The items of a flow in file order, with their states and dependencies.",
             reads(),
         ),
-        tool::<order::Add>(
+        tool::<actions::Add>(
             "add",
             "Add an item and get its id. Safe during a run, which picks it up.",
             writes(false),
         ),
-        tool::<order::Retry>(
+        tool::<actions::Retry>(
             "retry",
             "Reopen an item, or every failed one, with fresh attempts.",
             writes(false),
         ),
-        tool::<order::Skip>(
+        tool::<actions::Skip>(
             "skip",
             "Drop an item. Its agent is stopped, and its dependants go on.",
             writes(true),
         ),
-        tool::<order::Answer>("answer", "Answer a waiting item's question, or its approval.", writes(false)),
-        tool::<order::Start>(
+        tool::<actions::Answer>(
+            "answer",
+            "Answer a waiting item's question, or its approval.",
+            writes(false),
+        ),
+        tool::<actions::Start>(
             "start",
             "Start a run in the background and get its id. Its agents change the project and may cost money.",
             writes(true).open_world(true),
         ),
-        tool::<order::Stop>("stop", "Stop the flow's runs. No finished work is lost.", writes(false)),
-        tool::<Report>("report", "What a run did, item by item, and what it cost, as markdown.", reads()),
+        tool::<actions::Stop>("stop", "Stop the flow's runs. No finished work is lost.", writes(false)),
+        tool::<ReportArguments>(
+            "report",
+            "What a run did, item by item, and what it cost, as markdown.",
+            reads(),
+        ),
     ]
 }
 
-fn tool<T: Order + JsonSchema>(name: &'static str, about: &'static str, hints: ToolAnnotations) -> Tool {
+fn tool<T: UserAction + JsonSchema>(name: &'static str, about: &'static str, hints: ToolAnnotations) -> Tool {
     let call = |place: &Place, mut arguments| {
         let flow = place.flow_of(&mut arguments)?;
         parse::<T>(arguments)?.carry_out(&place.project(flow.as_deref())?)
@@ -168,7 +176,7 @@ struct List {
     limit: Option<usize>,
 }
 
-impl Order for List {
+impl UserAction for List {
     fn carry_out(self, project: &Project) -> Result<Value> {
         let only = self.only.map(|word| project.flow.find_loop(&word)).transpose()?;
         let board = store::read(project)?;
@@ -193,12 +201,12 @@ impl Order for List {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Report {
+struct ReportArguments {
     /// A run's id; by default the latest.
     run: Option<String>,
 }
 
-impl Order for Report {
+impl UserAction for ReportArguments {
     fn carry_out(self, project: &Project) -> Result<Value> {
         let report = report::Report::load(project, self.run.as_deref())?;
         Ok(json!({

@@ -10,8 +10,9 @@ use ratatui::widgets::{Block, Borders, Paragraph};
 use super::keys;
 use super::model::{Model, Page, Prompt};
 use super::panels::{self, toned, wrap};
+use crate::model::launch::LaunchRecord;
 use crate::model::text;
-use crate::ui::view::{Launch, RunView, Tone};
+use crate::ui::view::{RunView, Tone};
 
 /// From this width on, the items stand beside the rest.
 const WIDE: u16 = 100;
@@ -21,7 +22,7 @@ pub fn screen(
     frame: &mut Frame,
     model: &mut Model,
     view: Option<&RunView>,
-    launch: Option<&Launch>,
+    launch: Option<&LaunchRecord>,
     now: DateTime<Utc>,
 ) {
     let mut rest = frame.area();
@@ -66,7 +67,7 @@ fn overview(
     mut rest: Rect,
     model: &mut Model,
     view: Option<&RunView>,
-    launch: Option<&Launch>,
+    launch: Option<&LaunchRecord>,
     now: DateTime<Utc>,
 ) {
     let (width, height) = (usize::from(rest.width), usize::from(rest.height));

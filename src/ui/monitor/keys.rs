@@ -4,7 +4,7 @@ use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::model::{Model, Page, Prompt};
 use super::worker::Action;
-use crate::model::job::State;
+use crate::model::item::State;
 use crate::model::text;
 use crate::ui::report::Commands;
 use crate::ui::view::{RunView, Tone};

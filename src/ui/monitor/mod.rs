@@ -24,11 +24,12 @@ use ratatui::crossterm::execute;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::Kind;
+use crate::model::event::EventKind;
+use crate::model::launch::LaunchRecord;
 use crate::tasks::journal::Tail;
 use crate::tasks::project::Project;
 use crate::ui::report::{Commands, Runs, Transcript};
-use crate::ui::view::Launch;
+
 use model::Model;
 use worker::{Action, News};
 
@@ -99,7 +100,8 @@ fn watch(
     while !model.quit {
         let (live, mut claims_changed) = (runs.live().count(), false);
         stale |= runs.refresh(|view, event| {
-            claims_changed |= !matches!(event.kind, Kind::Activity { .. } | Kind::GateFinished { .. });
+            claims_changed |=
+                !matches!(event.kind, EventKind::Activity { .. } | EventKind::GateFinished { .. });
             model.hear(view, event);
         });
         if claims_changed || live != runs.live().count() {
@@ -140,7 +142,7 @@ struct Log(Option<(String, Transcript)>);
 
 impl Log {
     /// Returns whether the model changed.
-    fn follow(&mut self, project: &Project, launch: Option<&Launch>, model: &mut Model) -> bool {
+    fn follow(&mut self, project: &Project, launch: Option<&LaunchRecord>, model: &mut Model) -> bool {
         let other = self.0.as_ref().map(|(path, _)| path) != launch.map(|launch| &launch.log);
         if other {
             self.0 = launch.map(|it| {

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use chrono::{DateTime, Utc};
 
 use super::worker::{Action, News};
-use crate::model::event::{Event, Kind};
-use crate::model::job::{Counts, Key, State};
+use crate::model::event::{Event, EventKind};
+use crate::model::item::{Counts, Key, State};
 use crate::model::text;
 use crate::ui::view::{self, Breaker, RunView, Told, Tone};
 
@@ -138,17 +138,17 @@ impl Model {
 
     pub fn hear(&mut self, view: &RunView, event: &Event) {
         let told = match &event.kind {
-            Kind::Activity { launch, .. } => view.launch(*launch).map(|launch| Told {
+            EventKind::Activity { launch, .. } => view.launch(*launch).map(|launch| Told {
                 tone: Tone::Routine,
                 text: text::clean(&format!("{}: {}", launch.item.label(), launch.activity)),
             }),
-            Kind::RunFinished { reason, .. } => {
+            EventKind::RunFinished { reason, .. } => {
                 let (tone, headline) = view.headline();
                 Some(Told { tone, text: text::join([headline.into(), text::line(reason, 300)], ": ") })
             }
             _ => view::tell(view, event),
         };
-        if matches!(event.kind, Kind::AgentsChanged { .. } | Kind::RunStarted { .. }) {
+        if matches!(event.kind, EventKind::AgentsChanged { .. } | EventKind::RunStarted { .. }) {
             self.agents_asked = None;
         }
         self.events.extend(told.map(|told| (event.at, told)));

@@ -6,9 +6,10 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::model::{Item, Model};
-use crate::model::job::State;
+use crate::model::item::State;
+use crate::model::launch::LaunchRecord;
 use crate::model::text;
-use crate::ui::view::{Launch, RunView, Tone, limit_text};
+use crate::ui::view::{RunView, Tone, limit_text};
 
 type Lines = Vec<Line<'static>>;
 
@@ -92,7 +93,7 @@ pub fn needy(model: &Model, width: usize, room: usize) -> Lines {
     model.needy.iter().take(room).map(|&index| line(&model.items.list[index])).collect()
 }
 
-pub fn agents(working: &[&Launch], now: DateTime<Utc>, width: usize, room: usize) -> Lines {
+pub fn agents(working: &[&LaunchRecord], now: DateTime<Utc>, width: usize, room: usize) -> Lines {
     let rows = crate::ui::view::agent_rows(working, now, width, room).into_iter();
     rows.map(|[head, title, action]| Line::from(vec![head.cyan(), title.into(), action.dim()])).collect()
 }
@@ -126,7 +127,7 @@ pub fn items(model: &mut Model, width: usize, room: usize) -> Lines {
 }
 
 /// The selected item: why it stands as it does, what the run did to it, and its text.
-pub fn about(model: &Model, view: Option<&RunView>, launch: Option<&Launch>, width: usize) -> Lines {
+pub fn about(model: &Model, view: Option<&RunView>, launch: Option<&LaunchRecord>, width: usize) -> Lines {
     let Some(item) = model.selected() else { return Vec::new() };
     let mut lines: Lines = wrap(Tone::Plain, &item.title, width).into_iter().map(Stylize::bold).collect();
     let mut add = |tone, text: &str| {

@@ -6,8 +6,8 @@ use super::model::{Item, Items, Model, Page};
 use super::worker::{Action, News};
 use super::{draw, keys};
 use crate::model::diagnostic::Diagnostic;
-use crate::model::event::{BreakerState, Kind, Level};
-use crate::model::job::State;
+use crate::model::event::{BreakerState, EventKind, Level};
+use crate::model::item::State;
 use crate::ui::report::Commands;
 use crate::ui::view::tests::{at, events, gate, key, run_started, started};
 use crate::ui::view::{Breaker, RunView};
@@ -29,7 +29,7 @@ fn items(states: impl IntoIterator<Item = (usize, State)>) -> Items {
 }
 
 impl Monitor {
-    fn new(items: Items, kinds: impl IntoIterator<Item = Kind>) -> Self {
+    fn new(items: Items, kinds: impl IntoIterator<Item = EventKind>) -> Self {
         let (mut model, mut view) = (Model { flow: "app".into(), ..Model::default() }, RunView::default());
         model.take(News::Read(Ok(items)));
         for event in events(kinds) {
@@ -41,7 +41,7 @@ impl Monitor {
 
     fn busy() -> Self {
         let states = [State::Done, State::InProgress, State::Failed, State::Waiting, State::Pending];
-        let activity = Kind::Activity { launch: 1, text: "Edit src/a.rs".into() };
+        let activity = EventKind::Activity { launch: 1, text: "Edit src/a.rs".into() };
         Self::new(items((1..).zip(states)), [run_started(2), started(1, "T2"), activity])
     }
 
@@ -171,8 +171,8 @@ fn no_control_code_reaches_the_screen() {
         body: evil.into(),
     };
     let said = [
-        Kind::Activity { launch: 1, text: evil.into() },
-        Kind::Notice { level: Level::Info, text: evil.into() },
+        EventKind::Activity { launch: 1, text: evil.into() },
+        EventKind::Notice { level: Level::Info, text: evil.into() },
     ];
     let mut monitor = Monitor::new(
         list,

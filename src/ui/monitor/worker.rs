@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use super::model::{Item, Items};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Overrides;
-use crate::model::job::{Key, NewItem, State};
+use crate::model::item::{Key, NewItem, State};
 use crate::model::text;
 use crate::run::control;
 use crate::system::fs::Watch;

@@ -7,9 +7,10 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::Report;
-use crate::model::job::Usage;
+use crate::model::item::Usage;
+use crate::model::launch::LaunchRecord;
 use crate::model::text;
-use crate::ui::view::{Launch, Tone};
+use crate::ui::view::Tone;
 
 #[derive(Serialize)]
 pub struct Tick {
@@ -80,7 +81,7 @@ impl Report {
         lanes.into_iter().map(|((.., agent), bars)| Lane { agent: agent.into(), bars }).collect()
     }
 
-    fn bar(&self, item: usize, launch: &Launch) -> Bar {
+    fn bar(&self, item: usize, launch: &LaunchRecord) -> Bar {
         let x = self.place(launch.started);
         let width = rounded((launch.finished.map_or(100.0, |end| self.place(end)) - x).max(0.2));
         // About a character to each percent of the chart at its usual width.

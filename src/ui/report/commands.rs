@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Row;
 use crate::model::event::{Invocation, RunEnding};
 use crate::model::flow::{Loop, Overrides};
-use crate::model::job::State;
+use crate::model::item::State;
 use crate::tasks::board::Board;
 use crate::tasks::project::{self, Project};
 use crate::ui::view::{RunView, Status};

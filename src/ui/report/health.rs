@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Runs, VERSION};
 use crate::model::event::{BreakerState, RunEnding};
-use crate::model::job::{Counts, Holder};
+use crate::model::item::{Counts, Holder};
 use crate::model::text;
 use crate::run::control;
 use crate::tasks::project::{Found, Project};

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 
 use super::{Report, Row, Transcript};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::job::{Key, State};
+use crate::model::item::{Key, State};
+use crate::model::launch::LaunchRecord;
 use crate::model::text;
-use crate::ui::view::{GateRun, Launch, Tone, limit_text};
+use crate::ui::view::{GateRun, Tone, limit_text};
 
 /// The end of each launch's log that the page holds.
 const LOG_BYTES: u64 = 64 << 10;
@@ -122,7 +123,7 @@ impl Report {
         })
     }
 
-    fn launch_step(&self, launch: &Launch, room: &mut usize) -> Value {
+    fn launch_step(&self, launch: &LaunchRecord, room: &mut usize) -> Value {
         let quoted = quote(room, || {
             let mut transcript = Transcript::end_of(&self.state_folder, launch, LOG_BYTES);
             let cut = transcript.length().is_some_and(|length| length > LOG_BYTES);

@@ -3,9 +3,9 @@
 mod catalog;
 mod charts;
 mod commands;
-mod dossier;
 mod health;
 mod html;
+mod item_detail;
 mod markdown;
 mod overview;
 mod row;
@@ -24,8 +24,8 @@ use serde::Serialize;
 
 pub use catalog::Catalog;
 pub use commands::{Commands, Step};
-pub use dossier::{Attempt, Dossier, kept_branch, patches};
 pub use health::health;
+pub use item_detail::{Attempt, ItemDetail, kept_branch, patches};
 pub use overview::{Listed, Overview, RunOverview};
 pub use row::Row;
 pub use runs::Runs;
@@ -34,11 +34,12 @@ pub use transcript::Transcript;
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{GatePlace, Level, LimitInForce};
-use crate::model::job::{Counts, State};
+use crate::model::item::{Counts, State};
+use crate::model::launch::LaunchRecord;
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 use crate::tasks::{journal, store};
-use crate::ui::view::{Breaker, Finish, GateRun, Launch, Notice, RunView, Spend, Status, Tone};
+use crate::ui::view::{Breaker, Finish, GateRun, Notice, RunView, Spend, Status, Tone};
 
 pub const VERSION: u32 = 1;
 
@@ -160,7 +161,7 @@ impl Report {
     }
 
     /// In the order in which they started.
-    pub fn launches(&self) -> Vec<&Launch> {
+    pub fn launches(&self) -> Vec<&LaunchRecord> {
         let mut launches: Vec<_> = self.items.iter().flat_map(|row| &row.launches).collect();
         launches.sort_by_key(|launch| launch.launch);
         launches

@@ -6,13 +6,14 @@ use serde::Serialize;
 use super::Runs;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::event::LimitInForce;
-use crate::model::job::{Counts, State};
-use crate::model::question::{self, Kind};
+use crate::model::item::{Counts, State};
+use crate::model::launch::LaunchRecord;
+use crate::model::question::{self, QuestionKind};
 use crate::model::text;
 use crate::run::control;
 use crate::tasks::board::{Board, Entry};
 use crate::tasks::project::{Layout, Project};
-use crate::ui::view::{Breaker, Finish, Launch, Pause, RunView, Spend, Status, Tone};
+use crate::ui::view::{Breaker, Finish, Pause, RunView, Spend, Status, Tone};
 
 const WARNINGS_SHOWN: usize = 20;
 /// A verification may wait for thousands of items; its own page lists more of them.
@@ -34,7 +35,7 @@ pub struct Overview {
     breaker: Breaker,
     live_runs: usize,
     /// The launches under way in every live run.
-    working: Vec<Launch>,
+    working: Vec<LaunchRecord>,
     /// The newest live run, or else the newest.
     run: Option<RunOverview>,
 }
@@ -115,8 +116,13 @@ struct Question {
 
 impl Question {
     fn of(asked: &str) -> Self {
-        let (kind, text) = (Kind::of(asked), text::abridge(question::body(asked), QUESTION_BYTES));
-        Self { kind: kind.name(), text, choices: kind.choices(), ready: kind == Kind::Turn { ready: true } }
+        let (kind, text) = (QuestionKind::of(asked), text::abridge(question::body(asked), QUESTION_BYTES));
+        Self {
+            kind: kind.name(),
+            text,
+            choices: kind.choices(),
+            ready: kind == QuestionKind::Turn { ready: true },
+        }
     }
 }
 

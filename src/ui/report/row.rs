@@ -4,10 +4,11 @@ use serde::Serialize;
 
 use super::Commands;
 use crate::model::event::RunEnding;
-use crate::model::job::{Key, State};
+use crate::model::item::{Key, State};
+use crate::model::launch::LaunchRecord;
 use crate::model::text;
 use crate::tasks::board::{Board, Entry};
-use crate::ui::view::{GateRun, History, Launch, RunView, Spend};
+use crate::ui::view::{GateRun, History, RunView, Spend};
 
 #[derive(Debug, Serialize)]
 pub struct Row {
@@ -28,7 +29,7 @@ pub struct Row {
     pub sent_back: Vec<String>,
     pub added: Vec<Key>,
     pub spend: Spend,
-    pub launches: Vec<Launch>,
+    pub launches: Vec<LaunchRecord>,
     pub gates: Vec<GateRun>,
     pub next: Option<String>,
 }
@@ -63,7 +64,7 @@ impl Row {
     pub fn new(view: &RunView, history: &History, board: Option<&Board>, commands: &Commands) -> Self {
         let History { item, title, reason, branch, commits, decisions, sent_back, added, spend, .. } =
             history.clone();
-        let launches: Vec<Launch> = view.launches_of(history).cloned().collect();
+        let launches: Vec<LaunchRecord> = view.launches_of(history).cloned().collect();
         let complete = view.finish.as_ref().is_some_and(|finish| finish.ending == RunEnding::Complete);
         let entry = board.and_then(|board| board.entry(&item));
         let now = entry.map(|entry| entry.state()).or_else(|| loop_state(board?, &item));

@@ -1,10 +1,10 @@
 use super::{Commands, Detail, Report, Transcript};
-use crate::model::event::{Ending, Kind, Level, RunEnding};
-use crate::model::job::{Counts, State};
+use crate::model::event::{EventKind, LaunchEnding, Level, RunEnding};
+use crate::model::item::{Counts, State};
 use crate::ui::view::Told;
 use crate::ui::view::tests::{at, finished, fold, gate, key, run_finished, run_started, settled, started};
 
-fn report(kinds: impl IntoIterator<Item = Kind>) -> Report {
+fn report(kinds: impl IntoIterator<Item = EventKind>) -> Report {
     Report::build(&fold(kinds), None, true, Commands::default(), at(0))
 }
 
@@ -18,15 +18,17 @@ fn night() -> Report {
         run_started(2),
         started(1, "A"),
         started(2, "B"),
-        finished(1, Ending::Passed, Some(1.0)),
-        Kind::Landed { item: key("A"), commit: "0123456789abcdef".into() },
+        finished(1, LaunchEnding::Passed, Some(1.0)),
+        EventKind::Landed { item: key("A"), commit: "0123456789abcdef".into() },
         settled("A", State::Done, ""),
         gate(&["B"], false, "expected 2, got 3"),
-        finished(2, Ending::GateFailed, Some(0.5)),
-        Kind::ItemFinished { item, title, state: State::Failed, reason, branch: Some("kept/B".into()) },
+        finished(2, LaunchEnding::GateFailed, Some(0.5)),
+        EventKind::ItemFinished { item, title, state: State::Failed, reason, branch: Some("kept/B".into()) },
         settled("C", State::Waiting, "Which port?"),
-        Kind::Progress { counts: Counts { total: 3, done: 1, failed: 1, waiting: 1, ..Counts::default() } },
-        Kind::Resumed,
+        EventKind::Progress {
+            counts: Counts { total: 3, done: 1, failed: 1, waiting: 1, ..Counts::default() },
+        },
+        EventKind::Resumed,
         run_finished(RunEnding::NeedsPerson),
     ])
 }
@@ -80,8 +82,8 @@ fn thousands_of_items_fit_a_screen_and_a_pull_request() {
 #[test]
 fn other_peoples_text_stays_text_in_every_form() {
     let evil = "<script>\"'</pre>\x1b[2J {{run}} [x](y) @all $(rm)";
-    let notice = Kind::Notice { level: Level::Warning, text: evil.into() };
-    let decision = Kind::Decision { item: key(evil), agent: evil.into(), text: evil.into() };
+    let notice = EventKind::Notice { level: Level::Warning, text: evil.into() };
+    let decision = EventKind::Decision { item: key(evil), agent: evil.into(), text: evil.into() };
     let story =
         [started(1, evil), gate(&[evil], false, evil), decision, settled(evil, State::Failed, evil), notice];
     let report = report([run_started(1)].into_iter().chain(story));
@@ -111,7 +113,7 @@ fn the_charts_put_launches_and_cost_where_they_happened() {
     assert!(page.contains(r#"<svg x="8.33%" width="16.67%"><rect class="good""#), "{page}");
     assert!(page.contains(r#"d="M0 100H25V50H58.33V25H100""#), "{page}");
     let unknown =
-        report([run_started(1), started(1, "A"), finished(1, Ending::Passed, None)]).html().unwrap();
+        report([run_started(1), started(1, "A"), finished(1, LaunchEnding::Passed, None)]).html().unwrap();
     assert!(unknown.contains("nothing to chart") && !unknown.contains("$0.00") && !unknown.contains("NaN"));
 }
 

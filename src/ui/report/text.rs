@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::Local;
 
 use super::{Report, Row, Step};
-use crate::model::job::State;
+use crate::model::item::State;
 use crate::model::text;
 use crate::ui::view::{Status, Told, Tone};
 

@@ -5,9 +5,9 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use crate::agent::backend;
+use crate::model::launch::LaunchRecord;
 use crate::model::text;
 use crate::system::fs;
-use crate::ui::view::Launch;
 
 /// The most that one read takes; a longer line comes in pieces.
 const CHUNK: u64 = 2 << 20;
@@ -24,7 +24,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn open(state: &Path, launch: &Launch) -> Self {
+    pub fn open(state: &Path, launch: &LaunchRecord) -> Self {
         Self {
             path: fs::confine(state, &launch.log).ok(),
             cli: launch.cli.clone(),
@@ -35,7 +35,7 @@ impl Transcript {
     }
 
     /// Starts at the first whole line of the last `bytes`.
-    pub fn end_of(state: &Path, launch: &Launch, bytes: u64) -> Self {
+    pub fn end_of(state: &Path, launch: &LaunchRecord, bytes: u64) -> Self {
         let whole = Self::open(state, launch);
         let offset = whole.length().unwrap_or(0).saturating_sub(bytes);
         Self { offset, adrift: offset > 0, ..whole }

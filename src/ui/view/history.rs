@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Spend;
 use crate::model::event::GatePlace;
-use crate::model::job::{Key, State};
+use crate::model::item::{Key, State};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct GateRun {

@@ -2,7 +2,6 @@
 //! show this one fold.
 
 mod history;
-mod launch;
 mod spend;
 mod table;
 mod tell;
@@ -17,13 +16,15 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 pub use history::{GateRun, History};
-pub use launch::Launch;
 pub use spend::Spend;
 pub use table::agent_rows;
 pub use tell::{Told, Tone, limit_text, tell};
 
-use crate::model::event::{BreakerState, Ending, Event, Invocation, Kind, Level, LimitInForce, RunEnding};
-use crate::model::job::{Counts, Holder, Key, State};
+use crate::model::event::{
+    BreakerState, Event, EventKind, Invocation, LaunchEnding, Level, LimitInForce, RunEnding,
+};
+use crate::model::item::{Counts, Holder, Key, State};
+use crate::model::launch::LaunchRecord;
 use crate::model::text;
 
 const NOTICES_KEPT: usize = 200;
@@ -54,7 +55,7 @@ pub struct RunView {
     pub finish: Option<Finish>,
     /// The latest ones, oldest first.
     pub notices: VecDeque<Notice>,
-    pub launches: Vec<Launch>,
+    pub launches: Vec<LaunchRecord>,
     pub gates: Vec<GateRun>,
     /// In the order in which the run first touched them.
     pub items: Vec<History>,
@@ -112,26 +113,26 @@ impl RunView {
         }
         self.updated = self.updated.max(event.at);
         match &event.kind {
-            Kind::RunStarted { flow, loops, agents, holder, limits, branch, invocation } => {
+            EventKind::RunStarted { flow, loops, agents, holder, limits, branch, invocation } => {
                 (self.flow, self.loops, self.agents) = (flow.clone(), loops.clone(), *agents);
                 (self.limits, self.branch, self.invocation) =
                     (limits.clone(), branch.clone(), invocation.clone());
                 (self.holder, self.status) = (Some(holder.clone()), Status::Running);
             }
-            Kind::Notice { level, text } => {
+            EventKind::Notice { level, text } => {
                 if self.notices.len() == NOTICES_KEPT {
                     self.notices.pop_front();
                 }
                 self.notices.push_back(Notice { at: event.at, level: *level, text: text.clone() });
             }
-            Kind::Progress { counts } => self.counts = *counts,
-            Kind::LaunchStarted { .. } => self.start_launch(event),
-            Kind::LaunchPlaced { launch, .. } | Kind::Activity { launch, .. } => {
+            EventKind::Progress { counts } => self.counts = *counts,
+            EventKind::LaunchStarted { .. } => self.start_launch(event),
+            EventKind::LaunchPlaced { launch, .. } | EventKind::Activity { launch, .. } => {
                 if let Some(&index) = self.launch_at.get(launch) {
                     self.launches[index].apply(event);
                 }
             }
-            Kind::LaunchFinished { launch, usage, .. } => {
+            EventKind::LaunchFinished { launch, usage, .. } => {
                 self.spend.add(usage);
                 if let Some(&index) = self.launch_at.get(launch) {
                     self.open.remove(&index);
@@ -139,7 +140,7 @@ impl RunView {
                     self.touch(&self.launches[index].item.clone()).spend.add(usage);
                 }
             }
-            &Kind::GateFinished {
+            &EventKind::GateFinished {
                 ref items,
                 launch,
                 place,
@@ -160,30 +161,30 @@ impl RunView {
                 });
                 items.iter().for_each(|item| self.touch(item).gates.push(index));
             }
-            Kind::Landed { item, commit } => self.touch(item).commits.push(commit.clone()),
-            Kind::SentBack { item, reason } => self.touch(item).sent_back.push(reason.clone()),
-            Kind::ItemFinished { item, title, state, reason, branch } => {
+            EventKind::Landed { item, commit } => self.touch(item).commits.push(commit.clone()),
+            EventKind::SentBack { item, reason } => self.touch(item).sent_back.push(reason.clone()),
+            EventKind::ItemFinished { item, title, state, reason, branch } => {
                 self.settle(item, Some(*state));
                 let history = self.touch(item);
                 (history.title, history.reason, history.branch) =
                     (title.clone(), reason.clone(), branch.clone());
             }
-            Kind::ItemsAdded { from, items } => self.touch(from).added.extend_from_slice(items),
-            Kind::Decision { item, text, .. } => self.touch(item).decisions.push(text.clone()),
-            Kind::Paused { reason, until } => {
+            EventKind::ItemsAdded { from, items } => self.touch(from).added.extend_from_slice(items),
+            EventKind::Decision { item, text, .. } => self.touch(item).decisions.push(text.clone()),
+            EventKind::Paused { reason, until } => {
                 self.pause = Some(Pause { reason: reason.clone(), until: *until })
             }
-            Kind::Resumed => self.pause = None,
-            Kind::Breaker { state, reason } => {
+            EventKind::Resumed => self.pause = None,
+            EventKind::Breaker { state, reason } => {
                 self.breaker = Breaker { state: *state, reason: reason.clone() }
             }
-            Kind::AgentsChanged { agents } => self.agents = *agents,
-            Kind::Stopping { .. } => self.stopping = true,
-            Kind::RunFinished { ending, exit_code, reason } => {
+            EventKind::AgentsChanged { agents } => self.agents = *agents,
+            EventKind::Stopping { .. } => self.stopping = true,
+            EventKind::RunFinished { ending, exit_code, reason } => {
                 self.finish = Some(Finish { ending: *ending, exit_code: *exit_code, reason: reason.clone() });
                 self.close(Status::Finished, "the run ended first");
             }
-            Kind::Unknown => {}
+            EventKind::Unknown => {}
         }
     }
 
@@ -204,7 +205,7 @@ impl RunView {
         for index in std::mem::take(&mut self.open) {
             let launch = &mut self.launches[index];
             let millis = launch.elapsed(self.updated).as_millis() as u64;
-            launch.finish(self.updated, Ending::Cancelled, reason, millis);
+            launch.finish(self.updated, LaunchEnding::Cancelled, reason, millis);
             // Whatever it spent was never reported.
             let (item, usage) = (launch.item.clone(), launch.usage);
             self.spend.add(&usage);
@@ -213,7 +214,7 @@ impl RunView {
     }
 
     fn start_launch(&mut self, event: &Event) {
-        let Some(launch) = Launch::started_by(event) else { return };
+        let Some(launch) = LaunchRecord::started_by(event) else { return };
         let index = self.launches.len();
         self.settle(&launch.item, None);
         let history = self.touch(&launch.item);
@@ -243,7 +244,7 @@ impl RunView {
         matches!(self.status, Status::Finished | Status::Dead)
     }
 
-    pub fn launch(&self, number: u64) -> Option<&Launch> {
+    pub fn launch(&self, number: u64) -> Option<&LaunchRecord> {
         self.launch_at.get(&number).map(|&index| &self.launches[index])
     }
 
@@ -251,7 +252,10 @@ impl RunView {
         self.item_at.get(item).map(|&index| &self.items[index])
     }
 
-    pub fn launches_of<'a>(&'a self, history: &'a History) -> impl DoubleEndedIterator<Item = &'a Launch> {
+    pub fn launches_of<'a>(
+        &'a self,
+        history: &'a History,
+    ) -> impl DoubleEndedIterator<Item = &'a LaunchRecord> {
         history.launches.iter().map(|&index| &self.launches[index])
     }
 
@@ -260,7 +264,7 @@ impl RunView {
     }
 
     /// The launches under way, in the order of their agents.
-    pub fn working(&self) -> Vec<&Launch> {
+    pub fn working(&self) -> Vec<&LaunchRecord> {
         let mut working: Vec<_> = self.open.iter().map(|&index| &self.launches[index]).collect();
         working.sort_by_key(|launch| text::natural(&launch.agent));
         working

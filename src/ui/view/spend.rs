@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::job::Usage;
+use crate::model::item::Usage;
 use crate::model::text;
 
 /// A figure is `None` until some launch reports it.

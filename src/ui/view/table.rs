@@ -3,17 +3,22 @@
 use chrono::{DateTime, Utc};
 use console::{Alignment, measure_text_width, pad_str};
 
-use super::Launch;
+use crate::model::launch::LaunchRecord;
 use crate::model::text;
 
 /// At most `room` rows of at most `width` columns. Each is in three parts, to be coloured apart:
 /// who does what since when, the item's title, and the latest action.
-pub fn agent_rows(working: &[&Launch], now: DateTime<Utc>, width: usize, room: usize) -> Vec<[String; 3]> {
+pub fn agent_rows(
+    working: &[&LaunchRecord],
+    now: DateTime<Utc>,
+    width: usize,
+    room: usize,
+) -> Vec<[String; 3]> {
     let shown = &working[..if working.len() > room { room.saturating_sub(1) } else { working.len() }];
     let cells: Vec<_> =
         shown.iter().map(|it| [text::line(&it.who(), 24), text::line(&it.what(), 40)]).collect();
     let widths = [0, 1].map(|at| cells.iter().map(|row| measure_text_width(&row[at])).max().unwrap_or(0));
-    let row = |(launch, cells): (&&Launch, &[String; 2])| {
+    let row = |(launch, cells): (&&LaunchRecord, &[String; 2])| {
         let [who, what] = [0, 1].map(|at| pad_str(&cells[at], widths[at], Alignment::Left, None));
         let head = format!("{who}  {what}  {:>7}  ", text::timer(launch.elapsed(now)));
         let left = width.saturating_sub(measure_text_width(&head));

@@ -5,9 +5,12 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::{GateRun, Launch, Pause, RunView, Status};
-use crate::model::event::{BreakerState, Ending, Event, GatePlace, Kind, Level, LimitInForce, RunEnding};
-use crate::model::job::{Key, State};
+use super::{GateRun, Pause, RunView, Status};
+use crate::model::event::{
+    BreakerState, Event, EventKind, GatePlace, LaunchEnding, Level, LimitInForce, RunEnding,
+};
+use crate::model::item::{Key, State};
+use crate::model::launch::LaunchRecord;
 use crate::model::{question, text};
 
 /// The most columns that one agent's or user's text takes in a sentence.
@@ -34,51 +37,51 @@ pub struct Told {
 /// What to say about an event that `view` has just taken in, if anything.
 pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
     let (tone, sentence) = match &event.kind {
-        Kind::RunStarted { .. } => (Tone::Plain, opening(view)),
-        Kind::Notice { level: Level::Info, text } => (Tone::Plain, text.clone()),
-        Kind::Notice { level: Level::Warning, text } => (Tone::Warning, format!("warning: {text}")),
-        Kind::Notice { level: Level::Error, text } => (Tone::Bad, format!("error: {text}")),
-        Kind::LaunchStarted { launch, .. } => {
+        EventKind::RunStarted { .. } => (Tone::Plain, opening(view)),
+        EventKind::Notice { level: Level::Info, text } => (Tone::Plain, text.clone()),
+        EventKind::Notice { level: Level::Warning, text } => (Tone::Warning, format!("warning: {text}")),
+        EventKind::Notice { level: Level::Error, text } => (Tone::Bad, format!("error: {text}")),
+        EventKind::LaunchStarted { launch, .. } => {
             let launch = view.launch(*launch)?;
             (Tone::Routine, because(format!("{} starts {}", launch.agent, launch.what()), &launch.title))
         }
-        Kind::LaunchPlaced { launch, host, .. } => {
+        EventKind::LaunchPlaced { launch, host, .. } => {
             (Tone::Routine, format!("{} runs on {host}", view.launch(*launch)?.what()))
         }
-        Kind::LaunchFinished { launch, .. } => {
+        EventKind::LaunchFinished { launch, .. } => {
             let launch = view.launch(*launch)?;
             let (tone, sentence) = launch_end(launch, event.at);
             match (launch.outcome, last_gate(view, launch).filter(|gate| !gate.passed)) {
-                (Some(Ending::Passed), Some(gate)) if gate.expected_to_fail => {
+                (Some(LaunchEnding::Passed), Some(gate)) if gate.expected_to_fail => {
                     (Tone::Plain, format!("{} proved: the gate fails, as it has to", launch.what()))
                 }
-                (Some(Ending::GateFailed), Some(gate)) if !gate.expected_to_fail => {
+                (Some(LaunchEnding::GateFailed), Some(gate)) if !gate.expected_to_fail => {
                     (tone, sentence + &text::gate_ending(&gate.output))
                 }
                 _ => (tone, sentence),
             }
         }
-        Kind::GateFinished { place: GatePlace::Work, .. } => return None,
-        Kind::GateFinished { items, .. } => {
+        EventKind::GateFinished { place: GatePlace::Work, .. } => return None,
+        EventKind::GateFinished { items, .. } => {
             let gate = view.gates.last()?;
             (
                 if gate.went_well() { Tone::Routine } else { Tone::Warning },
                 because(gate.verdict(), &labels(items)),
             )
         }
-        Kind::Landed { item, commit } => {
+        EventKind::Landed { item, commit } => {
             (Tone::Routine, format!("{} landed as {}", item.label(), text::short_commit(commit)))
         }
-        Kind::SentBack { item, reason } => {
+        EventKind::SentBack { item, reason } => {
             (Tone::Warning, because(format!("{} goes back to an agent", item.label()), reason))
         }
         // These are put to the person whole, at the terminal or in the run's summary.
-        Kind::ItemFinished { item, state: State::Waiting, reason, .. }
-            if question::Kind::of(reason) != question::Kind::Open =>
+        EventKind::ItemFinished { item, state: State::Waiting, reason, .. }
+            if question::QuestionKind::of(reason) != question::QuestionKind::Open =>
         {
             (Tone::Routine, because(format!("{} waiting", item.label()), question::body(reason)))
         }
-        Kind::ItemFinished { item, title, state, reason, .. } => {
+        EventKind::ItemFinished { item, title, state, reason, .. } => {
             let detail = if *state == State::Done || reason.is_empty() { title } else { reason };
             let detail = if detail == item.label() { "" } else { detail };
             let commit =
@@ -86,24 +89,29 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
             let landed = commit.map(|it| format!(" [{}]", text::short_commit(it))).unwrap_or_default();
             (Tone::of_state(*state), because(format!("{} {}{landed}", item.label(), state.name()), detail))
         }
-        Kind::ItemsAdded { from, items } => {
+        EventKind::ItemsAdded { from, items } => {
             (Tone::Plain, format!("{} added {}", from.label(), labels(items)))
         }
-        Kind::Decision { item, text, .. } => {
+        EventKind::Decision { item, text, .. } => {
             (Tone::Plain, because(format!("{} decided", item.label()), text))
         }
-        Kind::Paused { .. } => (Tone::Warning, view.pause.as_ref()?.countdown(event.at)),
-        Kind::Resumed => (Tone::Plain, "resumed".into()),
-        Kind::Breaker { state, reason } => {
+        EventKind::Paused { .. } => (Tone::Warning, view.pause.as_ref()?.countdown(event.at)),
+        EventKind::Resumed => (Tone::Plain, "resumed".into()),
+        EventKind::Breaker { state, reason } => {
             let (tone, word) = Tone::of_breaker(*state);
             (tone, because(format!("the circuit breaker is {word}"), reason))
         }
-        Kind::AgentsChanged { agents } => {
+        EventKind::AgentsChanged { agents } => {
             (Tone::Plain, format!("now running {}", text::count(*agents, "agent")))
         }
-        Kind::Stopping { now: true } => (Tone::Warning, "stopping now".into()),
-        Kind::Stopping { now: false } => (Tone::Warning, "stopping once the running launches end".into()),
-        Kind::Progress { .. } | Kind::Activity { .. } | Kind::RunFinished { .. } | Kind::Unknown => {
+        EventKind::Stopping { now: true } => (Tone::Warning, "stopping now".into()),
+        EventKind::Stopping { now: false } => {
+            (Tone::Warning, "stopping once the running launches end".into())
+        }
+        EventKind::Progress { .. }
+        | EventKind::Activity { .. }
+        | EventKind::RunFinished { .. }
+        | EventKind::Unknown => {
             return None;
         }
     };
@@ -145,12 +153,13 @@ pub fn limit_text(limit: &LimitInForce) -> String {
     }
 }
 
-fn launch_end(launch: &Launch, now: DateTime<Utc>) -> (Tone, String) {
+fn launch_end(launch: &LaunchRecord, now: DateTime<Utc>) -> (Tone, String) {
     let tone = match launch.outcome {
         // The item's own line tells of a question.
-        None | Some(Ending::Passed | Ending::Continued | Ending::Cancelled | Ending::Waiting) => {
-            Tone::Routine
-        }
+        None
+        | Some(
+            LaunchEnding::Passed | LaunchEnding::Continued | LaunchEnding::Cancelled | LaunchEnding::Waiting,
+        ) => Tone::Routine,
         Some(_) => Tone::Warning,
     };
     let cost = launch.usage.cost_usd.map(text::dollars).unwrap_or_default();
@@ -164,7 +173,7 @@ fn launch_end(launch: &Launch, now: DateTime<Utc>) -> (Tone, String) {
     )
 }
 
-fn last_gate<'a>(view: &'a RunView, launch: &Launch) -> Option<&'a GateRun> {
+fn last_gate<'a>(view: &'a RunView, launch: &LaunchRecord) -> Option<&'a GateRun> {
     view.gates_of(view.history(&launch.item)?).next_back().filter(|gate| gate.launch == Some(launch.launch))
 }
 
@@ -239,6 +248,22 @@ impl RunView {
             (None, _) if self.spend.launches > 0 => "cost unknown".into(),
             (_, Some(limit)) => format!("{} of {}", self.spend.cost_text(), text::dollars(limit)),
             (_, None) => self.spend.cost_text(),
+        }
+    }
+}
+
+impl LaunchRecord {
+    pub fn tone(&self) -> Tone {
+        match self.outcome {
+            None | Some(LaunchEnding::Continued | LaunchEnding::Cancelled) => Tone::Plain,
+            Some(LaunchEnding::Passed) => Tone::Good,
+            Some(LaunchEnding::Waiting | LaunchEnding::RateLimited | LaunchEnding::Outage) => Tone::Warning,
+            Some(
+                LaunchEnding::Unfinished
+                | LaunchEnding::GateFailed
+                | LaunchEnding::AgentFailed
+                | LaunchEnding::TimedOut,
+            ) => Tone::Bad,
         }
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 
 use super::{RunView, Status, Tone, tell};
-use crate::model::event::{Ending, Event, GatePlace, Kind, LimitInForce, RunEnding, VERSION};
-use crate::model::job::{Counts, Holder, Key, State, Usage};
+use crate::model::event::{Event, EventKind, GatePlace, LaunchEnding, LimitInForce, RunEnding, VERSION};
+use crate::model::item::{Counts, Holder, Key, State, Usage};
 use crate::model::text;
 
 pub const RUN: &str = "20260102-030405-000000";
@@ -16,12 +16,12 @@ pub fn at(second: i64) -> DateTime<Utc> {
 }
 
 /// One event a second.
-pub fn events(kinds: impl IntoIterator<Item = Kind>) -> Vec<Event> {
+pub fn events(kinds: impl IntoIterator<Item = EventKind>) -> Vec<Event> {
     let event = |(kind, seq)| Event { version: VERSION, run: RUN.into(), seq, at: at(seq as i64), kind };
     kinds.into_iter().zip(0..).map(event).collect()
 }
 
-pub fn fold(kinds: impl IntoIterator<Item = Kind>) -> RunView {
+pub fn fold(kinds: impl IntoIterator<Item = EventKind>) -> RunView {
     let mut view = RunView::default();
     events(kinds).iter().for_each(|event| view.apply(event));
     view
@@ -31,8 +31,8 @@ pub fn key(id: &str) -> Key {
     Key::new("work", id)
 }
 
-pub fn run_started(agents: usize) -> Kind {
-    Kind::RunStarted {
+pub fn run_started(agents: usize) -> EventKind {
+    EventKind::RunStarted {
         flow: "app".into(),
         loops: vec!["work".into()],
         agents,
@@ -43,8 +43,8 @@ pub fn run_started(agents: usize) -> Kind {
     }
 }
 
-pub fn started(launch: u64, id: &str) -> Kind {
-    Kind::LaunchStarted {
+pub fn started(launch: u64, id: &str) -> EventKind {
+    EventKind::LaunchStarted {
         launch,
         item: key(id),
         title: format!("Title of {id}"),
@@ -57,13 +57,13 @@ pub fn started(launch: u64, id: &str) -> Kind {
     }
 }
 
-pub fn finished(launch: u64, outcome: Ending, cost_usd: Option<f64>) -> Kind {
+pub fn finished(launch: u64, outcome: LaunchEnding, cost_usd: Option<f64>) -> EventKind {
     let usage = Usage { cost_usd, ..Usage::default() };
-    Kind::LaunchFinished { launch, outcome, reason: String::new(), usage, millis: 1000 }
+    EventKind::LaunchFinished { launch, outcome, reason: String::new(), usage, millis: 1000 }
 }
 
-pub fn settled(id: &str, state: State, reason: &str) -> Kind {
-    Kind::ItemFinished {
+pub fn settled(id: &str, state: State, reason: &str) -> EventKind {
+    EventKind::ItemFinished {
         item: key(id),
         title: format!("Title of {id}"),
         state,
@@ -72,9 +72,9 @@ pub fn settled(id: &str, state: State, reason: &str) -> Kind {
     }
 }
 
-pub fn gate(ids: &[&str], passed: bool, output: &str) -> Kind {
+pub fn gate(ids: &[&str], passed: bool, output: &str) -> EventKind {
     let (items, output) = (ids.iter().map(|id| key(id)).collect(), output.into());
-    Kind::GateFinished {
+    EventKind::GateFinished {
         items,
         launch: None,
         place: GatePlace::Merged,
@@ -85,8 +85,8 @@ pub fn gate(ids: &[&str], passed: bool, output: &str) -> Kind {
     }
 }
 
-pub fn run_finished(ending: RunEnding) -> Kind {
-    Kind::RunFinished { ending, exit_code: ending.exit_code(), reason: String::new() }
+pub fn run_finished(ending: RunEnding) -> EventKind {
+    EventKind::RunFinished { ending, exit_code: ending.exit_code(), reason: String::new() }
 }
 
 #[test]
@@ -95,11 +95,11 @@ fn an_item_gathers_its_launches_gates_and_commits() {
         run_started(2),
         started(1, "A"),
         started(2, "B"),
-        finished(1, Ending::GateFailed, Some(0.1)),
+        finished(1, LaunchEnding::GateFailed, Some(0.1)),
         started(3, "A"),
-        finished(3, Ending::Passed, Some(0.2)),
+        finished(3, LaunchEnding::Passed, Some(0.2)),
         gate(&["A", "B"], true, "ok"),
-        Kind::Landed { item: key("A"), commit: "abc".into() },
+        EventKind::Landed { item: key("A"), commit: "abc".into() },
         settled("A", State::Done, ""),
     ]);
     let history = view.history(&key("A")).unwrap();
@@ -119,19 +119,20 @@ fn an_item_that_is_reopened_is_not_counted_twice() {
 #[test]
 fn an_unknown_cost_is_never_zero() {
     assert_eq!(fold([run_started(1)]).cost_against_limit(), "$0.00 of $20.00");
-    let unknown = fold([run_started(1), finished(1, Ending::Passed, None)]);
+    let unknown = fold([run_started(1), finished(1, LaunchEnding::Passed, None)]);
     assert_eq!(
         (unknown.cost_against_limit(), unknown.spend.tokens_text()),
         ("cost unknown".into(), "unknown".into())
     );
-    let partly = fold([finished(1, Ending::Passed, None), finished(2, Ending::Passed, Some(1.5))]);
+    let partly =
+        fold([finished(1, LaunchEnding::Passed, None), finished(2, LaunchEnding::Passed, Some(1.5))]);
     assert_eq!(partly.spend.cost_text(), "at least $1.50");
 }
 
 #[test]
 fn a_dead_run_has_nobody_working_and_its_clock_stands() {
     let counts = Counts { total: 1, in_progress: 1, ..Counts::default() };
-    let mut view = fold([run_started(1), started(1, "A"), Kind::Progress { counts }]);
+    let mut view = fold([run_started(1), started(1, "A"), EventKind::Progress { counts }]);
     view.observe_holder(Some(false));
     view.observe_holder(Some(true));
     assert_eq!((view.status, view.counts.in_progress, view.counts.pending), (Status::Dead, 0, 1));
@@ -152,8 +153,8 @@ fn any_events_may_be_missing() {
     let story = events([
         run_started(1),
         started(1, "A"),
-        Kind::Activity { launch: 1, text: "Edit".into() },
-        finished(1, Ending::Passed, Some(1.0)),
+        EventKind::Activity { launch: 1, text: "Edit".into() },
+        finished(1, LaunchEnding::Passed, Some(1.0)),
         gate(&["A"], false, "no"),
         settled("A", State::Done, ""),
         run_finished(RunEnding::Complete),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::model::diagnostic::Result;
 use crate::model::flow::Loop;
-use crate::model::job::{Counts, State};
+use crate::model::item::{Counts, State};
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 use crate::ui::report::Runs;
@@ -37,7 +37,7 @@ pub fn app(name: &str, project: Result<&Project, String>, board: Option<&Board>)
 /// A `TrackerStatus` with its loop's key.
 pub fn status(board: &Board, index: usize) -> Value {
     let (spec, counts) = (&board.flow().loops[index], board.loops()[index].counts);
-    let tracker = board.ledger(index).tracker.as_deref();
+    let tracker = board.snapshot(index).tracker.as_deref();
     let header = |key| tracker?.header(key).filter(|value| !value.is_empty() && *value != "none");
     let working = board.entries_of(index).find(|entry| entry.state() == State::InProgress);
     let stage = header("stage").or_else(|| working?.item().stage.as_deref());

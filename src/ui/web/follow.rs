@@ -12,8 +12,8 @@ use super::compat;
 use super::hub::{Audience, Outbox};
 use super::splice::Splice;
 use crate::model::diagnostic::Diagnostic;
-use crate::model::event::Kind;
-use crate::model::job::Key;
+use crate::model::event::EventKind;
+use crate::model::item::Key;
 use crate::model::text;
 use crate::system::fs::{self, Stamp};
 use crate::tasks::board::Board;
@@ -122,7 +122,8 @@ impl Followed {
     fn read_journals(&mut self) -> (bool, bool) {
         let (live, mut claims_moved) = (self.runs.live().count(), false);
         let changed = self.runs.refresh(|view, event| {
-            claims_moved |= matches!(event.kind, Kind::LaunchStarted { .. } | Kind::ItemFinished { .. });
+            claims_moved |=
+                matches!(event.kind, EventKind::LaunchStarted { .. } | EventKind::ItemFinished { .. });
             let Some(told) = view::tell(view, event).filter(|told| told.tone != Tone::Routine) else {
                 return;
             };
@@ -146,7 +147,7 @@ impl Followed {
         let items: Vec<Listed> = board.entries().map(Listed::of).collect();
         let splice = Splice::between(&self.items, &items, |old, new| old.key == new.key);
         let message = splice.map(|splice| self.items_message(splice));
-        let status = |index| (fs::stamp(&board.ledger(index).path), compat::status(&board, index));
+        let status = |index| (fs::stamp(&board.snapshot(index).path), compat::status(&board, index));
         let statuses: Vec<_> = (0..board.loops().len()).map(status).collect();
         for ((_, status), _) in statuses.iter().zip(&self.statuses).filter(|(now, was)| now != was) {
             let app = &self.project.flow.name;
@@ -179,14 +180,14 @@ impl Followed {
 }
 
 /// The item that an event is about.
-fn subject<'a>(view: &'a view::RunView, kind: &'a Kind) -> Option<&'a Key> {
+fn subject<'a>(view: &'a view::RunView, kind: &'a EventKind) -> Option<&'a Key> {
     match kind {
-        Kind::Landed { item, .. }
-        | Kind::SentBack { item, .. }
-        | Kind::ItemFinished { item, .. }
-        | Kind::Decision { item, .. }
-        | Kind::ItemsAdded { from: item, .. } => Some(item),
-        Kind::LaunchFinished { launch, .. } => Some(&view.launch(*launch)?.item),
+        EventKind::Landed { item, .. }
+        | EventKind::SentBack { item, .. }
+        | EventKind::ItemFinished { item, .. }
+        | EventKind::Decision { item, .. }
+        | EventKind::ItemsAdded { from: item, .. } => Some(item),
+        EventKind::LaunchFinished { launch, .. } => Some(&view.launch(*launch)?.item),
         _ => None,
     }
 }

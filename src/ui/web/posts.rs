@@ -14,7 +14,7 @@ use crate::tasks::store::record;
 const KEPT: usize = 500;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Kind {
+pub enum PostKind {
     Notification,
     Decision,
 }
@@ -36,7 +36,7 @@ impl Posts {
         Ok(record::load(&file(root))?.unwrap_or_default())
     }
 
-    pub fn add(root: &Path, kind: Kind, post: Value) -> Result<()> {
+    pub fn add(root: &Path, kind: PostKind, post: Value) -> Result<()> {
         let add = |posts: &mut Self| {
             let list = posts.list_mut(kind);
             list.push(post);
@@ -46,7 +46,7 @@ impl Posts {
     }
 
     /// Whether there was such a post.
-    pub fn dismiss(root: &Path, kind: Kind, id: &str) -> Result<bool> {
+    pub fn dismiss(root: &Path, kind: PostKind, id: &str) -> Result<bool> {
         Self::change(root, |posts| posts.list_mut(kind).retain(|post| post["id"] != id))
     }
 
@@ -70,24 +70,26 @@ impl Posts {
         if after == before { Ok(false) } else { record::save(&file, &after).map(|()| true) }
     }
 
-    pub fn list(&self, kind: Kind) -> &[Value] {
+    pub fn list(&self, kind: PostKind) -> &[Value] {
         match kind {
-            Kind::Notification => &self.notifications,
-            Kind::Decision => &self.decisions,
+            PostKind::Notification => &self.notifications,
+            PostKind::Decision => &self.decisions,
         }
     }
 
-    fn list_mut(&mut self, kind: Kind) -> &mut Vec<Value> {
+    fn list_mut(&mut self, kind: PostKind) -> &mut Vec<Value> {
         match kind {
-            Kind::Notification => &mut self.notifications,
-            Kind::Decision => &mut self.decisions,
+            PostKind::Notification => &mut self.notifications,
+            PostKind::Decision => &mut self.decisions,
         }
     }
 
     /// The socket messages that lead from `before` to these.
     pub fn news_since(&self, before: &Self) -> Vec<Value> {
-        let kinds =
-            [(Kind::Notification, "notification", "attention"), (Kind::Decision, "decision", "reported")];
+        let kinds = [
+            (PostKind::Notification, "notification", "attention"),
+            (PostKind::Decision, "decision", "reported"),
+        ];
         let mut news = Vec::new();
         for (kind, noun, verb) in kinds {
             let lacks =

@@ -23,7 +23,7 @@ const TAIL_WITH_REPORT: usize = 2000;
 const TAIL_ALONE: usize = 6000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Ran {
+pub struct GateResult {
     pub passed: bool,
     pub cancelled: bool,
     pub timed_out: bool,
@@ -33,7 +33,7 @@ pub struct Ran {
     pub not_found: bool,
     /// The command, how it ended, the report's failures and the end of its output.
     pub feedback: String,
-    pub counts: Option<junit::Counts>,
+    pub counts: Option<junit::TestCounts>,
     pub millis: u64,
 }
 
@@ -43,7 +43,7 @@ pub async fn run(
     cwd: &Path,
     env: &[(String, String)],
     cancel: &CancellationToken,
-) -> Result<Ran> {
+) -> Result<GateResult> {
     let report_path = gate.report.as_ref().map(|report| cwd.join(report));
     if let Some(path) = &report_path
         && let Err(error) = std::fs::remove_file(path)
@@ -74,7 +74,7 @@ pub async fn run(
         _ => {}
     }
     parts.extend(tail(&output, if has_failures { TAIL_WITH_REPORT } else { TAIL_ALONE }));
-    Ok(Ran {
+    Ok(GateResult {
         passed,
         cancelled: matches!(captured.exit, Exit::Cancelled),
         timed_out: matches!(captured.exit, Exit::TimedOut),
@@ -98,7 +98,7 @@ pub fn ending(exit: &Exit, timeout: Duration) -> String {
     }
 }
 
-fn read_report(path: &Path) -> Result<junit::Report, String> {
+fn read_report(path: &Path) -> Result<junit::TestReport, String> {
     match fs::read_text(path, junit::MAX_BYTES) {
         Ok(Some(file)) => Ok(junit::parse(&file.into_plain())),
         Ok(None) => Err(format!("It wrote no report at {}.", path.display())),

@@ -1,11 +1,11 @@
 use super::*;
 
-async fn ran_in(cwd: &Path, line: &str, timeout: Duration) -> Ran {
+async fn ran_in(cwd: &Path, line: &str, timeout: Duration) -> GateResult {
     let gate = Gate { run: line.into(), timeout, report: Some("junit.xml".into()) };
     run(&gate, cwd, &[], &CancellationToken::new()).await.unwrap()
 }
 
-async fn ran(line: &str) -> Ran {
+async fn ran(line: &str) -> GateResult {
     ran_in(tempfile::tempdir().unwrap().path(), line, Duration::from_secs(300)).await
 }
 
@@ -16,7 +16,7 @@ const WRITE_REPORT: &str = r#"{ echo '<testsuite>'; for n in $(seq 12); do
 #[tokio::test]
 async fn a_report_becomes_ten_failures_and_the_end_of_the_output() {
     let ran = ran(&format!("{WRITE_REPORT}; yes é | head -n 5000; echo last; exit 1")).await;
-    assert_eq!(ran.counts, Some(junit::Counts { tests: 12, failed: 12, skipped: 0 }));
+    assert_eq!(ran.counts, Some(junit::TestCounts { tests: 12, failed: 12, skipped: 0 }));
     let (failures, output) = ran.feedback.split_once("\n\nThe end of its output:\n").unwrap();
     let last = "10. case 10 (a.js:10)\n   expected 10 to be 0\n   expected: 0\n   actual:   10";
     assert!(

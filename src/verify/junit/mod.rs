@@ -17,7 +17,7 @@ const MAX_FAILURES: usize = 10;
 const MAX_TEXT_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
+pub struct TestCounts {
     pub tests: usize,
     /// Errors included.
     pub failed: usize,
@@ -25,8 +25,8 @@ pub struct Counts {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Report {
-    pub counts: Counts,
+pub struct TestReport {
+    pub counts: TestCounts,
     /// The first ten.
     pub failures: Vec<Failure>,
     /// Why reading stopped before the end, if it did.
@@ -56,12 +56,12 @@ struct Case {
     text: String,
 }
 
-pub fn parse(xml: &str) -> Report {
+pub fn parse(xml: &str) -> TestReport {
     let mut reader = Reader::from_str(xml);
     let config = reader.config_mut();
     (config.check_end_names, config.allow_unmatched_ends) = (false, true);
     (config.allow_dangling_amp, config.expand_empty_elements) = (true, true);
-    let mut report = Report::default();
+    let mut report = TestReport::default();
     let mut case: Option<Case> = None;
     let (mut depth, mut in_failure) = (0_usize, false);
     report.problem = loop {
@@ -117,7 +117,7 @@ impl Case {
     }
 }
 
-impl Report {
+impl TestReport {
     fn add(&mut self, case: Option<Case>) {
         let Some(case) = case else { return };
         self.counts.tests += 1;
@@ -139,9 +139,9 @@ fn unescaped(text: &str) -> String {
     quick_xml::escape::unescape(text).map_or_else(|_| text.into(), String::from)
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for TestReport {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Counts { tests, failed, .. } = self.counts;
+        let TestCounts { tests, failed, .. } = self.counts;
         write!(out, "{failed} of {tests} tests failed")?;
         if failed > self.failures.len() {
             write!(out, "; these are the first {}", self.failures.len())?;

@@ -67,7 +67,7 @@ fn errors_count_as_failures_and_retried_flakes_do_not() {
         <testcase name="c"><flakyFailure message="once"/></testcase>
         <testcase name="d" file="d.py" line="7"><error message="assert 1 != 1 &nbsp;">R & D</error><failure/></testcase></testsuite>"#,
     );
-    assert_eq!(report.counts, Counts { tests: 4, failed: 1, skipped: 1 });
+    assert_eq!(report.counts, TestCounts { tests: 4, failed: 1, skipped: 1 });
     assert_eq!(report.to_string(), "1 of 4 tests failed\n\n1. d (d.py:7)\n   assert 1 != 1 &nbsp;");
 }
 

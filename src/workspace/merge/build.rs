@@ -1,8 +1,8 @@
 //! Building the commits for a batch, one on top of the other.
 
-use super::{Landing, Request};
+use super::{LandRequest, LandResult};
 use crate::model::diagnostic::Result;
-use crate::model::job::Key;
+use crate::model::item::Key;
 use crate::system::git::{Repo, Trailer, one_line};
 
 const MAX_SUBJECT_BYTES: usize = 200;
@@ -16,7 +16,7 @@ pub enum Fit {
     },
     /// It clashes with a batch-mate, which may yet fail, so it is judged in a later round.
     Deferred,
-    Settled(Landing),
+    Settled(LandResult),
 }
 
 pub struct Stack {
@@ -28,7 +28,7 @@ pub struct Stack {
     pub is_proven: bool,
 }
 
-pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[Request]) -> Result<Stack> {
+pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[LandRequest]) -> Result<Stack> {
     let mut stack = Stack { fits: Vec::new(), commit: tip.into(), tree: repo.tree_of(tip)?, is_proven: true };
     let mut stacked = Vec::new();
     for request in requests {
@@ -36,7 +36,7 @@ pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[Request]) -> Result
         if matches!(fit, Ok(Fit::Stacked { .. })) {
             stacked.push(request);
         }
-        stack.fits.push(fit.unwrap_or_else(|problem| Fit::Settled(Landing::Broken(problem))));
+        stack.fits.push(fit.unwrap_or_else(|problem| Fit::Settled(LandResult::Broken(problem))));
     }
     if stacked.len() > 1 && stacked[0].gate.is_some() {
         // The trees in between are never tested, so they stay off the first-parent line.
@@ -47,7 +47,7 @@ pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[Request]) -> Result
 }
 
 impl Stack {
-    fn add(&mut self, repo: &Repo, flow: &str, request: &Request, is_first: bool) -> Result<Fit> {
+    fn add(&mut self, repo: &Repo, flow: &str, request: &LandRequest, is_first: bool) -> Result<Fit> {
         let (own_tree, body) = repo.tree_and_body(&request.head)?;
         let (tree, files) = if request.base == self.commit {
             (own_tree.clone(), Vec::new())
@@ -64,10 +64,10 @@ impl Stack {
         } else if !is_first {
             Ok(Fit::Deferred)
         } else if files.is_empty() {
-            Ok(Fit::Settled(Landing::Landed { commit: None }))
+            Ok(Fit::Settled(LandResult::Landed { commit: None }))
         } else {
             let head = repo.restate(&request.head, &tree, &self.commit)?;
-            Ok(Fit::Settled(Landing::Conflict { base: self.commit.clone(), head, files }))
+            Ok(Fit::Settled(LandResult::Conflict { base: self.commit.clone(), head, files }))
         }
     }
 }
@@ -83,12 +83,12 @@ fn shortened(mut text: String) -> String {
     text
 }
 
-fn item_message(flow: &str, request: &Request, body: &str) -> String {
+fn item_message(flow: &str, request: &LandRequest, body: &str) -> String {
     let trailers = [Trailer::Flow(flow), Trailer::Item(&request.key), Trailer::Job(&request.job)];
     message(&subject(&request.key, &request.title), body, &trailers)
 }
 
-fn batch_message(flow: &str, requests: &[&Request]) -> String {
+fn batch_message(flow: &str, requests: &[&LandRequest]) -> String {
     let ids: Vec<&str> = requests.iter().map(|request| request.key.label()).collect();
     let list: String =
         requests.iter().map(|request| format!("- {}\n", subject(&request.key, &request.title))).collect();

@@ -6,20 +6,20 @@ use std::time::Instant;
 
 use tokio::sync::oneshot;
 
-use super::{Landing, Request};
+use super::{LandRequest, LandResult};
 
 const MAX_BATCH: usize = 64;
 
 pub struct Ticket {
-    pub request: Request,
+    pub request: LandRequest,
     /// Which half of a failed batch it is in. Only tickets of one half are tried together.
     pub half: Option<u64>,
     pub arrived: Instant,
-    answer: oneshot::Sender<Landing>,
+    answer: oneshot::Sender<LandResult>,
 }
 
 impl Ticket {
-    pub fn answer(self, landing: Landing) {
+    pub fn answer(self, landing: LandResult) {
         // Whoever asked may have gone; the fence has recorded what a later run needs.
         let _ = self.answer.send(landing);
     }
@@ -34,7 +34,7 @@ impl Ticket {
     }
 }
 
-impl Request {
+impl LandRequest {
     /// Such a gate says nothing about any other item.
     pub(super) fn gate_names_item(&self) -> bool {
         self.gate.as_ref().is_some_and(|gate| gate.run.contains("RALPH_ITEM"))
@@ -42,14 +42,14 @@ impl Request {
 }
 
 #[derive(Default)]
-pub struct Line(Mutex<VecDeque<Ticket>>);
+pub struct WaitingLine(Mutex<VecDeque<Ticket>>);
 
-impl Line {
+impl WaitingLine {
     fn tickets(&self) -> MutexGuard<'_, VecDeque<Ticket>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn join(&self, request: Request) -> oneshot::Receiver<Landing> {
+    pub fn join(&self, request: LandRequest) -> oneshot::Receiver<LandResult> {
         let (answer, receiver) = oneshot::channel();
         self.tickets().push_back(Ticket { request, half: None, arrived: Instant::now(), answer });
         receiver
@@ -59,7 +59,7 @@ impl Line {
         let mut tickets = self.tickets();
         let (cancelled, live): (VecDeque<_>, _) = tickets.drain(..).partition(Ticket::is_cancelled);
         *tickets = live;
-        cancelled.into_iter().for_each(|ticket| ticket.answer(Landing::Cancelled));
+        cancelled.into_iter().for_each(|ticket| ticket.answer(LandResult::Cancelled));
     }
 
     /// Adds to `batch` the tickets that can share its gate; an empty one starts from the oldest.

@@ -15,23 +15,23 @@ use std::sync::Arc;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use self::line::Line;
-use self::round::Lander;
+use self::line::WaitingLine;
+use self::round::Merger;
 pub use self::undo::{refuse_namesake, undo};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event;
 use crate::model::flow::{self, Gate};
-use crate::model::job::Key;
+use crate::model::item::Key;
 use crate::system::git::{Repo, Target};
 use crate::verify::gate;
 
-pub type Emit = Arc<dyn Fn(event::Kind) + Send + Sync>;
+pub type Emit = Arc<dyn Fn(event::EventKind) + Send + Sync>;
 
 /// Told the commit that is about to become the tip. False means that the claim is lost.
 pub type Fence = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 #[derive(Clone)]
-pub struct Request {
+pub struct LandRequest {
     pub key: Key,
     pub title: String,
     pub job: String,
@@ -49,7 +49,7 @@ pub struct Request {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Landing {
+pub enum LandResult {
     /// The item's own commit; `None` if the branch already had everything.
     Landed {
         commit: Option<String>,
@@ -73,24 +73,24 @@ pub enum Landing {
 }
 
 #[derive(Clone)]
-pub struct Queue {
-    line: Arc<Line>,
-    lander: Arc<Mutex<Lander>>,
+pub struct MergeQueue {
+    line: Arc<WaitingLine>,
+    merger: Arc<Mutex<Merger>>,
 }
 
-impl Queue {
+impl MergeQueue {
     pub fn start(repo: Repo, target: Target, flow: String, emit: Emit) -> Self {
-        let line = Arc::new(Line::default());
-        let lander = Lander::new(repo, target, flow, emit, line.clone());
-        Self { line, lander: Arc::new(Mutex::new(lander)) }
+        let line = Arc::new(WaitingLine::default());
+        let merger = Merger::new(repo, target, flow, emit, line.clone());
+        Self { line, merger: Arc::new(Mutex::new(merger)) }
     }
 
-    pub async fn land(&self, request: Request) -> Landing {
+    pub async fn land(&self, request: LandRequest) -> LandResult {
         let cancel = request.cancel.clone();
         let mut answer = self.line.join(request);
-        let lander = self.lander.clone();
+        let merger = self.merger.clone();
         // A task of its own, because the round that it runs decides for other items too.
-        tokio::spawn(async move { lander.lock().await.drain().await });
+        tokio::spawn(async move { merger.lock().await.drain().await });
         let answer = tokio::select! {
             answer = &mut answer => answer,
             () = cancel.cancelled() => {
@@ -99,7 +99,8 @@ impl Queue {
                 answer.await
             }
         };
-        answer.unwrap_or_else(|_| Landing::Broken(Diagnostic::error("the merge queue stopped unexpectedly")))
+        answer
+            .unwrap_or_else(|_| LandResult::Broken(Diagnostic::error("the merge queue stopped unexpectedly")))
     }
 
     /// Runs the gate on the branch as it is, in a worktree.
@@ -109,8 +110,8 @@ impl Queue {
         worktree: &flow::Worktree,
         env: &[(String, String)],
         cancel: &CancellationToken,
-    ) -> Result<gate::Ran> {
-        self.lander.lock().await.check_tip(gate, worktree, env, cancel).await
+    ) -> Result<gate::GateResult> {
+        self.merger.lock().await.check_tip(gate, worktree, env, cancel).await
     }
 }
 

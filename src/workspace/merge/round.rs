@@ -8,24 +8,24 @@ use futures_util::future::select_all;
 use tokio_util::sync::CancellationToken;
 
 use super::build::{self, Fit, Stack};
-use super::line::{Line, Ticket};
-use super::{Emit, Landing, Request, obstruction};
+use super::line::{Ticket, WaitingLine};
+use super::{Emit, LandRequest, LandResult, obstruction};
 use crate::model::diagnostic::Result;
-use crate::model::event::{GatePlace, Kind};
+use crate::model::event::{EventKind, GatePlace};
 use crate::model::flow::{self, Gate};
 use crate::system::git::{Advance, Repo, Target, blocking};
-use crate::verify::gate::{self, Ran};
+use crate::verify::gate::{self, GateResult};
 use crate::workspace::worktree::Worktree;
 
 /// The longest silence that the queue sits through in the hope of another item.
 const MAX_QUIET: Duration = Duration::from_millis(120);
 
-pub struct Lander {
+pub struct Merger {
     repo: Repo,
     target: Target,
     flow: String,
     emit: Emit,
-    line: Arc<Line>,
+    line: Arc<WaitingLine>,
     worktree: Option<Worktree>,
     /// Waiting pays only in proportion to what a run of the gate costs.
     quiet: Duration,
@@ -42,13 +42,13 @@ struct Batch {
 }
 
 impl Batch {
-    fn requests(&self) -> Vec<Request> {
+    fn requests(&self) -> Vec<LandRequest> {
         self.tickets.iter().map(|ticket| ticket.request.clone()).collect()
     }
 }
 
-impl Lander {
-    pub fn new(repo: Repo, target: Target, flow: String, emit: Emit, line: Arc<Line>) -> Self {
+impl Merger {
+    pub fn new(repo: Repo, target: Target, flow: String, emit: Emit, line: Arc<WaitingLine>) -> Self {
         Self { repo, target, flow, emit, line, worktree: None, quiet: MAX_QUIET, halves: 0, known: None }
     }
 
@@ -65,7 +65,7 @@ impl Lander {
                     batch
                         .tickets
                         .into_iter()
-                        .for_each(|ticket| ticket.answer(Landing::Broken(problem.clone())));
+                        .for_each(|ticket| ticket.answer(LandResult::Broken(problem.clone())));
                 }
             }
         }
@@ -86,7 +86,7 @@ impl Lander {
             if ran.cancelled {
                 return Ok(());
             }
-            (self.emit)(Kind::GateFinished {
+            (self.emit)(EventKind::GateFinished {
                 items: batch.tickets.iter().map(|ticket| ticket.request.key.clone()).collect(),
                 launch: None,
                 place: GatePlace::Merged,
@@ -104,7 +104,7 @@ impl Lander {
 
     /// Whether a pass in the agent's worktree may not hold elsewhere. What the queue's worktree has
     /// too came from the gate or the setup.
-    fn doubts(&self, request: &Request) -> bool {
+    fn doubts(&self, request: &LandRequest) -> bool {
         let is_here = |path: &String| self.worktree.as_ref().is_some_and(|own| own.cwd().join(path).exists());
         request.gate.is_some() && (request.gate_is_new || !request.strays.iter().all(is_here))
     }
@@ -169,9 +169,9 @@ impl Lander {
     }
 
     /// Runs the requests' gate on `commit`, and gives up as soon as one of them is cancelled.
-    async fn test(&mut self, commit: &str, requests: &[Request]) -> Result<Ran> {
-        let Some(Request { gate: Some(gate), worktree: settings, env, .. }) = requests.first() else {
-            return Ok(Ran { passed: true, ..Ran::default() });
+    async fn test(&mut self, commit: &str, requests: &[LandRequest]) -> Result<GateResult> {
+        let Some(LandRequest { gate: Some(gate), worktree: settings, env, .. }) = requests.first() else {
+            return Ok(GateResult { passed: true, ..GateResult::default() });
         };
         let cancel = CancellationToken::new();
         let relay = async {
@@ -182,7 +182,9 @@ impl Lander {
         let run = async {
             let worktree = self.worktree().await?;
             match worktree.try_prepare(commit, settings, env, &cancel).await? {
-                Some(feedback) => Ok(Ran { feedback, cancelled: cancel.is_cancelled(), ..Ran::default() }),
+                Some(feedback) => {
+                    Ok(GateResult { feedback, cancelled: cancel.is_cancelled(), ..GateResult::default() })
+                }
                 None => gate::run(gate, worktree.cwd(), env, &cancel).await,
             }
         };
@@ -191,7 +193,7 @@ impl Lander {
         Ok(ran)
     }
 
-    fn time(&mut self, ran: &Ran) {
+    fn time(&mut self, ran: &GateResult) {
         self.quiet = MAX_QUIET.min(Duration::from_millis(ran.millis / 4));
     }
 
@@ -201,12 +203,12 @@ impl Lander {
         settings: &flow::Worktree,
         env: &[(String, String)],
         cancel: &CancellationToken,
-    ) -> Result<Ran> {
+    ) -> Result<GateResult> {
         let tip = self.tip().await?;
         let worktree = self.worktree().await?;
         let prepared = worktree.prepare(&tip, settings, env, cancel).await;
         if cancel.is_cancelled() {
-            return Ok(Ran { cancelled: true, ..Ran::default() });
+            return Ok(GateResult { cancelled: true, ..GateResult::default() });
         }
         prepared?;
         let ran = gate::run(gate, worktree.cwd(), env, cancel).await?;
@@ -237,13 +239,16 @@ impl Lander {
         let (repo, base) = (self.repo.clone(), tip.clone());
         let head = blocking(move || repo.restate(&request.head, &tree, &tip)).await?;
         let ticket = batch.tickets.remove(0);
-        let landing =
-            if ticket.is_cancelled() { Landing::Cancelled } else { Landing::Red { base, head, feedback } };
+        let landing = if ticket.is_cancelled() {
+            LandResult::Cancelled
+        } else {
+            LandResult::Red { base, head, feedback }
+        };
         ticket.answer(landing);
         Ok(())
     }
 
-    async fn is_red_alone(&mut self, tip: &str, request: &Request) -> Result<bool> {
+    async fn is_red_alone(&mut self, tip: &str, request: &LandRequest) -> Result<bool> {
         let Some(gate) = request.gate.as_ref().filter(|_| !request.gate_names_item()) else {
             return Ok(false);
         };
@@ -274,10 +279,10 @@ impl Lander {
             (Advance::Moved, _) => {
                 self.known = batch.tickets[0].request.gate.clone().map(|gate| (commit, gate, false));
                 for (ticket, (commit, _)) in batch.tickets.drain(..).zip(batch.commits.drain(..)) {
-                    ticket.answer(Landing::Landed { commit: Some(commit) });
+                    ticket.answer(LandResult::Landed { commit: Some(commit) });
                 }
             }
-            (Advance::Refused, Some(index)) => batch.tickets.remove(index).answer(Landing::Cancelled),
+            (Advance::Refused, Some(index)) => batch.tickets.remove(index).answer(LandResult::Cancelled),
             (Advance::Obstructed { reason, files }, _) => self.obstruct(batch, &reason, files).await?,
             (Advance::Raced | Advance::Refused, _) => {}
         }
@@ -303,7 +308,7 @@ impl Lander {
         let stops_all = touched.iter().all(Vec::is_empty);
         for (ticket, files) in std::mem::take(&mut batch.tickets).into_iter().zip(touched) {
             if stops_all || !files.is_empty() {
-                ticket.answer(Landing::Obstructed(obstruction(reason, &files)));
+                ticket.answer(LandResult::Obstructed(obstruction(reason, &files)));
             } else {
                 batch.tickets.push(ticket);
             }

@@ -11,7 +11,7 @@ const GATE: &str = "if [ -e x -a -e y -o -e bad ]; then echo clash; exit 1; fi";
 
 struct Bench {
     scratch: Scratch,
-    queue: Queue,
+    queue: MergeQueue,
     /// The ids in each run of the gate, and whether it passed.
     gates: Arc<SyncMutex<Vec<(String, bool)>>>,
 }
@@ -22,15 +22,15 @@ impl Bench {
         let gates = Arc::new(SyncMutex::new(Vec::new()));
         let seen = gates.clone();
         let emit = move |event| {
-            let event::Kind::GateFinished { items, passed, .. } = event else { panic!("{event:?}") };
+            let event::EventKind::GateFinished { items, passed, .. } = event else { panic!("{event:?}") };
             seen.lock().unwrap().push((items.iter().map(Key::label).collect(), passed));
         };
-        let queue = Queue::start(scratch.repo(), scratch.main(), "app".into(), Arc::new(emit));
+        let queue = MergeQueue::start(scratch.repo(), scratch.main(), "app".into(), Arc::new(emit));
         Self { scratch, queue, gates }
     }
 
-    fn request(&self, id: &str, line: &str) -> Request {
-        Request {
+    fn request(&self, id: &str, line: &str) -> LandRequest {
+        LandRequest {
             key: Key::new("tasks", id),
             title: format!("Do {id}"),
             job: format!("job-{id}"),
@@ -47,7 +47,7 @@ impl Bench {
     }
 
     /// On a test's single thread, all are in line before the first round begins.
-    async fn land(&self, requests: impl IntoIterator<Item = Request>) -> Vec<Landing> {
+    async fn land(&self, requests: impl IntoIterator<Item = LandRequest>) -> Vec<LandResult> {
         join_all(requests.into_iter().map(|request| self.queue.land(request))).await
     }
 
@@ -74,22 +74,22 @@ fn gate(line: &str) -> Option<Gate> {
     Some(Gate { run: line.into(), timeout: Duration::from_secs(300), report: None })
 }
 
-fn has_landed(landing: &Landing) -> bool {
-    matches!(landing, Landing::Landed { commit: Some(_) })
+fn has_landed(landing: &LandResult) -> bool {
+    matches!(landing, LandResult::Landed { commit: Some(_) })
 }
 
 #[tokio::test]
 async fn the_tree_that_passed_in_the_worktree_lands_without_another_gate() {
     let bench = Bench::new();
     let title = "$(touch owned)\n\nRalph-Item: tasks/B\0".into();
-    let landing = bench.queue.land(Request { title, ..bench.request("A", "touch a") }).await;
-    assert_eq!(landing, Landing::Landed { commit: Some(bench.scratch.tip()) });
+    let landing = bench.queue.land(LandRequest { title, ..bench.request("A", "touch a") }).await;
+    assert_eq!(landing, LandResult::Landed { commit: Some(bench.scratch.tip()) });
     assert_eq!(
         bench.scratch.sh("git log -1 --format=%B"),
         "A: $(touch owned) Ralph-Item: tasks/B\n\nRalph-Flow: app\nRalph-Item: tasks/A\nRalph-Job: job-A"
     );
     assert_eq!((bench.gates(), bench.undo("B").unwrap()), (String::new(), vec![]));
-    assert_eq!(bench.queue.land(bench.request("C", "true")).await, Landing::Landed { commit: None });
+    assert_eq!(bench.queue.land(bench.request("C", "true")).await, LandResult::Landed { commit: None });
 }
 
 #[tokio::test]
@@ -98,7 +98,7 @@ async fn ready_items_share_one_gate_and_one_first_parent_commit() {
     let landings = bench.land(["A", "B", "C"].map(|id| bench.request(id, &format!("touch {id}")))).await;
     assert_eq!((bench.gates(), bench.history()), ("ABC+".into(), "First | Land A, B, C".into()));
     let own = bench.scratch.repo().commits_of(&bench.scratch.main(), "app", &Key::new("tasks", "B")).unwrap();
-    assert_eq!(landings[1], Landing::Landed { commit: own.first().cloned() });
+    assert_eq!(landings[1], LandResult::Landed { commit: own.first().cloned() });
     assert_eq!(bench.scratch.sh("ls && git status --porcelain"), "A\nB\nC\nshared");
 }
 
@@ -106,7 +106,7 @@ async fn ready_items_share_one_gate_and_one_first_parent_commit() {
 async fn items_without_a_gate_land_in_a_straight_line() {
     let bench = Bench::new();
     bench
-        .land(["A", "B"].map(|id| Request { gate: None, ..bench.request(id, &format!("touch {id}")) }))
+        .land(["A", "B"].map(|id| LandRequest { gate: None, ..bench.request(id, &format!("touch {id}")) }))
         .await;
     assert_eq!(bench.history(), "First | A: Do A | B: Do B");
 }
@@ -114,7 +114,7 @@ async fn items_without_a_gate_land_in_a_straight_line() {
 #[tokio::test]
 async fn a_gate_that_names_its_item_runs_for_each() {
     let bench = Bench::new();
-    let request = |id: &str| Request {
+    let request = |id: &str| LandRequest {
         gate: gate("test -e $RALPH_ITEM_ID"),
         env: vec![("RALPH_ITEM_ID".into(), id.into())],
         ..bench.request(id, &format!("touch {id}"))
@@ -129,7 +129,7 @@ async fn a_failed_batch_is_halved_until_the_culprit_is_sent_back() {
     let work = [("A", "touch x"), ("B", "touch b"), ("C", "touch y"), ("D", "touch d")];
     let landings = bench.land(work.map(|(id, line)| bench.request(id, line))).await;
     assert_eq!(bench.gates(), "ABCD- AB+ CD- C- D+");
-    let Landing::Red { base, head, feedback } = &landings[2] else { panic!("{landings:?}") };
+    let LandResult::Red { base, head, feedback } = &landings[2] else { panic!("{landings:?}") };
     assert!(feedback.ends_with("\nclash"), "{feedback}");
     assert_eq!(bench.scratch.files(head), ["b", "shared", "x", "y"]);
     assert_eq!(bench.scratch.git(&["rev-parse", &format!("{head}^")]), *base);
@@ -141,7 +141,7 @@ async fn a_conflict_comes_back_with_markers_on_the_new_base() {
     let bench = Bench::new();
     let landings =
         bench.land([bench.request("A", "echo a > shared"), bench.request("B", "echo b > shared")]).await;
-    let Landing::Conflict { base, head, files } = &landings[1] else { panic!("{landings:?}") };
+    let LandResult::Conflict { base, head, files } = &landings[1] else { panic!("{landings:?}") };
     assert_eq!((base, files), (&bench.scratch.tip(), &vec!["shared".to_owned()]));
     assert!(bench.scratch.git(&["show", &format!("{head}:shared")]).contains("\na\n=======\nb\n>>>>>>> "));
     assert_eq!(bench.scratch.read("shared"), "a\n");
@@ -154,7 +154,7 @@ async fn a_clash_with_a_batch_mate_that_fails_costs_nothing() {
         let requests = [bench.request("A", "echo a > shared && touch y"), bench.request("B", line)];
         bench.scratch.sh("touch x && git add x && git commit -qm Mine");
         let landings = bench.land(requests).await;
-        assert!(matches!(landings[0], Landing::Red { .. }) && has_landed(&landings[1]), "{landings:?}");
+        assert!(matches!(landings[0], LandResult::Red { .. }) && has_landed(&landings[1]), "{landings:?}");
     }
 }
 
@@ -163,7 +163,7 @@ async fn the_feedback_says_when_the_branch_is_red_by_itself() {
     let bench = Bench::new();
     let request = bench.request("A", "touch a");
     bench.scratch.sh("touch bad && git add bad && git commit -qm Broken");
-    let Landing::Red { feedback, .. } = bench.queue.land(request).await else { panic!() };
+    let LandResult::Red { feedback, .. } = bench.queue.land(request).await else { panic!() };
     assert!(feedback.ends_with("The gate also fails on main without this item's changes."), "{feedback}");
 }
 
@@ -178,7 +178,8 @@ async fn a_commit_made_while_the_gate_runs_is_built_upon() {
     ));
     bench
         .land(
-            ["A", "B"].map(|id| Request { gate: gate.clone(), ..bench.request(id, &format!("touch {id}")) }),
+            ["A", "B"]
+                .map(|id| LandRequest { gate: gate.clone(), ..bench.request(id, &format!("touch {id}")) }),
         )
         .await;
     assert_eq!((bench.gates(), bench.history()), ("AB+ AB+".into(), "First | Meanwhile | Land A, B".into()));
@@ -192,7 +193,7 @@ async fn uncommitted_edits_stop_only_the_items_that_touch_them() {
     bench.scratch.sh("echo mine > shared");
     let landings = bench.land(requests).await;
     let reason = "uncommitted changes are in the way: commit, stash or move shared";
-    assert_eq!(landings[0], Landing::Obstructed(reason.into()));
+    assert_eq!(landings[0], LandResult::Obstructed(reason.into()));
     assert_eq!((bench.history(), bench.scratch.read("shared")), ("First | B: Do B".into(), "mine\n".into()));
 }
 
@@ -205,9 +206,9 @@ async fn a_lost_claim_does_not_land_and_its_batch_mates_do() {
         *record.lock().unwrap() = commit.into();
         true
     });
-    let lost = Request { fence: Arc::new(|_| false), ..bench.request("B", "touch b") };
-    let landings = bench.land([Request { fence, ..bench.request("A", "touch a") }, lost]).await;
-    assert_eq!((&landings[1], bench.history()), (&Landing::Cancelled, "First | A: Do A".into()));
+    let lost = LandRequest { fence: Arc::new(|_| false), ..bench.request("B", "touch b") };
+    let landings = bench.land([LandRequest { fence, ..bench.request("A", "touch a") }, lost]).await;
+    assert_eq!((&landings[1], bench.history()), (&LandResult::Cancelled, "First | A: Do A".into()));
     assert_eq!(*fenced.lock().unwrap(), bench.scratch.tip());
 }
 
@@ -217,7 +218,7 @@ async fn cancelling_an_item_ends_the_gate_that_it_is_in() {
     let started = bench.scratch.top.with_file_name("started");
     let gate = gate(&format!("if [ -e B ]; then touch '{}'; sleep 300; fi", started.display()));
     let requests =
-        ["A", "B"].map(|id| Request { gate: gate.clone(), ..bench.request(id, &format!("touch {id}")) });
+        ["A", "B"].map(|id| LandRequest { gate: gate.clone(), ..bench.request(id, &format!("touch {id}")) });
     let cancel = requests[1].cancel.clone();
     let (landings, ()) = tokio::join!(bench.land(requests), async {
         while !started.exists() {
@@ -225,13 +226,14 @@ async fn cancelling_an_item_ends_the_gate_that_it_is_in() {
         }
         cancel.cancel();
     });
-    assert_eq!((&landings[1], bench.history()), (&Landing::Cancelled, "First | A: Do A".into()));
+    assert_eq!((&landings[1], bench.history()), (&LandResult::Cancelled, "First | A: Do A".into()));
 }
 
 #[tokio::test]
 async fn two_queues_on_one_branch_lose_nothing() {
     let bench = Bench::new();
-    let other = Queue::start(bench.scratch.repo(), bench.scratch.main(), "other".into(), Arc::new(|_| {}));
+    let other =
+        MergeQueue::start(bench.scratch.repo(), bench.scratch.main(), "other".into(), Arc::new(|_| {}));
     let requests = ["A", "B", "C", "D"].map(|id| bench.request(id, &format!("touch {id}")));
     let queues = [&bench.queue, &other].into_iter().cycle();
     let landings = join_all(queues.zip(requests).map(|(queue, request)| queue.land(request))).await;

@@ -2,7 +2,7 @@
 
 use super::{build, obstruction};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::job::Key;
+use crate::model::item::Key;
 use crate::system::git::{Advance, Repo, Target, Trailer, one_line};
 
 /// Returns the commits that it made: none if nothing of the item's is on the branch.

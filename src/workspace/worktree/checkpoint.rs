@@ -40,7 +40,7 @@ impl Folder {
         };
         let (unwanted, work): (Vec<_>, Vec<_>) = staged
             .iter()
-            .partition(|file| is_own(&file.path) || self.furnishings.hold(&file.path, file.old.is_absent()));
+            .partition(|file| is_own(&file.path) || self.provisions.hold(&file.path, file.old.is_absent()));
         self.unstage(&unwanted)?;
         self.restore(unwanted.into_iter().filter(|file| is_own(&file.path)))?;
 
@@ -70,7 +70,7 @@ impl Folder {
     /// files all the time, so those count only when the checkpoint `is_empty`.
     pub fn left_behind(&self, start: SystemTime, is_empty: bool) -> Result<Vec<String>> {
         let mut paths = if is_empty { self.unrecorded()? } else { Vec::new() };
-        paths.retain(|path| !self.furnishings.hold(path, true));
+        paths.retain(|path| !self.provisions.hold(path, true));
         if self.path.join(".gitmodules").exists() {
             let ask = ["diff", "-z", "--name-only", "--ignore-submodules=untracked"];
             let edited = self.git().args(ask).bytes()?;

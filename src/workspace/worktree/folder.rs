@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::furnish::Furnishings;
+use super::provision::Provisions;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::fs::{Lock, remove, write_atomic};
 use crate::system::git::{Git, Repo, path_from, safe_name};
@@ -26,7 +26,7 @@ pub struct Folder {
     lock: Lock,
     /// The commit that the files were last made to match.
     pub at: String,
-    pub furnishings: Furnishings,
+    pub provisions: Provisions,
 }
 
 impl Folder {
@@ -45,9 +45,9 @@ impl Folder {
             let path =
                 parent.join(safe_name(&if spare == 1 { name.into() } else { format!("{name}_{spare}") }));
             if let Some(lock) = Lock::try_acquire(&path.with_added_extension("lock"))? {
-                let furnishings = Furnishings::load(&path)?;
+                let provisions = Provisions::load(&path)?;
                 let (admin, at) = Default::default();
-                return Ok(Self { repo: repo.clone(), path, admin, lock, at, furnishings });
+                return Ok(Self { repo: repo.clone(), path, admin, lock, at, provisions });
             }
         }
         Err(Diagnostic::error(format!("every worktree in {} is in use", parent.display()))
@@ -93,7 +93,7 @@ impl Folder {
         self.git().args(["checkout", "-q", "-f", "--detach", commit, "--"]).run()?;
         // Python trusts its bytecode if the source has the same size and the same whole second.
         self.git().args(["clean", "-q", "-f", "-f", "-d", "--exclude=!__pycache__"]).run()?;
-        let empty = self.furnishings.empty_folders.iter().map(|folder| self.path.join(folder));
+        let empty = self.provisions.empty_folders.iter().map(|folder| self.path.join(folder));
         for folder in empty.chain([self.root()]) {
             fs::create_dir_all(&folder).map_err(|error| Diagnostic::io("create", &folder, &error))?;
         }
@@ -124,8 +124,8 @@ impl Folder {
     fn create(&mut self, commit: &str) -> Result<()> {
         // Before the caches go: a commit that does not exist is not the worktree's fault.
         self.repo.tree_of(commit)?;
-        self.furnishings = Furnishings::default();
-        self.furnishings.save(&self.path)?;
+        self.provisions = Provisions::default();
+        self.provisions.save(&self.path)?;
         remove(&self.path)?;
         // `git worktree add` fails if it comes across another one half made.
         let turn = Lock::acquire(&self.repo.lock_path("worktrees"), Duration::from_secs(30))?;

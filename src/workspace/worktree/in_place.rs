@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::caches;
-use crate::verify::testlines::Matcher;
+use crate::verify::test_guard::Matcher;
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_TEST_FILE_BYTES: u64 = 8 << 20;

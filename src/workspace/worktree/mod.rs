@@ -3,8 +3,8 @@
 mod caches;
 mod checkpoint;
 mod folder;
-mod furnish;
 pub mod in_place;
+mod provision;
 #[cfg(test)]
 mod tests;
 
@@ -18,12 +18,12 @@ pub use self::checkpoint::Checkpoint;
 use self::folder::Folder;
 pub use self::folder::user_cache;
 #[cfg(test)]
-pub use self::furnish::Furnishings;
+pub use self::provision::Provisions;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow;
 use crate::system::git::{Repo, blocking};
 use crate::system::process::{self, Exit, Spec};
-use crate::verify::testlines::{Change, Matcher};
+use crate::verify::test_guard::{FileChange, Matcher};
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const SETUP_OUTPUT_BYTES: usize = 4000;
@@ -121,7 +121,7 @@ impl Worktree {
     }
 
     /// The files that differ between two commits and may hold tests.
-    pub async fn test_changes(&self, from: &str, to: &str, matcher: &Matcher) -> Result<Vec<Change>> {
+    pub async fn test_changes(&self, from: &str, to: &str, matcher: &Matcher) -> Result<Vec<FileChange>> {
         let (repo, from, to, matcher) = (self.repo.clone(), from.to_owned(), to.to_owned(), matcher.clone());
         blocking(move || {
             let mut files = repo.changed_files(&from, &to)?;
@@ -129,7 +129,7 @@ impl Worktree {
             let entries: Vec<_> = files.iter().flat_map(|file| [&file.old, &file.new]).collect();
             let mut texts = repo.texts(&entries)?.into_iter();
             let mut next = || texts.next().unwrap_or_default();
-            let changes = files.iter().map(|file| Change {
+            let changes = files.iter().map(|file| FileChange {
                 path: repo.relative(&file.path),
                 before: next(),
                 after: next(),

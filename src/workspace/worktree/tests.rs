@@ -184,7 +184,8 @@ async fn a_project_in_a_subfolder_sees_paths_from_its_own_root() {
     let tip = bench.scratch.tip();
     let checkpoint = bench.turn(&tip, "echo '<<<<<<< a' | tee tests/a.sh tasks.md src.sh").await;
     let changes = bench.worktree.test_changes(&tip, &checkpoint.commit, &Matcher::new(&[]).unwrap()).await;
-    let expected = Change { path: "tests/a.sh".into(), before: "old\n".into(), after: "<<<<<<< a\n".into() };
+    let expected =
+        FileChange { path: "tests/a.sh".into(), before: "old\n".into(), after: "<<<<<<< a\n".into() };
     assert_eq!(changes.unwrap(), [expected]);
     assert_eq!(bench.worktree.unresolved(&["src.sh".into(), "tasks.md".into(), "gone".into()]), ["src.sh"]);
 }

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::*;
 use crate::model::flow::Cli::*;
 
-fn ask(agent: &Agent) -> Ask<'_> {
-    Ask {
+fn ask(agent: &Agent) -> CliRequest<'_> {
+    CliRequest {
         agent,
         model: None,
         gate: Some("./check --all"),
@@ -21,7 +21,7 @@ fn ask(agent: &Agent) -> Ask<'_> {
 }
 
 /// The arguments, then the values of the variables, then the MCP file.
-fn line(cli: Cli, ask: &Ask) -> String {
+fn line(cli: Cli, ask: &CliRequest) -> String {
     let call = invocation(cli, vec![cli.name().into()], ask);
     let values = call.env.into_iter().map(|(_, value)| value);
     call.argv.into_iter().chain(values).chain(call.mcp_config).collect::<Vec<_>>().join(" ")
@@ -51,7 +51,7 @@ fn each_level_allows_more_than_the_last() {
 
 #[test]
 fn root_gets_the_form_that_claude_accepts() {
-    let line = line(Claude, &Ask { is_root: true, ..ask(&with(Claude, Permissions::Full)) });
+    let line = line(Claude, &CliRequest { is_root: true, ..ask(&with(Claude, Permissions::Full)) });
     assert!(line.contains("acceptEdits --allowedTools Bash ") && !line.contains("dangerously"), "{line}");
 }
 
@@ -61,7 +61,7 @@ fn the_users_own_settings_replace_ours() {
     assert!(line(Claude, &ask(&tools)).ends_with("--allowedTools Read"));
     let sandbox = Agent { args: vec!["--sandbox=read-only".into()], ..agent(program(Codex)) };
     assert_eq!(
-        line(Codex, &Ask { resume: Some("id"), model: Some("m"), ..ask(&sandbox) }),
+        line(Codex, &CliRequest { resume: Some("id"), model: Some("m"), ..ask(&sandbox) }),
         "codex exec --json --skip-git-repo-check -m m --sandbox=read-only resume id -"
     );
 }
@@ -75,7 +75,8 @@ fn an_interactive_prompt_is_never_taken_for_a_flag() {
         (Opencode, " --prompt=- item"),
         (Copilot, " --interactive=- item"),
     ] {
-        let line = line(cli, &Ask { interactive: Some("- item"), ..ask(&with(cli, Permissions::Full)) });
+        let line =
+            line(cli, &CliRequest { interactive: Some("- item"), ..ask(&with(cli, Permissions::Full)) });
         assert!(line.ends_with(end) && !line.contains("-format") && !line.contains("--json"), "{line}");
     }
 }
@@ -89,7 +90,7 @@ fn mcp_servers_are_spelt_for_each_cli() {
         (Opencode, r#""a.b":{"type":"local","command":["x"],"environment":{"K":"v"}}"#),
         (Copilot, "--additional-mcp-config @mcp.json --allow-tool a.b --allow-tool web"),
     ] {
-        let line = line(cli, &Ask { mcp: servers.as_object(), ..ask(&agent(program(cli))) });
+        let line = line(cli, &CliRequest { mcp: servers.as_object(), ..ask(&agent(program(cli))) });
         assert!(line.contains(expected), "{line}");
     }
 }

@@ -2,29 +2,29 @@
 
 use super::*;
 
-fn command(stdout: &str, stderr: &str, stop: Stop) -> Verdict {
+fn command(stdout: &str, stderr: &str, stop: ExitCause) -> LaunchResult {
     heard(&Program::Command(Vec::new()), stdout, stderr).judge(&how(stop))
 }
 
 #[test]
 fn a_command_is_judged_by_its_exit_and_its_own_last_line() {
     let (limit, overran) =
-        ("You're out of extra usage · resets 9pm\n", Stop::Overran(Duration::from_secs(90)));
+        ("You're out of extra usage · resets 9pm\n", ExitCause::Overran(Duration::from_secs(90)));
     for (stdout, stderr, stop, end) in [
-        ("", "", Stop::Code(0), "replied"),
-        ("done", "a warning", Stop::Code(0), "replied"),
-        (limit, "", Stop::Code(0), "replied"),
-        ("", "API Error: 500", Stop::Code(0), "failed: command wrote only to stderr: API Error: 500"),
-        ("", "boom", Stop::Code(1), "failed: command exited with status 1: boom"),
-        (limit, "", Stop::Code(1), "limit until 21:00:00"),
-        ("working\n", limit, Stop::Code(1), "limit until 21:00:00"),
-        (&format!("{limit}tests failed\n"), "", Stop::Code(1), "failed"),
-        ("write: Disk quota exceeded", "", Stop::Code(1), "failed"),
+        ("", "", ExitCause::Code(0), "replied"),
+        ("done", "a warning", ExitCause::Code(0), "replied"),
+        (limit, "", ExitCause::Code(0), "replied"),
+        ("", "API Error: 500", ExitCause::Code(0), "failed: command wrote only to stderr: API Error: 500"),
+        ("", "boom", ExitCause::Code(1), "failed: command exited with status 1: boom"),
+        (limit, "", ExitCause::Code(1), "limit until 21:00:00"),
+        ("working\n", limit, ExitCause::Code(1), "limit until 21:00:00"),
+        (&format!("{limit}tests failed\n"), "", ExitCause::Code(1), "failed"),
+        ("write: Disk quota exceeded", "", ExitCause::Code(1), "failed"),
         (limit, "", overran, "timed out: command was still running after 1m 30s"),
-        ("", "sh: 1: nope: not found", Stop::Code(127), "fatal"),
-        ("working", "sh: 1: nope: not found", Stop::Code(127), "failed"),
-        ("done", "", Stop::Signal(9), "failed: command was ended by signal 9"),
-        ("done", "", Stop::Cancelled, "cancelled"),
+        ("", "sh: 1: nope: not found", ExitCause::Code(127), "fatal"),
+        ("working", "sh: 1: nope: not found", ExitCause::Code(127), "failed"),
+        ("done", "", ExitCause::Signal(9), "failed: command was ended by signal 9"),
+        ("done", "", ExitCause::Cancelled, "cancelled"),
     ] {
         assert_ends(&command(stdout, stderr, stop), end);
     }
@@ -32,7 +32,7 @@ fn a_command_is_judged_by_its_exit_and_its_own_last_line() {
 
 #[test]
 fn the_reply_is_the_last_megabyte() {
-    let reply = command(&format!("{}end", "x".repeat(1 << 20)), "", Stop::Code(0)).reply;
+    let reply = command(&format!("{}end", "x".repeat(1 << 20)), "", ExitCause::Code(0)).reply;
     assert_eq!((reply.len(), reply.ends_with("xend")), (1 << 20, true));
 }
 
@@ -49,12 +49,12 @@ fn claudes_result_is_read_in_each_of_its_forms() {
         format!("{init}\n{result}\n"),
         format!("[{init},{result}]"),
     ] {
-        let verdict = command(&output, "", Stop::Code(0));
-        assert_eq!((verdict.reply.as_str(), verdict.usage.cost_usd), ("Done.", Some(1.5)), "{output}");
-        assert_eq!(verdict.denials, ["Bash: rm -r x"]);
+        let result = command(&output, "", ExitCause::Code(0));
+        assert_eq!((result.reply.as_str(), result.usage.cost_usd), ("Done.", Some(1.5)), "{output}");
+        assert_eq!(result.denials, ["Bash: rm -r x"]);
     }
     let shown = format!("{result}\nThat was a file.\n");
-    assert_eq!(command(&shown, "", Stop::Code(0)).reply, shown);
+    assert_eq!(command(&shown, "", ExitCause::Code(0)).reply, shown);
 }
 
 #[test]
@@ -64,8 +64,8 @@ fn a_stand_in_needs_only_a_result() {
         "a banner\r\n{\"result\":\"Done.\"}\r\n",
         "{\n \"result\": \"Done.\"\n}\n",
     ] {
-        let verdict = heard(&program(Cli::Claude), output, "").judge(&how(Stop::Code(0)));
-        assert_eq!((verdict.reply.as_str(), verdict.usage.cost_usd), ("Done.", None), "{output}");
+        let result = heard(&program(Cli::Claude), output, "").judge(&how(ExitCause::Code(0)));
+        assert_eq!((result.reply.as_str(), result.usage.cost_usd), ("Done.", None), "{output}");
     }
 }
 
@@ -76,7 +76,7 @@ fn an_oversized_event_is_skipped() {
         transcript.read_stdout(&vec![b'{'; 1 << 20]);
     }
     transcript.read_stdout(b"\n{\"type\":\"result\",\"result\":\"Done.\"}\n");
-    assert_eq!(transcript.judge(&how(Stop::Code(0))).reply, "Done.");
+    assert_eq!(transcript.judge(&how(ExitCause::Code(0))).reply, "Done.");
 }
 
 #[test]

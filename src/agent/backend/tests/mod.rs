@@ -28,9 +28,9 @@ pub fn program(cli: Cli) -> Program {
     Program::Cli { cli, path: None }
 }
 
-fn how(stop: Stop) -> Circumstances<'static> {
+fn how(stop: ExitCause) -> LaunchFacts<'static> {
     let now = DateTime::parse_from_rfc3339("2026-12-25T08:40:00Z").unwrap();
-    Circumstances { stop, now, resumed: None, prices: None, self_interrupt_ok: false, interactive: false }
+    LaunchFacts { stop, now, resumed: None, prices: None, self_interrupt_ok: false, interactive: false }
 }
 
 /// Reads the output in small pieces, as a pipe may deliver it.
@@ -44,20 +44,20 @@ fn heard(program: &Program, stdout: &str, stderr: &str) -> Transcript {
 }
 
 /// The kind of ending and its text, such as `outage: …`.
-fn told(end: &End) -> String {
+fn told(end: &AgentEnd) -> String {
     match end {
-        End::Replied => "replied".into(),
-        End::Cancelled => "cancelled".into(),
-        End::Failed(why) => format!("failed: {why}"),
-        End::TimedOut(why) => format!("timed out: {why}"),
-        End::Outage(why) => format!("outage: {why}"),
-        End::Fatal(problem) => format!("fatal: {problem}"),
-        End::UsageLimit { until: Some(at), message } => format!("limit until {}: {message}", at.time()),
-        End::UsageLimit { until: None, message } => format!("limit: {message}"),
+        AgentEnd::Replied => "replied".into(),
+        AgentEnd::Cancelled => "cancelled".into(),
+        AgentEnd::Failed(why) => format!("failed: {why}"),
+        AgentEnd::TimedOut(why) => format!("timed out: {why}"),
+        AgentEnd::Outage(why) => format!("outage: {why}"),
+        AgentEnd::Fatal(problem) => format!("fatal: {problem}"),
+        AgentEnd::UsageLimit { until: Some(at), message } => format!("limit until {}: {message}", at.time()),
+        AgentEnd::UsageLimit { until: None, message } => format!("limit: {message}"),
     }
 }
 
 #[track_caller]
-fn assert_ends(verdict: &Verdict, start: &str) {
-    assert!(told(&verdict.end).starts_with(start), "expected {start:?}, got {:?}", told(&verdict.end));
+fn assert_ends(result: &LaunchResult, start: &str) {
+    assert!(told(&result.end).starts_with(start), "expected {start:?}, got {:?}", told(&result.end));
 }

@@ -3,9 +3,9 @@
 use super::*;
 use crate::model::flow::Cli::*;
 use crate::model::flow::Prices;
-use crate::model::job::{Session, Usage};
+use crate::model::item::{Session, Usage};
 
-const SILENT: Stop = Stop::Silent(Duration::from_secs(600));
+const SILENT: ExitCause = ExitCause::Silent(Duration::from_secs(600));
 
 fn stream(cli: Cli, case: &str) -> String {
     let path =
@@ -13,7 +13,7 @@ fn stream(cli: Cli, case: &str) -> String {
     std::fs::read_to_string(path).unwrap()
 }
 
-fn replay(cli: Cli, case: &str, how: &Circumstances) -> Verdict {
+fn replay(cli: Cli, case: &str, how: &LaunchFacts) -> LaunchResult {
     heard(&program(cli), &stream(cli, case), "").judge(how)
 }
 
@@ -25,11 +25,15 @@ fn first_lines(cli: Cli, case: &str, count: usize) -> Transcript {
 fn the_reply_is_the_final_message_and_never_a_tools_output() {
     for cli in Cli::ALL {
         assert!(stream(cli, "shell").contains("notes <promise>DONE</promise>"));
-        let verdict = replay(cli, "shell", &how(Stop::Code(0)));
-        assert_eq!((verdict.end, verdict.reply.as_str()), (End::Replied, "Finished this step."), "{cli:?}");
-        assert_eq!(verdict.session.unwrap().cli, cli.name());
-        assert_eq!(verdict.usage.tokens(), if cli == Copilot { 0 } else { 240 }, "{cli:?}");
-        assert_eq!(verdict.usage.cost_usd.is_some(), reports_cost(&agent(program(cli))), "{cli:?}");
+        let result = replay(cli, "shell", &how(ExitCause::Code(0)));
+        assert_eq!(
+            (result.end, result.reply.as_str()),
+            (AgentEnd::Replied, "Finished this step."),
+            "{cli:?}"
+        );
+        assert_eq!(result.session.unwrap().cli, cli.name());
+        assert_eq!(result.usage.tokens(), if cli == Copilot { 0 } else { 240 }, "{cli:?}");
+        assert_eq!(result.usage.cost_usd.is_some(), reports_cost(&agent(program(cli))), "{cli:?}");
     }
 }
 
@@ -37,8 +41,8 @@ fn the_reply_is_the_final_message_and_never_a_tools_output() {
 fn a_cli_that_lingers_has_still_replied() {
     for cli in Cli::ALL {
         let transcript = heard(&program(cli), &stream(cli, "shell"), "");
-        assert_eq!(transcript.standing(), Standing::Finished, "{cli:?}");
-        assert_eq!(transcript.judge(&how(Stop::Dismissed)).reply, "Finished this step.");
+        assert_eq!(transcript.state(), StreamState::Finished, "{cli:?}");
+        assert_eq!(transcript.judge(&how(ExitCause::Dismissed)).reply, "Finished this step.");
     }
 }
 
@@ -46,10 +50,10 @@ fn a_cli_that_lingers_has_still_replied() {
 fn exit_zero_without_the_final_event_is_a_failure() {
     for cli in Cli::ALL {
         let cut = || first_lines(cli, "shell", stream(cli, "shell").lines().count() - 1);
-        assert_eq!(cut().standing(), Standing::Working, "{cli:?}");
-        let verdict = cut().judge(&how(Stop::Code(0)));
-        assert_ends(&verdict, &format!("failed: {} ended without a final message", cli.name()));
-        assert_eq!(verdict.reply, "");
+        assert_eq!(cut().state(), StreamState::Working, "{cli:?}");
+        let result = cut().judge(&how(ExitCause::Code(0)));
+        assert_ends(&result, &format!("failed: {} ended without a final message", cli.name()));
+        assert_eq!(result.reply, "");
         assert_ends(&cut().judge(&how(SILENT)), "timed out");
     }
 }
@@ -63,9 +67,9 @@ fn denials_name_what_was_refused() {
         (Opencode, 3, "bash: python3 -c \"print(42)\"", "failed"),
         (Copilot, 3, "bash: touch out.txt", "replied"),
     ] {
-        let verdict = replay(cli, "denial", &how(Stop::Code(0)));
-        assert_eq!((verdict.denials.len(), verdict.denials[0].as_str()), (count, first), "{cli:?}");
-        assert_ends(&verdict, end);
+        let result = replay(cli, "denial", &how(ExitCause::Code(0)));
+        assert_eq!((result.denials.len(), result.denials[0].as_str()), (count, first), "{cli:?}");
+        assert_ends(&result, end);
     }
 }
 
@@ -75,13 +79,14 @@ fn http_errors_are_classed() {
         [("http401", 145, "fatal"), ("http429", 173, "outage"), ("http500", 244, "outage")]
     {
         for cli in Cli::ALL {
-            let verdict = replay(cli, case, &how(Stop::Code(if cli == Gemini { gemini_code } else { 1 })));
+            let result =
+                replay(cli, case, &how(ExitCause::Code(if cli == Gemini { gemini_code } else { 1 })));
             // opencode alone passes on the server's retry-after.
             assert_ends(
-                &verdict,
+                &result,
                 if (cli, case) == (Opencode, "http429") { "limit until 08:40:03" } else { end },
             );
-            assert_eq!(told(&verdict.end).contains("not logged in"), case == "http401");
+            assert_eq!(told(&result.end).contains("not logged in"), case == "http401");
         }
     }
 }
@@ -101,7 +106,7 @@ fn other_errors_are_classed() {
         (Claude, "bad_model", 1, "fatal: claude would not start"),
         (Opencode, "bad_model", 1, "fatal: opencode would not start"),
     ] {
-        assert_ends(&replay(cli, case, &how(Stop::Code(code))), end);
+        assert_ends(&replay(cli, case, &how(ExitCause::Code(code))), end);
     }
 }
 
@@ -114,9 +119,9 @@ fn opencode_that_waits_out_a_limit_in_silence_is_not_the_items_fault() {
 
 #[test]
 fn claude_is_not_left_to_retry_a_bad_login() {
-    assert_eq!(first_lines(Claude, "http401", 2).standing(), Standing::Hopeless);
-    assert_ends(&first_lines(Claude, "http401", 2).judge(&how(Stop::Dismissed)), "fatal");
-    assert_eq!(first_lines(Claude, "http500", 2).standing(), Standing::Working);
+    assert_eq!(first_lines(Claude, "http401", 2).state(), StreamState::Hopeless);
+    assert_ends(&first_lines(Claude, "http401", 2).judge(&how(ExitCause::Dismissed)), "fatal");
+    assert_eq!(first_lines(Claude, "http500", 2).state(), StreamState::Working);
     assert_ends(&first_lines(Claude, "http500", 2).judge(&how(SILENT)), "outage");
 }
 
@@ -127,26 +132,30 @@ fn limit_words_from_a_tool_mean_nothing() {
         let unfinished = stream.trim_end().rsplit_once('\n').unwrap().0;
         let stderr = "You've hit your 5-hour limit";
         assert_ends(&heard(&program(cli), unfinished, stderr).judge(&how(SILENT)), "timed out");
-        assert_ends(&heard(&program(cli), unfinished, stderr).judge(&how(Stop::Code(1))), "failed");
+        assert_ends(&heard(&program(cli), unfinished, stderr).judge(&how(ExitCause::Code(1))), "failed");
     }
 }
 
 #[test]
 fn a_self_interrupt_is_an_end_only_where_the_prompt_asks_for_it() {
     let stops = [
-        (Claude, Stop::Code(0)),
-        (Codex, Stop::Code(1)),
-        (Gemini, Stop::Code(130)),
-        (Opencode, Stop::Signal(2)),
+        (Claude, ExitCause::Code(0)),
+        (Codex, ExitCause::Code(1)),
+        (Gemini, ExitCause::Code(130)),
+        (Opencode, ExitCause::Signal(2)),
     ];
     for (cli, stop) in stops {
         assert_ends(&replay(cli, "kill_ppid", &how(stop)), "failed");
-        let asked = replay(cli, "kill_ppid", &Circumstances { self_interrupt_ok: true, ..how(stop) });
-        assert_eq!((asked.end, asked.reply.as_str()), (End::Replied, "Ending the iteration."), "{cli:?}");
+        let asked = replay(cli, "kill_ppid", &LaunchFacts { self_interrupt_ok: true, ..how(stop) });
+        assert_eq!(
+            (asked.end, asked.reply.as_str()),
+            (AgentEnd::Replied, "Ending the iteration."),
+            "{cli:?}"
+        );
     }
     // copilot refuses the command and carries on.
-    assert_ends(&replay(Copilot, "kill_ppid", &how(Stop::Code(0))), "replied");
-    let asked = Circumstances { self_interrupt_ok: true, ..how(Stop::Code(0)) };
+    assert_ends(&replay(Copilot, "kill_ppid", &how(ExitCause::Code(0))), "replied");
+    let asked = LaunchFacts { self_interrupt_ok: true, ..how(ExitCause::Code(0)) };
     assert_eq!(replay(Claude, "promise_and_kill", &asked).reply, "<promise>DONE</promise>");
 }
 
@@ -167,8 +176,9 @@ fn a_resumed_launch_is_charged_for_itself_alone() {
         if cli == Copilot {
             transcript.read_usage_file(counts);
         }
-        let usage =
-            transcript.judge(&Circumstances { resumed: Some(&session), prices, ..how(Stop::Code(0)) }).usage;
+        let usage = transcript
+            .judge(&LaunchFacts { resumed: Some(&session), prices, ..how(ExitCause::Code(0)) })
+            .usage;
         assert_eq!(usage.tokens(), 120, "{cli:?}");
         assert!((usage.cost_usd.unwrap() - 0.0006).abs() < 1e-9, "{cli:?} {usage:?}");
     }
@@ -183,7 +193,7 @@ fn a_refusal_at_the_start_is_fatal_and_a_crash_is_not() {
         (Copilot, 1, "Error: No authentication information found.", "fatal: copilot is not logged in"),
         (Claude, 1, "panic: index out of range", "failed: claude: panic"),
     ] {
-        assert_ends(&heard(&program(cli), "", stderr).judge(&how(Stop::Code(code))), end);
+        assert_ends(&heard(&program(cli), "", stderr).judge(&how(ExitCause::Code(code))), end);
     }
 }
 
@@ -191,9 +201,9 @@ fn a_refusal_at_the_start_is_fatal_and_a_crash_is_not() {
 fn opencode_may_go_on_after_it_has_summarised_a_long_conversation() {
     let summary = r#"{"type":"step_finish","part":{"reason":"stop","tokens":{"input":150000},"cost":0}}"#;
     let transcript = heard(&program(Opencode), &format!("{summary}\n"), "");
-    assert_eq!(transcript.standing(), Standing::Working);
-    let verdict = transcript.judge(&how(Stop::Code(0)));
-    assert_eq!((verdict.end, verdict.usage.cost_usd), (End::Replied, None));
+    assert_eq!(transcript.state(), StreamState::Working);
+    let result = transcript.judge(&how(ExitCause::Code(0)));
+    assert_eq!((result.end, result.usage.cost_usd), (AgentEnd::Replied, None));
 }
 
 #[test]
@@ -223,7 +233,7 @@ fn damaged_streams_are_judged_without_a_panic() {
         let text = stream(cli, random.choice(["shell", "denial", "http429"]).unwrap());
         let text = text.replacen(from, to, random.usize(..30));
         let text = &text[..text.floor_char_boundary(random.usize(..2 * text.len()))];
-        let verdict = heard(&program(cli), text, "").judge(&how(Stop::Code(0)));
-        assert!(!verdict.reply.contains("<promise>"), "{text}");
+        let result = heard(&program(cli), text, "").judge(&how(ExitCause::Code(0)));
+        assert!(!result.reply.contains("<promise>"), "{text}");
     }
 }

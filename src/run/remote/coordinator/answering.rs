@@ -13,7 +13,7 @@ use crate::agent::backend::NOTE_MARK;
 use crate::model::diagnostic::Result;
 use crate::model::text;
 use crate::run::remote::broker::Fault;
-use crate::run::remote::wire::{self, Answer, Note};
+use crate::run::remote::wire::{self, Answer, WorkerMessage};
 use crate::system::git::blocking;
 
 impl Offer<'_> {
@@ -25,13 +25,13 @@ impl Offer<'_> {
     async fn hear(&self, message: Message) {
         if let Some(offset) = message.subject.rsplit('.').next().and_then(|last| last.parse::<u64>().ok()) {
             // After a gap the copy stands still, and the whole log comes with the result.
-            if self.site.log.metadata().map_or(0, |file| file.len()) == offset {
-                let _ = append(&self.site.log, &message.payload);
+            if self.context.log.metadata().map_or(0, |file| file.len()) == offset {
+                let _ = append(&self.context.log, &message.payload);
             }
             return;
         }
         let answer = match wire::decode(&message.payload) {
-            Some(Note::Apply { worker }) => {
+            Some(WorkerMessage::Apply { worker }) => {
                 let cli = self.order.job.agent.program.name();
                 match self.coordinator.roster().admits(&worker, cli, Utc::now()) {
                     _ if self.is_unwanted() => Answer::No,
@@ -39,14 +39,14 @@ impl Offer<'_> {
                     false => Answer::NotYou,
                 }
             }
-            Some(Note::Beat) if self.site.cancel.is_cancelled() => Answer::No,
-            Some(Note::Beat) => Answer::Yes,
-            Some(Note::Code { has }) => match self.code.get_or_init(|| self.send_code(has)).await {
+            Some(WorkerMessage::Beat) if self.context.cancel.is_cancelled() => Answer::No,
+            Some(WorkerMessage::Beat) => Answer::Yes,
+            Some(WorkerMessage::Code { has }) => match self.code.get_or_init(|| self.send_code(has)).await {
                 Ok(()) => Answer::Yes,
                 Err(_) => return self.bell.notify_one(),
             },
-            Some(Note::Look) => return self.bell.notify_one(),
-            Some(Note::Activity { text }) => return self.activity(text::line(&text, 400)),
+            Some(WorkerMessage::Look) => return self.bell.notify_one(),
+            Some(WorkerMessage::Activity { text }) => return self.activity(text::line(&text, 400)),
             None => return,
         };
         if let Some(reply) = message.reply {

@@ -1,10 +1,10 @@
 //! The run's side: offers each job to the pool, and makes an outcome of whatever becomes of it.
 
 mod answering;
+pub(super) mod lease_watch;
 mod offer;
 pub(super) mod order;
 pub(super) mod roster;
-pub(super) mod vigil;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,18 +14,18 @@ use chrono::{TimeDelta, Utc};
 use futures_util::StreamExt;
 use tokio::sync::{Semaphore, watch};
 
-pub use self::order::Terms;
+pub use self::order::JobTerms;
 
-use self::offer::{End, Offer};
-use self::roster::{Bench, Roster};
+use self::offer::{Offer, OfferEnd};
+use self::roster::{Exclusion, Roster};
 use super::broker::Broker;
 use super::wire::{self, Tenant};
 use super::{Say, Server};
-use crate::attempt::Site;
+use crate::attempt::AttemptContext;
 use crate::model::diagnostic::Result;
-use crate::model::event::{Ending, Level};
-use crate::model::job::{Key, Usage};
-use crate::model::work::{Conclusion, Job, Outcome};
+use crate::model::event::{LaunchEnding, Level};
+use crate::model::item::{Key, Usage};
+use crate::model::job::{Conclusion, Job, Outcome};
 use crate::system::process;
 
 /// A job that takes down this many workers in a row is itself the likely cause.
@@ -102,9 +102,9 @@ impl Coordinator {
 
     /// [`crate::attempt::run`] on some worker. A job that is lost comes back cancelled, which costs
     /// its item no attempt.
-    pub async fn run(&self, job: Job, terms: Terms, site: &Site) -> Outcome {
+    pub async fn run(&self, job: Job, terms: JobTerms, context: &AttemptContext) -> Outcome {
         let bare = |conclusion| Outcome::new(conclusion, job.progress.clone());
-        let (tenant, end) = match self.offer(job.clone(), &terms, site).await {
+        let (tenant, end) = match self.offer(job.clone(), &terms, context).await {
             Ok(ended) => ended,
             Err(problem) => return bare(Conclusion::Fatal(problem.to_string())),
         };
@@ -112,44 +112,49 @@ impl Coordinator {
         let (host, item) = (&tenant.host, job.key.label());
         let moves_on = |why: String| {
             let text = format!("{why}, so {item} is offered again");
-            answering::note_in_log(&site.log, &text);
+            answering::note_in_log(&context.log, &text);
             self.say(Level::Warning, text);
             bare(Conclusion::Cancelled)
         };
         match end {
-            End::Finished(outcome) if site.cancel.is_cancelled() => {
+            OfferEnd::Finished(outcome) if context.cancel.is_cancelled() => {
                 Outcome { usage: outcome.usage, ..bare(Conclusion::Cancelled) }
             }
-            _ if site.cancel.is_cancelled() => bare(Conclusion::Cancelled),
-            End::Finished(outcome) if outcome.conclusion == Conclusion::Cancelled => {
+            _ if context.cancel.is_cancelled() => bare(Conclusion::Cancelled),
+            OfferEnd::Finished(outcome) if outcome.conclusion == Conclusion::Cancelled => {
                 Outcome { usage: outcome.usage, ..moves_on(format!("the worker {host} was stopped")) }
             }
-            End::Finished(outcome) => {
+            OfferEnd::Finished(outcome) => {
                 self.losses().remove(&job.key);
                 self.spare_the_run(&job, &tenant, *outcome)
             }
-            End::Refused(reason) => self.spare_the_run(&job, &tenant, bare(Conclusion::Fatal(reason))),
-            End::Silent if self.is_poison(&job.key) => bare(Conclusion::Failed {
-                ending: Ending::AgentFailed,
+            OfferEnd::Refused(reason) => self.spare_the_run(&job, &tenant, bare(Conclusion::Fatal(reason))),
+            OfferEnd::Silent if self.is_poison(&job.key) => bare(Conclusion::Failed {
+                ending: LaunchEnding::AgentFailed,
                 reason: format!("{MOST_LOSSES} workers in a row went silent on it, the last being {host}"),
                 detail: "Something in this work may use up a machine's memory, or end the worker.".into(),
             }),
-            End::Silent => moves_on(format!(
+            OfferEnd::Silent => moves_on(format!(
                 "the worker {host} was silent for {}",
                 humantime::format_duration(terms.stale)
             )),
-            End::Returned => moves_on(format!("the worker {host} gave its job back")),
-            End::Forgotten => moves_on(format!("the server has lost the job that {host} had")),
-            End::Withdrawn => bare(Conclusion::Cancelled),
+            OfferEnd::Returned => moves_on(format!("the worker {host} gave its job back")),
+            OfferEnd::Forgotten => moves_on(format!("the server has lost the job that {host} had")),
+            OfferEnd::Withdrawn => bare(Conclusion::Cancelled),
         }
     }
 
     /// An offer that is lost before anybody takes it has cost nothing, so it is made again here.
-    async fn offer(&self, job: Job, terms: &Terms, site: &Site) -> Result<(Option<Tenant>, End)> {
+    async fn offer(
+        &self,
+        job: Job,
+        terms: &JobTerms,
+        context: &AttemptContext,
+    ) -> Result<(Option<Tenant>, OfferEnd)> {
         let order = order::pack(job, terms, process::mask)?;
         loop {
-            match Offer::new(self, &order, &terms.repo, site).attend().await? {
-                (None, End::Forgotten) => {}
+            match Offer::new(self, &order, &terms.repo, context).attend().await? {
+                (None, OfferEnd::Forgotten) => {}
                 ended => return Ok(ended),
             }
         }
@@ -162,7 +167,7 @@ impl Coordinator {
             Conclusion::Fatal(reason) => {
                 let text = format!("the worker {host} gets no more of this run's jobs: {reason}");
                 *reason = format!("on {host}: {reason}");
-                (Bench::ForGood, text)
+                (Exclusion::ForGood, text)
             }
             Conclusion::UsageLimit { until, message } => {
                 let time = until.unwrap_or(now + UNSTATED_REST).max(now + SHORTEST_REST);
@@ -170,7 +175,7 @@ impl Coordinator {
                 let text = format!(
                     "the worker {host} has reached a usage limit, and rests until {clock}: {message}"
                 );
-                (Bench::Until { cli: cli.into(), time }, text)
+                (Exclusion::Until { cli: cli.into(), time }, text)
             }
             _ => return outcome,
         };

@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Notify, OnceCell};
 
 use super::Coordinator;
-use super::vigil::{Sight, Vigil};
-use crate::attempt::Site;
+use super::lease_watch::{LeaseState, LeaseWatch};
+use crate::attempt::AttemptContext;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::Kind;
+use crate::model::event::EventKind;
+use crate::model::job::{Outcome, Progress};
 use crate::model::text;
-use crate::model::work::{Outcome, Progress};
 use crate::run::remote::broker::{Broker, Fault};
 use crate::run::remote::new_id;
-use crate::run::remote::wire::{self, Lease, Order, Report, Tenant};
+use crate::run::remote::wire::{self, JobOrder, JobReport, Lease, Tenant};
 use crate::system::git::{Repo, blocking};
 
 /// How long a worker that is told to stop has for saying what the launch cost.
@@ -24,16 +24,16 @@ pub struct Offer<'a> {
     pub id: String,
     pub coordinator: &'a Coordinator,
     pub broker: &'a Broker,
-    pub order: &'a Order,
+    pub order: &'a JobOrder,
     pub repo: &'a Repo,
-    pub site: &'a Site,
+    pub context: &'a AttemptContext,
     /// Whether the bundle for the worker is in the object store.
     pub code: OnceCell<Result<()>>,
     /// Rung when the lease is worth a look before the next beat.
     pub bell: Notify,
 }
 
-pub enum End {
+pub enum OfferEnd {
     Finished(Box<Outcome>),
     Refused(String),
     Returned,
@@ -43,7 +43,12 @@ pub enum End {
 }
 
 impl<'a> Offer<'a> {
-    pub fn new(coordinator: &'a Coordinator, order: &'a Order, repo: &'a Repo, site: &'a Site) -> Self {
+    pub fn new(
+        coordinator: &'a Coordinator,
+        order: &'a JobOrder,
+        repo: &'a Repo,
+        context: &'a AttemptContext,
+    ) -> Self {
         let broker = &coordinator.broker;
         Self {
             id: new_id(),
@@ -51,51 +56,51 @@ impl<'a> Offer<'a> {
             broker,
             order,
             repo,
-            site,
+            context,
             code: OnceCell::new(),
             bell: Notify::new(),
         }
     }
 
     /// Gives the worker that took it, if one did, and how it ended.
-    pub async fn attend(self) -> Result<(Option<Tenant>, End)> {
-        let mut vigil = Vigil::new(self.order.stale);
+    pub async fn attend(self) -> Result<(Option<Tenant>, OfferEnd)> {
+        let mut lease_watch = LeaseWatch::new(self.order.stale);
         let given_up = async {
-            self.site.cancel.cancelled().await;
+            self.context.cancel.cancelled().await;
             self.broker.mention(format!("cancel.{}", self.id), Vec::new()).await;
             self.bell.notify_one();
             tokio::time::sleep(LAST_WORD).await;
         };
         let end = tokio::select! {
-            end = self.follow(&mut vigil) => end,
-            () = given_up => Ok(End::Withdrawn),
+            end = self.follow(&mut lease_watch) => end,
+            () = given_up => Ok(OfferEnd::Withdrawn),
         };
         if self.broker.is_connected() {
-            let _ = tokio::time::timeout(TIDYING, self.tidy(vigil.tenant.as_ref())).await;
+            let _ = tokio::time::timeout(TIDYING, self.tidy(lease_watch.tenant.as_ref())).await;
         }
-        let tenant = vigil.tenant.map(|by| Tenant { host: text::line(&by.host, 100), ..by });
+        let tenant = lease_watch.tenant.map(|by| Tenant { host: text::line(&by.host, 100), ..by });
         match end {
             Ok(end) => Ok((tenant, end)),
             Err(Fault::Local(problem)) => Err(problem),
-            Err(Fault::Gone | Fault::Server(_)) => Ok((tenant, End::Forgotten)),
+            Err(Fault::Gone | Fault::Server(_)) => Ok((tenant, OfferEnd::Forgotten)),
         }
     }
 
-    async fn follow(&self, vigil: &mut Vigil) -> Result<End, Fault> {
+    async fn follow(&self, lease_watch: &mut LeaseWatch) -> Result<OfferEnd, Fault> {
         let notes = self.broker.listen(format!("offer.{}.>", self.id)).await?;
         self.activity("waiting for a worker".into());
         tokio::select! {
             biased;
-            () = self.unwanted() => return Ok(End::Withdrawn),
+            () = self.unwanted() => return Ok(OfferEnd::Withdrawn),
             published = self.broker.persist(|| self.publish()) => published?,
         }
         let end = tokio::select! {
-            end = self.watch(vigil) => end?,
-            () = self.answer(notes) => Some(End::Forgotten),
+            end = self.watch(lease_watch) => end?,
+            () = self.answer(notes) => Some(OfferEnd::Forgotten),
         };
-        match (end, &vigil.tenant) {
+        match (end, &lease_watch.tenant) {
             (None, Some(by)) => self.broker.persist(|| self.collect(by)).await,
-            (end, _) => Ok(end.unwrap_or(End::Forgotten)),
+            (end, _) => Ok(end.unwrap_or(OfferEnd::Forgotten)),
         }
     }
 
@@ -103,13 +108,13 @@ impl<'a> Offer<'a> {
     async fn unwanted(&self) {
         let mut closing = self.coordinator.closing.subscribe();
         tokio::select! {
-            () = self.site.cancel.cancelled() => {}
+            () = self.context.cancel.cancelled() => {}
             _ = closing.wait_for(|closing| *closing) => {}
         }
     }
 
     pub fn is_unwanted(&self) -> bool {
-        self.site.cancel.is_cancelled() || *self.coordinator.closing.borrow()
+        self.context.cancel.is_cancelled() || *self.coordinator.closing.borrow()
     }
 
     /// Safe to repeat: the lease is created once, and a second ticket finds it taken.
@@ -121,30 +126,30 @@ impl<'a> Offer<'a> {
     }
 
     /// `None` when there is a result to collect.
-    async fn watch(&self, vigil: &mut Vigil) -> Result<Option<End>, Fault> {
+    async fn watch(&self, lease_watch: &mut LeaseWatch) -> Result<Option<OfferEnd>, Fault> {
         let mut failures = 0;
         loop {
             tokio::select! {
                 () = self.bell.notified() => {}
                 () = tokio::time::sleep(wire::beat(self.order.stale)) => {}
-                () = self.unwanted(), if vigil.tenant.is_none() => {}
+                () = self.unwanted(), if lease_watch.tenant.is_none() => {}
             }
             if let Some(Err(problem)) = self.code.get() {
                 return Err(problem.clone().into());
             }
-            match self.look(vigil).await {
-                Ok(Sight::Untaken(_) | Sight::Working) => failures = 0,
-                Ok(Sight::Done) => return Ok(None),
-                Ok(Sight::Silent(_)) => return Ok(Some(End::Silent)),
-                Ok(Sight::Returned) => return Ok(Some(End::Returned)),
-                Ok(Sight::Refused(reason)) => return Ok(Some(End::Refused(reason))),
-                Ok(Sight::Forgotten) => return Ok(Some(End::Forgotten)),
+            match self.look(lease_watch).await {
+                Ok(LeaseState::Untaken(_) | LeaseState::Working) => failures = 0,
+                Ok(LeaseState::Done) => return Ok(None),
+                Ok(LeaseState::Silent(_)) => return Ok(Some(OfferEnd::Silent)),
+                Ok(LeaseState::Returned) => return Ok(Some(OfferEnd::Returned)),
+                Ok(LeaseState::Refused(reason)) => return Ok(Some(OfferEnd::Refused(reason))),
+                Ok(LeaseState::Forgotten) => return Ok(Some(OfferEnd::Forgotten)),
                 Err(Fault::Server(error)) => {
-                    vigil.lose_sight();
+                    lease_watch.lose_sight();
                     failures += 1;
                     tokio::select! {
                         () = self.broker.recover(&error, failures) => self.bell.notify_one(),
-                        () = self.unwanted(), if vigil.tenant.is_none() => return Ok(Some(End::Withdrawn)),
+                        () = self.unwanted(), if lease_watch.tenant.is_none() => return Ok(Some(OfferEnd::Withdrawn)),
                     }
                 }
                 Err(other) => return Err(other),
@@ -154,12 +159,12 @@ impl<'a> Offer<'a> {
 
     /// Closes the lease where that is due. It does so by compare-and-set, so a worker that takes
     /// the job or finishes it at the last moment wins.
-    async fn look(&self, vigil: &mut Vigil) -> Result<Sight, Fault> {
-        let was_taken = vigil.tenant.is_some();
-        let sight = vigil.see(self.broker.lease(&self.id).await?, Instant::now());
-        if let Some(by) = vigil.tenant.as_ref().filter(|_| !was_taken) {
+    async fn look(&self, lease_watch: &mut LeaseWatch) -> Result<LeaseState, Fault> {
+        let was_taken = lease_watch.tenant.is_some();
+        let sight = lease_watch.see(self.broker.lease(&self.id).await?, Instant::now());
+        if let Some(by) = lease_watch.tenant.as_ref().filter(|_| !was_taken) {
             let (launch, host) = (self.order.job.launch, text::line(&by.host, 100));
-            (self.site.emit)(Kind::LaunchPlaced {
+            (self.context.emit)(EventKind::LaunchPlaced {
                 launch,
                 host,
                 cli: by.cli.clone(),
@@ -167,21 +172,27 @@ impl<'a> Offer<'a> {
             });
         }
         let (revision, closed) = match sight {
-            Sight::Untaken(revision) if self.is_unwanted() || !self.broker.is_queued(&self.id).await? => {
-                (revision, Sight::Forgotten)
+            LeaseState::Untaken(revision)
+                if self.is_unwanted() || !self.broker.is_queued(&self.id).await? =>
+            {
+                (revision, LeaseState::Forgotten)
             }
-            Sight::Silent(revision) => (revision, sight),
+            LeaseState::Silent(revision) => (revision, sight),
             _ => return Ok(sight),
         };
-        Ok(self.broker.swap(&self.id, &Lease::Closed, revision).await?.map_or(Sight::Working, |_| closed))
+        Ok(self
+            .broker
+            .swap(&self.id, &Lease::Closed, revision)
+            .await?
+            .map_or(LeaseState::Working, |_| closed))
     }
 
-    async fn collect(&self, by: &Tenant) -> Result<End, Fault> {
+    async fn collect(&self, by: &Tenant) -> Result<OfferEnd, Fault> {
         let name = |part| wire::output(&self.id, by, part);
-        let Some(Report { mut outcome, events, log_bytes }) =
+        let Some(JobReport { mut outcome, events, log_bytes }) =
             wire::decode(&self.broker.get(&name("report")).await?)
         else {
-            return Ok(End::Refused(
+            return Ok(OfferEnd::Refused(
                 "its report cannot be read; install one release of ralph on both".into(),
             ));
         };
@@ -197,22 +208,25 @@ impl<'a> Offer<'a> {
                 Ok(()) => {}
                 // Advice, such as for a full disk, is about this machine, and would meet every worker's result.
                 Err(problem) if problem.help.is_some() => return Err(problem.into()),
-                Err(problem) => return Ok(End::Refused(format!("its work cannot be taken in: {problem}"))),
+                Err(problem) => {
+                    return Ok(OfferEnd::Refused(format!("its work cannot be taken in: {problem}")));
+                }
             }
         }
-        if self.site.log.metadata().map_or(0, |file| file.len()) != log_bytes {
+        if self.context.log.metadata().map_or(0, |file| file.len()) != log_bytes {
             let log = self.scratch_file()?;
             match self.broker.get_file(&name("log"), &log).await {
                 Ok(()) => log
-                    .persist(&self.site.log)
-                    .map_err(|it| Diagnostic::io("write", &self.site.log, &it.error))?,
+                    .persist(&self.context.log)
+                    .map_err(|it| Diagnostic::io("write", &self.context.log, &it.error))?,
                 Err(Fault::Gone) => {}
                 Err(other) => return Err(other),
             }
         }
-        let allowed = |event: &Kind| matches!(event, Kind::GateFinished { .. } | Kind::Notice { .. });
-        events.into_iter().filter(allowed).for_each(|event| (self.site.emit)(event));
-        Ok(End::Finished(Box::new(outcome)))
+        let allowed =
+            |event: &EventKind| matches!(event, EventKind::GateFinished { .. } | EventKind::Notice { .. });
+        events.into_iter().filter(allowed).for_each(|event| (self.context.emit)(event));
+        Ok(OfferEnd::Finished(Box::new(outcome)))
     }
 
     async fn tidy(&self, tenant: Option<&Tenant>) {
@@ -223,12 +237,12 @@ impl<'a> Offer<'a> {
     }
 
     pub fn activity(&self, text: String) {
-        (self.site.emit)(Kind::Activity { launch: self.order.job.launch, text });
+        (self.context.emit)(EventKind::Activity { launch: self.order.job.launch, text });
     }
 
     /// Beside the log, since the system's temporary folder may be too small for a repository.
     pub fn scratch_file(&self) -> Result<tempfile::TempPath> {
-        let folder = self.site.log.parent().unwrap_or(&self.site.log);
+        let folder = self.context.log.parent().unwrap_or(&self.context.log);
         let file = std::fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));
         Ok(file.map_err(|error| Diagnostic::io("write in", folder, &error))?.into_temp_path())
     }

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{MAX_BYTES, Program};
-use crate::model::work::Job;
-use crate::run::remote::wire::Order;
+use crate::model::job::Job;
+use crate::run::remote::wire::JobOrder;
 use crate::system::git::Repo;
 use crate::system::{fs, process};
 use crate::tasks::store::record;
 
 /// What a job's loop and run add to it.
-pub struct Terms {
+pub struct JobTerms {
     pub repo: Repo,
     pub flow: String,
     pub stale: Duration,
@@ -19,7 +19,7 @@ pub struct Terms {
 }
 
 /// `mask` hides the secrets of this process's environment.
-pub fn pack(mut job: Job, terms: &Terms, mask: impl Fn(&str) -> String) -> Result<Order> {
+pub fn pack(mut job: Job, terms: &JobTerms, mask: impl Fn(&str) -> String) -> Result<JobOrder> {
     let program = match &job.agent.program {
         Program::Cli { path, .. } => path.clone().unwrap_or_default(),
         Program::Command(argv) => argv.clone(),
@@ -55,7 +55,7 @@ pub fn pack(mut job: Job, terms: &Terms, mask: impl Fn(&str) -> String) -> Resul
     };
     let top = terms.repo.top();
     let name = top.file_name().unwrap_or_default().display();
-    Ok(Order {
+    Ok(JobOrder {
         project: record::file_name(&format!("{name} {} {}", process::me().host, top.display())),
         prefix: terms.repo.prefix().to_string_lossy().into(),
         flow: terms.flow.clone(),

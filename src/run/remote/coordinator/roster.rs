@@ -15,11 +15,11 @@ const SILENCE: TimeDelta = TimeDelta::seconds(10);
 pub struct Roster {
     present: HashMap<String, (Hello, DateTime<Utc>)>,
     /// By worker. It outlasts an absence, as the fault does.
-    benched: HashMap<String, Bench>,
+    benched: HashMap<String, Exclusion>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Bench {
+pub enum Exclusion {
     /// Its machine cannot do this run's jobs.
     ForGood,
     /// Its account has reached a usage limit. A job for a fallback agent may still go to it.
@@ -60,23 +60,23 @@ impl Roster {
 
     pub fn agents(&self) -> usize {
         let working =
-            self.able().filter(|hello| !matches!(self.benched.get(&hello.worker), Some(Bench::ForGood)));
+            self.able().filter(|hello| !matches!(self.benched.get(&hello.worker), Some(Exclusion::ForGood)));
         working.map(|hello| hello.agents).fold(0, usize::saturating_add)
     }
 
     pub fn admits(&self, worker: &str, cli: &str, now: DateTime<Utc>) -> bool {
         match self.benched.get(worker) {
             None => true,
-            Some(Bench::ForGood) => false,
-            Some(Bench::Until { cli: limited, time }) => limited != cli || *time <= now,
+            Some(Exclusion::ForGood) => false,
+            Some(Exclusion::Until { cli: limited, time }) => limited != cli || *time <= now,
         }
     }
 
     /// Keeps jobs from a worker. False if no other could take them, which makes its trouble the run's.
-    pub fn bench(&mut self, worker: &str, cli: &str, bench: Bench, now: DateTime<Utc>) -> bool {
+    pub fn bench(&mut self, worker: &str, cli: &str, bench: Exclusion, now: DateTime<Utc>) -> bool {
         let has_stand_in =
             self.able().any(|other| other.worker != worker && self.admits(&other.worker, cli, now));
-        if has_stand_in && !matches!(self.benched.get(worker), Some(Bench::ForGood)) {
+        if has_stand_in && !matches!(self.benched.get(worker), Some(Exclusion::ForGood)) {
             self.benched.insert(worker.into(), bench);
         }
         has_stand_in

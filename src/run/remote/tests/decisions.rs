@@ -2,8 +2,8 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::run::remote::coordinator::roster::{Bench, Roster};
-use crate::run::remote::coordinator::vigil::{Sight, Vigil};
+use crate::run::remote::coordinator::lease_watch::{LeaseState, LeaseWatch};
+use crate::run::remote::coordinator::roster::{Exclusion, Roster};
 use crate::run::remote::wire::{self, Hello, Lease, Tenant};
 
 fn tenant(nonce: &str) -> Tenant {
@@ -16,27 +16,27 @@ fn held(nonce: &str, revision: u64) -> Option<(Lease, u64)> {
 
 #[test]
 fn a_worker_is_silent_only_after_a_whole_stale_time_in_plain_sight() {
-    let (mut vigil, start) = (Vigil::new(Duration::from_secs(60)), Instant::now());
+    let (mut lease_watch, start) = (LeaseWatch::new(Duration::from_secs(60)), Instant::now());
     let at = |seconds| start + Duration::from_secs(seconds);
-    assert_eq!(vigil.see(Some((Lease::Offered, 1)), at(0)), Sight::Untaken(1));
-    assert_eq!(vigil.see(Some((Lease::Offered, 1)), at(500)), Sight::Untaken(1));
+    assert_eq!(lease_watch.see(Some((Lease::Offered, 1)), at(0)), LeaseState::Untaken(1));
+    assert_eq!(lease_watch.see(Some((Lease::Offered, 1)), at(500)), LeaseState::Untaken(1));
     for (revision, time) in [(2, 501), (2, 560), (3, 900), (3, 959)] {
-        assert_eq!(vigil.see(held("a", revision), at(time)), Sight::Working);
+        assert_eq!(lease_watch.see(held("a", revision), at(time)), LeaseState::Working);
     }
-    vigil.lose_sight();
-    assert_eq!(vigil.see(held("a", 3), at(2000)), Sight::Working);
-    assert_eq!(vigil.see(held("a", 3), at(2060)), Sight::Silent(3));
-    assert_eq!(vigil.see(Some((Lease::Done { by: tenant("a") }, 4)), at(2061)), Sight::Done);
+    lease_watch.lose_sight();
+    assert_eq!(lease_watch.see(held("a", 3), at(2000)), LeaseState::Working);
+    assert_eq!(lease_watch.see(held("a", 3), at(2060)), LeaseState::Silent(3));
+    assert_eq!(lease_watch.see(Some((Lease::Done { by: tenant("a") }, 4)), at(2061)), LeaseState::Done);
 }
 
 #[test]
 fn a_lease_that_vanishes_or_goes_back_in_time_gives_no_result() {
     let another_won = Some((Lease::Done { by: tenant("b") }, 9));
     for found in [None, Some((Lease::Offered, 1)), held("b", 2), another_won, Some((Lease::Closed, 3))] {
-        let mut vigil = Vigil::new(Duration::from_secs(60));
-        vigil.see(held("a", 2), Instant::now());
-        assert_eq!(vigil.see(found, Instant::now()), Sight::Forgotten);
-        assert_eq!(vigil.tenant, Some(tenant("a")));
+        let mut lease_watch = LeaseWatch::new(Duration::from_secs(60));
+        lease_watch.see(held("a", 2), Instant::now());
+        assert_eq!(lease_watch.see(found, Instant::now()), LeaseState::Forgotten);
+        assert_eq!(lease_watch.tenant, Some(tenant("a")));
     }
 }
 
@@ -69,8 +69,8 @@ fn a_workers_trouble_is_its_own_until_no_other_is_left() {
     for name in ["broken", "limited", "last"] {
         roster.hear(hello(name, 1), at(0));
     }
-    let limit = || Bench::Until { cli: "claude".into(), time: at(60) };
-    assert!(roster.bench("broken", "claude", Bench::ForGood, at(0)));
+    let limit = || Exclusion::Until { cli: "claude".into(), time: at(60) };
+    assert!(roster.bench("broken", "claude", Exclusion::ForGood, at(0)));
     assert!(roster.bench("limited", "claude", limit(), at(0)));
     assert!(!roster.bench("last", "claude", limit(), at(1)));
     let admitted =

@@ -1,22 +1,23 @@
 use std::time::Duration;
 
 use crate::model::flow::{Cli, Permissions, Program};
-use crate::model::work::Job;
-use crate::run::remote::Terms;
+use crate::model::job::Job;
+use crate::run::remote::JobTerms;
 use crate::run::remote::coordinator::order::pack;
-use crate::run::remote::wire::{self, Order};
+use crate::run::remote::wire::{self, JobOrder};
 use crate::run::remote::worker::Choice;
 use crate::system::git::scratch::Scratch;
 
 fn job() -> Job {
-    let order: Result<Order, _> = serde_json::from_str(include_str!("order-v1.json"));
+    let order: Result<JobOrder, _> = serde_json::from_str(include_str!("order-v1.json"));
     order.expect("a worker must read protocol 1: give the new field a default, or raise the version").job
 }
 
 #[test]
 fn an_order_holds_no_key_and_no_path_of_this_machine() {
     let project = Scratch::with(&[("script.yaml", "steps: [{reply: sk-secret}]")]);
-    let terms = Terms { repo: project.repo(), flow: "app".into(), stale: Duration::ZERO, needs_cost: false };
+    let terms =
+        JobTerms { repo: project.repo(), flow: "app".into(), stale: Duration::ZERO, needs_cost: false };
     let packed = |job| pack(job, &terms, |text| text.replace("sk-secret", "[masked]"));
     let mut secretive = job();
     secretive.agent.program = Program::Script(project.top.join("script.yaml"));

@@ -1,7 +1,7 @@
 //! Which agent a worker runs: its own, or else the one that the job names.
 
 use crate::model::flow::Program;
-use crate::model::work::Job;
+use crate::model::job::Job;
 
 #[derive(Clone, Debug, Default)]
 pub struct Choice {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::tenure::Tenure;
+use super::held_lease::HeldLease;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::run::remote::broker::Fault;
-use crate::run::remote::wire::{self, Note, Order};
+use crate::run::remote::wire::{self, JobOrder, WorkerMessage};
 use crate::system::fs::confine;
 use crate::system::git::{Mirror, Repo, blocking, safe_name};
 use crate::workspace::worktree::user_cache;
@@ -46,7 +46,12 @@ impl Mirrors {
     }
 
     /// The repository, once it has the job's commit.
-    pub async fn fetch(&self, order: &Order, tenure: &Tenure<'_>, scratch: &Path) -> Result<Repo, Fault> {
+    pub async fn fetch(
+        &self,
+        order: &JobOrder,
+        held_lease: &HeldLease<'_>,
+        scratch: &Path,
+    ) -> Result<Repo, Fault> {
         let project = {
             let mut projects = self.projects.lock().unwrap_or_else(PoisonError::into_inner);
             projects.entry(order.project.clone()).or_default().clone()
@@ -57,10 +62,11 @@ impl Mirrors {
         let listed = mirror.clone();
         let has = blocking(move || listed.commits()).await?;
         if !has.contains(&commit) {
-            let (broker, bundle) = (tenure.broker, scratch.join("code.bundle"));
-            let (note, name) = (Note::Code { has: has.clone() }, wire::input(&tenure.offer, "code"));
+            let (broker, bundle) = (held_lease.broker, scratch.join("code.bundle"));
+            let (note, name) =
+                (WorkerMessage::Code { has: has.clone() }, wire::input(&held_lease.offer, "code"));
             // A large bundle takes the run a while, and the lease tells if the run is gone.
-            while tenure.ask(&note).await.is_err() {
+            while held_lease.ask(&note).await.is_err() {
                 tokio::time::sleep(wire::beat(order.stale).min(wire::GREETING)).await;
             }
             broker.persist(|| broker.get_file(&name, &bundle)).await?;

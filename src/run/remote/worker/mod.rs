@@ -1,10 +1,10 @@
 //! The worker's side: takes a job for each free agent, and runs it as a local agent would.
 
 pub(super) mod choice;
-mod errand;
+mod held_lease;
 mod mirror;
 mod relay;
-mod tenure;
+mod worker_job;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -19,12 +19,12 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::choice::Choice;
 
+use self::held_lease::{Acquired, HeldLease};
 use self::mirror::Mirrors;
-use self::tenure::{Taking, Tenure};
 use super::broker::{Broker, Fault, PATIENCE};
 use super::wire::{self, Hello, Ticket};
 use super::{Say, Server, new_id};
-use crate::attempt::Desk;
+use crate::attempt::Workspace;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::Level;
 use crate::model::text;
@@ -42,7 +42,7 @@ pub struct Options {
 }
 
 #[derive(Clone, Default)]
-pub struct Stop {
+pub struct Shutdown {
     /// Take no more jobs, and finish those under way.
     pub soon: CancellationToken,
     /// End the agents, and give their jobs back.
@@ -55,7 +55,7 @@ struct Worker {
     choice: Choice,
     broker: Broker,
     mirrors: Mirrors,
-    stop: Stop,
+    stop: Shutdown,
     /// The protocol version that was last refused aloud.
     refused: AtomicU32,
 }
@@ -63,10 +63,10 @@ struct Worker {
 /// One agent, with its worktree for each project, root and flow.
 struct Slot {
     name: String,
-    desks: HashMap<[String; 3], Desk>,
+    workspaces: HashMap<[String; 3], Workspace>,
 }
 
-pub async fn serve(options: Options, stop: Stop, say: Say) -> Result<()> {
+pub async fn serve(options: Options, stop: Shutdown, say: Say) -> Result<()> {
     let Options { server, host, agents, choice, copy_from } = options;
     let broker = Broker::connect(server, say).await?;
     let (mirrors, refused) = (Mirrors::new(copy_from), AtomicU32::new(wire::VERSION));
@@ -119,7 +119,7 @@ impl Worker {
     }
 
     async fn take_jobs(self: &Arc<Self>, agents: usize, busy: &mut JoinSet<Slot>) -> Result<()> {
-        let slot = |number| Slot { name: format!("agent-{number}"), desks: HashMap::new() };
+        let slot = |number| Slot { name: format!("agent-{number}"), workspaces: HashMap::new() };
         let mut free: Vec<Slot> = (1..=agents).rev().map(slot).collect();
         let broken = |error| Diagnostic::error(format!("ralph failed: {error}"));
         loop {
@@ -150,23 +150,24 @@ impl Worker {
     async fn handle(&self, message: Message, slot: &mut Slot) {
         let taking = match wire::decode::<Ticket>(&message.payload) {
             Some(Ticket { version, .. }) if version != wire::VERSION => self.refuse(version),
-            Some(Ticket { offer, .. }) if wire::is_id(&offer) => Tenure::take(self, offer).await,
-            _ => Taking::Void,
+            Some(Ticket { offer, .. }) if wire::is_id(&offer) => HeldLease::take(self, offer).await,
+            _ => Acquired::Void,
         };
-        let ack = if matches!(taking, Taking::Later) { AckKind::Nak(Some(PASSED_ON)) } else { AckKind::Ack };
+        let ack =
+            if matches!(taking, Acquired::Later) { AckKind::Nak(Some(PASSED_ON)) } else { AckKind::Ack };
         let _ = tokio::time::timeout(PATIENCE, message.ack_with(ack)).await;
-        if let Taking::Held(tenure, order) = taking {
-            errand::run(self, *tenure, *order, slot).await;
+        if let Acquired::Held(held_lease, order) = taking {
+            worker_job::run(self, *held_lease, *order, slot).await;
         }
     }
 
-    fn refuse(&self, version: u32) -> Taking<'_> {
+    fn refuse(&self, version: u32) -> Acquired<'_> {
         if self.refused.swap(version, Ordering::Relaxed) != version {
             let problem =
                 format!("refused a job in protocol {version}: this worker speaks {}", wire::VERSION);
             self.say(Level::Error, format!("{problem}; install one release of ralph on both machines"));
         }
-        Taking::Later
+        Acquired::Later
     }
 
     fn say(&self, level: Level, text: String) {

@@ -8,29 +8,29 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
-use super::tenure::Tenure;
+use super::held_lease::HeldLease;
 use crate::attempt::Emit;
-use crate::model::event::Kind;
-use crate::run::remote::wire::Note;
+use crate::model::event::EventKind;
+use crate::run::remote::wire::WorkerMessage;
 
 const INTERVAL: Duration = Duration::from_millis(500);
 /// A log that grows faster than this much at each interval falls behind until the launch ends.
 const PIECE: usize = 128 << 10;
 
 pub struct Relay<'a> {
-    tenure: &'a Tenure<'a>,
+    held_lease: &'a HeldLease<'a>,
     log: &'a Path,
     sent: u64,
-    events: mpsc::UnboundedReceiver<Kind>,
+    events: mpsc::UnboundedReceiver<EventKind>,
     /// The events that go with the report.
-    pub kept: Vec<Kind>,
+    pub kept: Vec<EventKind>,
 }
 
 impl<'a> Relay<'a> {
-    pub fn new(tenure: &'a Tenure<'a>, log: &'a Path) -> (Self, Emit) {
+    pub fn new(held_lease: &'a HeldLease<'a>, log: &'a Path) -> (Self, Emit) {
         let (sender, events) = mpsc::unbounded_channel();
         (
-            Self { tenure, log, sent: 0, events, kept: Vec::new() },
+            Self { held_lease, log, sent: 0, events, kept: Vec::new() },
             Arc::new(move |kind| drop(sender.send(kind))),
         )
     }
@@ -59,9 +59,9 @@ impl<'a> Relay<'a> {
         }
     }
 
-    async fn take(&mut self, event: Kind) {
+    async fn take(&mut self, event: EventKind) {
         match event {
-            Kind::Activity { text, .. } => self.tenure.tell(&Note::Activity { text }).await,
+            EventKind::Activity { text, .. } => self.held_lease.tell(&WorkerMessage::Activity { text }).await,
             other => self.kept.push(other),
         }
     }
@@ -69,9 +69,12 @@ impl<'a> Relay<'a> {
     async fn send_log(&mut self) {
         let mut piece = vec![0; PIECE];
         let count = File::open(self.log).and_then(|file| file.read_at(&mut piece, self.sent)).unwrap_or(0);
-        if count > 0 && self.tenure.broker.is_connected() {
+        if count > 0 && self.held_lease.broker.is_connected() {
             piece.truncate(count);
-            self.tenure.broker.mention(format!("offer.{}.log.{}", self.tenure.offer, self.sent), piece).await;
+            self.held_lease
+                .broker
+                .mention(format!("offer.{}.log.{}", self.held_lease.offer, self.sent), piece)
+                .await;
             self.sent += count as u64;
         }
     }

@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 
 use super::world::{World, Write};
-use crate::model::job::Key;
-use crate::model::work::{Progress, Verdict};
+use crate::model::item::Key;
+use crate::model::job::{Progress, Verdict};
 use crate::run::schedule::{Action, Claimed, Input, Launch};
 
 impl World {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use super::world::World;
-use crate::model::job::Key;
-use crate::model::work::{Conclusion, Outcome, Progress};
+use crate::model::item::Key;
+use crate::model::job::{Conclusion, Outcome, Progress};
 use crate::run::schedule::{Input, Landed};
 
 impl World {

@@ -3,10 +3,10 @@
 use chrono::TimeDelta;
 
 use super::world::World;
-use crate::model::job::{Key, State};
-use crate::model::work::Progress;
+use crate::model::item::{Key, State};
+use crate::model::job::Progress;
 use crate::run::schedule::Input;
-use crate::tasks::board::books::Change;
+use crate::tasks::board::changes::Change;
 
 impl World {
     pub fn make_trouble(&mut self, run: usize) {

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::model::event::RunEnding;
-use crate::model::job::{Key, State};
-use crate::model::work::Progress;
+use crate::model::item::{Key, State};
+use crate::model::job::Progress;
 use crate::run::schedule::breaker::Breaker;
 use crate::run::schedule::{Input, Scheduler, Settings};
-use crate::tasks::board::books::Change;
+use crate::tasks::board::changes::Change;
 use crate::tasks::board::tests::Files;
 
 const FLOW: &str = "version: 2

@@ -8,7 +8,7 @@ const VICTIM: &str = "RALPH_TEST_VICTIM_FILE";
 
 fn run_again(test: &str, setup: &str, path: &Path) -> Child {
     let mut command = Command::new("sh");
-    command.args(["-c", &format!(r#"{setup} exec "$0" --exact fs::tests::crashes::{test}"#)]);
+    command.args(["-c", &format!(r#"{setup} exec "$0" --exact system::fs::tests::crashes::{test}"#)]);
     command.arg(std::env::current_exe().unwrap()).env(VICTIM, path).stdout(Stdio::null()).spawn().unwrap()
 }
 

@@ -8,9 +8,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::model::event::Event;
+use crate::model::hourly::Spend;
 use crate::run::schedule::breaker::Breaker;
-use crate::run::schedule::hourly::Spend;
-use crate::tasks::board::Standing;
+use crate::tasks::board::LoopMemory;
 use crate::tasks::store::{claims, record, runs};
 
 fn files(folder: &Path) -> Vec<PathBuf> {
@@ -50,12 +50,12 @@ fn stored<T: DeserializeOwned>(path: &Path, line: &str) -> Option<T> {
 #[test]
 fn every_stored_record_is_read_whole() {
     assert_whole("/claims/", stored::<claims::Line>);
-    assert_whole("/loops/", stored::<Standing>);
+    assert_whole("/loops/", stored::<LoopMemory>);
     assert_whole("/breaker.json", stored::<Breaker>);
     assert_whole("/hourly.jsonl", stored::<Spend>);
-    assert_whole("/asks.jsonl", stored::<runs::Ask>);
+    assert_whole("/asks.jsonl", stored::<runs::RunRequest>);
     assert_whole("/journal.jsonl", |_, line| serde_json::from_str::<Event>(line).ok());
     assert_whole("/worktree.json", |path, _| {
-        crate::workspace::worktree::Furnishings::load(&path.with_extension("")).ok()
+        crate::workspace::worktree::Provisions::load(&path.with_extension("")).ok()
     });
 }

@@ -224,7 +224,7 @@ impl<'a> Scan<'a> {
             self.paragraph = Some(line.rest).filter(|_| line.indent < 4 && line.quotes == 0);
             self.earlier_anchors = (self.layout.new_items, self.layout.new_dependencies);
         }
-        self.layout.ledger.read(self.text, line);
+        self.layout.bookkeeping.read(self.text, line);
         if let Some((owner, _)) = self.owner {
             self.read_fields(line, owner);
         }

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use chrono::{Local, Utc};
 
-use crate::model::event::{Event, Kind};
+use crate::model::event::{Event, EventKind};
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 use crate::ui::report::Report;
@@ -135,7 +135,7 @@ impl Shared {
         state.view.apply(event);
         let line = match self.mode {
             // The next one supersedes it, and the journal has them all.
-            Mode::Json if matches!(event.kind, Kind::Activity { .. }) && state.backlog.is_long() => None,
+            Mode::Json if matches!(event.kind, EventKind::Activity { .. }) && state.backlog.is_long() => None,
             Mode::Json => serde_json::to_string(event).ok(),
             mode => view::tell(&state.view, event)
                 .filter(|told| mode == Mode::Plain || told.tone != Tone::Routine)

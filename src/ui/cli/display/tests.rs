@@ -3,8 +3,8 @@ use std::io::{BufRead, BufReader, Read};
 use console::{measure_text_width, strip_ansi_codes};
 
 use super::{Display, Mode, frame};
-use crate::model::event::{Ending, Event, Kind, Level};
-use crate::model::job::Counts;
+use crate::model::event::{Event, EventKind, LaunchEnding, Level};
+use crate::model::item::Counts;
 use crate::ui::view::RunView;
 use crate::ui::view::tests::{at, events, finished, fold, run_started, started};
 
@@ -17,13 +17,13 @@ fn the_live_lines_show_each_agent_the_countdown_and_the_cost() {
     let view = fold([
         run_started(2),
         started(1, "TC-1"),
-        finished(1, Ending::Passed, Some(1.25)),
+        finished(1, LaunchEnding::Passed, Some(1.25)),
         started(2, "TC-22"),
-        Kind::Activity { launch: 2, text: "Edit \x1b]0;x\x07src/a.rs\n".into() },
-        Kind::Progress {
+        EventKind::Activity { launch: 2, text: "Edit \x1b]0;x\x07src/a.rs\n".into() },
+        EventKind::Progress {
             counts: Counts { total: 4, done: 2, failed: 1, in_progress: 1, ..Counts::default() },
         },
-        Kind::Paused { reason: "usage limit".into(), until: Some(at(200)) },
+        EventKind::Paused { reason: "usage limit".into(), until: Some(at(200)) },
     ]);
     let expected = [
         "agent-2  TC-22 (green)   1m 05s  Title of TC-22  Edit src/a.rs",
@@ -50,7 +50,10 @@ fn a_reader_that_sleeps_through_the_run_still_gets_every_event_that_matters() {
     let (reader, writer) = std::io::pipe().unwrap();
     let display = Display::writing_to(writer, Mode::Json);
     let text = "x".repeat(2000);
-    let pair = [Kind::Notice { level: Level::Info, text: text.clone() }, Kind::Activity { launch: 1, text }];
+    let pair = [
+        EventKind::Notice { level: Level::Info, text: text.clone() },
+        EventKind::Activity { launch: 1, text },
+    ];
     let sink = display.sink();
     events(pair.into_iter().cycle().take(4000)).iter().for_each(|event| sink(event));
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::job::{Counts, State};
+use crate::model::item::{Counts, State};
 use crate::tasks::board::{Board, BoardLoop, Entry};
 
 #[derive(Serialize)]

@@ -1,7 +1,7 @@
 //! The status for people.
 
 use crate::model::event::BreakerState;
-use crate::model::job::{Counts, State};
+use crate::model::item::{Counts, State};
 use crate::model::text;
 use crate::run::control;
 use crate::tasks::board::{Board, BoardLoop, Entry};
@@ -17,7 +17,7 @@ pub fn describe(project: &Project, board: &Board, all_items: bool) -> String {
     let mut lines = vec![format!("{}{live}", console::style(text::clean(&project.flow.name)).bold())];
     let width = board.loops().iter().map(|summary| summary.key.len()).max().unwrap_or(0);
     for (index, summary) in board.loops().iter().enumerate() {
-        let tracker = board.ledger(index).tracker.as_deref().filter(|_| !summary.complete);
+        let tracker = board.snapshot(index).tracker.as_deref().filter(|_| !summary.complete);
         let headers =
             tracker.map(|tracker| [("stage", tracker.header("stage")), ("active", tracker.active())]);
         let stage: String = headers

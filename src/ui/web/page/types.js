@@ -92,7 +92,7 @@
  * replaced, never changed.
  * @typedef {Overview & {items: Listed[], sentences: Sentence[], version: number}} Flow
  *
- * @typedef {object} Dossier
+ * @typedef {object} ItemDetail
  * @property {string} body
  * @property {string | null} place
  * @property {string[]} needs

@@ -43,7 +43,7 @@ pub async fn create(State(site): Shared, body: Bytes) -> Reply {
     }
     let New { template, name, cli, gate } = parse(&body)?;
     site.work(move |site| {
-        let request = init::Request { template, name: Some(name), cli, gate };
+        let request = init::InitRequest { template, name: Some(name), cli, gate };
         let made = init::init(&site.root, &request).map_err(super::templates::source_is_invalid)?;
         let problems: Vec<_> = made.problems.iter().map(ToString::to_string).collect();
         let warning = (!problems.is_empty()).then(|| problems.join("\n"));

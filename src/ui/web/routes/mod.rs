@@ -14,7 +14,7 @@ use axum::routing::{delete, get, post, put};
 
 use super::{Site, assets};
 use crate::tasks::project::documents;
-use crate::ui::order;
+use crate::ui::actions;
 
 const MAX_BODY: usize = 2 << 20;
 const MAX_POST: usize = 64 << 10;
@@ -34,15 +34,15 @@ pub fn all() -> Router<Arc<Site>> {
         .route("/archives", get(apps::archives))
         .route("/archives/{timestamp}/files", get(apps::archived_files))
         .route("/archives/{timestamp}/files/{*path}", get(apps::archived_file))
-        .route("/start", post(page::order::<order::Start>))
-        .route("/stop", post(page::order::<order::Stop>))
-        .route("/agents", post(page::order::<order::Agents>))
-        .route("/add", post(page::order::<order::Add>))
-        .route("/answer", post(page::order::<order::Answer>))
-        .route("/retry", post(page::order::<order::Retry>))
-        .route("/skip", post(page::order::<order::Skip>))
-        .route("/undo", post(page::order::<order::Undo>))
-        .route("/reset-breaker", post(page::order::<order::ResetBreaker>))
+        .route("/start", post(page::order::<actions::Start>))
+        .route("/stop", post(page::order::<actions::Stop>))
+        .route("/agents", post(page::order::<actions::Agents>))
+        .route("/add", post(page::order::<actions::Add>))
+        .route("/answer", post(page::order::<actions::Answer>))
+        .route("/retry", post(page::order::<actions::Retry>))
+        .route("/skip", post(page::order::<actions::Skip>))
+        .route("/undo", post(page::order::<actions::Undo>))
+        .route("/reset-breaker", post(page::order::<actions::ResetBreaker>))
         .route("/item", get(page::item))
         .route("/diff", get(page::diff))
         .route("/transcript", get(page::transcript))

@@ -11,17 +11,17 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Shared;
-use crate::model::job::Key;
+use crate::model::item::Key;
 use crate::tasks::project::documents;
-use crate::ui::order::Order;
-use crate::ui::report::{self, Attempt, Dossier, RunOverview, Runs, Transcript};
+use crate::ui::actions::UserAction;
+use crate::ui::report::{self, Attempt, ItemDetail, RunOverview, Runs, Transcript};
 use crate::ui::view::RunView;
 use crate::ui::web::failure::{Failure, Reply, ok, parse};
 
 const TRANSCRIPT_BYTES: u64 = 512 << 10;
 const TIMELINE_LAUNCHES: usize = 1_000;
 
-pub async fn order<T: Order>(State(site): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
+pub async fn order<T: UserAction>(State(site): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
     let order: T = parse(&body)?;
     site.in_flow(app, |site, project| {
         site.hub.announce(ok(order.carry_out(project).map_err(Failure::invalid)?))
@@ -31,7 +31,7 @@ pub async fn order<T: Order>(State(site): Shared, Path(app): Path<String>, body:
 
 pub async fn item(State(site): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
     site.work(move |site| {
-        site.hub.with(&app, |flow| ok(Dossier::new(&flow.project, flow.board.as_ref(), &flow.runs, &key)))
+        site.hub.with(&app, |flow| ok(ItemDetail::new(&flow.project, flow.board.as_ref(), &flow.runs, &key)))
     })
     .await
 }

@@ -7,13 +7,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Shared;
-use crate::model::job::Key;
+use crate::model::item::Key;
 use crate::model::text;
 use crate::tasks::board::Board;
-use crate::tasks::store::runs::{self, Ask};
+use crate::tasks::store::runs::{self, RunRequest};
 use crate::ui::web::Site;
 use crate::ui::web::failure::{Failure, Reply, ok, parse};
-use crate::ui::web::posts::{Kind, Posts};
+use crate::ui::web::posts::{PostKind, Posts};
 
 #[derive(Deserialize)]
 pub struct Sender {
@@ -37,7 +37,7 @@ impl Sender {
     fn record(
         &self,
         site: &Site,
-        kind: Kind,
+        kind: PostKind,
         fields: impl IntoIterator<Item = (&'static str, Value)>,
     ) -> Reply {
         let mut post = json!({
@@ -62,7 +62,7 @@ impl Sender {
 
 pub async fn notify(State(site): Shared, Query(sender): Query<Sender>, body: Bytes) -> Reply {
     let payload = parse(&body).unwrap_or_else(|_| json!({}));
-    site.work(move |site| sender.record(site, Kind::Notification, [("payload", payload)])).await
+    site.work(move |site| sender.record(site, PostKind::Notification, [("payload", payload)])).await
 }
 
 pub async fn decide(State(site): Shared, Query(sender): Query<Sender>, body: Bytes) -> Reply {
@@ -80,31 +80,31 @@ pub async fn decide(State(site): Shared, Query(sender): Query<Sender>, body: Byt
         // The run puts it in its journal, and so in its report.
         if let Ok(Some((state, run, item))) = addressee {
             let text = text::join([&decision, &reasoning], ": ");
-            runs::ask(&state, &run, &Ask::Decision { item, agent: agent.into(), text })?;
+            runs::ask(&state, &run, &RunRequest::Decision { item, agent: agent.into(), text })?;
         }
         let fields = [("item", &*item), ("agent", agent), ("decision", &decision), ("reasoning", &reasoning)];
-        sender.record(site, Kind::Decision, fields.map(|(name, text)| (name, text.into())))
+        sender.record(site, PostKind::Decision, fields.map(|(name, text)| (name, text.into())))
     })
     .await
 }
 
 pub async fn notifications(State(site): Shared) -> Reply {
-    site.work(|site| ok(Posts::load(&site.root)?.list(Kind::Notification))).await
+    site.work(|site| ok(Posts::load(&site.root)?.list(PostKind::Notification))).await
 }
 
 pub async fn decisions(State(site): Shared) -> Reply {
-    site.work(|site| ok(Posts::load(&site.root)?.list(Kind::Decision))).await
+    site.work(|site| ok(Posts::load(&site.root)?.list(PostKind::Decision))).await
 }
 
 pub async fn dismiss_notification(State(site): Shared, Path(id): Path<String>) -> Reply {
-    site.work(move |site| dismiss(site, Kind::Notification, &id)).await
+    site.work(move |site| dismiss(site, PostKind::Notification, &id)).await
 }
 
 pub async fn dismiss_decision(State(site): Shared, Path(id): Path<String>) -> Reply {
-    site.work(move |site| dismiss(site, Kind::Decision, &id)).await
+    site.work(move |site| dismiss(site, PostKind::Decision, &id)).await
 }
 
-fn dismiss(site: &Site, kind: Kind, id: &str) -> Reply {
+fn dismiss(site: &Site, kind: PostKind, id: &str) -> Reply {
     if !Posts::dismiss(&site.root, kind, id)? {
         return Err(Failure::missing(format!("nothing has the id {id}")));
     }

@@ -10,7 +10,7 @@ import { memo } from "../state.js";
 import { launchId } from "./timeline.js";
 
 /** @import {Child, View} from "../dom.js" */
-/** @import {Attempt, Dossier, Flow} from "../types.js" */
+/** @import {Attempt, ItemDetail, Flow} from "../types.js" */
 /** @typedef {{lines: string[], length: number, cut: boolean}} Log */
 /** @typedef {{name: string, state: "landed" | "kept" | "held", text: string}} Patch */
 
@@ -148,7 +148,7 @@ function fileDiff(text, index) {
   );
 }
 
-/** @type {(runs: Dossier["gates"]) => Child} */
+/** @type {(runs: ItemDetail["gates"]) => Child} */
 export function gates(runs) {
   if (!runs.length)
     return empty("done", "No gate has run", "The command that checks this item's work shows its output here.");

@@ -14,7 +14,7 @@ import { reply } from "./needs.js";
 import { figuresOf, launchId, toneOf, transcriptLink } from "./timeline.js";
 
 /** @import {Child, Props} from "../dom.js" */
-/** @import {Attempt, Dossier, Flow, Listed} from "../types.js" */
+/** @import {Attempt, ItemDetail, Flow, Listed} from "../types.js" */
 
 const PANES = { details: "Details", transcript: "Transcript", changes: "Changes", gates: "Gates" };
 
@@ -23,12 +23,12 @@ export function itemPanel(flow, key) {
   const item = itemOf(flow, key);
   const { pane = "details" } = route().query;
   const loaded = load(url(["apps", flow.name, "item"], parseKey(key)), versionOf(flow, key));
-  /** @param {Dossier} dossier */
-  const show = (dossier) => {
-    if (pane === "transcript") return transcript(flow, dossier.attempts);
+  /** @param {ItemDetail} detail */
+  const show = (detail) => {
+    if (pane === "transcript") return transcript(flow, detail.attempts);
     if (pane === "changes")
-      return changes(flow, key, `${item?.state} ${dossier.attempts.length} ${dossier.attempts.at(-1)?.outcome}`);
-    return pane === "gates" ? gates(dossier.gates) : details(flow, item, dossier);
+      return changes(flow, key, `${item?.state} ${detail.attempts.length} ${detail.attempts.at(-1)?.outcome}`);
+    return pane === "gates" ? gates(detail.gates) : details(flow, item, detail);
   };
   const links = Object.entries(PANES).map(([name, label]) => ({
     href: itemLink(key, name),
@@ -72,9 +72,9 @@ function buttons(flow, item) {
   ];
 }
 
-/** @type {(flow: Flow, item: Listed | undefined, dossier: Dossier) => Child} */
-function details(flow, item, dossier) {
-  const { body, place, attempts, cost, tokens } = dossier;
+/** @type {(flow: Flow, item: Listed | undefined, detail: ItemDetail) => Child} */
+function details(flow, item, detail) {
+  const { body, place, attempts, cost, tokens } = detail;
   const { label, tone } = STATES[item?.state ?? "pending"];
   /** @type {(title: string, texts: string[]) => Child} */
   const notes = (title, texts) =>
@@ -107,7 +107,7 @@ function details(flow, item, dossier) {
   const takeTurn = (element, isNew) => {
     const isFree = document.activeElement?.matches("body, .panel");
     if (isNew && isFree && item?.question?.kind === "turn") element.querySelector("textarea").focus();
-    const turns = String(dossier.conversation.length);
+    const turns = String(detail.conversation.length);
     if (element.dataset.turns !== turns && element.contains(document.activeElement)) {
       element.scrollIntoView({ block: "nearest" });
     }
@@ -115,7 +115,7 @@ function details(flow, item, dossier) {
   };
   return [
     item?.reason && !item.question && banner(tone, label, item.reason, null, item.state),
-    conversation(dossier, item),
+    conversation(detail, item),
     (item?.state === "waiting" || item?.state === "failed") &&
       h(".turn", { key: "reply", after: takeTurn }, reply(flow, item)),
     place &&
@@ -126,18 +126,18 @@ function details(flow, item, dossier) {
         h("small", null, `cost ${cost} · tokens: ${tokens}`),
         h(".card.rows", null, attempts.map(attemptRow)),
       ),
-    notes("Decisions", dossier.decisions),
-    notes("Hints", dossier.hints),
-    notes("Sent back by the merge queue", dossier.sent_back),
-    relatives("Comes after", dossier.needs),
-    relatives("Comes before", dossier.needed_by),
+    notes("Decisions", detail.decisions),
+    notes("Hints", detail.hints),
+    notes("Sent back by the merge queue", detail.sent_back),
+    relatives("Comes after", detail.needs),
+    relatives("Comes before", detail.needed_by),
     relatives("Came from", item?.source ? [item.source] : []),
   ];
 }
 
-/** @type {(dossier: Dossier, item?: Listed) => Child} */
-function conversation(dossier, item) {
-  const turns = dossier.conversation.map(({ by, text }) => h(".bubble", { class: by }, markdown(text)));
+/** @type {(detail: ItemDetail, item?: Listed) => Child} */
+function conversation(detail, item) {
+  const turns = detail.conversation.map(({ by, text }) => h(".bubble", { class: by }, markdown(text)));
   if (item?.question) turns.push(h(".bubble.open", null, markdown(item.question.text)));
   if (turns.length > 0 && item?.state === "in_progress")
     turns.push(h(".bubble.line", null, stateIcon("in_progress"), "The agent is at work"));

@@ -12,7 +12,7 @@ import { flowLink, itemLink } from "../route.js";
 import { redraw, state } from "../state.js";
 
 /** @import {Child} from "../dom.js" */
-/** @import {Dossier, Flow, Listed, Notice} from "../types.js" */
+/** @import {ItemDetail, Flow, Listed, Notice} from "../types.js" */
 
 const SHOWN = 8;
 const GATE_LINES = 3;
@@ -72,9 +72,9 @@ function card(flow, item) {
  * @type {(flow: Flow, item: Listed) => Child}
  */
 function failure(flow, { key, reason }) {
-  /** @type {Dossier | undefined} */
-  const dossier = load(url(["apps", flow.name, "item"], parseKey(key)), versionOf(flow, key)).data;
-  const gate = dossier?.attempts.at(-1)?.outcome === "gate_failed" ? dossier.gates.at(-1) : undefined;
+  /** @type {ItemDetail | undefined} */
+  const detail = load(url(["apps", flow.name, "item"], parseKey(key)), versionOf(flow, key)).data;
+  const gate = detail?.attempts.at(-1)?.outcome === "gate_failed" ? detail.gates.at(-1) : undefined;
   const end = gate?.went_well === false && gate.output.trim().split("\n").slice(-GATE_LINES).join("\n");
   return [
     h("p.reason", null, inline(reason ?? "")),

@@ -1,0 +1,150 @@
+//! The words that every layer shares about a piece of work.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Names an item within a flow. A loop that runs without items has an empty `id`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key {
+    #[serde(rename = "loop")]
+    pub loop_key: String,
+    pub id: String,
+}
+
+impl Key {
+    pub fn new(loop_key: &str, id: &str) -> Self {
+        Self { loop_key: loop_key.into(), id: id.into() }
+    }
+
+    pub fn is_whole_loop(&self) -> bool {
+        self.id.is_empty()
+    }
+
+    /// The shortest name that means something to a person.
+    pub fn label(&self) -> &str {
+        if self.is_whole_loop() { &self.loop_key } else { &self.id }
+    }
+}
+
+/// The form that every command accepts: `LOOP/ID`, or `LOOP` alone.
+impl fmt::Display for Key {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_whole_loop() {
+            return out.write_str(&self.loop_key);
+        }
+        write!(out, "{}/{}", self.loop_key, self.id)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Pending,
+    Blocked,
+    InProgress,
+    Waiting,
+    Failed,
+    Skipped,
+    Done,
+}
+
+impl State {
+    /// Skipped counts as done for dependants.
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Done | Self::Skipped)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Blocked => "blocked",
+            Self::InProgress => "in_progress",
+            Self::Waiting => "waiting",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+            Self::Done => "done",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub total: usize,
+    pub done: usize,
+    pub skipped: usize,
+    pub pending: usize,
+    pub blocked: usize,
+    pub in_progress: usize,
+    pub waiting: usize,
+    pub failed: usize,
+}
+
+impl Counts {
+    pub fn open(&self) -> usize {
+        self.total - self.done - self.skipped
+    }
+}
+
+impl FromIterator<State> for Counts {
+    fn from_iter<I: IntoIterator<Item = State>>(states: I) -> Self {
+        let mut counts = Self::default();
+        for state in states {
+            counts.total += 1;
+            *match state {
+                State::Pending => &mut counts.pending,
+                State::Blocked => &mut counts.blocked,
+                State::InProgress => &mut counts.in_progress,
+                State::Waiting => &mut counts.waiting,
+                State::Failed => &mut counts.failed,
+                State::Skipped => &mut counts.skipped,
+                State::Done => &mut counts.done,
+            } += 1;
+        }
+        counts
+    }
+}
+
+/// What one launch spent. `None` is unknown, which is never shown as zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Not counting those read from the provider's cache.
+    pub input_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub cached_tokens: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    /// What counts against a token limit.
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.unwrap_or(0).saturating_add(self.output_tokens.unwrap_or(0))
+    }
+}
+
+/// A CLI's conversation, with the totals so far: some CLIs report usage for the whole of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub cli: String,
+    pub id: String,
+    pub spent: Usage,
+}
+
+/// A process, told apart from a later one with the same pid.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Holder {
+    pub host: String,
+    pub pid: u32,
+    pub started: u64,
+}
+
+/// An item that a reply or a person proposes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NewItem {
+    /// The loop named by `<items to="...">`, if any.
+    pub to: Option<String>,
+    /// The stand-in id, such as `NEW-1`, by which others in the same reply refer to it.
+    pub draft_id: Option<String>,
+    pub title: String,
+    pub body: String,
+}

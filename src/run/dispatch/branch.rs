@@ -1,0 +1,183 @@
+//! The run's side of git: where items start from, and their way through the merge queue.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio_util::sync::CancellationToken;
+
+use super::jobs;
+use crate::attempt::Emit;
+use crate::model::diagnostic::Result;
+use crate::model::flow::{self, Gate};
+use crate::model::item::Key;
+use crate::model::job::{Job, Progress};
+use crate::run::schedule::Landed;
+use crate::system::git::{Repo, Target};
+use crate::tasks::project::Project;
+use crate::tasks::store::claims::Claim;
+use crate::verify::gate::GateResult;
+use crate::workspace::merge;
+
+pub struct Branch {
+    pub repo: Repo,
+    target: Target,
+    queue: merge::MergeQueue,
+    flow: String,
+    /// Commits, each with a gate that passed on it.
+    green: Mutex<HashSet<(String, String)>>,
+}
+
+impl Branch {
+    pub fn start(project: &Project, repo: Repo, target: Target, emit: Emit) -> Self {
+        let flow = project.flow.name.clone();
+        let queue = merge::MergeQueue::start(repo.clone(), target.clone(), flow.clone(), emit);
+        Self { repo, target, queue, flow, green: Mutex::default() }
+    }
+
+    fn note_green(&self, commit: &str, gate: Option<&Gate>) {
+        let pair = gate.map(|gate| (commit.to_owned(), gate.run.clone()));
+        self.green.lock().unwrap_or_else(PoisonError::into_inner).extend(pair);
+    }
+
+    pub async fn check_tip(
+        &self,
+        gate: &Gate,
+        worktree: &flow::Worktree,
+        env: Vec<(String, String)>,
+        cancel: &CancellationToken,
+    ) -> Result<GateResult> {
+        let tip = self.repo.tip(&self.target)?;
+        let ran = self.queue.check_tip(gate, worktree, &env, cancel).await?;
+        if (ran.passed || ran.no_tests) && self.repo.tip(&self.target)? == tip {
+            self.note_green(&tip, Some(gate));
+        }
+        Ok(ran)
+    }
+
+    /// Starts a job from the branch's tip, which holds all that its item depends on. Work that was
+    /// set aside moves there too, unless that would conflict. This blocks.
+    pub fn place(&self, job: &mut Job, resumed: bool) -> Result<()> {
+        let progress = &mut job.progress;
+        match (&progress.base, &progress.head) {
+            (Some(base), Some(head)) if resumed && progress.conflicts.is_empty() => {
+                let tip = self.repo.tip(&self.target)?;
+                if let Some(moved) = if *base == tip { None } else { self.repo.catch_up(base, head, &tip)? } {
+                    (progress.base, progress.head) = (Some(tip), Some(moved));
+                }
+            }
+            (Some(_), Some(_)) => {}
+            _ => progress.base = Some(self.repo.tip(&self.target)?),
+        }
+        let pair = progress.base.clone().zip(job.rules.gate.as_ref().map(|gate| gate.run.clone()));
+        let green = self.green.lock().unwrap_or_else(PoisonError::into_inner);
+        job.rules.starts_green = pair.is_some_and(|pair| green.contains(&pair));
+        Ok(())
+    }
+
+    pub async fn land(
+        self: &Arc<Self>,
+        project: &Project,
+        run: &str,
+        claim: Claim,
+        title: String,
+        progress: Progress,
+        cancel: CancellationToken,
+    ) -> Result<Landed> {
+        let key = claim.key.clone();
+        let spec = &project.flow.loops[project.flow.position(&key.loop_key).unwrap_or(0)];
+        let (Some(base), Some(head)) = (progress.base.clone(), progress.head.clone()) else {
+            return Ok(Landed::Yes { commit: None });
+        };
+        let env = jobs::item_env(project, spec, &key, &title, &progress);
+        let (started_from, strays) = (base.clone(), progress.strays.clone());
+        let gate_is_new = progress.gate.as_ref() != spec.gate.as_ref().map(|gate| &gate.run);
+        let (landing, gate) = (self.clone(), spec.gate.clone());
+        // If the run dies between moving the branch and ticking, this tells the next one that it landed.
+        let fence = Arc::new(move |commit: &str| {
+            landing.note_green(commit, gate.as_ref());
+            claim.commit(Progress { landing: Some(commit.into()), ..progress.clone() }).unwrap_or(false)
+        });
+        let request = merge::LandRequest {
+            key: key.clone(),
+            title,
+            job: format!("{run}/{key}"),
+            base,
+            head,
+            gate: spec.gate.clone(),
+            gate_is_new,
+            strays: strays.clone(),
+            worktree: spec.worktree.clone(),
+            env,
+            cancel,
+            fence,
+        };
+        Ok(match self.queue.land(request).await {
+            merge::LandResult::Landed { commit } => {
+                let (repo, kept) = (self.repo.clone(), self.branch_for(&key));
+                let _ = tokio::task::spawn_blocking(move || repo.delete_branch(&kept)).await;
+                Landed::Yes { commit }
+            }
+            merge::LandResult::Conflict { base, head, files } => {
+                let reason = format!("merge conflict in {}", files.join(", "));
+                let detail = "Other work landed first. It has been merged with yours, and those files now hold conflict \
+                              markers. Resolve them so that both sides' work is kept, and remove the markers.";
+                Landed::SentBack { base, head, conflicts: files, reason, detail: detail.into() }
+            }
+            merge::LandResult::Red { base, head, feedback } => {
+                let (reason, advice) = why_red(base != started_from, &strays);
+                let detail = format!("{advice}\n\n{feedback}");
+                Landed::SentBack { base, head, conflicts: Vec::new(), reason, detail }
+            }
+            merge::LandResult::Obstructed(reason) => Landed::Obstructed(reason),
+            merge::LandResult::Cancelled => Landed::Cancelled,
+            merge::LandResult::Broken(problem) => return Err(problem),
+        })
+    }
+
+    fn branch_for(&self, key: &Key) -> String {
+        format!("ralph/failed/{}/{key}", self.flow)
+    }
+
+    /// Puts a failed item's work on a branch, and gives its name.
+    pub fn keep(&self, key: &Key, head: &str) -> Option<String> {
+        self.repo.keep_branch(&self.branch_for(key), head).ok()
+    }
+}
+
+/// Why work that passed in its worktree is sent back, and what its agent is to do.
+fn why_red(is_merged: bool, strays: &[String]) -> (String, String) {
+    let (reason, advice) = if is_merged {
+        (
+            "the gate fails once this is merged with work that landed first",
+            "That work is now in your files too. Make both pass together.",
+        )
+    } else {
+        (
+            "the gate fails in a clean checkout of this work",
+            "Make it pass with only the files that git records.",
+        )
+    };
+    if strays.is_empty() {
+        return (reason.into(), advice.into());
+    }
+    let cure = "If the gate needs one, add it with `git add -f`, or mend the ignore file.";
+    (
+        reason.into(),
+        format!("{advice} These are ignored or empty, and do not land: {}. {cure}", strays.join(", ")),
+    )
+}
+
+/// Squares what an earlier run left in a claim with the repository as it is now.
+pub fn recover(landing: Option<&Branch>, progress: &mut Progress) {
+    let Some(head) = &progress.head else { return };
+    let landed = |landing: &Branch| {
+        progress.landing.as_ref().is_some_and(|tip| landing.repo.contains(&landing.target, tip))
+    };
+    match landing {
+        Some(landing) if landed(landing) => progress.head = None,
+        Some(landing) if landing.repo.tree_of(head).is_ok() => {}
+        // Git has collected the commit, or this run works in the checkout.
+        _ => *progress = Progress::default(),
+    }
+    progress.landing = None;
+}

@@ -1,0 +1,240 @@
+//! Everything that is checked and settled before a run starts. Nothing here spends or writes.
+
+use chrono::{Local, Utc};
+
+use super::{Console, Person, jobs};
+use crate::agent::{backend, launch, mcp_client, prompt};
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::event::{BreakerState, EventKind, Level};
+use crate::model::flow::{Agent, Loop, Permissions, Program, Source, TrackedBy};
+use crate::run::schedule::breaker::Breaker;
+use crate::system::git::{Repo, Target};
+use crate::tasks::board::assigns_items;
+use crate::tasks::project::Project;
+use crate::tasks::store::{record, runs};
+
+pub struct Options {
+    /// The loops to run, as positions in the flow.
+    pub scope: Vec<usize>,
+    pub agents: usize,
+    pub watch: bool,
+    /// Given by the process that started this one, so that it can name the run.
+    pub run_id: Option<String>,
+}
+
+pub struct RunPlan {
+    pub project: Project,
+    pub options: Options,
+    /// Where work lands; `None` when all agents work in the checkout.
+    pub git: Option<(Repo, Target)>,
+    pub notices: Vec<EventKind>,
+    pub person: Person,
+    pub console: Option<Console>,
+    pub(super) breaker: Breaker,
+}
+
+impl RunPlan {
+    pub fn new(project: Project, options: Options) -> Result<Self> {
+        if let Some(refusal) = project.warnings.iter().find(|problem| problem.is_error()) {
+            return Err(refusal.clone());
+        }
+        let mut plan = Self {
+            project,
+            options,
+            git: None,
+            notices: Vec::new(),
+            person: Person::Absent,
+            console: None,
+            breaker: Breaker::default(),
+        };
+        plan.check_cost()?;
+        plan.find_git()?;
+        plan.fit_agents();
+        plan.find_servers();
+        plan.load_breaker()?;
+        Ok(plan)
+    }
+
+    fn loops(&self) -> impl Iterator<Item = &Loop> {
+        self.options.scope.iter().map(|&index| &self.project.flow.loops[index])
+    }
+
+    fn agents(&self) -> impl Iterator<Item = &Agent> {
+        self.loops().flat_map(|spec| std::iter::once(&spec.agent).chain(&spec.fallback))
+    }
+
+    fn notice(&mut self, level: Level, text: String) {
+        self.notices.push(EventKind::Notice { level, text });
+    }
+
+    /// Gives the CLI's own session to the loops that talk to a person, unless `interactive:` decides.
+    /// Such a session has no reply to read, so only an agent that keeps the tracker can have one.
+    pub fn choose_sessions(&mut self, at_terminal: bool) {
+        for &index in &self.options.scope {
+            let spec = &self.project.flow.loops[index];
+            let talks = || {
+                jobs::template(&self.project, spec).is_ok_and(|(_, text)| text.contains(prompt::ASKING_TOOL))
+            };
+            let alone = self.options.agents == 1 || !spec.multi_agent;
+            let chosen = spec.tracked_by == TrackedBy::Agent
+                && matches!(spec.agent.program, Program::Cli { .. })
+                && spec.interactive.unwrap_or_else(|| at_terminal && alone && talks());
+            self.project.flow.loops[index].interactive = Some(chosen);
+        }
+    }
+
+    /// What is wrong with the prompts: errors would stop a launch, warnings are likely slips.
+    pub fn prompt_problems(&self) -> Vec<Diagnostic> {
+        let of_loop = |spec: &Loop| match jobs::template(&self.project, spec) {
+            Ok((path, text)) => prompt::lint(&path, &text, &jobs::context(&self.project, spec)),
+            Err(problem) => vec![problem],
+        };
+        self.loops().flat_map(of_loop).collect()
+    }
+
+    /// The agent CLIs and scripts that are missing or broken.
+    pub fn agent_problems(&self) -> Vec<Diagnostic> {
+        let (mut seen, mut problems) = (Vec::new(), Vec::new());
+        for agent in self.agents().map(|agent| self.project.agent(agent)) {
+            if !seen.contains(&agent.program) {
+                problems.extend(launch::preflight(&agent, &self.project.root).err());
+                seen.push(agent.program);
+            }
+        }
+        problems
+    }
+
+    fn check_cost(&mut self) -> Result<()> {
+        let Some(limit) = self.project.flow.limits.cost_usd else { return Ok(()) };
+        let Some(name) =
+            self.agents().find(|agent| !backend::reports_cost(agent)).map(|agent| agent.program.name())
+        else {
+            return Ok(());
+        };
+        let help = "give `agent.prices` in the flow, or limit launches (-n) or time (--max-time) instead";
+        if limit.source == Source::Flag {
+            return Err(Diagnostic::error(format!(
+                "--max-cost cannot hold: the {name} agent's cost is unknown"
+            ))
+            .help(help));
+        }
+        self.notice(
+            Level::Warning,
+            format!(
+                "the cost limit cannot hold, as the {name} agent's cost is unknown; the other limits stand"
+            ),
+        );
+        Ok(())
+    }
+
+    fn find_git(&mut self) -> Result<()> {
+        self.project.flow.loops.iter_mut().for_each(|spec| spec.worktree.isolated &= spec.tracker.is_some());
+        let branches: Vec<Option<String>> = self
+            .loops()
+            .filter(|spec| spec.worktree.isolated)
+            .map(|spec| spec.worktree.branch.clone())
+            .collect();
+        let Some(branch) = branches.first() else { return Ok(()) };
+        if branches.iter().any(|other| other != branch) {
+            let problem =
+                Diagnostic::error("these loops land on different branches, so they cannot run together");
+            return Err(problem.help("give them one `worktree.branch`, or run them one at a time"));
+        }
+        match Repo::discover(&self.project.root) {
+            Ok(repo) => {
+                let unseen = repo.uncommitted(&self.project.own_files());
+                if !unseen.is_empty() {
+                    let more = if unseen.len() > 3 {
+                        format!(" and {} more", unseen.len() - 3)
+                    } else {
+                        String::new()
+                    };
+                    let files = unseen[..unseen.len().min(3)].join(", ");
+                    let text = format!(
+                        "agents start from the last commit, and will not see your uncommitted changes to {files}{more}"
+                    );
+                    self.notice(Level::Warning, text);
+                }
+                let target = repo.target(branch.as_deref())?;
+                self.git = Some((repo, target));
+            }
+            Err(absent) => {
+                self.project.flow.loops.iter_mut().for_each(|spec| spec.worktree.isolated = false);
+                let turns = if self.loops().any(|spec| spec.gate.is_some()) {
+                    ", where a gated loop takes turns"
+                } else {
+                    ""
+                };
+                self.notice(Level::Info, format!("{absent}, so agents share the one checkout{turns}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn fit_agents(&mut self) {
+        let asked = self.options.agents;
+        let most = |spec: &Loop| if assigns_items(spec) { spec.max_agents.unwrap_or(asked) } else { 1 };
+        let why = |spec: &Loop| match (assigns_items(spec), &spec.tracker) {
+            (true, _) => "that is its maximum",
+            (false, Some(_)) => "its prompt is written for one agent",
+            (false, None) => "it has no items to share out",
+        };
+        let fewer = self.loops().filter(|spec| most(spec) < asked);
+        let mut texts: Vec<String> = fewer
+            .map(|spec| format!("{} runs {} of the {asked} agents: {}", spec.key, most(spec), why(spec)))
+            .collect();
+        if self.options.watch {
+            texts.push("when nothing is left, this run waits for new items and answers, at no cost".into());
+        }
+        if self.loops().any(|spec| spec.prompt.is_none() && spec.gate.is_none()) {
+            texts.push("no --gate, so nothing checks an agent's word that an item is done".into());
+        }
+        if self.agents().any(|agent| agent.permissions == Permissions::Full) {
+            texts.push("agents skip permission checks, and can run any command as you".into());
+        }
+        texts.into_iter().for_each(|text| self.notice(Level::Info, text));
+        self.options.agents = asked.min(self.loops().map(most).fold(0, usize::saturating_add)).max(1);
+    }
+
+    fn find_servers(&mut self) {
+        let mut texts = Vec::new();
+        for spec in self.loops().filter(|spec| !spec.mcp.is_empty()) {
+            let (found, problems) = mcp_client::for_cli(&self.project.root, &spec.mcp);
+            texts
+                .extend(problems.iter().map(|problem| format!("{problem}; {} goes on without it", spec.key)));
+            if found.is_some()
+                && !matches!(spec.agent.program, Program::Cli { cli, .. } if cli != crate::model::flow::Cli::Gemini)
+            {
+                let name = spec.agent.program.name();
+                texts.push(format!(
+                    "the {name} agent of {} cannot be handed MCP servers; set them up in the agent itself",
+                    spec.key
+                ));
+            }
+        }
+        texts.into_iter().for_each(|text| self.notice(Level::Warning, text));
+    }
+
+    fn load_breaker(&mut self) -> Result<()> {
+        let path = runs::breaker_file(&self.project);
+        let stored: Option<Breaker> = record::load(&path)?;
+        if stored.is_none() && path.exists() {
+            self.notice(
+                Level::Warning,
+                format!("{} is corrupt, so the circuit breaker starts closed", path.display()),
+            );
+        }
+        let rules = self.project.flow.breaker;
+        self.breaker = stored.unwrap_or_default().at(&rules, Utc::now());
+        if let Some(time) = self.breaker.cools_at(&rules).filter(|_| self.breaker.state == BreakerState::Open)
+        {
+            self.breaker.reason +=
+                &format!("; it cools down at {}", time.with_timezone(&Local).format("%H:%M"));
+        }
+        if self.breaker.state != BreakerState::Closed {
+            self.notices
+                .push(EventKind::Breaker { state: self.breaker.state, reason: self.breaker.reason.clone() });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,232 @@
+//! One loop's files, read again only where they have changed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{agent_names, record};
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::flow::{Loop, TrackedBy};
+use crate::system::fs::{self, EchoLock, Replaced, Replacer, TextFile};
+use crate::tasks::board::changes::LoopEdits;
+use crate::tasks::board::{LoopSnapshot, Sections};
+use crate::tasks::project::Project;
+use crate::tasks::tracker::{self, MAX_BYTES, Mark, Options, Tracker};
+
+/// An editor that saves in place leaves the file missing, empty or cut short for a moment.
+const PATIENCE: Duration = Duration::from_millis(1500);
+const GLANCE: Duration = Duration::from_millis(25);
+
+pub struct LoopFiles {
+    spec: Loop,
+    options: Options,
+    snapshot: LoopSnapshot,
+    tracker_file: Option<TextFile>,
+    data_files: Vec<(PathBuf, Option<TextFile>)>,
+    standing_path: PathBuf,
+    agents_lock: PathBuf,
+    last_good: PathBuf,
+}
+
+#[derive(Default)]
+pub struct Written {
+    pub changed: bool,
+    /// Someone else wrote at the same time.
+    pub met_others: bool,
+}
+
+impl LoopFiles {
+    pub fn new(project: &Project, spec: &Loop) -> Self {
+        let path = spec.tracker.as_ref().map(|tracker| project.path(tracker)).unwrap_or_default();
+        let data_files: Vec<_> = spec.data_files.iter().map(|file| (project.path(file), None)).collect();
+        let name = record::file_name(&spec.key);
+        Self {
+            options: Options {
+                ignore: spec.ignore.clone(),
+                optional_sections: spec.optional_sections.clone(),
+                run_optional: spec.run_optional,
+            },
+            standing_path: project.state.join("loops").join(format!("{name}.json")),
+            agents_lock: spec
+                .lock_file
+                .as_ref()
+                .map_or(path.with_file_name(".tracker-lock"), |file| project.path(file)),
+            last_good: project.state.join("last-good").join(name).join(path.file_name().unwrap_or_default()),
+            snapshot: LoopSnapshot {
+                data: data_files.iter().map(|(path, _)| Arc::new(Sections::parse(path, ""))).collect(),
+                path,
+                ..LoopSnapshot::default()
+            },
+            spec: spec.clone(),
+            tracker_file: None,
+            data_files,
+        }
+    }
+
+    pub fn snapshot(&self) -> LoopSnapshot {
+        self.snapshot.clone()
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        let tracker = self.spec.tracker.as_ref().map(|_| self.snapshot.path.clone());
+        let memory = self.has_standing().then(|| self.standing_path.clone());
+        self.data_files.iter().map(|(path, _)| path.clone()).chain(tracker).chain(memory).collect()
+    }
+
+    fn has_standing(&self) -> bool {
+        self.spec.tracked_by == TrackedBy::Agent || self.spec.tracker.is_none()
+    }
+
+    pub fn take_agents_lock(&self) -> Result<EchoLock> {
+        EchoLock::acquire(&self.agents_lock, "ralph", self.spec.stale)
+    }
+
+    /// True if anything differs from what was last read or written.
+    pub fn load(&mut self) -> Result<bool> {
+        let mut changed = self.spec.tracker.is_some() && self.load_tracker()?;
+        for index in 0..self.data_files.len() {
+            changed |= self.load_data(index)?;
+        }
+        if self.has_standing() {
+            // A damaged record costs one launch at most, so it is read as blank.
+            let memory = record::load(&self.standing_path)?.unwrap_or_default();
+            let present = agent_names::outsiders(&self.snapshot.path);
+            changed |= memory != self.snapshot.memory || present != self.snapshot.present;
+            (self.snapshot.memory, self.snapshot.present) = (memory, present);
+        }
+        Ok(changed)
+    }
+
+    fn load_data(&mut self, index: usize) -> Result<bool> {
+        let (path, known) = &mut self.data_files[index];
+        let read = if text_of(known.as_ref()).is_empty() { fs::read_text } else { fs::read_saved };
+        let file = read(path, MAX_BYTES)?;
+        let changed = text_of(file.as_ref()) != text_of(known.as_ref());
+        if changed {
+            self.snapshot.data[index] = Arc::new(Sections::parse(path, text_of(file.as_ref())));
+        }
+        *known = file;
+        Ok(changed)
+    }
+
+    fn load_tracker(&mut self) -> Result<bool> {
+        let give_up = Instant::now() + PATIENCE;
+        let mut shrunk_to = None;
+        loop {
+            let (file, tracker) = match (self.read_tracker(), &self.snapshot.tracker) {
+                (Ok(read), _) => read,
+                (Err(problem), None) => return Err(problem),
+                (Err(problem), Some(good)) if Instant::now() > give_up => {
+                    return Err(self.keep_copy(good, problem));
+                }
+                (Err(_), Some(_)) => {
+                    std::thread::sleep(GLANCE);
+                    continue;
+                }
+            };
+            let shrunk = tracker.as_ref().is_some_and(|new| new.items().len() < self.snapshot.items().len());
+            if shrunk && Instant::now() < give_up && shrunk_to.replace(file.stamp) != Some(file.stamp) {
+                std::thread::sleep(GLANCE);
+                continue;
+            }
+            self.tracker_file = Some(file);
+            let changed = tracker.is_some();
+            self.snapshot.tracker = tracker.map(Arc::new).or(self.snapshot.tracker.take());
+            return Ok(changed);
+        }
+    }
+
+    /// The file, and its items unless they are known already.
+    fn read_tracker(&self) -> Result<(TextFile, Option<Tracker>)> {
+        let (path, known) = (&self.snapshot.path, self.snapshot.tracker.as_deref());
+        let file = fs::read_text(path, MAX_BYTES)?.ok_or_else(|| {
+            let problem = Diagnostic::error(format!("the tracker {} does not exist", path.display()));
+            problem.help(format!("create it, or correct `tracker:` under {} in the flow", self.spec.key))
+        })?;
+        if known.is_some_and(|known| known.text() == file.text) {
+            return Ok((file, None));
+        }
+        let tracker = Tracker::parse(path, file.text.clone(), &self.options)?;
+        let had = known.map_or(&[][..], Tracker::items);
+        let all_gone =
+            had.len() > 1 && had.iter().any(|item| item.mark == Mark::Open) && tracker.items().is_empty();
+        if all_gone || !had.is_empty() && file.text.trim().is_empty() {
+            return Err(Diagnostic::error(format!(
+                "the tracker {} was emptied during the run",
+                path.display()
+            )));
+        }
+        Ok((file, Some(tracker)))
+    }
+
+    fn keep_copy(&self, good: &Tracker, problem: Diagnostic) -> Diagnostic {
+        match fs::write_atomic(&self.last_good, good.text().as_bytes()) {
+            Ok(()) => {
+                problem.help(format!("mend it, or put back the last good copy: {}", self.last_good.display()))
+            }
+            Err(_) => problem,
+        }
+    }
+
+    /// Applies a page to what is in memory alone.
+    pub fn imagine(&mut self, loop_edits: &LoopEdits) -> Result<()> {
+        if let Some((path, file)) = self.data_files.first_mut().filter(|_| !loop_edits.sections.is_empty()) {
+            self.snapshot.data[0] =
+                Arc::new(Sections::parse(path, &with_sections(file.as_ref(), loop_edits)));
+        }
+        if let Some(tracker) = self.snapshot.tracker.as_ref().filter(|_| !loop_edits.edits.is_empty()) {
+            let text = tracker.apply(&loop_edits.edits);
+            self.snapshot.tracker = Some(Arc::new(Tracker::parse(&self.snapshot.path, text, &self.options)?));
+        }
+        Ok(())
+    }
+
+    /// Whenever someone else writes first, their text stands and the page is applied to it.
+    pub fn write(&mut self, loop_edits: &LoopEdits, replacer: &mut Replacer) -> Result<Written> {
+        let mut written = Written::default();
+        while let Some((path, file)) = self.data_files.first().filter(|_| !loop_edits.sections.is_empty()) {
+            create_folder_of(path)?;
+            let replaced =
+                replacer.replace(path, file.as_ref(), &with_sections(file.as_ref(), loop_edits))?;
+            written.changed |= self.load_data(0)?;
+            if matches!(replaced, Replaced::Written(_)) {
+                break;
+            }
+        }
+        while let Some(tracker) = self.snapshot.tracker.clone().filter(|_| !loop_edits.edits.is_empty()) {
+            let text = tracker.apply(&loop_edits.edits);
+            if text == tracker.text() {
+                break;
+            }
+            let replaced = replacer.replace(&self.snapshot.path, self.tracker_file.as_ref(), &text)?;
+            written.changed |= self.load_tracker()?;
+            written.met_others |= text_of(self.tracker_file.as_ref()) != text;
+            if matches!(replaced, Replaced::Written(_)) {
+                break;
+            }
+        }
+        if let Some(memory) = loop_edits.memory.as_ref().filter(|memory| **memory != self.snapshot.memory) {
+            record::save(&self.standing_path, memory)?;
+            (self.snapshot.memory, written.changed) = (memory.clone(), true);
+        }
+        Ok(written)
+    }
+}
+
+fn text_of(file: Option<&TextFile>) -> &str {
+    file.map_or("", |file| &file.text)
+}
+
+fn with_sections(file: Option<&TextFile>, loop_edits: &LoopEdits) -> String {
+    let mut text = text_of(file).to_owned();
+    loop_edits
+        .sections
+        .iter()
+        .for_each(|(id, title, body)| tracker::append_section(&mut text, id, title, body));
+    text
+}
+
+fn create_folder_of(path: &Path) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", folder, &error))
+}

@@ -1,0 +1,205 @@
+//! The actions of [`crate::run::control`] as JSON. The page posts these, and they are the MCP server's tools.
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::item::{Key, NewItem};
+use crate::run::control;
+use crate::tasks::project::Project;
+use crate::ui::report::Runs;
+
+pub trait UserAction: DeserializeOwned + Send + 'static {
+    fn carry_out(self, project: &Project) -> Result<Value>;
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Add {
+    /// What is to be done, in one line.
+    title: String,
+    /// Markdown with all that an agent needs in order to do it and to know that it is done.
+    body: Option<String>,
+    /// The loop that takes it; by default the first with a tracker.
+    #[serde(rename = "loop")]
+    to: Option<String>,
+    /// The ids of items that must be done first.
+    after: Option<Vec<String>>,
+}
+
+impl UserAction for Add {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        let item = NewItem { title: self.title, body: self.body.unwrap_or_default(), ..NewItem::default() };
+        let added = control::add(project, self.to.as_deref(), vec![item], &self.after.unwrap_or_default())?;
+        added.first().map(named).ok_or_else(|| Diagnostic::error("the item was not added").help("try again"))
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    /// `ID` or `LOOP/ID`; leave it out and set `failed` to reopen every failed item.
+    item: Option<String>,
+    failed: Option<bool>,
+    /// A hint for the next attempt.
+    note: Option<String>,
+}
+
+impl UserAction for Retry {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        let note = self.note.as_deref().filter(|note| !note.trim().is_empty());
+        let reopened = match (self.item, self.failed.unwrap_or_default()) {
+            (Some(item), false) => vec![control::retry(project, &item, note)?],
+            (None, true) => control::retry_failed(project, note)?,
+            _ => return Err(Diagnostic::error("give either `item` or `failed: true`")),
+        };
+        Ok(json!({ "reopened": reopened.iter().map(Key::to_string).collect::<Vec<_>>() }))
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Skip {
+    /// `ID` or `LOOP/ID`.
+    item: String,
+}
+
+impl UserAction for Skip {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        control::skip(project, &self.item).map(|key| named(&key))
+    }
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    /// `ID`, `LOOP/ID`, or the key of a loop that asked without an item.
+    item: String,
+    /// The answer. A question's `choices` lists any words that the engine itself acts on.
+    text: String,
+}
+
+impl UserAction for Answer {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        control::answer(project, &self.item, &self.text).map(|key| named(&key))
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Undo {
+    item: String,
+}
+
+impl UserAction for Undo {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        let (key, reverts) = control::undo(project, &self.item)?;
+        Ok(json!({ "key": key.to_string(), "reverts": reverts }))
+    }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Start {
+    /// Run only this loop.
+    #[serde(rename = "loop")]
+    only: Option<String>,
+    /// How many agents work at once; by default 1.
+    agents: Option<usize>,
+    /// The agent CLI, instead of the flow's: claude, codex, gemini, opencode or copilot.
+    cli: Option<String>,
+    /// The most dollars that the run may spend.
+    max_cost: Option<f64>,
+    /// Start no launch after this long, such as `8h`.
+    max_time: Option<String>,
+    /// When nothing is left, wait for new items instead of ending.
+    watch: Option<bool>,
+    /// Repeat the command line of the latest run, with its gate, agent and limits. Takes no other option.
+    again: Option<bool>,
+}
+
+impl UserAction for Start {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        let run = match self.again {
+            Some(true) if self == (Self { again: self.again, ..Self::default() }) => start_again(project)?,
+            Some(true) => return Err(Diagnostic::error("`again` takes no other option")),
+            _ => control::start(project, &self.arguments(project)?)?,
+        };
+        Ok(json!({ "run": run }))
+    }
+}
+
+impl Start {
+    /// Each value is joined to its flag, so that none can be taken for another flag.
+    fn arguments(self, project: &Project) -> Result<Vec<String>> {
+        let only = self.only.map(|word| project.flow.find_loop(&word)).transpose()?;
+        let arguments = [
+            only.map(|index| project.flow.loops[index].key.clone()),
+            self.agents.map(|count| format!("--agents={count}")),
+            self.cli.map(|name| format!("--cli={name}")),
+            self.max_cost.map(|dollars| format!("--max-cost={dollars}")),
+            self.max_time.map(|time| format!("--max-time={time}")),
+            self.watch.filter(|&watch| watch).map(|_| "--watch".into()),
+        ];
+        Ok(arguments.into_iter().flatten().collect())
+    }
+}
+
+fn start_again(project: &Project) -> Result<String> {
+    let (latest, _) = Runs::one(&project.state, None)?;
+    let started = latest.invocation.filter(|started| Path::new(&started.cwd).starts_with(&project.root));
+    let started = started.ok_or_else(|| {
+        Diagnostic::error("the latest run was not started by a command typed in this project")
+            .help("start one without `again`")
+    })?;
+    if started.arguments.iter().any(|argument| argument.contains("[masked]")) {
+        return Err(Diagnostic::error("the latest run's command held a secret, which was not kept")
+            .help("type that command again in a terminal"));
+    }
+    // Nobody would learn the address of a dashboard in the background.
+    let arguments: Vec<_> = started.arguments.into_iter().filter(|word| word != "--ui").collect();
+    control::start_in(project, Path::new(&started.cwd), &arguments)
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Stop {
+    /// End the launches under way, instead of letting them finish.
+    now: Option<bool>,
+}
+
+impl UserAction for Stop {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        Ok(json!({ "stopping": control::stop(project, self.now.unwrap_or_default())? }))
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agents {
+    count: usize,
+}
+
+impl UserAction for Agents {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        control::set_agents(project, self.count).map(|()| json!({ "agents": self.count }))
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ResetBreaker {}
+
+impl UserAction for ResetBreaker {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        control::reset_breaker(project).map(|()| json!({ "breaker": "closed" }))
+    }
+}
+
+fn named(key: &Key) -> Value {
+    json!({ "key": key.to_string(), "loop": key.loop_key, "id": key.id })
+}

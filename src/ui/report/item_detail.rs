@@ -1,0 +1,183 @@
+//! All that is known of one item: its text, what each run did to it, and the changes that it made.
+
+use serde::Serialize;
+
+use super::Runs;
+use crate::agent::conversation::Role;
+use crate::attempt::guided::GuideFiles;
+use crate::model::diagnostic::Result;
+use crate::model::item::Key;
+use crate::model::launch::LaunchRecord;
+use crate::model::{question, text};
+use crate::system::git::Repo;
+use crate::tasks::board::{Board, Entry};
+use crate::tasks::project::Project;
+use crate::tasks::store::claims::Claims;
+use crate::tasks::tracker::Note;
+use crate::ui::view::{GateRun, RunView, Spend, Tone};
+
+const BODY_BYTES: usize = 1 << 20;
+const RELATIVES_LISTED: usize = 200;
+/// A loop without items may have had thousands of launches.
+const LATEST_LISTED: usize = 200;
+
+#[derive(Debug, Default, Serialize)]
+pub struct ItemDetail {
+    body: String,
+    /// `path:line`; `None` for a loop, and for an item that has left its tracker.
+    place: Option<String>,
+    needs: Vec<String>,
+    needed_by: Vec<String>,
+    /// Oldest first, and without the question that is open now.
+    conversation: Vec<Said>,
+    hints: Vec<String>,
+    /// Oldest first, across runs.
+    attempts: Vec<Attempt>,
+    gates: Vec<GateDetail>,
+    decisions: Vec<String>,
+    sent_back: Vec<String>,
+    cost: String,
+    tokens: String,
+}
+
+#[derive(Debug, Serialize)]
+struct Said {
+    /// `agent`, `person` or `engine`.
+    by: &'static str,
+    text: String,
+}
+
+/// A launch, with the words and the tone for how it ended.
+#[derive(Debug, Serialize)]
+pub struct Attempt {
+    run: String,
+    result: &'static str,
+    tone: Tone,
+    #[serde(flatten)]
+    launch: LaunchRecord,
+}
+
+#[derive(Debug, Serialize)]
+struct GateDetail {
+    verdict: String,
+    went_well: bool,
+    #[serde(flatten)]
+    gate: GateRun,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Patch {
+    /// A commit, or the branch that keeps a failed item's work.
+    name: String,
+    /// `landed`, `kept` on that branch, or `held` while the item is under way or awaits approval.
+    state: &'static str,
+    text: String,
+}
+
+impl Attempt {
+    pub fn new(view: &RunView, launch: &LaunchRecord) -> Self {
+        Self { run: view.run.clone(), result: launch.result(), tone: launch.tone(), launch: launch.clone() }
+    }
+}
+
+impl ItemDetail {
+    pub fn new(project: &Project, board: Option<&Board>, runs: &Runs, key: &Key) -> Self {
+        let mut item_detail = Self::default();
+        if let Some((board, entry)) = board.and_then(|board| Some((board, board.entry(key)?))) {
+            item_detail.read_tracker(project, board, entry);
+        }
+        let mut spend = Spend::default();
+        for (view, history) in runs.all().filter_map(|view| Some((view, view.history(key)?))) {
+            view.launches_of(history).filter(|it| it.outcome.is_some()).for_each(|it| spend.add(&it.usage));
+            let verdict = |gate: &GateRun| GateDetail {
+                verdict: gate.verdict(),
+                went_well: gate.went_well(),
+                gate: gate.clone(),
+            };
+            item_detail
+                .attempts
+                .extend(latest(view.launches_of(history)).map(|launch| Attempt::new(view, launch)));
+            item_detail.gates.extend(latest(view.gates_of(history)).map(verdict));
+            item_detail.decisions.extend(latest(history.decisions.iter()).cloned());
+            item_detail.sent_back.extend(latest(history.sent_back.iter()).cloned());
+        }
+        Self { cost: spend.cost_text(), tokens: spend.tokens_text(), ..item_detail }
+    }
+
+    fn read_tracker(&mut self, project: &Project, board: &Board, entry: Entry<'_>) {
+        let path = entry.path().strip_prefix(&project.root).unwrap_or(entry.path());
+        let name = |other: Entry<'_>| other.key().to_string();
+        let is_this = |other: Entry<'_>| other.id() == entry.id() && other.loop_index() == entry.loop_index();
+        self.body = text::abridge(&entry.body(), BODY_BYTES);
+        self.place = Some(format!("{}:{}", path.display(), entry.line()));
+        self.needs = entry.needs().take(RELATIVES_LISTED).map(name).collect();
+        let dependants = board.entries().filter(|other| other.needs().any(is_this));
+        self.needed_by = dependants.take(RELATIVES_LISTED).map(name).collect();
+        self.conversation = transcript(project, entry);
+        for note in entry.item().notes.iter().cloned() {
+            match note {
+                Note::Question { text, answer: Some(answer) } => self.add_exchange(&text, answer),
+                Note::Hint(text) => self.hints.push(text),
+                Note::Question { .. } | Note::Failure(_) => {}
+            }
+        }
+    }
+
+    /// An answer stays in the tracker until the transcript, which has its question already, takes it in.
+    fn add_exchange(&mut self, asked: &str, answer: String) {
+        let is_turn = matches!(question::QuestionKind::of(asked), question::QuestionKind::Turn { .. });
+        match self.conversation.last().filter(|_| is_turn) {
+            Some(last) if last.by == "person" && last.text == answer => return,
+            Some(last) if last.by == "agent" => {}
+            _ => self.conversation.push(Said { by: "agent", text: question::body(asked).into() }),
+        }
+        self.conversation.push(Said { by: "person", text: answer });
+    }
+}
+
+/// What was said in a loop that keeps a transcript. One that cannot be read is the run's to report.
+fn transcript(project: &Project, entry: Entry<'_>) -> Vec<Said> {
+    let mut turns = GuideFiles::of(project, &entry.key())
+        .and_then(|guide_files| guide_files.turns().ok())
+        .unwrap_or_default();
+    // The open question repeats the agent's last words.
+    turns.pop_if(|last| last.role == Role::Agent && entry.question().is_some());
+    let said = turns.into_iter().filter(|turn| !turn.text.is_empty()).map(|turn| {
+        let by = match turn.role {
+            Role::Person => "person",
+            Role::Agent | Role::Closing | Role::Extraction => "agent",
+            Role::Timeout | Role::Objection | Role::End => "engine",
+        };
+        Said { by, text: turn.text }
+    });
+    latest(said).collect()
+}
+
+fn latest<T>(all: impl DoubleEndedIterator<Item = T>) -> impl Iterator<Item = T> {
+    all.rev().take(LATEST_LISTED).collect::<Vec<_>>().into_iter().rev()
+}
+
+/// The branch on which the latest run to settle an item left its work, if that did not land.
+pub fn kept_branch(runs: &Runs, key: &Key) -> Option<String> {
+    runs.all().rev().find_map(|view| view.history(key))?.branch.clone()
+}
+
+/// What an item landed, then its work that has not: on its `kept` branch, or in its claim.
+/// Without git there is nothing to show.
+pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec<Patch>> {
+    let Ok(repo) = Repo::discover(&project.root) else { return Ok(Vec::new()) };
+    let spec = project.flow.position(&key.loop_key).map(|index| &project.flow.loops[index]);
+    let branch = spec.and_then(|spec| spec.worktree.branch.as_deref());
+    let mut patches = Vec::new();
+    // The branch does not exist before the first run.
+    if branch.is_none_or(|name| repo.tree_of(&format!("refs/heads/{name}")).is_ok()) {
+        for commit in repo.commits_of(&repo.target(branch)?, &project.flow.name, key)? {
+            patches.push(Patch { text: repo.show(&commit)?, name: commit, state: "landed" });
+        }
+    }
+    // The branch may have been deleted since.
+    let unlanded = |name: String, state| Some(Patch { text: repo.show(&name).ok()?, name, state });
+    let held = || unlanded(Claims::new(project, "").progress(key).head?, "held");
+    patches.extend(kept.and_then(|name| unlanded(name, "kept")).or_else(held));
+    Ok(patches)
+}
