@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{LaunchRequest, script};
+use super::request::LaunchRequest;
+use super::script;
 use crate::agent::backend::{self, CliRequest, Invocation};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Agent, Cli, Permissions, Program};

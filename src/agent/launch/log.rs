@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::LaunchRequest;
+use super::request::LaunchRequest;
 use crate::agent::backend::{AgentEnd, NOTE_MARK, PROMPT_MARK};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::tail::Tail;

@@ -2,18 +2,16 @@
 
 mod command;
 mod log;
+mod request;
 mod script;
 #[cfg(test)]
 mod tests;
-
-use std::path::PathBuf;
 
 use chrono::Local;
 use tokio_util::sync::CancellationToken;
 
 use crate::agent::backend::{ExitCause, LaunchFacts, LaunchResult, StreamState, Transcript};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Agent, Program};
 use crate::model::item::{Session, Usage};
 use crate::system::git;
 use crate::system::process::{self, Exit, Next, Secrets, Stream};
@@ -22,55 +20,11 @@ use log::Log;
 
 pub use crate::agent::backend::AgentEnd;
 pub use command::{command_line, find_cli, preflight};
+pub use request::LaunchRequest;
 pub use script::play_if_script;
 
 const LONGEST_ACTION: usize = 200;
 const LONGEST_REASON: usize = 600;
-
-#[derive(Clone, Debug)]
-pub struct LaunchRequest {
-    pub agent: Agent,
-    /// Outranks the agent's own.
-    pub model: Option<String>,
-    pub prompt: String,
-    pub cwd: PathBuf,
-    pub env: Vec<(String, String)>,
-    pub log: PathBuf,
-    /// The gate's shell line, which `permissions: edit` lets the agent run.
-    pub gate: Option<String>,
-    /// The conversation to continue. One that is another CLI's, or is gone, is started afresh.
-    pub session: Option<Session>,
-    /// Hand the terminal to the CLI. Such a launch has no reply. Commands and scripts ignore this.
-    pub interactive: bool,
-    /// `kill -INT $PPID` is a normal end.
-    pub self_interrupt_ok: bool,
-    /// By name: `{command, args, env}` or `{url, headers}`.
-    pub mcp: Option<serde_json::Value>,
-}
-
-impl LaunchRequest {
-    fn is_interactive(&self) -> bool {
-        self.interactive && matches!(self.agent.program, Program::Cli { .. })
-    }
-
-    /// A server's headers are there to log in with, whatever their names.
-    fn secrets(&self) -> Secrets {
-        let servers = self.mcp.iter().filter_map(|servers| servers.as_object()).flat_map(|all| all.values());
-        let mut pairs = self.env.clone();
-        for (server, part) in servers.flat_map(|server| [(server, "env"), (server, "headers")]) {
-            for (name, value) in server[part].as_object().into_iter().flatten() {
-                let name = if part == "env" { name } else { "TOKEN" };
-                pairs.extend(value.as_str().map(|value| (name.into(), value.into())));
-            }
-        }
-        Secrets::with(&pairs)
-    }
-
-    fn resumed(&self) -> Option<&Session> {
-        let is_cli = matches!(self.agent.program, Program::Cli { .. });
-        self.session.as_ref().filter(|session| is_cli && session.cli == self.agent.program.name())
-    }
-}
 
 /// Every text in it has its secrets masked.
 #[derive(Clone, Debug)]

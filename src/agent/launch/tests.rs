@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use super::*;
 use crate::agent::backend::tests::agent;
-use crate::model::flow::Cli;
+use crate::model::flow::{Cli, Program};
 
 struct Scratch(tempfile::TempDir);
 

@@ -6,11 +6,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::keys::{self, Command, Text};
+use super::keys::{self, Command};
 use super::lookup::suggest;
-use super::loops::Scope;
 use super::model::{Agent, Cli, Permissions, Program};
 use super::reader::{At, filled};
+use super::scalars::Text;
+use super::scope::Scope;
 use crate::model::diagnostic::Result;
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -18,7 +19,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 const MAX_FALLBACKS: usize = 20;
 const CLAUDE: Program = Program::Cli { cli: Cli::Claude, path: None };
 
-pub struct Team {
+pub struct LoopAgents {
     pub agent: Agent,
     pub fallback: Vec<Agent>,
     /// False when a flag chose another program or model.
@@ -32,7 +33,7 @@ struct Layer {
     program: Program,
 }
 
-pub fn team(scope: &Scope, at: &At, written: &keys::Loop, dir: &Path) -> Result<Team> {
+pub fn build(scope: &Scope, at: &At, written: &keys::Loop, dir: &Path) -> Result<LoopAgents> {
     let flags = scope.flags;
     let on_flow = scope.file.shared.agent.clone().unwrap_or_default();
     let on_loop = written.shared.agent.clone().unwrap_or_default();
@@ -81,7 +82,7 @@ pub fn team(scope: &Scope, at: &At, written: &keys::Loop, dir: &Path) -> Result<
         }
     }
     fallback.retain(|spare| *spare != agent);
-    Ok(Team { agent, fallback, keeps_stage_models })
+    Ok(LoopAgents { agent, fallback, keeps_stage_models })
 }
 
 /// `model`, `claude_args` and `skip_permissions`, which stand directly on the loop.

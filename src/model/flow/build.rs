@@ -4,9 +4,9 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::Path;
 
 use super::keys::{self, File};
-use super::loops::Scope;
 use super::model::{BreakerRules, Flow, Limits, Notify, Overrides, Setting, Source};
 use super::reader::{At, Reader};
+use super::scope::Scope;
 use super::yaml::{Document, Entry, Node};
 use super::{checks, shape};
 use crate::model::diagnostic::{Diagnostic, Result};

@@ -6,8 +6,6 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::model::Loop;
-
 /// The folders, beside the flow's file, that hold what such loops produce.
 pub const OUTPUTS: &str = "outputs";
 pub const CONVERSATIONS: &str = "conversations";
@@ -110,28 +108,5 @@ impl Guide {
             }
         }
         names
-    }
-}
-
-impl Loop {
-    /// Why its launches cannot go to another machine, if they cannot.
-    pub fn local_only(&self) -> Option<&'static str> {
-        match &self.guide {
-            Some(guide) if guide.conversation => Some("it is a conversation"),
-            Some(_) => Some("its outputs, steps and files are in this checkout"),
-            None => (!self.mcp.is_empty()).then_some("its MCP servers are set up on this machine"),
-        }
-    }
-
-    /// Whether it expects a person at hand.
-    pub fn involves_a_person(&self) -> bool {
-        let asks =
-            |guide: &Guide| guide.keeps_transcript() || guide.steps().any(|step| step.consent.is_some());
-        self.approval || self.guide.as_ref().is_some_and(asks)
-    }
-
-    /// Its key without `-loop`.
-    pub fn short_key(&self) -> &str {
-        self.key.strip_suffix("-loop").filter(|short| !short.is_empty()).unwrap_or(&self.key)
     }
 }

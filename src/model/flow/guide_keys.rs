@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::keys::{Span, Text};
+use super::scalars::{Text, WrittenDuration};
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct GuideKeys {
@@ -98,5 +98,5 @@ pub struct LoopStep {
     /// A failure is only a notice, as it always is for `call`.
     pub optional: Option<bool>,
     /// The longest that it may take (10m; 30s for `call`).
-    pub timeout: Option<Span>,
+    pub timeout: Option<WrittenDuration>,
 }

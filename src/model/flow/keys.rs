@@ -4,19 +4,17 @@
 //! doc comments are what an editor shows. `shape` has checked a value before serde sees it, so
 //! `untagged` and `flatten` cost no error message here.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::LazyLock;
-use std::time::Duration;
 
+use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::duration::parse_duration;
 use super::model::{Permissions, Prices, TrackedBy};
+use super::scalars::{Text, WrittenDuration};
 
 /// The JSON Schema of a flow file.
 pub fn schema() -> &'static Value {
@@ -153,9 +151,9 @@ pub struct Agent {
     /// Replaces the tools that `permissions` allows, in the CLI's own spelling.
     pub allowed_tools: Option<Vec<String>>,
     /// The longest that a launch may take (30m).
-    pub timeout: Option<Span>,
+    pub timeout: Option<WrittenDuration>,
     /// The longest that a launch may stay silent (10m).
-    pub idle_timeout: Option<Span>,
+    pub idle_timeout: Option<WrittenDuration>,
     /// An item's later launches continue its conversation.
     pub resume: Option<bool>,
     /// For a CLI that reports no cost.
@@ -180,7 +178,7 @@ pub enum Gate {
         /// A shell line.
         run: String,
         /// The longest that it may take (30m).
-        timeout: Option<Span>,
+        timeout: Option<WrittenDuration>,
         /// A JUnit XML file that it writes, relative to the project's root.
         report: Option<String>,
     },
@@ -274,7 +272,7 @@ pub struct Limits {
     #[schemars(extend("exclusiveMinimum" = 0))]
     pub cost_usd: Option<f64>,
     pub tokens: Option<NonZeroU64>,
-    pub time: Option<Span>,
+    pub time: Option<WrittenDuration>,
     pub calls_per_hour: Option<NonZeroU64>,
     pub tokens_per_hour: Option<NonZeroU64>,
 }
@@ -290,7 +288,7 @@ pub struct Breaker {
     /// Test-only launches in a row that end a loop without items (3).
     pub test_only: Option<NonZeroU32>,
     /// How long an open breaker refuses to run (30m).
-    pub cooldown: Option<Span>,
+    pub cooldown: Option<WrittenDuration>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -298,35 +296,4 @@ pub struct Breaker {
 pub struct Entity {
     pub prefix: Option<String>,
     pub data_file: Option<String>,
-}
-
-/// Any scalar, kept as it was typed.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[schemars(extend("type" = ["string", "number", "boolean", "null"]))]
-pub struct Text(pub String);
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Span(pub Duration);
-
-impl Span {
-    pub const FORMAT: &str = "time-span";
-}
-
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        parse_duration(&text).map(Self)
-    }
-}
-
-impl JsonSchema for Span {
-    fn schema_name() -> Cow<'static, str> {
-        "Duration".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "format": Self::FORMAT, "examples": ["90s", "30m", "8h"]})
-    }
 }

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::keys::{self, File, MultiAgent, Shared};
-use super::model::{Gate, Loop, Overrides, Setting, Source, Stage, TrackedBy, Worktree};
-use super::reader::{At, Reader, filled};
+use super::keys::{self, MultiAgent, Shared};
+use super::model::{Gate, Loop, Setting, Source, Stage, TrackedBy, Worktree};
+use super::reader::{At, filled};
+use super::scope::Scope;
 use super::{agents, checks, guiding};
 use crate::model::diagnostic::Result;
 
@@ -17,15 +18,6 @@ const ATTEMPTS: u32 = 3;
 const ROUNDS: u32 = 3;
 const STALE_SECONDS: u32 = 60;
 const GATE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-
-/// All that lies outside one loop and bears on it.
-#[derive(Clone, Copy)]
-pub struct Scope<'a> {
-    pub reader: &'a Reader<'a>,
-    pub file: &'a File,
-    pub version: u32,
-    pub flags: &'a Overrides,
-}
 
 /// The loop's shared keys, then the flow's.
 struct Layers<'a>([(At, &'a Shared); 2]);
@@ -57,7 +49,7 @@ impl Scope<'_> {
             None if self.version > 1 && !by_agent => (false, None, None),
             _ => (false, Some(1), None),
         };
-        let team = agents::team(self, &at, written, source.parent().unwrap_or(source))?;
+        let loop_agents = agents::build(self, &at, written, source.parent().unwrap_or(source))?;
         let lock_file = layers.get(|shared| filled(&shared.lock.as_ref()?.file)).map(|path| tidy(&path));
         let beside_tracker = tracker.as_ref().map(|path| path.with_file_name(".tracker-lock"));
         let stale = layers.get(|shared| shared.lock.as_ref()?.stale_seconds);
@@ -72,13 +64,13 @@ impl Scope<'_> {
             directories: paths(&written.directories),
             prefix: Some(self.prefix(key, written)),
             tracked_by,
-            stages: stages(written, team.keeps_stage_models),
+            stages: stages(written, loop_agents.keeps_stage_models),
             completion: written.completion.as_deref().and_then(bare_phrase),
             multi_agent,
             max_agents,
             agent_placeholder,
-            agent: team.agent,
-            fallback: team.fallback,
+            agent: loop_agents.agent,
+            fallback: loop_agents.fallback,
             worktree: self.worktree(&layers, !by_agent && tracker.is_some())?,
             stale: Duration::from_secs(stale.map_or(STALE_SECONDS, NonZeroU32::get).into()),
             lock_file: lock_file.or(beside_tracker).filter(|_| by_agent),

@@ -18,6 +18,8 @@ mod lookup;
 mod loops;
 mod model;
 mod reader;
+mod scalars;
+mod scope;
 pub mod script;
 mod shape;
 mod yaml;

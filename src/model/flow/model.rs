@@ -9,6 +9,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::guide::Guide;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flow {
     /// What users call it: its folder, or the file of a bare checklist.
@@ -82,7 +84,30 @@ pub struct Loop {
     pub approval: bool,
     /// The MCP servers to hand to the CLI.
     pub mcp: Vec<String>,
-    pub guide: Option<super::Guide>,
+    pub guide: Option<Guide>,
+}
+
+impl Loop {
+    /// Why its launches cannot go to another machine, if they cannot.
+    pub fn local_only(&self) -> Option<&'static str> {
+        match &self.guide {
+            Some(guide) if guide.conversation => Some("it is a conversation"),
+            Some(_) => Some("its outputs, steps and files are in this checkout"),
+            None => (!self.mcp.is_empty()).then_some("its MCP servers are set up on this machine"),
+        }
+    }
+
+    /// Whether it expects a person at hand.
+    pub fn involves_a_person(&self) -> bool {
+        let asks =
+            |guide: &Guide| guide.keeps_transcript() || guide.steps().any(|step| step.consent.is_some());
+        self.approval || self.guide.as_ref().is_some_and(asks)
+    }
+
+    /// Its key without `-loop`.
+    pub fn short_key(&self) -> &str {
+        self.key.strip_suffix("-loop").filter(|short| !short.is_empty()).unwrap_or(&self.key)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

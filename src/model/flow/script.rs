@@ -9,8 +9,8 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::keys::Span;
 use super::reader::{At, Reader};
+use super::scalars::WrittenDuration;
 use super::shape;
 use super::yaml::Document;
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -32,7 +32,7 @@ pub struct Step {
     #[serde(default)]
     when: When,
     pub say: Option<String>,
-    pub sleep: Option<Span>,
+    pub sleep: Option<WrittenDuration>,
     #[serde(default)]
     pub write: BTreeMap<String, String>,
     #[serde(default)]

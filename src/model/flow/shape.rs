@@ -6,9 +6,10 @@
 use serde_json::{Map, Value};
 
 use super::duration::parse_duration;
-use super::keys::{Span, schema};
+use super::keys::schema;
 use super::lookup::suggest;
 use super::reader::Reader;
+use super::scalars::WrittenDuration;
 use super::yaml::{Document, Entry, Node, NodeKind};
 use crate::model::diagnostic::{Diagnostic, Result};
 
@@ -203,7 +204,7 @@ fn number(value: &Value, typed: &str, form: &Value, key: &str) -> Result<Value> 
 }
 
 fn text(typed: &str, forms: &[&Value], key: &str) -> Result<Value> {
-    if forms.iter().any(|form| form["format"] == Span::FORMAT) {
+    if forms.iter().any(|form| form["format"] == WrittenDuration::FORMAT) {
         parse_duration(typed).map_err(|why| {
             Diagnostic::error(format!("`{key}`: {why}")).help("write a number and a unit: s, m, h or d")
         })?;

@@ -6,8 +6,8 @@ use std::os::fd::AsRawFd;
 
 use tokio::net::unix::pipe::{Receiver, Sender};
 
-use super::Spec;
 use super::pool::Guard;
+use super::spec::Spec;
 use super::supervise::start;
 use super::wire::GuardMessage;
 

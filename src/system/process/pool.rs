@@ -14,8 +14,9 @@ use nix::sys::socket::{MsgFlags, recv};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+use super::fork_server;
+use super::program::own_program;
 use super::wire::{self, GuardMessage, NewGuard, Start};
-use super::{fork_server, own_program};
 
 /// These open the server that hands out jobs, so no agent or gate inherits them.
 const WITHHELD: [&str; 2] = ["RALPH_REMOTE_PASSWORD", "RALPH_REMOTE_TOKEN"];

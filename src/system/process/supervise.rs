@@ -11,8 +11,8 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::pool::Guard;
+use super::spec::{Exit, Next, Spec, Stream};
 use super::wire::{GuardMessage, Start};
-use super::{Exit, Next, Spec, Stream};
 
 const LINGER: Duration = Duration::from_secs(5);
 const CHUNK: usize = 32 * 1024;

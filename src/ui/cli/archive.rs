@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::{output, working_dir};
+use super::environment::working_dir;
+use super::output;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Overrides;
 use crate::tasks::project::{self, Refusal, archive};

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::CommandFactory;
-
-use super::{Arguments, output, run, status, working_dir};
+use super::environment::working_dir;
+use super::{output, run, status};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::job::Progress;
 use crate::run::control;
@@ -91,7 +90,8 @@ pub fn refusal(arguments: &[String]) -> Option<Diagnostic> {
     })
 }
 
-pub fn execute(args: Args) -> Result<ExitCode> {
+/// Outside such a project, it prints the help of `command`.
+pub fn execute(args: Args, mut command: clap::Command) -> Result<ExitCode> {
     let here = working_dir()?;
     let settings = run::Settings {
         calls: args.calls,
@@ -100,7 +100,7 @@ pub fn execute(args: Args) -> Result<ExitCode> {
         ..run::Settings::default()
     };
     let Some(project) = project::claude_code_at(&here, &settings.overrides(&here)) else {
-        let _ = Arguments::command().write_help(&mut std::io::stderr());
+        let _ = command.write_help(&mut std::io::stderr());
         if args != Args::default() {
             let problem =
                 Diagnostic::error("these flags are for a ralph-claude-code project, and this folder is none");

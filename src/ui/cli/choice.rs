@@ -1,6 +1,6 @@
-//! The `--flow` option that most commands share.
+//! The arguments by which commands are told their flow.
 
-use super::{output, watched};
+use super::{lookup, output};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::tasks::project::Project;
 
@@ -13,7 +13,7 @@ pub struct FlowChoice {
 
 impl FlowChoice {
     pub fn load(&self) -> Result<Project> {
-        watched::one(self.flow.as_deref())
+        lookup::one(self.flow.as_deref())
     }
 }
 
@@ -23,5 +23,20 @@ pub fn warn<'a>(problems: impl IntoIterator<Item = &'a Diagnostic>) {
     problems.by_ref().take(10).for_each(output::diagnostic);
     if let more @ 1.. = problems.count() {
         output::diagnostic(&Diagnostic::warning(format!("{more} more, which `ralph check` lists")));
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct FlowOrFile {
+    /// A bare checklist or prd.json
+    #[arg(conflicts_with = "flow")]
+    file: Option<String>,
+    #[command(flatten)]
+    choice: FlowChoice,
+}
+
+impl FlowOrFile {
+    pub fn name(&self) -> Option<&str> {
+        self.file.as_deref().or(self.choice.flow.as_deref())
     }
 }

@@ -2,9 +2,7 @@
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
-
-use super::{Arguments, output};
+use super::output;
 use crate::model::diagnostic::Result;
 
 /// Print a script that completes ralph's commands and flags in your shell
@@ -17,10 +15,10 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args, mut command: clap::Command) -> Result<ExitCode> {
     // The generator panics on a closed pipe, so it writes to memory.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Arguments::command(), "ralph", &mut script);
+    clap_complete::generate(args.shell, &mut command, "ralph", &mut script);
     output::line(String::from_utf8_lossy(&script).trim_end());
     Ok(ExitCode::SUCCESS)
 }

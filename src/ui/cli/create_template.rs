@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{template, working_dir};
+use super::environment::working_dir;
+use super::template;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::fs;
 use crate::tasks::project::templates::{self, Definition};

@@ -5,8 +5,10 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::watched::{self, Watched};
-use super::{output, working_dir};
+use super::choice::FlowOrFile;
+use super::environment::working_dir;
+use super::lookup;
+use super::output;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::TrackedBy;
 use crate::system::process;
@@ -18,7 +20,7 @@ use crate::ui::web::{self, Access, Dashboard, USUAL_PORT};
 #[command(after_help = "Examples:\n  ralph dashboard --open\n  ralph dashboard tasks.md --port 8080")]
 pub struct Args {
     #[command(flatten)]
-    flow: Watched,
+    flow: FlowOrFile,
     /// The first of ten ports to try; 0 takes any free one
     #[arg(short, long, env = "RALPH_PORT", default_value_t = USUAL_PORT)]
     port: u16,
@@ -38,7 +40,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let here = working_dir()?;
-    let chosen = args.flow.name().map(|name| watched::one(Some(name))).transpose()?;
+    let chosen = args.flow.name().map(|name| lookup::one(Some(name))).transpose()?;
     let access = Access::new(args.host, args.allow_host, args.token)?;
     let dashboard = Dashboard::start(&here, chosen.as_ref(), access, args.port)?;
     output::line(format_args!("The dashboard is at {}", dashboard.url));

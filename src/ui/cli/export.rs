@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::choice::FlowChoice;
-use super::{output, working_dir};
+use super::environment::working_dir;
+use super::output;
 use crate::attempt::guided::export::export;
 use crate::model::diagnostic::Result;
 use crate::model::text;

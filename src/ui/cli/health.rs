@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::{output, watched};
+use super::choice::FlowOrFile;
+use super::{lookup, output};
 use crate::model::diagnostic::Result;
 use crate::ui::report;
 
@@ -13,7 +14,7 @@ use crate::ui::report;
 )]
 pub struct Args {
     #[command(flatten)]
-    flow: watched::Watched,
+    flow: FlowOrFile,
     /// Exit with 1 if the status is "failing"
     #[arg(long)]
     check: bool,
@@ -23,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let health = report::health(&watched::all(args.flow.name())?);
+    let health = report::health(&lookup::all(args.flow.name())?);
     if args.prometheus {
         output::line(health.prometheus().trim_end());
     } else {

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::choice::FlowChoice;
-use super::{output, runtime, working_dir};
+use super::environment::{runtime, working_dir};
+use super::output;
 use crate::agent::reply;
 use crate::attempt::one_off;
 use crate::model::diagnostic::{Diagnostic, Result};

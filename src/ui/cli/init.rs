@@ -4,7 +4,8 @@ use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::{output, working_dir};
+use super::environment::working_dir;
+use super::output;
 use crate::model::diagnostic::{Diagnostic, Result, Severity};
 use crate::tasks::project::init::{self, DEFAULT_TEMPLATE, InitRequest};
 use crate::tasks::project::{self, Refusal, templates};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use chrono::Local;
 
-use super::{display, output, watched};
+use super::{display, lookup, output};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::launch::LaunchRecord;
 use crate::model::text;
@@ -54,7 +54,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     // `ralph logs tasks.md` reads as `ralph status tasks.md` does.
     let file =
         args.id.take_if(|id| args.flow.is_none() && id.contains('.') && std::path::Path::new(id).is_file());
-    let project = watched::one(file.as_ref().or(args.flow.as_ref()).map(String::as_str))?;
+    let project = lookup::one(file.as_ref().or(args.flow.as_ref()).map(String::as_str))?;
     let mut runs = match (&args.run, &args.id) {
         (None, Some(_)) => Runs::recent(&project.state, usize::MAX),
         (None, None) if args.follow => Runs::recent(&project.state, 1),

@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::CommandFactory;
-
-use super::{Arguments, output};
+use super::output;
 use crate::model::diagnostic::{Diagnostic, Result};
 
 /// Print the manual page, or write a page for every command
@@ -17,8 +15,7 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let command = Arguments::command();
+pub fn run(args: Args, command: clap::Command) -> Result<ExitCode> {
     if let Some(dir) = args.output {
         std::fs::create_dir_all(&dir)
             .and_then(|()| clap_mangen::generate_to(command, &dir))

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use super::choice::FlowChoice;
+use super::environment::working_dir;
 use crate::model::diagnostic::Result;
 use crate::ui::mcp;
 
@@ -15,5 +16,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    mcp::serve(super::working_dir()?, args.choice.flow).map(|()| ExitCode::SUCCESS)
+    mcp::serve(working_dir()?, args.choice.flow).map(|()| ExitCode::SUCCESS)
 }

@@ -11,12 +11,14 @@ mod demo;
 mod display;
 mod dry_run;
 mod e2e;
+mod environment;
 mod export;
 mod health;
 mod import;
 mod init;
 mod items;
 mod logs;
+mod lookup;
 mod man;
 mod mcp;
 mod monitor;
@@ -31,15 +33,13 @@ mod status;
 mod stop;
 mod summarize;
 mod template;
-mod watched;
 mod worker;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::diagnostic::Result;
 
 /// Runs LLM coding CLIs in unattended loops. The engine keeps the books and checks the work.
 #[derive(Debug, Parser)]
@@ -105,8 +105,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Export(args) => export::run(args),
         Command::Archive(args) => archive::run(args).map_err(|refusal| refusal.problem),
         Command::Schema(args) => schema::run(args),
-        Command::Completions(args) => completions::run(args),
-        Command::Man(args) => man::run(args),
+        Command::Completions(args) => completions::run(args, Arguments::command()),
+        Command::Man(args) => man::run(args, Arguments::command()),
         Command::Run(args) => run::execute(*args),
         Command::Status(args) => status::execute(args),
         Command::Check(args) => check::execute(*args),
@@ -124,26 +124,16 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     }
 }
 
-/// One thread is enough: whatever blocks runs elsewhere, and no launch waits for a wake-up.
-fn runtime() -> Result<tokio::runtime::Runtime> {
-    let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    built.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))
-}
-
 pub fn main() -> ExitCode {
     let words: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let run = || {
         bare::refusal(&words).map_or(Ok(()), Err)?;
         let Arguments { command, bare } = Arguments::parse();
-        command.map_or_else(|| bare::execute(bare), dispatch)
+        command.map_or_else(|| bare::execute(bare, Arguments::command()), dispatch)
     };
     run().unwrap_or_else(|problem| {
         output::diagnostic(&problem);
         ExitCode::FAILURE
     })
-}
-
-fn working_dir() -> Result<PathBuf> {
-    std::env::current_dir().map_err(|error| Diagnostic::io("find", ".".as_ref(), &error))
 }

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{output, runtime};
+use super::environment::runtime;
+use super::output;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::RunEnding;
 use crate::model::text;

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::{display, output, watched};
+use super::choice::FlowOrFile;
+use super::{display, lookup, output};
 use crate::model::diagnostic::Result;
 use crate::ui::report::{Detail, Report};
 
@@ -11,7 +12,7 @@ use crate::ui::report::{Detail, Report};
 #[command(after_help = "Example:\n  ralph report\n  ralph report --html > report.html")]
 pub struct Args {
     #[command(flatten)]
-    flow: watched::Watched,
+    flow: FlowOrFile,
     /// An earlier run, by the start or the end of its id [default: the latest]
     #[arg(long, value_name = "ID")]
     run: Option<String>,
@@ -30,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let project = watched::one(args.flow.name())?;
+    let project = lookup::one(args.flow.name())?;
     let report = Report::load(&project, args.run.as_deref())?;
     report.problems.iter().for_each(output::diagnostic);
     if args.json {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::choice::{self, FlowChoice};
 use super::display::{self, Display, Mode};
+use super::environment::{runtime, working_dir};
 use super::pull_request::Proposal;
 use super::remote::RemoteChoice;
 use super::{dashboard, dry_run, output, prompting};
@@ -148,7 +149,7 @@ impl Settings {
 
 /// The flow that `LOOP|FILE` and `--flow` mean, and the loops of it to run.
 pub fn select(what: Option<&str>, choice: &FlowChoice, settings: &Settings) -> Result<(Project, Vec<usize>)> {
-    let here = super::working_dir()?;
+    let here = working_dir()?;
     let is_file = |word: &&str| {
         let extension = Path::new(word).extension().and_then(|extension| extension.to_str());
         here.join(word).is_file() && extension.is_some()
@@ -215,7 +216,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
         .unwrap_or_default();
     let terminal = display.terminal();
     plan.console = at_terminal.then(|| Console::new(Arc::new(move || Box::new(terminal.hold()))));
-    let finished = super::runtime()?.block_on(run::run(plan, remote, display.sink()));
+    let finished = runtime()?.block_on(run::run(plan, remote, display.sink()));
     let view = display.finish();
     let finished = finished?;
     if !args.json {
@@ -229,7 +230,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
 
 fn detach(project: &Project, json: bool) -> Result<ExitCode> {
     let command_line: Vec<String> = std::env::args().skip(1).collect();
-    let run = control::start_in(project, &super::working_dir()?, &command_line)?;
+    let run = control::start_in(project, &working_dir()?, &command_line)?;
     if json {
         output::line(serde_json::json!({ "version": 1, "type": "detached", "run": run }));
     } else {

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use super::choice::FlowChoice;
+use super::environment::working_dir;
 use super::output;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::run::control;
@@ -27,7 +28,7 @@ pub struct Stop {
 pub fn stop(args: Stop) -> Result<ExitCode> {
     let states = match args.choice.flow {
         Some(_) => vec![args.choice.load()?.state],
-        None => runs::state_folders(&project::root(&super::working_dir()?)),
+        None => runs::state_folders(&project::root(&working_dir()?)),
     };
     let mut asked = Vec::new();
     for state in &states {

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::{output, runtime, working_dir};
+use super::environment::{runtime, working_dir};
+use super::output;
 use crate::attempt::one_off;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Overrides;

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use super::{output, working_dir};
+use super::environment::working_dir;
+use super::output;
 use crate::model::diagnostic::Result;
 use crate::tasks::project::templates::{self, Definition};
 use crate::tasks::project::{self, Refusal};

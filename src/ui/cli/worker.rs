@@ -7,6 +7,7 @@ use std::sync::{Arc, mpsc};
 use chrono::Local;
 use clap::builder::PossibleValuesParser;
 
+use super::environment::{runtime, working_dir};
 use super::remote::RemoteChoice;
 use super::{display, output};
 use crate::agent::launch;
@@ -59,9 +60,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let program = cli.map(|cli| Program::Cli { cli, path: None });
     let program = program.or(args.command.map(|line| Program::Command(vec!["sh".into(), "-c".into(), line])));
     if let Some(cli) = cli {
-        launch::find_cli(cli, &super::working_dir()?)?;
+        launch::find_cli(cli, &working_dir()?)?;
     }
-    if process::which("git", &super::working_dir()?).is_none() {
+    if process::which("git", &working_dir()?).is_none() {
         return Err(
             Diagnostic::error("git is not installed").help("a worker keeps the code of its jobs in git")
         );
@@ -81,7 +82,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let printer = std::thread::spawn(move || printing.into_iter().for_each(output::line));
     let say = Arc::new(move |level, text: String| drop(lines.send(line(level, &text))));
     let stop = Shutdown::default();
-    let served = super::runtime()?.block_on(async {
+    let served = runtime()?.block_on(async {
         tokio::select! {
             biased;
             failed = heed_signals(&stop) => failed,

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::provision::Provisions;
+use super::provisions::Provisions;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::fs::{Lock, remove, write_atomic};
 use crate::system::git::{Git, Repo, path_from, safe_name};

@@ -4,7 +4,8 @@ mod caches;
 mod checkpoint;
 mod folder;
 pub mod in_place;
-mod provision;
+mod provisions;
+mod setup;
 #[cfg(test)]
 mod tests;
 
@@ -18,7 +19,7 @@ pub use self::checkpoint::Checkpoint;
 use self::folder::Folder;
 pub use self::folder::user_cache;
 #[cfg(test)]
-pub use self::provision::Provisions;
+pub use self::provisions::Provisions;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow;
 use crate::system::git::{Repo, blocking};

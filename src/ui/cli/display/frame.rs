@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use console::{measure_text_width, style};
 
-use super::paint;
+use super::colour::paint;
 use crate::model::text;
 use crate::ui::view::{RunView, Tone, agent_rows};
 

@@ -2,6 +2,7 @@
 //! terminal or a pipe that nobody reads never holds up the run.
 
 mod backlog;
+mod colour;
 mod frame;
 
 use std::io::{IsTerminal, Write};
@@ -17,6 +18,8 @@ use crate::tasks::project::Project;
 use crate::ui::report::Report;
 use crate::ui::view::{self, RunView, Told, Tone};
 use backlog::Backlog;
+
+pub use colour::{paint, painted};
 
 /// How often the live lines are drawn: while agents work, and while only the clock moves.
 const REFRESH: Duration = Duration::from_millis(200);
@@ -211,25 +214,9 @@ pub fn summary(project: &Project, view: &RunView, board: &Board) -> String {
     format!("\n{}", painted(&if view.invocation.is_some() { report.summary() } else { report.outcome() }))
 }
 
-pub fn painted(lines: &[Told]) -> String {
-    lines.iter().map(|told| paint(told.tone, &told.text)).collect::<Vec<_>>().join("\n")
-}
-
 fn stamped(event: &Event, told: &Told) -> String {
     let time = event.at.with_timezone(&Local).format("%H:%M:%S");
     format!("{} {}", console::style(time).dim(), paint(told.tone, &told.text.replace('\n', "\n         ")))
-}
-
-/// Colours text for stdout, unless that is no terminal or `NO_COLOR` is set.
-pub fn paint(tone: Tone, text: &str) -> String {
-    let text = console::style(text);
-    match tone {
-        Tone::Routine | Tone::Plain => text,
-        Tone::Good => text.green(),
-        Tone::Warning => text.yellow(),
-        Tone::Bad => text.red(),
-    }
-    .to_string()
 }
 
 #[cfg(test)]

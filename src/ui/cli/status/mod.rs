@@ -7,6 +7,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use super::choice::{self, FlowChoice};
+use super::environment::working_dir;
 use super::output;
 use crate::model::diagnostic::Result;
 use crate::tasks::{project, store};
@@ -34,7 +35,7 @@ pub fn of(flow: String) -> Result<ExitCode> {
 
 pub fn execute(args: Args) -> Result<ExitCode> {
     let choice = FlowChoice { flow: args.file.or(args.choice.flow) };
-    let found = if choice.flow.is_none() { project::all(&super::working_dir()?) } else { Vec::new() };
+    let found = if choice.flow.is_none() { project::all(&working_dir()?) } else { Vec::new() };
     let projects: Vec<_> = if found.is_empty() {
         vec![choice.load()]
     } else {

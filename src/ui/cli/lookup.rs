@@ -1,26 +1,10 @@
-//! Which flow `logs`, `report`, `health` and `monitor` are about.
+//! Finds the flows that a command is about.
 
-use super::choice::FlowChoice;
-use super::working_dir;
+use super::environment::working_dir;
 use crate::model::diagnostic::Result;
 use crate::model::flow::Overrides;
 use crate::tasks::project::{self, Found, Project};
 use crate::ui::report::Catalog;
-
-#[derive(Debug, clap::Args)]
-pub struct Watched {
-    /// A bare checklist or prd.json
-    #[arg(conflicts_with = "flow")]
-    file: Option<String>,
-    #[command(flatten)]
-    choice: FlowChoice,
-}
-
-impl Watched {
-    pub fn name(&self) -> Option<&str> {
-        self.file.as_deref().or(self.choice.flow.as_deref())
-    }
-}
 
 /// The flow that `choice` names, or the only one; in a project with none, the checklist that ran last.
 pub fn one(choice: Option<&str>) -> Result<Project> {

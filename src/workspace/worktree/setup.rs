@@ -1,19 +1,14 @@
-//! What `worktree.copy` and `worktree.setup` put in a worktree. It stays there, and never lands.
+//! Applies `worktree.copy` and `worktree.setup` to a worktree, and hides the results from git.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
+use std::{fs, io};
 
 use super::caches;
 use super::folder::Folder;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::system::fs::{confine, remove, write_atomic};
+use crate::system::fs::{confine, remove};
 use crate::system::git::{path_from, records};
-
-const VERSION: u32 = 1;
 
 /// A new folder with more files than this is all setup's. In a smaller one, agents may add their own.
 const MAX_LISTED_FILES: usize = 50;
@@ -23,56 +18,6 @@ const DEPENDENCY_FILES: &str = "package.json package-lock.json npm-shrinkwrap.js
     bun.lock bun.lockb deno.lock Cargo.lock go.mod go.sum pyproject.toml uv.lock poetry.lock pdm.lock Pipfile.lock \
     requirements.txt requirements-dev.txt Gemfile.lock composer.lock mix.lock pubspec.lock packages.lock.json \
     Package.resolved pom.xml gradle.lockfile .gitmodules";
-
-/// Stored beside the worktree. Paths are from its top.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Provisions {
-    version: u32,
-    /// The command and dependency files of the last setup that succeeded.
-    setup: Option<String>,
-    made: BTreeSet<String>,
-    pub empty_folders: BTreeSet<String>,
-    copied: BTreeSet<String>,
-    caches: BTreeSet<String>,
-    /// Whether the ignore file lists all of the above.
-    #[serde(skip)]
-    is_excluded: bool,
-}
-
-impl Provisions {
-    pub fn load(worktree: &Path) -> Result<Self> {
-        let path = worktree.with_added_extension("json");
-        // Without the record, setup merely runs again.
-        let stored: Self = serde_json::from_slice(&fs::read(&path).unwrap_or_default()).unwrap_or_default();
-        if stored.version > VERSION {
-            let problem = format!("{} has version {}, from a newer ralph", path.display(), stored.version);
-            return Err(Diagnostic::error(problem).help("upgrade ralph, or delete the folder that holds it"));
-        }
-        Ok(stored)
-    }
-
-    pub fn save(&mut self, worktree: &Path) -> Result<()> {
-        (self.version, self.is_excluded) = (VERSION, false);
-        let path = worktree.with_added_extension("json");
-        if self.setup.is_none() && self.kept().next().is_none() {
-            return remove(&path);
-        }
-        write_atomic(&path, &serde_json::to_vec(self).unwrap_or_default())
-    }
-
-    fn kept(&self) -> impl Iterator<Item = &String> {
-        self.made.iter().chain(&self.copied).chain(&self.caches)
-    }
-
-    /// Whether a change to `path` is none of the agent's work.
-    pub fn hold(&self, path: &Path, is_new: bool) -> bool {
-        let is_under =
-            |set: &BTreeSet<String>| path.ancestors().any(|part| set.contains(&*part.to_string_lossy()));
-        is_under(&self.copied)
-            || is_new && (caches::is_in_cache(path) || is_under(&self.made) || is_under(&self.caches))
-    }
-}
 
 impl Folder {
     /// Hides the provisions from `git add` and `git clean`.
