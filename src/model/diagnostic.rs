@@ -1,19 +1,84 @@
 //! A problem told to a person: where it is, what it is, and what to do about it.
 
-use std::fmt;
+use std::error::Error;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, io};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use nix::errno::Errno;
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
     pub severity: Severity,
+    pub kind: DiagnosticKind,
     pub message: String,
     pub place: Option<Box<Place>>,
     pub help: Option<String>,
+    /// The error that led to this one. `message` quotes it already.
+    pub source: Option<Source>,
+}
+
+/// What code may branch on. The words are for people.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DiagnosticKind {
+    DiskFull,
+    /// The machine has no more open files, processes or memory to give.
+    Exhausted,
+    /// A file or folder may not be read or written.
+    Denied,
+    /// A program that ralph needs is not on PATH.
+    NotInstalled,
+    /// A YAML file has this key, which means nothing there.
+    UnknownKey(Box<str>),
+    /// A command needs this entry of `vars`, which is empty.
+    EmptyVar(Box<str>),
+    Other,
+}
+
+impl DiagnosticKind {
+    pub fn of(error: &io::Error) -> Self {
+        let errno = error.raw_os_error().map(Errno::from_raw);
+        if matches!(errno, Some(Errno::EMFILE | Errno::ENFILE | Errno::ENOMEM | Errno::EAGAIN)) {
+            return Self::Exhausted;
+        }
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
+                Self::DiskFull
+            }
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => Self::Denied,
+            _ => Self::Other,
+        }
+    }
+
+    /// Whether this machine is at fault, so that other work would meet the same.
+    pub fn is_of_the_machine(&self) -> bool {
+        matches!(self, Self::DiskFull | Self::Exhausted | Self::Denied | Self::NotInstalled)
+    }
+
+    fn remedy(&self) -> Option<&'static str> {
+        match self {
+            Self::DiskFull => Some("the disk is full: free some space and run the same command again"),
+            Self::Exhausted => Some(
+                "this process has reached a limit on open files, processes or memory: \
+                 raise it (see `ulimit -a`), or run fewer agents",
+            ),
+            _ => None,
+        }
+    }
+}
+
+/// Shared, so that a [`Diagnostic`] can be cloned. Two are equal if they say the same.
+#[derive(Clone, Debug)]
+pub struct Source(Arc<dyn Error + Send + Sync>);
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.to_string() == other.0.to_string()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,26 +98,55 @@ pub struct Place {
 
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), place: None, help: None }
+        Self {
+            severity: Severity::Error,
+            kind: DiagnosticKind::Other,
+            message: message.into(),
+            place: None,
+            help: None,
+            source: None,
+        }
     }
 
     pub fn warning(message: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, ..Self::error(message) }
     }
 
+    /// Says `what: cause`, and keeps the cause. It has the kind of the first [`io::Error`] behind it.
+    pub fn caused(what: impl fmt::Display, cause: impl Error + Send + Sync + 'static) -> Self {
+        let mut chain = std::iter::successors(Some(&cause as &dyn Error), |&error| error.source());
+        let kind =
+            chain.find_map(|error| error.downcast_ref()).map_or(DiagnosticKind::Other, DiagnosticKind::of);
+        let problem = Self::error(format!("{what}: {cause}")).of_kind(kind);
+        Self { source: Some(Source(Arc::new(cause))), ..problem }
+    }
+
     /// A failed file operation, such as `Diagnostic::io("write", path, &error)`.
-    pub fn io(verb: &str, path: &Path, error: &std::io::Error) -> Self {
-        use std::io::ErrorKind;
-        let problem = Self::error(format!("cannot {verb} {}: {error}", path.display()));
-        match error.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
-                problem.help("the disk is full: free some space and run the same command again")
-            }
-            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
-                problem.help("check the permissions of the file and its folder")
-            }
+    pub fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
+        let copy = match error.raw_os_error() {
+            Some(code) => io::Error::from_raw_os_error(code),
+            None => io::Error::new(error.kind(), error.to_string()),
+        };
+        let problem = Self::caused(format_args!("cannot {verb} {}", path.display()), copy);
+        match problem.kind {
+            DiagnosticKind::Denied => problem.help("check the permissions of the file and its folder"),
             _ => problem,
         }
+    }
+
+    /// A kind that has a remedy of its own brings it as the help.
+    pub fn of_kind(mut self, kind: DiagnosticKind) -> Self {
+        self.help = kind.remedy().map(String::from).or(self.help);
+        self.kind = kind;
+        self
+    }
+
+    /// A warning as an error, for a reader that ignores nothing.
+    pub fn into_error(mut self) -> Self {
+        if let DiagnosticKind::UnknownKey(key) = &self.kind {
+            self.message = format!("unknown key `{key}`");
+        }
+        Self { severity: Severity::Error, ..self }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
@@ -120,4 +214,31 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-impl std::error::Error for Diagnostic {}
+impl Error for Diagnostic {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        Some(&*self.source.as_ref()?.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_problem_keeps_the_kind_and_the_cause_of_an_io_error() {
+        let kinds = [
+            (Errno::ENOSPC, DiagnosticKind::DiskFull),
+            (Errno::EDQUOT, DiagnosticKind::DiskFull),
+            (Errno::EMFILE, DiagnosticKind::Exhausted),
+            (Errno::EACCES, DiagnosticKind::Denied),
+            (Errno::ENOENT, DiagnosticKind::Other),
+        ];
+        for (errno, kind) in kinds {
+            let problem = Diagnostic::io("write", Path::new("a"), &errno.into());
+            let cause = problem.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+            assert_eq!(cause.unwrap().raw_os_error(), Some(errno as i32));
+            assert_eq!(problem.kind, kind);
+            assert_eq!(Diagnostic::caused("cannot save", problem).kind, kind);
+        }
+    }
+}

@@ -42,7 +42,7 @@ pub async fn issues(cwd: &Path, repo: Option<&str>, labels: &[String], limit: u3
     argv.extend(labels.iter().flat_map(|label| ["--label".into(), label.clone()]));
     let listed = gh(cwd, argv, Vec::new()).await?;
     let mut issues: Vec<Issue> = serde_json::from_str(&listed)
-        .map_err(|error| Diagnostic::error(format!("gh did not give a list of issues: {error}")))?;
+        .map_err(|error| Diagnostic::caused("gh did not give a list of issues", error))?;
     issues.sort_by_key(|issue| issue.number);
     Ok(issues)
 }
@@ -82,7 +82,7 @@ async fn remote_git(repo: &Repo, arguments: &[&str]) -> Result<String> {
     let spec =
         Spec { argv, cwd: repo.top().into(), env, stdin: Vec::new(), timeout: GIT_TIMEOUT, idle: None };
     let ran = process::capture(spec, &CancellationToken::new(), KEPT_GIT_BYTES).await;
-    let ran = ran.map_err(|error| Diagnostic::error(format!("cannot run git: {error}")))?;
+    let ran = ran.map_err(|error| Diagnostic::caused("cannot run git", error))?;
     match ran.exit {
         Exit::Code(0) => Ok(ran.output),
         Exit::TimedOut => Err(Diagnostic::error(format!("git {} timed out", arguments[0]))),
@@ -108,6 +108,6 @@ async fn gh(cwd: &Path, arguments: Vec<String>, stdin: Vec<u8>) -> Result<String
             Err(Diagnostic::error(format!("`{name}` failed: {said}"))
                 .help("`gh auth status` shows whether you are logged in"))
         }
-        Err(error) => Err(Diagnostic::error(format!("cannot run gh: {error}"))),
+        Err(error) => Err(Diagnostic::caused("cannot run gh", error)),
     }
 }

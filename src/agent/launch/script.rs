@@ -103,7 +103,7 @@ fn act(step: &Step, cue: &Cue) -> Result<()> {
     if let Some(line) = &step.run {
         announce("Run", "command", line);
         let output =
-            shell(line).map_err(|error| Diagnostic::error(format!("cannot run `{line}`: {error}")))?;
+            shell(line).map_err(|error| Diagnostic::caused(format!("cannot run `{line}`"), error))?;
         tell(json!({"type": "user", "message": {"content": [{"type": "tool_result", "content": output}]}}));
     }
     Ok(())

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::lookup::suggest;
 use super::yaml::{Document, NodeKind};
-use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 
 /// A file past this has one cause behind most of its warnings.
 const MAX_WARNINGS: usize = 50;
@@ -140,7 +140,8 @@ impl<'a> Reader<'a> {
                 "test" => "set it to the command that runs this project's tests, such as `test: npm test`",
                 _ => "give it a value",
             };
-            self.note(self.error(&at, format!("`vars.{name}` is empty, and a command needs it")).help(help));
+            let problem = self.error(&at, format!("`vars.{name}` is empty, and a command needs it"));
+            self.note(problem.of_kind(DiagnosticKind::EmptyVar(name.into())).help(help));
         }
         Ok(value)
     }

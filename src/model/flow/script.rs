@@ -98,12 +98,7 @@ impl Script {
         let value = shape::conform_to(&reader, &document, "the script", &SCHEMA)?;
         // A misspelt condition would make its step match every launch.
         if let Some(unknown) = reader.into_notes().into_iter().next() {
-            let message = unknown.message.replace(" is ignored", "");
-            return Err(Diagnostic {
-                place: unknown.place,
-                help: unknown.help,
-                ..Diagnostic::error(message)
-            });
+            return Err(unknown.into_error());
         }
         serde_json::from_value(value).map_err(|error| Diagnostic::error(error.to_string()).at_line(path, 1))
     }

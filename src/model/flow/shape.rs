@@ -11,7 +11,7 @@ use super::lookup::suggest;
 use super::reader::Reader;
 use super::scalars::WrittenDuration;
 use super::yaml::{Document, Entry, Node, NodeKind};
-use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 
 /// The document as JSON: unknown keys dropped with a warning, and text as it was typed.
 pub fn conform(reader: &Reader, document: &Document) -> Result<Value> {
@@ -100,7 +100,8 @@ impl Walk<'_> {
             return Err(self.reader.point(problem, Some(typo.map_or(owner, |entry| entry).key_span.clone())));
         }
         for entry in strangers.into_iter().take_while(|_| self.reader.has_room_for_warnings()) {
-            let problem = Diagnostic::warning(format!("unknown key `{}` is ignored", entry.key));
+            let problem = Diagnostic::warning(format!("unknown key `{}` is ignored", entry.key))
+                .of_kind(DiagnosticKind::UnknownKey(entry.key.as_str().into()));
             let help = home_of(&entry.key, form).unwrap_or_else(|| suggest(&entry.key, known()));
             self.reader.note(self.reader.point(problem.help(help), Some(entry.key_span.clone())));
         }

@@ -103,7 +103,7 @@ pub fn to_json(path: &Path, text: &str) -> Result<Value> {
 }
 
 pub fn to_yaml(value: &Value) -> Result<String> {
-    serde_saphyr::to_string(value).map_err(|error| Diagnostic::error(format!("cannot write YAML: {error}")))
+    serde_saphyr::to_string(value).map_err(|error| Diagnostic::caused("cannot write YAML", error))
 }
 
 fn tree(text: &str) -> Result<Node, Box<Error>> {

@@ -8,7 +8,7 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{BreakerState, EventKind, Level};
 use crate::model::flow::{Agent, Loop, Permissions, Program, Source, TrackedBy};
 use crate::run::schedule::breaker::Breaker;
-use crate::system::git::{Repo, Target};
+use crate::system::git::{NoRepo, Repo, Target};
 use crate::tasks::board::assigns_items;
 use crate::tasks::project::Project;
 use crate::tasks::store::{record, runs};
@@ -158,6 +158,7 @@ impl RunPlan {
                 let target = repo.target(branch.as_deref())?;
                 self.git = Some((repo, target));
             }
+            Err(NoRepo::Unknown(problem)) => return Err(problem),
             Err(absent) => {
                 self.project.flow.loops.iter_mut().for_each(|spec| spec.worktree.isolated = false);
                 let turns = if self.loops().any(|spec| spec.gate.is_some()) {

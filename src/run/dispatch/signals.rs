@@ -14,7 +14,7 @@ impl Stops {
         let hangup = (!is_ignored(libc::SIGHUP)).then(SignalKind::hangup);
         let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
         let listening: std::io::Result<_> = kinds.map(|kind| Ok((kind, signal(kind)?))).collect();
-        listening.map(Self).map_err(|error| Diagnostic::error(format!("cannot listen for signals: {error}")))
+        listening.map(Self).map_err(|error| Diagnostic::caused("cannot listen for signals", error))
     }
 
     pub async fn next(&mut self) {

@@ -157,7 +157,7 @@ fn refusal(output: &Output) -> Result<Try> {
     let said = &output.stderr;
     let files: Vec<PathBuf> =
         said.lines().filter_map(|line| line.strip_prefix('\t')).map(PathBuf::from).collect();
-    if output.is_disk_full() {
+    if output.kind().is_of_the_machine() {
         Err(output.problem())
     } else if !files.is_empty() || said.contains("would be overwritten") {
         Ok(Try::Settled(Advance::Obstructed { reason: IN_THE_WAY.into(), files }))

@@ -29,56 +29,52 @@ struct Cut {
     roots: Vec<String>,
 }
 
-impl Repo {
-    /// Writes a bundle of `commit` for a receiver that has these commits, each perhaps without its parents.
-    pub fn bundle(&self, commit: &str, has: &[String], to: &Path) -> Result<()> {
-        let known = self.among_ours(has)?;
-        let listing =
-            self.git().args(["rev-list", DEPTH, "--parents", "--end-of-options", commit, "--"]).text()?;
-        let cut = cut(commit, &listing, &known);
+/// Writes a bundle of `commit` for a receiver that has these commits, each perhaps without its parents.
+pub fn write(repo: &Repo, commit: &str, has: &[String], to: &Path) -> Result<()> {
+    let known = among_ours(repo, has)?;
+    let listing =
+        repo.git().args(["rev-list", DEPTH, "--parents", "--end-of-options", commit, "--"]).text()?;
+    let cut = cut(commit, &listing, &known);
 
-        let lines = |mark: &str, commits: &[String]| {
-            commits.iter().map(|it| format!("{mark}{it}\n")).collect::<Vec<_>>()
-        };
-        let format = if object_format(commit) == "sha1" {
-            "v2 git bundle"
-        } else {
-            "v3 git bundle\n@object-format=sha256"
-        };
-        let roots: String = cut.roots.iter().flat_map(|root| [root, ROOT, root, "\n"]).collect();
-        let header =
-            format!("# {format}\n{}{commit} HEAD\n{roots}\n", lines("-", &cut.prerequisites).concat());
-        let unwritable = |error| Diagnostic::io("write", to, &error);
-        let mut file = File::create(to).map_err(unwritable)?;
-        file.write_all(header.as_bytes()).map_err(unwritable)?;
+    let lines =
+        |mark: &str, commits: &[String]| commits.iter().map(|it| format!("{mark}{it}\n")).collect::<Vec<_>>();
+    let format = if object_format(commit) == "sha1" {
+        "v2 git bundle"
+    } else {
+        "v3 git bundle\n@object-format=sha256"
+    };
+    let roots: String = cut.roots.iter().flat_map(|root| [root, ROOT, root, "\n"]).collect();
+    let header = format!("# {format}\n{}{commit} HEAD\n{roots}\n", lines("-", &cut.prerequisites).concat());
+    let unwritable = |error| Diagnostic::io("write", to, &error);
+    let mut file = File::create(to).map_err(unwritable)?;
+    file.write_all(header.as_bytes()).map_err(unwritable)?;
 
-        let revisions = [
-            lines("--shallow ", &cut.roots),
-            lines("--shallow ", &known),
-            vec![format!("{commit}\n")],
-            lines("^", &known),
-        ];
-        let pack = ["pack-objects", "-q", "--stdout", "--revs", "--thin", "--shallow", "--delta-base-offset"];
-        self.git().args(pack).input(revisions.concat().concat()).writing(file).run()
+    let revisions = [
+        lines("--shallow ", &cut.roots),
+        lines("--shallow ", &known),
+        vec![format!("{commit}\n")],
+        lines("^", &known),
+    ];
+    let pack = ["pack-objects", "-q", "--stdout", "--revs", "--thin", "--shallow", "--delta-base-offset"];
+    repo.git().args(pack).input(revisions.concat().concat()).writing(file).run()
+}
+
+/// Takes in a worker's bundle, which must make `head` one whole commit on top of `base`.
+pub fn take_work(repo: &Repo, bundle: &Path, base: &str, head: &str) -> Result<()> {
+    unbundle(repo.git(), bundle)?;
+    let ask = ["rev-list", "--objects", "--parents", "--max-count=1", "--end-of-options"];
+    let listing = repo.git().args(ask).args([head, &format!("^{base}"), "--"]).text()?;
+    if listing.lines().next() != Some(&format!("{head} {base}")) {
+        return Err(Diagnostic::error(format!("{head} is not one commit on top of {base}")));
     }
+    Ok(())
+}
 
-    /// Takes in a worker's bundle, which must make `head` one whole commit on top of `base`.
-    pub fn take_work(&self, bundle: &Path, base: &str, head: &str) -> Result<()> {
-        unbundle(self.git(), bundle)?;
-        let ask = ["rev-list", "--objects", "--parents", "--max-count=1", "--end-of-options"];
-        let listing = self.git().args(ask).args([head, &format!("^{base}"), "--"]).text()?;
-        if listing.lines().next() != Some(&format!("{head} {base}")) {
-            return Err(Diagnostic::error(format!("{head} is not one commit on top of {base}")));
-        }
-        Ok(())
-    }
-
-    fn among_ours(&self, commits: &[String]) -> Result<Vec<String>> {
-        let asked: String = commits.iter().flat_map(|commit| [commit, "\n"]).collect();
-        let found =
-            self.git().args(["cat-file", "--batch-check=%(objecttype) %(objectname)"]).input(asked).text()?;
-        Ok(found.lines().filter_map(|line| line.strip_prefix("commit ")).map(String::from).collect())
-    }
+fn among_ours(repo: &Repo, commits: &[String]) -> Result<Vec<String>> {
+    let asked: String = commits.iter().flat_map(|commit| [commit, "\n"]).collect();
+    let found =
+        repo.git().args(["cat-file", "--batch-check=%(objecttype) %(objectname)"]).input(asked).text()?;
+    Ok(found.lines().filter_map(|line| line.strip_prefix("commit ")).map(String::from).collect())
 }
 
 /// Walks back from `tip` through a `rev-list --parents` listing, as far as it or the known commits.

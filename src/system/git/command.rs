@@ -2,12 +2,12 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::system::fs::Lock;
 
 /// Set when ralph is started from a hook or an alias; they would redirect every command.
@@ -110,9 +110,8 @@ impl Git {
 
     /// Fails only if git cannot be started.
     pub fn output(mut self) -> Result<Output> {
-        let cannot =
-            |error| Diagnostic::error(format!("cannot run git: {error}")).help("install git 2.38 or later");
-        let mut child = self.command.stderr(Stdio::piped()).spawn().map_err(cannot)?;
+        let mut child =
+            self.command.stderr(Stdio::piped()).spawn().map_err(|error| self.not_started(error))?;
         let output = std::thread::scope(|scope| {
             if let (Some(mut pipe), Some(bytes)) = (child.stdin.take(), self.input) {
                 // A git that stops reading says why in its exit status.
@@ -120,7 +119,7 @@ impl Git {
             }
             child.wait_with_output()
         })
-        .map_err(cannot)?;
+        .map_err(|error| Diagnostic::caused("cannot read what git printed", error))?;
         let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
         Ok(Output {
             verb: self.verb.unwrap_or_default(),
@@ -128,6 +127,19 @@ impl Git {
             stdout: output.stdout,
             stderr,
         })
+    }
+
+    /// A missing folder and a missing program give the same error.
+    fn not_started(&self, error: io::Error) -> Diagnostic {
+        match self.command.get_current_dir() {
+            Some(dir) if !dir.is_dir() => {
+                Diagnostic::caused(format!("cannot run git in {}", dir.display()), error)
+            }
+            _ if error.kind() == io::ErrorKind::NotFound => Diagnostic::caused("cannot run git", error)
+                .of_kind(DiagnosticKind::NotInstalled)
+                .help("install git 2.38 or later"),
+            _ => Diagnostic::caused("cannot run git", error),
+        }
     }
 
     pub fn bytes(self) -> Result<Vec<u8>> {
@@ -150,18 +162,22 @@ impl Output {
         self.code == Some(0)
     }
 
-    pub fn is_disk_full(&self) -> bool {
-        let signs = ["No space left", "Disk quota exceeded", "File too large", "Out of diskspace"];
-        signs.iter().any(|sign| self.stderr.contains(sign))
+    /// Git has one exit code for all that it dies of, so the kind comes from the C library's words.
+    pub fn kind(&self) -> DiagnosticKind {
+        let says = |signs: &[&str]| signs.iter().any(|sign| self.stderr.contains(sign));
+        if says(&["No space left", "Disk quota exceeded", "File too large", "Out of diskspace"]) {
+            DiagnosticKind::DiskFull
+        } else if says(&["Too many open files", "Cannot allocate memory", "Resource temporarily unavailable"])
+        {
+            DiagnosticKind::Exhausted
+        } else {
+            DiagnosticKind::Other
+        }
     }
 
     pub fn problem(&self) -> Diagnostic {
         let reason = if self.stderr.is_empty() { "it gave no reason" } else { &self.stderr };
-        let problem = Diagnostic::error(format!("git {} failed: {reason}", self.verb));
-        if self.is_disk_full() {
-            return problem.help("the disk is full: free some space and run the same command again");
-        }
-        problem
+        Diagnostic::error(format!("git {} failed: {reason}", self.verb)).of_kind(self.kind())
     }
 }
 
@@ -172,6 +188,6 @@ pub fn records(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// Runs git work off the async threads.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    let interrupted = |error| Diagnostic::error(format!("a git operation was interrupted: {error}"));
+    let interrupted = |error| Diagnostic::caused("a git operation was interrupted", error);
     tokio::task::spawn_blocking(work).await.map_err(interrupted)?
 }

@@ -1,4 +1,4 @@
-//! Finding and showing what items landed.
+//! Finding what items landed.
 
 use std::collections::HashSet;
 
@@ -6,10 +6,7 @@ use super::{Repo, Target, records};
 use crate::model::diagnostic::Result;
 use crate::model::item::Key;
 
-const MAX_PATCH_BYTES: usize = 200_000;
 const REVERTS: &str = "This reverts commit ";
-const PATCH: [&str; 7] =
-    ["diff-tree", "--patch-with-stat", "-M", "-r", "--no-color", "--no-ext-diff", "--root"];
 
 /// The last lines of a commit that ralph lands.
 #[derive(Clone, Copy)]
@@ -44,59 +41,37 @@ pub fn one_line(text: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
-impl Repo {
-    /// The commits that an item landed and that nobody has reverted, oldest first. Ids are used again
-    /// in a new checklist or after an archive, so those before a commit of another title are left out.
-    pub fn commits_of(&self, target: &Target, flow: &str, key: &Key) -> Result<Vec<String>> {
-        let signs = [Trailer::Item(key).line(), Trailer::Undo(key).line(), REVERTS.into()];
-        let log = self
-            .git()
-            .args(["rev-list", "--topo-order", "--no-commit-header", "--format=%H %B%x00", "--fixed-strings"])
-            .args(signs.map(|sign| format!("--grep={sign}")))
-            .args([&target.reference(), "--"])
-            .bytes()?;
-        let mut reverted = HashSet::new();
-        let (mut commits, mut latest_subject) = (Vec::new(), None);
-        for record in records(&log).map(String::from_utf8_lossy) {
-            let Some((commit, message)) = record.trim_start().split_once(' ') else { continue };
-            if reverted.contains(commit) {
-                continue;
-            }
-            let is_ours = |trailer: Trailer| Trailer::Flow(flow).ends(message) && trailer.ends(message);
-            if is_ours(Trailer::Undo(key)) {
+/// The commits that an item landed and that nobody has reverted, oldest first. Ids are used again
+/// in a new checklist or after an archive, so those before a commit of another title are left out.
+pub fn commits_of(repo: &Repo, target: &Target, flow: &str, key: &Key) -> Result<Vec<String>> {
+    let signs = [Trailer::Item(key).line(), Trailer::Undo(key).line(), REVERTS.into()];
+    let log = repo
+        .git()
+        .args(["rev-list", "--topo-order", "--no-commit-header", "--format=%H %B%x00", "--fixed-strings"])
+        .args(signs.map(|sign| format!("--grep={sign}")))
+        .args([&target.reference(), "--"])
+        .bytes()?;
+    let mut reverted = HashSet::new();
+    let (mut commits, mut latest_subject) = (Vec::new(), None);
+    for record in records(&log).map(String::from_utf8_lossy) {
+        let Some((commit, message)) = record.trim_start().split_once(' ') else { continue };
+        if reverted.contains(commit) {
+            continue;
+        }
+        let is_ours = |trailer: Trailer| Trailer::Flow(flow).ends(message) && trailer.ends(message);
+        if is_ours(Trailer::Undo(key)) {
+            break;
+        }
+        if is_ours(Trailer::Item(key)) {
+            let subject = message.lines().next().unwrap_or_default();
+            if latest_subject.get_or_insert_with(|| subject.to_owned()).as_str() != subject {
                 break;
             }
-            if is_ours(Trailer::Item(key)) {
-                let subject = message.lines().next().unwrap_or_default();
-                if latest_subject.get_or_insert_with(|| subject.to_owned()).as_str() != subject {
-                    break;
-                }
-                commits.push(commit.to_owned());
-            }
-            let named = message.lines().filter_map(|line| line.strip_prefix(REVERTS)?.get(..commit.len()));
-            reverted.extend(named.map(String::from));
+            commits.push(commit.to_owned());
         }
-        commits.reverse();
-        Ok(commits)
+        let named = message.lines().filter_map(|line| line.strip_prefix(REVERTS)?.get(..commit.len()));
+        reverted.extend(named.map(String::from));
     }
-
-    pub fn subject(&self, commit: &str) -> Result<String> {
-        self.git().args(["rev-list", "--no-walk", "--no-commit-header", "--format=%s", commit, "--"]).text()
-    }
-
-    /// A commit's message and patch, cut short if it is huge.
-    pub fn show(&self, commit: &str) -> Result<String> {
-        let git =
-            self.git().args(PATCH).args(["--pretty=medium", "--always", "--end-of-options", commit, "--"]);
-        git.text().map(capped)
-    }
-}
-
-fn capped(mut patch: String) -> String {
-    if patch.len() > MAX_PATCH_BYTES {
-        let kept = patch.floor_char_boundary(MAX_PATCH_BYTES);
-        let note = format!("\n[{} more bytes are not shown]", patch.len() - kept);
-        patch.replace_range(kept.., &note);
-    }
-    patch
+    commits.reverse();
+    Ok(commits)
 }

@@ -77,6 +77,6 @@ impl Mirror {
 
     fn advise(&self, problem: Diagnostic) -> Diagnostic {
         let cure = format!("{} is only a cache, and may be deleted", self.top.display());
-        if problem.help.is_some() { problem } else { problem.help(cure) }
+        if problem.kind.is_of_the_machine() { problem } else { problem.help(cure) }
     }
 }

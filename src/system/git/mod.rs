@@ -2,7 +2,7 @@
 
 mod advance;
 mod branch;
-mod bundle;
+pub mod bundle;
 mod command;
 mod config;
 mod history;
@@ -21,9 +21,12 @@ use std::sync::{Arc, OnceLock};
 pub use advance::Advance;
 pub use branch::{Target, safe_name};
 pub use command::{Git, blocking, records};
-pub use history::{Trailer, one_line};
+pub use history::{Trailer, commits_of, one_line};
 pub use mirror::Mirror;
 pub use objects::{Difference, differences};
+
+use crate::model::diagnostic::{Diagnostic, DiagnosticKind};
+use config::Config;
 
 /// The first release whose `merge-tree` writes trees.
 const OLDEST: (u32, u32) = (2, 38);
@@ -35,7 +38,7 @@ pub struct Repo {
     prefix: PathBuf,
     /// The git folder that all worktrees share.
     common: PathBuf,
-    config: Arc<OnceLock<config::Config>>,
+    config: Arc<OnceLock<Config>>,
 }
 
 /// Why a project cannot use worktrees.
@@ -53,28 +56,52 @@ pub enum NoRepo {
     NoCommit,
     #[error("the git repository around this folder ignores it")]
     Ignored,
+    /// Git could not be asked, so the folder may well be a repository.
+    #[error(transparent)]
+    Unknown(Diagnostic),
+}
+
+impl From<Diagnostic> for NoRepo {
+    fn from(problem: Diagnostic) -> Self {
+        match problem.kind {
+            DiagnosticKind::NotInstalled => Self::NoGit,
+            _ => Self::Unknown(problem),
+        }
+    }
 }
 
 impl Repo {
     /// The repository that holds `root`, which may be a subfolder of it.
     pub fn discover(root: &Path) -> Result<Self, NoRepo> {
-        let ask =
-            ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-prefix"];
-        let found =
-            Git::at(root).args(ask).args(["--verify", "-q", "HEAD"]).output().map_err(|_| NoRepo::NoGit)?;
+        let parse = || Git::at(root).args(["rev-parse", "--path-format=absolute"]);
+        let asked = ["--show-toplevel", "--git-common-dir", "--show-prefix"];
+        let found = parse().args(asked).args(["--verify", "-q", "HEAD"]).output()?;
         match found.code {
             Some(0) => {}
             Some(1) => return Err(NoRepo::NoCommit),
+            _ if found.kind().is_of_the_machine() => return Err(found.problem().into()),
             _ if found.stderr.contains("not a git repository") => return Err(NoRepo::NotRepository),
             _ => return Err(NoRepo::Refused(found.stderr.lines().next().unwrap_or_default().into())),
         }
-        let version = Git::at(root).arg("version").text().map_err(|_| NoRepo::NoGit)?;
+        let version = Git::at(root).arg("version").text()?;
         if is_too_old(&version) {
             return Err(NoRepo::TooOld(version));
         }
-        let mut lines = found.stdout.split(|&byte| byte == b'\n').map(path_from);
-        let mut next = || lines.next().ok_or(NoRepo::NotRepository);
-        let (top, common, prefix) = (next()?, next()?, next()?.components().collect::<PathBuf>());
+        let lines: Vec<&[u8]> = found.stdout.trim_ascii_end().split(|&byte| byte == b'\n').collect();
+        let [top, common, prefix] = match lines[..] {
+            [top, common, prefix, _head] => [top, common, prefix].map(path_from),
+            // A path has a newline in it, and `rev-parse` has no `-z`.
+            _ => {
+                let alone = |option| {
+                    parse()
+                        .arg(option)
+                        .bytes()
+                        .map(|line| path_from(line.strip_suffix(b"\n").unwrap_or(&line)))
+                };
+                [alone(asked[0])?, alone(asked[1])?, alone(asked[2])?]
+            }
+        };
+        let prefix: PathBuf = prefix.components().collect();
         // Nothing that an agent wrote in an ignored folder would ever be committed.
         let is_ignored = || Git::at(root).args(["check-ignore", "-q", "."]).run().is_ok();
         if !prefix.as_os_str().is_empty() && is_ignored() {
@@ -96,6 +123,15 @@ impl Repo {
     /// A git command at the top of the user's checkout.
     pub fn git(&self) -> Git {
         Git::at(&self.top)
+    }
+
+    fn config(&self) -> &Config {
+        self.config.get_or_init(|| Config::read(&self.top))
+    }
+
+    /// The contents of the user's global ignore file.
+    pub fn global_ignores(&self) -> Vec<u8> {
+        self.config().excludes_file().and_then(|path| std::fs::read(path).ok()).unwrap_or_default()
     }
 
     /// A lock file that every flow and process using this repository shares.

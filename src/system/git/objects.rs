@@ -3,7 +3,11 @@
 use std::path::PathBuf;
 
 use super::{Repo, path_from, records};
-use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
+
+const MAX_PATCH_BYTES: usize = 200_000;
+const PATCH: [&str; 7] =
+    ["diff-tree", "--patch-with-stat", "-M", "-r", "--no-color", "--no-ext-diff", "--root"];
 
 pub struct Merged {
     /// Conflicting files are in it with their markers.
@@ -48,10 +52,22 @@ impl Repo {
         Ok((tree.into(), body.into()))
     }
 
+    pub fn subject(&self, commit: &str) -> Result<String> {
+        self.git().args(["rev-list", "--no-walk", "--no-commit-header", "--format=%s", commit, "--"]).text()
+    }
+
+    /// A commit's message and patch, cut short if it is huge.
+    pub fn show(&self, commit: &str) -> Result<String> {
+        let git =
+            self.git().args(PATCH).args(["--pretty=medium", "--always", "--end-of-options", commit, "--"]);
+        git.text().map(capped)
+    }
+
     /// A commit for ralph's own use, never signed.
     pub fn draft_commit(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
         let message = message.replace('\0', " ");
-        self.git_with_identity()
+        self.config()
+            .with_identity(self.git())
             .args(["commit-tree", "--no-gpg-sign", "-p", parent, tree])
             .input(message)
             .text()
@@ -59,11 +75,13 @@ impl Repo {
 
     /// A commit for the user's history, signed if theirs are.
     pub fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        let signs = self.signs_commits();
-        let git = self.git_with_identity().arg("commit-tree").args(signs.then_some("-S"));
+        let signs = self.config().signs;
+        let git = self.config().with_identity(self.git()).arg("commit-tree").args(signs.then_some("-S"));
         let made = git.args(parents.iter().flat_map(|parent| ["-p", parent])).arg(tree).input(message).text();
-        made.map_err(|problem| match problem.help {
-            None if signs => problem.help("commit.gpgSign is on: unlock the key in its agent before the run"),
+        made.map_err(|problem| match problem.kind {
+            DiagnosticKind::Other if signs => {
+                problem.help("commit.gpgSign is on: unlock the key in its agent before the run")
+            }
             _ => problem,
         })
     }
@@ -144,4 +162,13 @@ pub fn differences(raw: &[u8]) -> Vec<Difference> {
         Some(Difference { old: entry(0)?, new: entry(1)?, path: path_from(found.next()?) })
     })
     .collect()
+}
+
+fn capped(mut patch: String) -> String {
+    if patch.len() > MAX_PATCH_BYTES {
+        let kept = patch.floor_char_boundary(MAX_PATCH_BYTES);
+        let note = format!("\n[{} more bytes are not shown]", patch.len() - kept);
+        patch.replace_range(kept.., &note);
+    }
+    patch
 }

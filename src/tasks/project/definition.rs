@@ -61,8 +61,7 @@ impl Definition {
         let origin = Origin { name: &self.name, path: Path::new(FLOW_FILE) };
         let (_, notes) = flow::parse(origin, &yaml, &Overrides::default()).map_err(unplaced)?;
         if let Some(note) = notes.into_iter().next() {
-            let message = note.message.trim_end_matches(" is ignored");
-            return Err(Diagnostic { help: note.help.clone(), ..Diagnostic::error(message) });
+            return Err(unplaced(note.into_error()));
         }
         files.insert(FLOW_FILE.into(), yaml.into());
         Ok(files)

@@ -8,7 +8,7 @@ use super::places::{FLOW_FILE, FLOWS};
 use super::refusal::{self, Fault, Refusable};
 use super::templates::{self, Template};
 use super::{detect, folder};
-use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::model::flow::{self, Cli, Flow, Origin, Overrides, Program};
 use crate::system::process;
 
@@ -83,7 +83,8 @@ pub fn init_from(root: &Path, template: &Template, request: &InitRequest) -> Ref
     folder::write(&dir, &files)?;
 
     if wants_test(&flow) {
-        let empty = problems.iter_mut().filter(|problem| problem.message.contains("`vars.test`"));
+        let empty =
+            problems.iter_mut().filter(|problem| problem.kind == DiagnosticKind::EmptyVar("test".into()));
         empty.for_each(|problem| {
             problem.message = "no test command was found, and the flow needs one to run".into()
         });

@@ -11,5 +11,5 @@ pub fn working_dir() -> Result<PathBuf> {
 /// One thread is enough: whatever blocks runs elsewhere, and no launch waits for a wake-up.
 pub fn runtime() -> Result<tokio::runtime::Runtime> {
     let built = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    built.map_err(|error| Diagnostic::error(format!("cannot start: {error}")))
+    built.map_err(|error| Diagnostic::caused("cannot start", error))
 }

@@ -106,8 +106,7 @@ fn describe<T: JsonSchema>(
 }
 
 fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
-    serde_json::from_value(arguments.into())
-        .map_err(|error| Diagnostic::error(format!("bad arguments: {error}")))
+    serde_json::from_value(arguments.into()).map_err(|error| Diagnostic::caused("bad arguments", error))
 }
 
 impl Place {

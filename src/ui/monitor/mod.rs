@@ -42,8 +42,7 @@ const LOG_BYTES: u64 = 256 << 10;
 
 pub fn run(project: Project) -> Result<()> {
     let (tell, news) = mpsc::channel();
-    let failed =
-        |error: io::Error| Diagnostic::error(format!("the monitor cannot use this terminal: {error}"));
+    let failed = |error: io::Error| Diagnostic::caused("the monitor cannot use this terminal", error);
     quit_on_signals(tell.clone()).map_err(failed)?;
     let (actions, worker) = worker::start(project.clone(), tell);
     // This also makes a panic restore the terminal before it prints.

@@ -44,13 +44,17 @@ pub struct Curve {
     limit: Option<Tick>,
 }
 
-impl Report {
+pub struct Charts<'a> {
+    pub report: &'a Report,
+}
+
+impl Charts<'_> {
     fn percent(&self, time: Duration) -> f64 {
-        rounded((time.as_secs_f64() * 1e5 / self.millis.max(1) as f64).min(100.0))
+        rounded((time.as_secs_f64() * 1e5 / self.report.millis.max(1) as f64).min(100.0))
     }
 
     fn place(&self, at: DateTime<Utc>) -> f64 {
-        self.percent(text::between(self.started, at))
+        self.percent(text::between(self.report.started, at))
     }
 
     pub(super) fn time_ticks(&self) -> Vec<Tick> {
@@ -58,7 +62,7 @@ impl Report {
             0.1, 0.2, 0.5, 1., 2., 5., 10., 15., 30., 60., 120., 300., 600., 900., 1800., 3600., 7200.,
             21600.,
         ];
-        let total = self.millis as f64 / 1e3;
+        let total = self.report.millis as f64 / 1e3;
         let step = SECONDS
             .into_iter()
             .find(|step| total / step <= 6.0)
@@ -73,7 +77,7 @@ impl Report {
 
     pub(super) fn lanes(&self) -> Vec<Lane> {
         let mut lanes: BTreeMap<_, Vec<Bar>> = BTreeMap::new();
-        for (item, row) in self.items.iter().enumerate() {
+        for (item, row) in self.report.items.iter().enumerate() {
             for launch in &row.launches {
                 lanes.entry(text::natural(&launch.agent)).or_default().push(self.bar(item, launch));
             }
@@ -99,7 +103,7 @@ impl Report {
 
     /// Cost over time, or tokens if no launch told its cost.
     pub(super) fn curve(&self) -> Option<Curve> {
-        match (self.spend.cost_usd, self.spend.tokens()) {
+        match (self.report.spend.cost_usd, self.report.spend.tokens()) {
             (Some(cost), _) if cost > 0.0 => {
                 Some(self.rising("Cost", "cost_usd", |usage| usage.cost_usd.unwrap_or(0.0), text::dollars))
             }
@@ -120,13 +124,16 @@ impl Report {
         amount: fn(&Usage) -> f64,
         show: fn(f64) -> String,
     ) -> Curve {
-        let ended =
-            self.launches().into_iter().filter_map(|launch| Some((launch.finished?, amount(&launch.usage))));
+        let ended = self
+            .report
+            .launches()
+            .into_iter()
+            .filter_map(|launch| Some((launch.finished?, amount(&launch.usage))));
         let mut ended: Vec<_> = ended.collect();
         ended.sort_by_key(|(at, _)| *at);
         let total: f64 = ended.iter().map(|(_, amount)| amount).sum();
         // A limit far above the curve would flatten it.
-        let limit = self.limits.iter().find(|each| each.name == limit && each.value <= total * 4.0);
+        let limit = self.report.limits.iter().find(|each| each.name == limit && each.value <= total * 4.0);
         let step = round_step(limit.map_or(total, |limit| limit.value.max(total)) / 4.0);
         let height = |sum: f64| rounded(100.0 - sum * 100.0 / (step * 4.0));
         let (mut path, mut sum) = ("M0 100".to_owned(), 0.0);

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::{Runs, VERSION};
+use super::Runs;
 use crate::model::event::{BreakerState, RunEnding};
 use crate::model::item::{Counts, Holder};
 use crate::model::text;
@@ -13,6 +13,8 @@ use crate::run::control;
 use crate::tasks::project::{Found, Project};
 use crate::tasks::store;
 use crate::ui::view::{Breaker, Finish, Pause, RunView, Spend, Status};
+
+const VERSION: u32 = 1;
 
 #[derive(Debug, Serialize)]
 pub struct Health {

@@ -6,6 +6,7 @@ use chrono::Local;
 use handlebars::Handlebars;
 use serde_json::{Value, json};
 
+use super::charts::Charts;
 use super::{Report, Row, Transcript};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::{Key, State};
@@ -25,7 +26,7 @@ impl Report {
         let mut templates = Handlebars::new();
         templates.register_escape_fn(|raw| handlebars::html_escape(&text::clean(raw)));
         let page = templates.render_template(include_str!("page.html"), &self.page());
-        page.map_err(|error| Diagnostic::error(format!("cannot draw the report: {error}")))
+        page.map_err(|error| Diagnostic::caused("cannot draw the report", error))
     }
 
     fn page(&self) -> Value {
@@ -71,6 +72,7 @@ impl Report {
             ),
         ];
         let limits = self.limits.iter().map(|limit| format!("{} ({})", limit_text(limit), limit.source));
+        let charts = Charts { report: self };
         let warnings = self.warnings.iter().map(|notice| notice.text.clone());
         json!({
             "style": include_str!("page.css"),
@@ -83,9 +85,9 @@ impl Report {
             "progress": self.progress_text(),
             "tiles": tiles,
             "next": self.next,
-            "ticks": self.time_ticks(),
-            "lanes": self.lanes(),
-            "curve": self.curve(),
+            "ticks": charts.time_ticks(),
+            "lanes": charts.lanes(),
+            "curve": charts.curve(),
             "groups": groups,
             "gates": self.gates_before.iter().map(|gate| gate_step(gate, false, &mut room)).collect::<Value>(),
             "warnings": self.problems.iter().map(Diagnostic::to_string).chain(warnings).collect::<Value>(),

@@ -9,7 +9,7 @@ use crate::model::diagnostic::Result;
 use crate::model::item::Key;
 use crate::model::launch::LaunchRecord;
 use crate::model::{question, text};
-use crate::system::git::Repo;
+use crate::system::git::{Repo, commits_of};
 use crate::tasks::board::{Board, Entry};
 use crate::tasks::project::Project;
 use crate::tasks::store::claims::Claims;
@@ -171,7 +171,7 @@ pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec
     let mut patches = Vec::new();
     // The branch does not exist before the first run.
     if branch.is_none_or(|name| repo.tree_of(&format!("refs/heads/{name}")).is_ok()) {
-        for commit in repo.commits_of(&repo.target(branch)?, &project.flow.name, key)? {
+        for commit in commits_of(&repo, &repo.target(branch)?, &project.flow.name, key)? {
             patches.push(Patch { text: repo.show(&commit)?, name: commit, state: "landed" });
         }
     }

@@ -7,6 +7,7 @@ mod health;
 mod html;
 mod item_detail;
 mod markdown;
+mod next_steps;
 mod overview;
 mod row;
 mod runs;
@@ -23,9 +24,10 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 pub use catalog::Catalog;
-pub use commands::{Commands, Step};
+pub use commands::Commands;
 pub use health::health;
 pub use item_detail::{Attempt, ItemDetail, kept_branch, patches};
+pub use next_steps::Step;
 pub use overview::{Listed, Overview, RunOverview};
 pub use row::Row;
 pub use runs::Runs;
@@ -41,7 +43,7 @@ use crate::tasks::project::Project;
 use crate::tasks::{journal, store};
 use crate::ui::view::{Breaker, Finish, GateRun, Notice, RunView, Spend, Status, Tone};
 
-pub const VERSION: u32 = 1;
+const VERSION: u32 = 1;
 
 /// The order in which every form of the report lists items, and its heading for each state.
 const GROUPS: [(State, &str); 7] = [
@@ -150,7 +152,11 @@ impl Report {
             velocity: Velocity::of(view, elapsed),
             gates_before: view.gates.iter().filter(|gate| gate.place == GatePlace::Before).cloned().collect(),
             warnings: view.notices.iter().filter(|notice| notice.level != Level::Info).cloned().collect(),
-            next: if latest { commands.next_steps(view, &items, open, board) } else { Vec::new() },
+            next: if latest {
+                next_steps::next_steps(&commands, view, &items, open, board)
+            } else {
+                Vec::new()
+            },
             items,
             state_folder: PathBuf::new(),
             problems: Vec::new(),

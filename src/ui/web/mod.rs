@@ -50,7 +50,7 @@ impl Site {
     /// Every route reads or writes files, so none does its work on the server's one thread.
     async fn work(self: Arc<Self>, job: impl FnOnce(&Self) -> Reply + Send + 'static) -> Reply {
         let done = tokio::task::spawn_blocking(move || job(&self)).await;
-        done.map_err(|error| Failure::from(Diagnostic::error(format!("the request failed: {error}"))))?
+        done.map_err(|error| Failure::from(Diagnostic::caused("the request failed", error)))?
     }
 
     async fn in_flow(
@@ -117,7 +117,7 @@ fn listen(first: SocketAddr) -> Result<TcpListener> {
             bound => {
                 let help = "--host takes an address of this machine, and ports below 1024 need root";
                 return bound.map_err(|error| {
-                    Diagnostic::error(format!("cannot listen on {first}: {error}")).help(help)
+                    Diagnostic::caused(format!("cannot listen on {first}"), error).help(help)
                 });
             }
         }

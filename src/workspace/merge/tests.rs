@@ -4,6 +4,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::*;
+use crate::system::git::commits_of;
 use crate::system::git::scratch::Scratch;
 
 /// Fails on a tree that holds both `x` and `y`, or `bad`.
@@ -97,7 +98,8 @@ async fn ready_items_share_one_gate_and_one_first_parent_commit() {
     let bench = Bench::new();
     let landings = bench.land(["A", "B", "C"].map(|id| bench.request(id, &format!("touch {id}")))).await;
     assert_eq!((bench.gates(), bench.history()), ("ABC+".into(), "First | Land A, B, C".into()));
-    let own = bench.scratch.repo().commits_of(&bench.scratch.main(), "app", &Key::new("tasks", "B")).unwrap();
+    let own =
+        commits_of(&bench.scratch.repo(), &bench.scratch.main(), "app", &Key::new("tasks", "B")).unwrap();
     assert_eq!(landings[1], LandResult::Landed { commit: own.first().cloned() });
     assert_eq!(bench.scratch.sh("ls && git status --porcelain"), "A\nB\nC\nshared");
 }

@@ -3,7 +3,7 @@
 use super::{build, obstruction};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::Key;
-use crate::system::git::{Advance, Repo, Target, Trailer, one_line};
+use crate::system::git::{Advance, Repo, Target, Trailer, commits_of, one_line};
 
 /// Returns the commits that it made: none if nothing of the item's is on the branch.
 /// Either all of the item's commits are reverted, or none is.
@@ -11,7 +11,7 @@ pub fn undo(repo: &Repo, target: &Target, flow: &str, key: &Key) -> Result<Vec<S
     loop {
         let tip = repo.tip(target)?;
         let mut reverts: Vec<String> = Vec::new();
-        for commit in repo.commits_of(target, flow, key)?.iter().rev() {
+        for commit in commits_of(repo, target, flow, key)?.iter().rev() {
             reverts.push(revert(repo, flow, key, commit, reverts.last().unwrap_or(&tip))?);
         }
         let Some(last) = reverts.last() else { return Ok(reverts) };
@@ -32,7 +32,7 @@ pub fn undo(repo: &Repo, target: &Target, flow: &str, key: &Key) -> Result<Vec<S
 
 /// For an item that is not done: commits under its id and another title are those of an earlier item.
 pub fn refuse_namesake(repo: &Repo, target: &Target, flow: &str, key: &Key, title: &str) -> Result<()> {
-    let Some(commit) = repo.commits_of(target, flow, key)?.pop() else { return Ok(()) };
+    let Some(commit) = commits_of(repo, target, flow, key)?.pop() else { return Ok(()) };
     let landed = repo.subject(&commit)?;
     if landed == build::subject(key, title) {
         return Ok(());

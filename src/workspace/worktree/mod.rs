@@ -80,7 +80,7 @@ impl Worktree {
         let (Some(inputs), Some(line)) = (due.await?, &settings.setup) else { return Ok(None) };
         let spec = Spec { env: env.to_vec(), ..Spec::shell(line, &self.cwd, SETUP_TIMEOUT) };
         let ran = process::capture(spec, cancel, SETUP_OUTPUT_BYTES).await;
-        let ran = ran.map_err(|error| Diagnostic::error(format!("cannot run worktree.setup: {error}")))?;
+        let ran = ran.map_err(|error| Diagnostic::caused("cannot run worktree.setup", error))?;
         if !matches!(ran.exit, Exit::Code(0)) {
             let ending = crate::verify::gate::ending(&ran.exit, SETUP_TIMEOUT);
             return Ok(Some(format!("worktree.setup `{line}` {ending}\n{}", ran.output).trim_end().into()));

@@ -14,7 +14,7 @@ use crate::model::diagnostic::Result;
 use crate::model::text;
 use crate::run::remote::broker::Fault;
 use crate::run::remote::wire::{self, Answer, WorkerMessage};
-use crate::system::git::blocking;
+use crate::system::git::{blocking, bundle};
 
 impl Offer<'_> {
     /// Beats are answered even while a large bundle is being made.
@@ -58,7 +58,7 @@ impl Offer<'_> {
         has.retain(|commit| wire::is_id(commit));
         let _turn = self.coordinator.packing.acquire().await;
         let (repo, commit, file) = (self.repo.clone(), self.order.commit().to_owned(), self.scratch_file()?);
-        let file = blocking(move || repo.bundle(&commit, &has, &file).map(|()| file)).await?;
+        let file = blocking(move || bundle::write(&repo, &commit, &has, &file).map(|()| file)).await?;
         let name = wire::input(&self.id, "code");
         match self.broker.persist(|| self.broker.put_file(&name, &file)).await {
             Err(Fault::Local(problem)) => Err(problem),

@@ -14,7 +14,7 @@ use crate::model::text;
 use crate::run::remote::broker::{Broker, Fault};
 use crate::run::remote::new_id;
 use crate::run::remote::wire::{self, JobOrder, JobReport, Lease, Tenant};
-use crate::system::git::{Repo, blocking};
+use crate::system::git::{Repo, blocking, bundle};
 
 /// How long a worker that is told to stop has for saying what the launch cost.
 const LAST_WORD: Duration = Duration::from_secs(5);
@@ -204,10 +204,10 @@ impl<'a> Offer<'a> {
             let bundle = self.scratch_file()?;
             self.broker.get_file(&name("work"), &bundle).await?;
             let (repo, base) = (self.repo.clone(), given.base.clone().unwrap_or_default());
-            match blocking(move || repo.take_work(&bundle, &base, &head)).await {
+            match blocking(move || bundle::take_work(&repo, &bundle, &base, &head)).await {
                 Ok(()) => {}
-                // Advice, such as for a full disk, is about this machine, and would meet every worker's result.
-                Err(problem) if problem.help.is_some() => return Err(problem.into()),
+                // A full disk here, say, would meet every worker's result.
+                Err(problem) if problem.kind.is_of_the_machine() => return Err(problem.into()),
                 Err(problem) => {
                     return Ok(OfferEnd::Refused(format!("its work cannot be taken in: {problem}")));
                 }

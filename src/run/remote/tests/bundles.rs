@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crate::system::git::scratch::{Scratch, sh};
-use crate::system::git::{Mirror, Repo};
+use crate::system::git::{Mirror, Repo, bundle};
 
 /// A project and a worker's mirror of it.
 struct Pair {
@@ -34,7 +34,7 @@ impl Pair {
     fn send(&self, commit: &str) -> u64 {
         let (mirror, bundle) = (Mirror::at(self.top.clone()), self.top.with_file_name("code.bundle"));
         let has = mirror.commits().unwrap();
-        self.project.repo().bundle(commit, &has, &bundle).unwrap();
+        bundle::write(&self.project.repo(), commit, &has, &bundle).unwrap();
         mirror.take(&bundle, commit, &has).unwrap();
         sh(
             &self.top,
@@ -95,19 +95,24 @@ fn work_comes_back_as_a_real_bundle_and_only_on_top_of_its_base() {
         &pair.top,
         "git reset -q --hard && echo new > new.txt && git add . && git commit -qm Work && git rev-parse HEAD",
     );
-    Repo::discover(&pair.top).unwrap().bundle(&head, std::slice::from_ref(&base), &bundle).unwrap();
+    bundle::write(&Repo::discover(&pair.top).unwrap(), &head, std::slice::from_ref(&base), &bundle).unwrap();
     pair.project.sh("git bundle verify -q ../work.bundle");
 
     let (repo, whole) = (pair.project.repo(), std::fs::read(&bundle).unwrap());
     for kept in [0, 20, whole.len() - 40] {
         std::fs::write(&bundle, &whole[..kept]).unwrap();
-        assert!(repo.take_work(&bundle, &base, &head).is_err(), "{kept}");
+        assert!(bundle::take_work(&repo, &bundle, &base, &head).is_err(), "{kept}");
     }
     std::fs::write(&bundle, whole).unwrap();
     let older = pair.project.git(&["rev-parse", "main~"]);
-    assert!(repo.take_work(&bundle, &older, &head).unwrap_err().message.contains("not one commit on top"));
-    assert!(repo.take_work(&bundle, &base, "--all").is_err());
-    repo.take_work(&bundle, &base, &head).unwrap();
+    assert!(
+        bundle::take_work(&repo, &bundle, &older, &head)
+            .unwrap_err()
+            .message
+            .contains("not one commit on top")
+    );
+    assert!(bundle::take_work(&repo, &bundle, &base, "--all").is_err());
+    bundle::take_work(&repo, &bundle, &base, &head).unwrap();
     assert_eq!(pair.project.files(&head), ["churn", "kept.txt", "new.txt"]);
     assert_eq!(pair.project.tip(), base);
 }

@@ -121,7 +121,7 @@ impl Worker {
     async fn take_jobs(self: &Arc<Self>, agents: usize, busy: &mut JoinSet<Slot>) -> Result<()> {
         let slot = |number| Slot { name: format!("agent-{number}"), workspaces: HashMap::new() };
         let mut free: Vec<Slot> = (1..=agents).rev().map(slot).collect();
-        let broken = |error| Diagnostic::error(format!("ralph failed: {error}"));
+        let broken = |error| Diagnostic::caused("ralph failed", error);
         loop {
             if free.is_empty() {
                 free.extend(busy.join_next().await.transpose().map_err(broken)?);

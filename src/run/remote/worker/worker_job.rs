@@ -17,7 +17,7 @@ use crate::model::text;
 use crate::run::remote::broker::{Fault, PATIENCE};
 use crate::run::remote::wire::{self, JobOrder, JobReport, Lease, WorkerMessage};
 use crate::system::fs;
-use crate::system::git::{Repo, blocking};
+use crate::system::git::{Repo, blocking, bundle};
 use crate::workspace::worktree::Worktree;
 
 struct WorkerJob<'a> {
@@ -123,7 +123,7 @@ impl WorkerJob<'_> {
         {
             let (bundle, known) = (log.with_file_name("work.bundle"), Vec::from_iter(given.base.clone()));
             files.push((name("work"), bundle.clone()));
-            blocking(move || repo.bundle(&head, &known, &bundle)).await?;
+            blocking(move || bundle::write(&repo, &head, &known, &bundle)).await?;
         }
         for (name, path) in &files {
             broker.persist(|| broker.put_file(name, path)).await?;
