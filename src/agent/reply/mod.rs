@@ -7,6 +7,7 @@ mod blocks;
 mod echo;
 mod items;
 mod markdown;
+mod note;
 mod scan;
 mod status;
 #[cfg(test)]
@@ -16,14 +17,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::item::NewItem;
 pub use blocks::{Block, blocks};
+use note::{MAX_NOTE_BYTES, shorten};
 use scan::{Tag, TagKind};
 pub use status::{Status, StatusBlock};
 
 const MAX_QUESTIONS: usize = 50;
 const MAX_DECISIONS: usize = 200;
 const MAX_PROBLEMS: usize = 10;
-/// For one question, decision or reason; the rest is cut, and stays in the launch's log.
-const MAX_NOTE_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply {
@@ -121,12 +121,6 @@ fn add_note(notes: &mut Vec<String>, text: &str, most: usize) {
             notes.push(note);
         }
     }
-}
-
-fn shorten(text: &str, bytes: usize) -> String {
-    let text = text.trim();
-    let kept = text[..text.floor_char_boundary(bytes)].replace("\r\n", "\n");
-    if text.len() > bytes { kept + "…" } else { kept }
 }
 
 /// The one thing that the reply promises. Saying it twice is fine; saying two things is not.

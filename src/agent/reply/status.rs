@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::markdown::{is_decoration, without_list_marker};
+use super::note::{MAX_NOTE_BYTES, shorten};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StatusBlock {
@@ -68,7 +69,7 @@ pub fn read(fields: &str) -> Option<StatusBlock> {
             }
             "TESTS_STATUS" => block.tests_failing = word == "failing",
             "WORK_TYPE" => block.test_only = matches!(word.as_str(), "testing" | "test_only"),
-            "RECOMMENDATION" => block.recommendation = super::shorten(value, super::MAX_NOTE_BYTES),
+            "RECOMMENDATION" => block.recommendation = shorten(value, MAX_NOTE_BYTES),
             _ => {}
         }
     }
