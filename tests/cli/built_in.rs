@@ -63,14 +63,17 @@ fn the_flow_that_develops_ralph_runs() {
 
 fn tdd(verdict_fails_when: &str) -> Rehearsal {
     let flow = Rehearsal::start("tdd-implementation", true);
-    flow.add("Coupons").script(json!([
+    flow.add("Coupons", "They can expire.").script(json!([
         {"when": {"loop": "spec-loop", "prompt": "At midnight"}, "reply": flow.as_shown("00-spec-loop", "tdd-loop", DONE)},
-        {"when": {"loop": "spec-loop"}, "reply": "<question>When does a coupon expire?</question>"},
-        {"when": {"stage": "red", "prompt": "Write the test"}, "write": {"tests/coupon": "expired"}, "reply": DONE},
+        {"when": {"loop": "spec-loop", "prompt": "They can expire."}, "reply": "<question>When does a coupon expire?</question>"},
+        {"when": {"stage": "red", "prompt": "ends on 2030-01-31"}, "write": {"tests/coupon": "expired"}, "reply": DONE},
         {"when": {"stage": "green", "prompt": "Make the failing"}, "write": {"src/coupon": "expired"}, "reply": DONE},
+        {"when": {"stage": "refactor", "prompt": "ends on 2030-01-31"}, "reply": DONE},
         {"when": {"loop": "verify-loop", "prompt": verdict_fails_when},
             "reply": flow.as_shown("02-verify-loop", "fix-loop", AGAIN)},
-        {"when": {"loop": "fix-loop"}, "write": {"tests/{{item.id}}": "fixed", "src/{{item.id}}": "fixed"}, "reply": DONE},
+        {"when": {"loop": "verify-loop", "prompt": "They can expire."}, "reply": DONE},
+        {"when": {"loop": "fix-loop", "prompt": "its code is in lower case"},
+            "write": {"tests/{{item.id}}": "fixed", "src/{{item.id}}": "fixed"}, "reply": DONE},
     ]));
     flow.runs("SPEC-1", 3).says("When does a coupon expire?");
     flow.answer("SPEC-1", "At midnight");
@@ -95,12 +98,14 @@ fn a_verdict_that_keeps_failing_never_shows_as_success() {
 fn a_delivery_is_offered_only_once_it_passes_and_can_be_refined() {
     let flow = Rehearsal::start("code-implementation", true);
     let gap = flow.as_shown("02-delivery-loop", "tasks-loop", AGAIN);
-    flow.add("Export orders").script(json!([
-        {"when": {"loop": "story-loop"}, "reply": flow.as_shown("00-story-loop", "tasks-loop", DONE)},
-        {"when": {"loop": "tasks-loop"}, "write": {"src/{{item.id}}": "built"}, "reply": DONE},
+    flow.add("Export orders", "For the accountant.").script(json!([
+        {"when": {"loop": "story-loop", "prompt": "For the accountant."},
+            "reply": flow.as_shown("00-story-loop", "tasks-loop", DONE)},
+        {"when": {"loop": "tasks-loop", "prompt": "Accept when:"}, "write": {"src/{{item.id}}": "built"}, "reply": DONE},
         {"when": {"loop": "delivery-loop", "prompt": "This is round 3."}, "reply": DONE},
         {"when": {"loop": "delivery-loop", "prompt": FIRST_ROUND}, "reply": gap},
         {"when": {"loop": "delivery-loop", "prompt": "Add a footer"}, "reply": gap},
+        {"when": {"loop": "delivery-loop", "prompt": "For the accountant."}, "reply": DONE},
     ]));
     flow.runs("STORY-1 TASK-1 DELIVERY-1 TASK-2 DELIVERY-1", 3);
     assert_eq!(flow.state("DELIVERY-1"), "waiting");
@@ -112,13 +117,16 @@ fn a_delivery_is_offered_only_once_it_passes_and_can_be_refined() {
 #[test]
 fn research_sends_gaps_back_from_the_story_and_the_document() {
     let flow = Rehearsal::start("research", false);
-    flow.add("Which queue?").script(json!([
-        {"when": {"loop": "discovery-loop"}, "reply": flow.as_shown("00-discovery-loop", "research-loop", DONE)},
+    flow.add("Which queue?", "For nightly jobs.").script(json!([
+        {"when": {"loop": "discovery-loop", "prompt": "For nightly jobs."},
+            "reply": flow.as_shown("00-discovery-loop", "research-loop", DONE)},
+        {"when": {"loop": "research-loop", "prompt": "Why it matters:"},
+            "write": {"docs/research/{{item.id}}.md": "{{item.title}}"}, "reply": DONE},
         {"when": {"loop": "story-loop", "prompt": FIRST_ROUND},
             "reply": flow.as_shown("02-story-loop", "research-loop", AGAIN)},
         {"when": {"loop": "document-loop", "prompt": FIRST_ROUND},
             "reply": flow.as_shown("03-document-loop", "research-loop", AGAIN)},
-        {"write": {"docs/research/{{item.id}}.md": "{{item.title}}"}, "reply": DONE},
+        {"when": {"prompt": "For nightly jobs."}, "write": {"docs/research/{{item.id}}.md": "{{item.title}}"}, "reply": DONE},
     ]));
     flow.runs("BRIEF-1 TOPIC-1 STORY-1 TOPIC-2 STORY-1 DOC-1 TOPIC-3 DOC-1", 0);
     assert_eq!(flow.landed("docs/research/DOC-1.md"), "Which queue?");
@@ -128,14 +136,16 @@ fn research_sends_gaps_back_from_the_story_and_the_document() {
 fn debugging_asks_after_three_hypotheses_and_fixes_only_a_confirmed_cause() {
     let flow = Rehearsal::start("systematic-debugging", true);
     flow.project.write("src/old", "buggy").commit();
-    flow.add("Totals are short").script(json!([
+    flow.add("Totals are short", "By one cent.").script(json!([
         {"when": {"loop": "investigate-loop", "prompt": "It is the cache"},
             "reply": flow.as_shown("00-investigate-loop", "fix-loop", DONE)},
         {"when": {"loop": "investigate-loop", "prompt": "This is round 4."}, "reply": "<question>What now?</question>"},
-        {"when": {"loop": "investigate-loop"}, "append": {"docs/debugging/BUG-1.md": "idea "},
+        {"when": {"loop": "investigate-loop", "prompt": "By one cent."}, "append": {"docs/debugging/BUG-1.md": "idea "},
             "reply": flow.as_shown("00-investigate-loop", "hypothesize-loop", AGAIN)},
-        {"when": {"loop": "hypothesize-loop"}, "append": {"docs/debugging/BUG-1.md": "disproved\n"}, "reply": DONE},
-        {"when": {"loop": "fix-loop", "attempt": 2}, "write": {"src/old": "old"}, "reply": DONE},
+        {"when": {"loop": "hypothesize-loop", "prompt": "Case file: docs/debugging/BUG-1.md"},
+            "append": {"docs/debugging/BUG-1.md": "disproved\n"}, "reply": DONE},
+        {"when": {"loop": "fix-loop", "prompt": "tests/old src/old differ"}, "write": {"src/old": "old"}, "reply": DONE},
+        {"when": {"loop": "fix-loop", "prompt": "Root cause:"}, "reply": DONE},
     ]));
     flow.runs("BUG-1 HYP-1 BUG-1 HYP-2 BUG-1 HYP-3 BUG-1", 3);
     assert_eq!(flow.landed("docs/debugging/BUG-1.md"), ["idea disproved"; 3].join("\n"));
@@ -146,11 +156,14 @@ fn debugging_asks_after_three_hypotheses_and_fixes_only_a_confirmed_cause() {
 #[test]
 fn a_design_is_revised_and_approved_before_it_is_planned() {
     let flow = Rehearsal::start("design-review", false);
-    flow.add("Share searches").script(json!([
-        {"when": {"loop": "explore-loop"}, "reply": flow.as_shown("00-explore-loop", "design-loop", DONE)},
-        {"when": {"loop": "design-loop"}, "append": {"docs/designs/IDEA-1.md": "{{item.id}}\n"}, "reply": DONE},
+    flow.add("Share searches", "With a colleague.").script(json!([
+        {"when": {"loop": "explore-loop", "prompt": "With a colleague."},
+            "reply": flow.as_shown("00-explore-loop", "design-loop", DONE)},
+        {"when": {"loop": "design-loop", "prompt": "File: "},
+            "append": {"docs/designs/IDEA-1.md": "{{item.id}}\n"}, "reply": DONE},
         {"when": {"loop": "review-loop", "prompt": FIRST_ROUND},
             "reply": flow.as_shown("02-review-loop", "design-loop", AGAIN)},
+        {"when": {"loop": "review-loop", "prompt": "docs/designs/IDEA-1.md"}, "reply": DONE},
         {"when": {"loop": "plan-loop", "prompt": "docs/designs/IDEA-1.md"},
             "write": {"docs/designs/IDEA-1-plan.md": "- [ ] T-1: a"}, "reply": DONE},
     ]));
@@ -164,13 +177,15 @@ fn a_design_is_revised_and_approved_before_it_is_planned() {
 #[test]
 fn quality_is_reviewed_only_after_the_spec_review_passes() {
     let flow = Rehearsal::start("code-review", true);
-    flow.add("The last commit").script(json!([
+    flow.add("The last commit", "It adds the export.").script(json!([
         {"when": {"loop": "spec-review-loop", "prompt": FIRST_ROUND},
             "reply": flow.as_shown("01-spec-review-loop", "fix-loop", AGAIN)},
         {"when": {"loop": "quality-review-loop", "prompt": FIRST_ROUND},
             "reply": flow.as_shown("02-quality-review-loop", "fix-loop", AGAIN)},
         {"when": {"loop": "fix-loop", "prompt": "Critical"}, "write": {"src/export": "mended"}, "reply": DONE},
-        {"when": {"loop": "fix-loop"}, "reply": "<promise>SKIP: the file is closed by its caller</promise>"},
+        {"when": {"loop": "fix-loop", "prompt": "stays open when a row fails"},
+            "reply": "<promise>SKIP: the file is closed by its caller</promise>"},
+        {"when": {"prompt": "It adds the export."}, "reply": DONE},
     ]));
     flow.runs("CS-1 SPECREV-1 ISSUE-1 SPECREV-1 QUALITY-1 ISSUE-2 QUALITY-1", 0);
     assert_eq!([flow.landed("src/export"), flow.state("ISSUE-2")], ["mended", "skipped"]);
@@ -179,14 +194,18 @@ fn quality_is_reviewed_only_after_the_spec_review_passes() {
 #[test]
 fn the_spec_workshop_has_a_full_form_and_a_short_one() {
     let flow = Rehearsal::start("spec-workshop", false);
-    flow.add("Password reset").script(json!([
-        {"when": {"item": "STORY-1"}, "reply": flow.as_shown("00-story-loop", "workshop-loop", DONE)},
-        {"when": {"loop": "workshop-loop"}, "append": {"docs/specs/STORY-1.md": "{{stage}} "}, "reply": DONE},
+    flow.add("Password reset", "By a link in an email.").script(json!([
+        {"when": {"loop": "story-loop", "prompt": "By a link in an email."},
+            "reply": flow.as_shown("00-story-loop", "workshop-loop", DONE)},
+        {"when": {"loop": "workshop-loop", "prompt": "File: "},
+            "append": {"docs/specs/STORY-1.md": "{{stage}} "}, "reply": DONE},
         {"when": {"item": "READY-1", "prompt": FIRST_ROUND},
             "reply": flow.as_shown("02-ready-loop", "workshop-loop", AGAIN)},
+        {"when": {"loop": "ready-loop", "prompt": "By a link in an email."}, "reply": DONE},
+        {"when": {"prompt": "Only a label changes."}, "reply": DONE},
     ]));
     flow.runs("STORY-1 VIEW-1:developer VIEW-1:tester READY-1 VIEW-2:developer VIEW-2:tester READY-1", 0);
-    flow.add("A smaller story").runs("STORY-2 READY-2", 0);
+    flow.add("A smaller story", "Only a label changes.").runs("STORY-2 READY-2", 0);
 
     // The command that the last prompt gives.
     let project = &flow.project;
@@ -204,7 +223,7 @@ fn the_ralph_loop_goes_on_until_the_plan_and_the_gate_agree() {
     let plan = ".ralph-flow/ralph/00-ralph-loop/tracker.md";
     let tick = format!(r#"text=$(sed 's/^- \[ \]/- [x]/' {plan}) && printf '%s\n' "$text" > {plan}"#);
     let exit = "---RALPH_STATUS---\nSTATUS: COMPLETE\nEXIT_SIGNAL: true\n---END_RALPH_STATUS---";
-    flow.add("Add a flag").script(json!([
+    flow.add("Add a flag", "It starts on.").script(json!([
         {"when": {"prompt": "src/flag"}, "write": {"src/flag": "on"}, "run": tick, "reply": exit},
         {"when": {"prompt": plan}, "write": {"tests/flag": "on"}, "run": tick, "reply": exit},
     ]));

@@ -33,6 +33,7 @@ mod overnight;
 mod own_work;
 mod pipeline;
 mod processes;
+mod prompts;
 mod ralphflow;
 mod rehearsal;
 mod remote;

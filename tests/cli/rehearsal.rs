@@ -36,16 +36,20 @@ impl Rehearsal {
         format!("{}</items>\n{promise}", example.split_once("</items>").unwrap().0)
     }
 
-    /// Launches that no step matches just promise.
-    pub fn script(&self, mut steps: Value) -> &Self {
-        steps.as_array_mut().unwrap().push(json!({"reply": DONE}));
+    /// Every step must wait for words in the prompt, as a model can act only on what it is told.
+    pub fn script(&self, steps: Value) -> &Self {
+        for step in steps.as_array().unwrap() {
+            assert!(step["when"]["prompt"].is_string(), "{step}");
+        }
         let script = json!({"version": 1, "steps": steps});
         self.project.write(&format!("{}/script.yaml", self.folder), format!("{script:#}"));
         self
     }
 
-    pub fn add(&self, title: &str) -> &Self {
-        self.project.ralph(&["add", title]).exits(0);
+    pub fn add(&self, title: &str, body: &str) -> &Self {
+        let file = self.project.outside("body");
+        std::fs::write(&file, body).unwrap();
+        self.project.ralph(&["add", title, "--body", file.to_str().unwrap()]).exits(0);
         self
     }
 

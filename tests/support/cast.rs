@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use super::{Ran, Sandbox};
 
-/// Keeps each prompt. A reply that starts with `!` is a shell script.
+/// Keeps each prompt, and fails on one that lacks its item. A reply that starts with `!` is a shell script.
 pub const AGENT: &str = r#"echo "$RALPH_LOOP" >> "$OUT/launches"; at="$RALPH_LOOP-$(grep -cx "$RALPH_LOOP" "$OUT/launches")"
-cat > "$OUT/prompt-$at"; case $(cat "$OUT/reply-$at") in !*) cut -c 2- "$OUT/reply-$at" | sh ;; *) cat "$OUT/reply-$at" ;; esac"#;
+cat > "$OUT/prompt-$at"; grep -qF -- "$RALPH_ITEM_TITLE" "$OUT/prompt-$at" || exit 9
+case $(cat "$OUT/reply-$at") in !*) cut -c 2- "$OUT/reply-$at" | sh ;; *) cat "$OUT/reply-$at" ;; esac"#;
 
 pub const PROMISE: &str = "\n<promise>DONE</promise>\n";
 pub const HANG: &str = "!sleep 600";

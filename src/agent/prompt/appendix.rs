@@ -1,31 +1,53 @@
-//! What the engine adds to the prompt of a loop that it tracks.
+//! What the engine adds to a filled template, so that no agent works without its item or its feedback.
 //!
 //! Other people's text goes in fences and every tag in inline code, in the middle of a sentence. So
 //! none of it counts as a reply, even when an agent repeats only a part.
 
-use super::guard::Mentions;
-use super::{Context, ReplyRules};
+use super::context::{Context, Item, ReplyRules};
+use super::filled::{Filled, Printed};
 use crate::agent::outputs;
 
-pub fn append(text: &mut String, context: &Context, rules: &ReplyRules, mentions: Mentions) {
-    text.truncate(text.trim_end().len());
-    if let Some(item) = context.item.as_ref().filter(|_| !mentions.item) {
-        let whole = format!("{}: {}\n\n{}", item.id, item.title, item.body);
-        section(text, "Your item", &fenced(&whole));
+/// A template that leaves nothing out, and needs no rules, stays as it is to the byte.
+pub fn complete(filled: Filled, context: &Context) -> String {
+    let Filled { mut text, printed, .. } = filled;
+    if let Some(item) = context.item.as_ref().and_then(|item| missing_from_item(item, printed))
+        && !context.sections.iter().any(|(_, body)| body.contains(&item))
+    {
+        section(&mut text, "Your item", &item);
     }
-    if context.stages.len() > 1 && !mentions.stage {
+    // Without our rules, the agent takes itself through the stages.
+    let names_stage = printed.stage && !printed.other_stage;
+    if context.rules.is_some() && context.stages.len() > 1 && !names_stage {
         let (all, now) = (context.stages.join(", "), &context.stage);
-        section(text, "Your stage", &format!("The stages are {all}. Do only this one now: {now}."));
+        section(&mut text, "Your stage", &format!("The stages are {all}. Do only this one now: {now}."));
     }
-    if !context.feedback.trim().is_empty() && !mentions.feedback {
-        section(text, "Feedback to act on", &fenced(&context.feedback));
+    for (heading, body) in &context.sections {
+        section(&mut text, heading, body);
     }
-    section(text, "How to reply", &reply_rules(context, rules));
-    text.push('\n');
+    if !context.feedback.trim().is_empty() && !printed.feedback {
+        section(&mut text, "Feedback to act on", &fenced(&context.feedback));
+    }
+    if let Some(rules) = &context.rules {
+        section(&mut text, "How to reply", &reply_rules(context, rules));
+    }
+    text
+}
+
+/// A body always comes under its title, and a title comes alone if the body is there already.
+fn missing_from_item(item: &Item, printed: Printed) -> Option<String> {
+    let Item { id, title, body } = item;
+    if !printed.body && !body.trim().is_empty() {
+        Some(fenced(&format!("{id}: {title}\n\n{body}")))
+    } else if !printed.title {
+        Some(fenced(&format!("{id}: {title}")))
+    } else {
+        None
+    }
 }
 
 fn section(text: &mut String, heading: &str, body: &str) {
-    text.extend(["\n\n## ", heading, "\n\n", body]);
+    text.truncate(text.trim_end().len());
+    text.extend(["\n\n## ", heading, "\n\n", body, "\n"]);
 }
 
 fn fenced(text: &str) -> String {

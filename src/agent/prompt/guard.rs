@@ -27,15 +27,7 @@ const HELPERS: [&str; 13] =
 pub struct Guarded {
     /// Has the same lines as the template.
     pub source: String,
-    pub mentions: Mentions,
     pub strangers: Vec<UnknownName>,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Mentions {
-    pub item: bool,
-    pub feedback: bool,
-    pub stage: bool,
 }
 
 /// A name in braces that is not ours.
@@ -154,7 +146,6 @@ impl<'a> Guard<'a> {
         };
         if ours {
             self.tags += 1;
-            self.note_mentions(inner);
         }
         self.check_limits(if ours { inner } else { "" })?;
         let is_keyword = head.starts_with('#') || head == "else";
@@ -194,17 +185,6 @@ impl<'a> Guard<'a> {
             Err(Diagnostic::error(message).help(format!("write `{{{{/{open}}}}}`")))
         } else {
             Ok(false)
-        }
-    }
-
-    fn note_mentions(&mut self, inner: &str) {
-        let mentions = &mut self.out.mentions;
-        // Asking whether there is an item, or feedback, does not show it.
-        let only_asks = ["#if", "#unless", "else"].iter().any(|keyword| inner.starts_with(keyword));
-        for word in words(inner) {
-            mentions.item |= word.starts_with("item.") || (word == "item" && !only_asks);
-            mentions.stage |= word == "stage";
-            mentions.feedback |= word == "feedback" && !only_asks;
         }
     }
 

@@ -1,6 +1,8 @@
 //! A prompt's template and what is known about the launch, made into the text that the agent gets.
 
 mod appendix;
+mod context;
+mod filled;
 mod guard;
 mod names;
 mod rank;
@@ -8,15 +10,13 @@ mod template;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::path::Path;
-pub use template::MAX_BYTES;
-
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use crate::model::diagnostic::{Diagnostic, Result};
+pub use context::{Context, Item, ReplyRules};
+use filled::Filled;
 use names::Names;
+pub use template::MAX_BYTES;
 use template::Template;
 
 /// The prompt of a bare checklist. The item and the reply rules are appended.
@@ -30,60 +30,16 @@ pub const HEADLESS: &str = "## Nobody is at the terminal\n\nYou cannot use AskUs
     would, put each question between `<question>` and `</question>` in your final message, and end your turn with \
     that message instead of any exit command. The answer will be in your next prompt.\n";
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Context {
-    pub app_name: String,
-    pub agent_name: String,
-    /// Other text that stands for `{{AGENT_NAME}}`.
-    pub agent_placeholder: Option<String>,
-    pub item: Option<Item>,
-    pub stage: String,
-    pub stages: Vec<String>,
-    pub attempt: u32,
-    pub round: u32,
-    pub feedback: String,
-    pub vars: BTreeMap<String, String>,
-    /// More top-level names.
-    pub extra: Map<String, Value>,
-    /// Headings and their texts, to append as they are.
-    pub sections: Vec<(String, String)>,
-    /// A name with no value is empty, not an error.
-    pub lenient: bool,
-    /// `None` for an agent-tracked loop, whose prompt has nothing appended.
-    pub rules: Option<ReplyRules>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Item {
-    pub id: String,
-    pub title: String,
-    pub body: String,
-}
-
-/// What the reply rules have to cover.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ReplyRules {
-    pub completion: Option<String>,
-    pub gate: Option<String>,
-    pub expect_fail: bool,
-    pub allow_skip: bool,
-    /// Whether `AGAIN` is offered.
-    pub may_repeat: bool,
-    /// The loops offered for `<items to>`.
-    pub feeds: Vec<String>,
-}
-
+/// A launch's prompt: the template, and whatever the agent needs that the template left out.
 /// `path` only names the template in errors.
 pub fn render(path: &Path, template: &str, context: &Context) -> Result<String> {
+    let filled = filled(path, template, context)?;
+    Ok(if context.lenient { filled.text } else { appendix::complete(filled, context) })
+}
+
+fn filled<'a>(path: &Path, template: &str, context: &'a Context) -> Result<Filled<'a>> {
     let compiled = Template::cached(path, template, Names::of(context))?;
-    let mut text = compiled.render(context).map_err(|error| template::explain(path, &error))?;
-    for (heading, body) in &context.sections {
-        text = format!("{}\n\n## {heading}\n\n{body}\n", text.trim_end());
-    }
-    if let Some(rules) = &context.rules {
-        appendix::append(&mut text, context, rules, compiled.mentions);
-    }
-    Ok(text)
+    compiled.render(context).map_err(|error| template::explain(path, &error))
 }
 
 /// What would stop the template from rendering, and braces that look like a slip for one of our names.

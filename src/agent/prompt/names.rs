@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Context;
+use super::context::Context;
 
 const PLAIN: [&str; 7] = ["APP_NAME", "AGENT_NAME", "stage", "stages", "attempt", "round", "feedback"];
 const ITEM: [&str; 3] = ["item.id", "item.title", "item.body"];

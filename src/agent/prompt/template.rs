@@ -6,14 +6,13 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use handlebars::template::TemplateElement;
 use handlebars::{Handlebars, RenderContext, RenderError, RenderErrorReason, Renderable, handlebars_helper};
 
-use super::Context;
-use super::guard::{self, Mentions, UnknownName};
+use super::context::Context;
+use super::filled::{self, Filled};
+use super::guard::{self, UnknownName};
 use super::names::{self, Names};
 use crate::model::diagnostic::{Diagnostic, Result};
 
 pub const MAX_BYTES: u64 = 2 << 20;
-/// A few tags can repeat a large value without end.
-const MAX_FILLED_BYTES: usize = 16 << 20;
 const MAX_CACHED: usize = 32;
 const SYNTAX_HELP: &str = "correct the tag, or put a backslash before its `{{` to pass it on as text";
 
@@ -40,7 +39,6 @@ pub struct Template {
     text: String,
     names: Names,
     compiled: handlebars::Template,
-    pub mentions: Mentions,
     pub strangers: Vec<UnknownName>,
 }
 
@@ -74,40 +72,21 @@ impl Template {
                 .help(SYNTAX_HELP)
         })?;
         restore(&mut compiled);
-        Ok(Self {
-            text: text.into(),
-            names,
-            compiled,
-            mentions: guarded.mentions,
-            strangers: guarded.strangers,
-        })
+        Ok(Self { text: text.into(), names, compiled, strangers: guarded.strangers })
     }
 
-    pub fn render(&self, context: &Context) -> Result<String, RenderError> {
+    pub fn render<'a>(&self, context: &'a Context) -> Result<Filled<'a>, RenderError> {
         let values = handlebars::Context::from(names::values(context));
         let mut state = RenderContext::new(None);
         state.set_recursive_lookup(true);
-        let mut filled = Filled::default();
+        let mut filled = Filled::new(context);
         self.compiled.render(
             if context.lenient { &LENIENT } else { &STRICT },
             &values,
             &mut state,
             &mut filled,
         )?;
-        Ok(filled.0)
-    }
-}
-
-#[derive(Default)]
-struct Filled(String);
-
-impl handlebars::Output for Filled {
-    fn write(&mut self, text: &str) -> std::io::Result<()> {
-        if self.0.len() + text.len() > MAX_FILLED_BYTES {
-            return Err(std::io::ErrorKind::FileTooLarge.into());
-        }
-        self.0.push_str(text);
-        Ok(())
+        Ok(filled)
     }
 }
 
@@ -136,7 +115,7 @@ pub fn explain(path: &Path, error: &RenderError) -> Diagnostic {
         }
         RenderErrorReason::IOError(_) => Diagnostic::error(format!(
             "the prompt grows past {} MB when it is filled in",
-            MAX_FILLED_BYTES >> 20
+            filled::MAX_BYTES >> 20
         ))
         .help("move the bulk into a file, and tell the agent to read it"),
         reason => Diagnostic::error(format!("the prompt cannot be filled in: {reason}")).help(SYNTAX_HELP),

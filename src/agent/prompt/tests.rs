@@ -19,8 +19,12 @@ fn context() -> Context {
 }
 
 fn fill(template: &str, context: &Context) -> String {
-    render(Path::new("prompt.md"), template, context)
-        .unwrap_or_else(|problem| panic!("{template}: {problem}"))
+    let filled = filled(Path::new("prompt.md"), template, context);
+    filled.unwrap_or_else(|problem| panic!("{template}: {problem}")).text
+}
+
+fn prompt(template: &str, context: &Context) -> String {
+    render(Path::new("prompt.md"), template, context).unwrap()
 }
 
 #[test]
@@ -115,13 +119,54 @@ fn lint_warns_about_near_misses_only() {
 #[test]
 fn the_engine_appends_only_what_the_template_leaves_out() {
     let context = Context { feedback: "It failed.".into(), rules: Some(ReplyRules::default()), ..context() };
-    let bare = fill("Work.{{#if feedback}} Again.{{/if}}", &context);
+    let bare = prompt("Work.{{#if feedback}} Again.{{/if}}", &context);
     for part in ["TC-1: a<b && c\n\nGiven {{stage}}", "now: green", "It failed.", "Do not edit the tracker"] {
         assert!(bare.contains(part), "{part} in {bare}");
     }
-    let full = fill("{{item.id}} {{stage}} {{feedback}}", &context);
-    assert!(full.starts_with("TC-1 green It failed.\n\n## How to reply"), "{full}");
-    assert_eq!(fill("Work.", &Context { rules: None, ..context }), "Work.");
+    let full = prompt("{{item.title}} {{item.body}} {{stage}} {{feedback}}", &context);
+    assert!(full.starts_with("a<b && c Given {{stage}} green It failed.\n\n## How to reply"), "{full}");
+    assert_eq!(
+        prompt("Work.", &Context { item: None, feedback: String::new(), rules: None, ..context }),
+        "Work."
+    );
+}
+
+#[test]
+fn whatever_a_template_mentions_the_prompt_holds_the_item_and_the_feedback_once() {
+    for rules in [Some(ReplyRules::default()), None] {
+        let context = Context { feedback: "It failed.\n\nTwice.".into(), rules, ..context() };
+        for template in [
+            "Write docs/{{item.id}}.md",
+            "{{item.title}}",
+            "{{item.body}}",
+            "  - {{~item.title}}\n    {{{item.body}}}\n    {{feedback}}",
+            "{{#with item}}{{title}} {{body}}{{/with}}",
+            "{{#if item.body}}It has a body.{{/if}} {{len feedback}}",
+            r#"{{#if (eq stage "red")}}{{item.title}} {{item.body}} {{feedback}}{{/if}}"#,
+            "{{!-- {{item.body}} --}} \\{{item.title}} \\{{feedback}}",
+        ] {
+            let text = prompt(template, &context);
+            assert!(text.contains("a<b && c"), "{text}");
+            assert_eq!(text.matches("Given {{stage}}").count(), 1, "{text}");
+            assert_eq!(text.matches(&context.feedback).count(), 1, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_templates_own_words_do_not_pass_for_the_item() {
+    let item = Item { id: "A-1".into(), title: "work".into(), body: String::new() };
+    let context = Context { item: Some(item), ..context() };
+    assert!(prompt("Do the work.", &context).contains("A-1: work"));
+    assert_eq!(prompt("Do the {{item.title}}.", &context), "Do the work.");
+}
+
+#[test]
+fn the_stage_is_named_unless_the_template_printed_it_alone() {
+    let context = Context { rules: Some(ReplyRules::default()), ..context() };
+    for template in ["{{#if feedback}}{{stage}}{{/if}}", "{{#each stages}}{{this}} {{/each}}"] {
+        assert!(prompt(template, &context).contains("now: green"), "{template}");
+    }
 }
 
 fn every_rule() -> ReplyRules {
@@ -137,8 +182,8 @@ fn every_rule() -> ReplyRules {
 
 #[test]
 fn the_reply_rules_offer_only_what_the_loop_allows() {
-    let all = fill("", &Context { item: None, rules: Some(every_rule()), ..context() });
-    let few = fill("", &Context { rules: Some(ReplyRules::default()), ..context() });
+    let all = prompt("", &Context { item: None, rules: Some(every_rule()), ..context() });
+    let few = prompt("", &Context { rules: Some(ReplyRules::default()), ..context() });
     for part in ["ALL FINISHED", "must fail", "SKIP", "AGAIN", "<items to=\"fix-loop\">", "tdd-loop"] {
         assert!(all.contains(part) && !few.contains(part), "{part}");
     }
@@ -150,7 +195,7 @@ fn the_appended_text_is_no_reply_even_without_the_prompt_to_compare() {
     let item = Item { id: "A-1".into(), title: "<decision>x</decision>".into(), body: hostile.into() };
     let context =
         Context { item: Some(item), feedback: hostile.into(), rules: Some(every_rule()), ..context() };
-    let text = fill(CHECKLIST, &context);
+    let text = prompt(CHECKLIST, &context);
     assert_eq!(reply::parse(&text, "", None), Reply::default());
     for line in text.lines().filter(|line| line.starts_with("- ")) {
         assert_eq!(reply::parse(line, "", None), Reply::default(), "{line}");
@@ -172,6 +217,6 @@ fn asking_whether_there_is_an_item_does_not_show_it() {
     for template in
         ["{{#if item}}x{{/if}}", "{{#unless item}}x{{/unless}}", "{{#if feedback}}{{else if item}}x{{/if}}"]
     {
-        assert!(fill(template, &context).contains("TC-1: a<b"), "{template}");
+        assert!(prompt(template, &context).contains("TC-1: a<b"), "{template}");
     }
 }
