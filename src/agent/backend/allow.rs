@@ -1,6 +1,6 @@
 //! The shell commands that `permissions: edit` lets an agent run.
 
-use super::CliRequest;
+use super::request::CliRequest;
 
 const TOOLCHAINS: &str = "make just cmake ctest cargo rustc rustfmt npm npx pnpm yarn bun deno node tsc python \
     python3 pytest pip pip3 uv poetry ruff mypy go gofmt mvn ./mvnw gradle ./gradlew dotnet bundle rake rspec \
@@ -23,8 +23,8 @@ pub fn commands(gate: Option<&str>) -> Vec<String> {
 }
 
 /// The user's `allowed_tools`, or else those of the permission level, as the CLI spells them.
-pub fn tools(ask: &CliRequest, usual: impl FnOnce() -> Vec<String>) -> Vec<String> {
-    if ask.agent.allowed_tools.is_empty() { usual() } else { ask.agent.allowed_tools.clone() }
+pub fn tools(request: &CliRequest, usual: impl FnOnce() -> Vec<String>) -> Vec<String> {
+    if request.agent.allowed_tools.is_empty() { usual() } else { request.agent.allowed_tools.clone() }
 }
 
 /// The CLIs judge each part of a compound line by itself. A part is cut at its first word with

@@ -4,55 +4,57 @@ use chrono::DateTime;
 use serde_json::{Map, Value, json};
 
 use super::fact::{Fact, TurnEnding, action, called, list, session, text};
+use super::request::{CliRequest, Invocation};
 use super::trouble::{Trouble, TroubleKind};
-use super::{CliRequest, Invocation, allow, usage};
+use super::{allow, usage};
 use crate::model::flow::Permissions;
 use crate::model::item::Usage;
 
-pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
-    if ask.interactive.is_none() {
+pub fn invoke(call: &mut Invocation, request: &CliRequest) {
+    if request.interactive.is_none() {
         call.add(["-p", "--output-format", "stream-json", "--verbose"]);
     }
-    call.option("--model", ask.model);
-    call.option("--resume", ask.resume);
-    let mut tools = permit(call, ask);
-    if ask.mcp.is_some() {
-        let servers: Map<_, _> = ask.servers().map(|(name, server)| (name.clone(), typed(server))).collect();
+    call.option("--model", request.model);
+    call.option("--resume", request.resume);
+    let mut tools = permit(call, request);
+    if request.mcp.is_some() {
+        let servers: Map<_, _> =
+            request.servers().map(|(name, server)| (name.clone(), typed(server))).collect();
         call.mcp_config = Some(json!({ "mcpServers": servers }).to_string());
-        call.option("--mcp-config", [ask.mcp_file.to_string_lossy()]);
-        tools.extend(ask.servers().map(|(name, _)| format!("mcp__{name}")));
+        call.option("--mcp-config", [request.mcp_file.to_string_lossy()]);
+        tools.extend(request.servers().map(|(name, _)| format!("mcp__{name}")));
     }
     if !tools.is_empty() {
         call.add(["--allowedTools"]);
         call.add(tools);
     }
-    call.add(&ask.agent.args);
+    call.add(&request.agent.args);
     // Without the dashes, a flag that takes a list would swallow the prompt.
-    call.option("--", ask.interactive);
+    call.option("--", request.interactive);
 }
 
 /// Sets the mode, and returns the tools to allow besides.
-fn permit(call: &mut Invocation, ask: &CliRequest) -> Vec<String> {
-    let (mode, usual) = match ask.agent.permissions {
+fn permit(call: &mut Invocation, request: &CliRequest) -> Vec<String> {
+    let (mode, usual) = match request.agent.permissions {
         Permissions::Read => ("dontAsk", Vec::new()),
         Permissions::Edit => (
             "acceptEdits",
-            allow::commands(ask.gate).iter().map(|start| format!("Bash({start} *)")).collect(),
+            allow::commands(request.gate).iter().map(|start| format!("Bash({start} *)")).collect(),
         ),
         // claude refuses to skip permissions for root, so every tool that asks is allowed by name.
-        Permissions::Full if ask.is_root => (
+        Permissions::Full if request.is_root => (
             "acceptEdits",
             ["Bash", "Read", "Edit", "Write", "WebFetch", "WebSearch"].map(String::from).into(),
         ),
         Permissions::Full => {
             call.add(["--dangerously-skip-permissions"]);
-            return ask.agent.allowed_tools.clone();
+            return request.agent.allowed_tools.clone();
         }
     };
-    if !ask.user_sets(&["--permission-mode", "--dangerously-skip-permissions"]) {
+    if !request.user_sets(&["--permission-mode", "--dangerously-skip-permissions"]) {
         call.add(["--permission-mode", mode]);
     }
-    allow::tools(ask, || usual)
+    allow::tools(request, || usual)
 }
 
 /// claude and copilot want to be told that a server with a URL speaks HTTP.

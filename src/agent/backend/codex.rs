@@ -3,31 +3,32 @@
 use serde_json::Value;
 
 use super::fact::{Fact, TurnEnding, list, session, text};
+use super::request::{CliRequest, Invocation};
 use super::trouble::Trouble;
-use super::{CliRequest, Invocation, usage};
+use super::usage;
 use crate::model::flow::Permissions;
 
 const BYPASS: &str = "--dangerously-bypass-approvals-and-sandbox";
 
-pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
-    if ask.interactive.is_none() {
+pub fn invoke(call: &mut Invocation, request: &CliRequest) {
+    if request.interactive.is_none() {
         call.add(["exec", "--json", "--skip-git-repo-check"]);
     }
-    call.option("-m", ask.model);
-    match ask.agent.permissions {
-        _ if ask.user_sets(&["-s", "--sandbox", "--approve-for-me", "--yolo", BYPASS]) => {}
+    call.option("-m", request.model);
+    match request.agent.permissions {
+        _ if request.user_sets(&["-s", "--sandbox", "--approve-for-me", "--yolo", BYPASS]) => {}
         Permissions::Read => call.add(["-s", "read-only"]),
         Permissions::Edit => {
             // The sandbox otherwise refuses commits, package managers and tests that use a local port.
             call.add(["-s", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]);
-            call.option("--add-dir", ask.git_folders.iter().map(|folder| folder.to_string_lossy()));
+            call.option("--add-dir", request.git_folders.iter().map(|folder| folder.to_string_lossy()));
         }
         Permissions::Full => call.add([BYPASS]),
     }
-    call.option("-c", ask.servers().flat_map(|(name, server)| server_settings(name, server)));
-    call.add(&ask.agent.args);
-    call.option("resume", ask.resume);
-    match ask.interactive {
+    call.option("-c", request.servers().flat_map(|(name, server)| server_settings(name, server)));
+    call.add(&request.agent.args);
+    call.option("resume", request.resume);
+    match request.interactive {
         Some(prompt) => call.add(["--", prompt]),
         None => call.add(["-"]),
     }

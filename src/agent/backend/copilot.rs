@@ -3,36 +3,37 @@
 use serde_json::{Map, Value, json};
 
 use super::fact::{Fact, TurnEnding, called, session, text};
+use super::request::{CliRequest, Invocation};
 use super::trouble::{Trouble, TroubleKind};
-use super::{CliRequest, Invocation, allow, claude, usage};
+use super::{allow, claude, usage};
 use crate::model::flow::Permissions;
 use crate::model::item::Usage;
 
-pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
-    if ask.interactive.is_none() {
+pub fn invoke(call: &mut Invocation, request: &CliRequest) {
+    if request.interactive.is_none() {
         call.add(["--output-format", "json", "--no-ask-user"]);
     }
-    call.option("--usage-output-file", [ask.usage_file.to_string_lossy()]);
-    call.option("--model", ask.model);
-    call.add(ask.resume.map(|id| format!("--resume={id}")));
+    call.option("--usage-output-file", [request.usage_file.to_string_lossy()]);
+    call.option("--model", request.model);
+    call.add(request.resume.map(|id| format!("--resume={id}")));
     let mut usual = Vec::new();
-    match ask.agent.permissions {
+    match request.agent.permissions {
         Permissions::Read => {}
         Permissions::Edit => {
             usual.push("write".into());
-            usual.extend(allow::commands(ask.gate).iter().filter_map(|start| shell_rule(start)));
+            usual.extend(allow::commands(request.gate).iter().filter_map(|start| shell_rule(start)));
         }
         Permissions::Full => call.add(["--allow-all"]),
     }
-    call.option("--allow-tool", allow::tools(ask, || usual));
-    if ask.mcp.is_some() {
-        let servers: Map<_, _> = ask.servers().map(|(name, each)| (name.clone(), server(each))).collect();
+    call.option("--allow-tool", allow::tools(request, || usual));
+    if request.mcp.is_some() {
+        let servers: Map<_, _> = request.servers().map(|(name, each)| (name.clone(), server(each))).collect();
         call.mcp_config = Some(json!({ "mcpServers": servers }).to_string());
-        call.option("--additional-mcp-config", [format!("@{}", ask.mcp_file.display())]);
-        call.option("--allow-tool", ask.servers().map(|(name, _)| name));
+        call.option("--additional-mcp-config", [format!("@{}", request.mcp_file.display())]);
+        call.option("--allow-tool", request.servers().map(|(name, _)| name));
     }
-    call.add(&ask.agent.args);
-    call.add(ask.interactive.map(|prompt| format!("--interactive={prompt}")));
+    call.add(&request.agent.args);
+    call.add(request.interactive.map(|prompt| format!("--interactive={prompt}")));
 }
 
 /// A rule names a program, or one of git's verbs, and never arguments.

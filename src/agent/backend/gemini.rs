@@ -3,30 +3,31 @@
 use serde_json::Value;
 
 use super::fact::{Fact, TurnEnding, called, session, text};
+use super::request::{CliRequest, Invocation};
 use super::trouble::Trouble;
-use super::{CliRequest, Invocation, allow, usage};
+use super::{allow, usage};
 use crate::model::flow::Permissions;
 
-pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
-    if ask.interactive.is_none() {
+pub fn invoke(call: &mut Invocation, request: &CliRequest) {
+    if request.interactive.is_none() {
         call.add(["-o", "stream-json"]);
     }
     // A worktree is a folder that gemini has never seen.
     call.add(["--skip-trust"]);
-    call.option("-m", ask.model);
-    call.option("--resume", ask.resume);
-    let (mode, commands) = match ask.agent.permissions {
+    call.option("-m", request.model);
+    call.option("--resume", request.resume);
+    let (mode, commands) = match request.agent.permissions {
         Permissions::Read => ("default", Vec::new()),
-        Permissions::Edit => ("auto_edit", allow::commands(ask.gate)),
+        Permissions::Edit => ("auto_edit", allow::commands(request.gate)),
         Permissions::Full => ("yolo", Vec::new()),
     };
-    if !ask.user_sets(&["--approval-mode", "--yolo", "-y"]) {
+    if !request.user_sets(&["--approval-mode", "--yolo", "-y"]) {
         call.add(["--approval-mode", mode]);
     }
     let usual = || commands.iter().map(|start| format!("run_shell_command({start})")).collect();
-    call.option("--allowed-tools", allow::tools(ask, usual));
-    call.add(&ask.agent.args);
-    call.add(ask.interactive.map(|prompt| format!("--prompt-interactive={prompt}")));
+    call.option("--allowed-tools", allow::tools(request, usual));
+    call.add(&request.agent.args);
+    call.add(request.interactive.map(|prompt| format!("--prompt-interactive={prompt}")));
 }
 
 pub fn facts(event: &Value) -> Vec<Fact> {

@@ -3,8 +3,9 @@
 use serde_json::{Map, Value, json};
 
 use super::fact::{Fact, TurnEnding, called, list, session, text};
+use super::request::{CliRequest, Invocation};
 use super::trouble::{Trouble, TroubleKind};
-use super::{CliRequest, Invocation, allow, usage};
+use super::{allow, usage};
 use crate::model::flow::Permissions;
 use crate::model::item::Usage;
 
@@ -12,29 +13,29 @@ use crate::model::item::Usage;
 /// After a step with a context this large, only the exit tells them apart.
 const MAY_BE_SUMMARY: u64 = 20_000;
 
-pub fn invoke(call: &mut Invocation, ask: &CliRequest) {
-    if ask.interactive.is_none() {
+pub fn invoke(call: &mut Invocation, request: &CliRequest) {
+    if request.interactive.is_none() {
         call.add(["run", "--format", "json"]);
     }
-    call.option("-m", ask.model);
-    call.option("-s", ask.resume);
-    match ask.agent.permissions {
-        Permissions::Read => permit(call, ask, "deny", Vec::new()),
-        Permissions::Edit => permit(call, ask, "allow", allow::commands(ask.gate)),
+    call.option("-m", request.model);
+    call.option("-s", request.resume);
+    match request.agent.permissions {
+        Permissions::Read => permit(call, request, "deny", Vec::new()),
+        Permissions::Edit => permit(call, request, "allow", allow::commands(request.gate)),
         Permissions::Full => call.add(["--auto"]),
     }
-    if ask.mcp.is_some() {
-        let servers: Map<_, _> = ask.servers().map(|(name, each)| (name.clone(), server(each))).collect();
+    if request.mcp.is_some() {
+        let servers: Map<_, _> = request.servers().map(|(name, each)| (name.clone(), server(each))).collect();
         call.env.push(("OPENCODE_CONFIG_CONTENT".into(), json!({ "mcp": servers }).to_string()));
     }
-    call.add(&ask.agent.args);
-    call.add(ask.interactive.map(|prompt| format!("--prompt={prompt}")));
+    call.add(&request.agent.args);
+    call.add(request.interactive.map(|prompt| format!("--prompt={prompt}")));
 }
 
-fn permit(call: &mut Invocation, ask: &CliRequest, edits: &str, commands: Vec<String>) {
+fn permit(call: &mut Invocation, request: &CliRequest, edits: &str, commands: Vec<String>) {
     // Headless, a question ends the whole launch, while a denial lets it go on.
-    let otherwise = if ask.interactive.is_some() { "ask" } else { "deny" };
-    let patterns = allow::tools(ask, || commands.iter().map(|start| format!("{start} *")).collect());
+    let otherwise = if request.interactive.is_some() { "ask" } else { "deny" };
+    let patterns = allow::tools(request, || commands.iter().map(|start| format!("{start} *")).collect());
     let mut shell = Map::from_iter([("*".into(), otherwise.into())]);
     shell.extend(patterns.into_iter().map(|pattern| (pattern, "allow".into())));
     let rules = json!({ "edit": edits, "bash": shell, "external_directory": otherwise });

@@ -1,5 +1,6 @@
 //! A line of a launch's log as a person would want to read it.
 
+use super::clis;
 use super::fact::{self, Fact, TurnEnding};
 use crate::model::flow::Cli;
 
@@ -24,7 +25,7 @@ pub fn readable(cli_name: &str, log_line: &str) -> Option<String> {
     let Some(event) = event.filter(|event| !is_command || event["session_id"].is_string()) else {
         return Some(log_line.into());
     };
-    let facts = super::facts(cli.unwrap_or(Cli::Claude), &event);
+    let facts = clis::facts(cli.unwrap_or(Cli::Claude), &event);
     let lines: Vec<_> = facts.into_iter().filter_map(|fact| describe(fact, is_command)).collect();
     Some(lines.join("\n")).filter(|text| !text.is_empty())
 }

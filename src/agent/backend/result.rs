@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, FixedOffset};
+use chrono::{DateTime, FixedOffset, Utc};
 use humantime::format_duration;
 
+use super::clis::login_hint;
 use super::fact::TurnEnding;
 use super::reset::reset_time;
 use super::transcript::Transcript;
 use super::trouble::{Trouble, TroubleKind, is_limit_notice};
-use super::{AgentEnd, gemini, login_hint, usage};
+use super::{gemini, usage};
 use crate::model::diagnostic::Diagnostic;
 use crate::model::flow::{Cli, Prices};
 use crate::model::item::{Session, Usage};
@@ -24,7 +25,7 @@ pub enum ExitCause {
     Overran(Duration),
     Silent(Duration),
     Cancelled,
-    /// We ended it, because of its [`super::Standing`].
+    /// We ended it, because of its [`super::StreamState`].
     Dismissed,
 }
 
@@ -193,4 +194,20 @@ impl Transcript {
 
 fn last_lines(text: &str) -> &str {
     text.rmatch_indices('\n').nth(2).map_or(text, |(at, _)| text[at..].trim_start())
+}
+
+/// How a launch ended, before anyone has read its reply.
+#[derive(Clone, Debug, PartialEq)]
+pub enum AgentEnd {
+    Replied,
+    Failed(String),
+    TimedOut(String),
+    UsageLimit {
+        until: Option<DateTime<Utc>>,
+        message: String,
+    },
+    Outage(String),
+    /// Every other launch would end the same way: a missing CLI, a bad login, a full disk.
+    Fatal(Diagnostic),
+    Cancelled,
 }

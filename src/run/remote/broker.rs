@@ -31,7 +31,7 @@ const QUIET_TRIES: u32 = 6;
 const MOST_WORKERS: i64 = 4096;
 
 #[derive(Debug)]
-pub enum Fault {
+pub enum BrokerError {
     /// Worth trying again.
     Server(String),
     /// The server has lost it.
@@ -39,14 +39,14 @@ pub enum Fault {
     Local(Diagnostic),
 }
 
-impl From<Diagnostic> for Fault {
+impl From<Diagnostic> for BrokerError {
     fn from(problem: Diagnostic) -> Self {
         Self::Local(problem)
     }
 }
 
-pub fn trouble(error: impl std::fmt::Display) -> Fault {
-    Fault::Server(error.to_string())
+pub fn trouble(error: impl std::fmt::Display) -> BrokerError {
+    BrokerError::Server(error.to_string())
 }
 
 pub struct Broker {
@@ -112,15 +112,15 @@ impl Broker {
         }
     }
 
-    /// Tries until the server has done it, so it never gives [`Fault::Server`].
-    pub async fn persist<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, Fault>
+    /// Tries until the server has done it, so it never gives [`BrokerError::Server`].
+    pub async fn persist<T, F>(&self, attempt: impl Fn() -> F) -> Result<T, BrokerError>
     where
-        F: Future<Output = Result<T, Fault>>,
+        F: Future<Output = Result<T, BrokerError>>,
     {
         let mut failures = 0;
         loop {
             match attempt().await {
-                Err(Fault::Server(error)) => {
+                Err(BrokerError::Server(error)) => {
                     failures += 1;
                     self.recover(&error, failures).await;
                 }
@@ -146,13 +146,13 @@ impl Broker {
     }
 
     /// The lease and its revision. One that cannot be understood counts as closed.
-    pub async fn lease(&self, offer: &str) -> Result<Option<(Lease, u64)>, Fault> {
+    pub async fn lease(&self, offer: &str) -> Result<Option<(Lease, u64)>, BrokerError> {
         let entry = self.stores.leases.entry(offer).await.map_err(trouble)?;
         Ok(entry.map(|entry| (wire::decode(&entry.value).unwrap_or(Lease::Closed), entry.revision)))
     }
 
     /// Compare-and-set; revision 0 creates. Gives the new revision, or `None` if another came first.
-    pub async fn swap(&self, offer: &str, lease: &Lease, revision: u64) -> Result<Option<u64>, Fault> {
+    pub async fn swap(&self, offer: &str, lease: &Lease, revision: u64) -> Result<Option<u64>, BrokerError> {
         match self.stores.leases.update(offer, wire::encode(lease).into(), revision).await {
             Ok(revision) => Ok(Some(revision)),
             Err(error) if error.kind() == UpdateErrorKind::WrongLastRevision => Ok(None),
@@ -164,13 +164,13 @@ impl Broker {
         let _ = self.stores.leases.put(offer, wire::encode(&Lease::Closed).into()).await;
     }
 
-    pub async fn enqueue(&self, offer: &str) -> Result<(), Fault> {
+    pub async fn enqueue(&self, offer: &str) -> Result<(), BrokerError> {
         let ticket = wire::encode(&Ticket { version: wire::VERSION, offer: offer.into() });
         let sent = self.context.publish(self.subject(format!("job.{offer}")), ticket.into()).await;
         sent.map_err(trouble)?.await.map(drop).map_err(trouble)
     }
 
-    pub async fn is_queued(&self, offer: &str) -> Result<bool, Fault> {
+    pub async fn is_queued(&self, offer: &str) -> Result<bool, BrokerError> {
         match self.stores.queue.get_last_raw_message_by_subject(&self.subject(format!("job.{offer}"))).await {
             Ok(_) => Ok(true),
             Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(false),
@@ -179,7 +179,7 @@ impl Broker {
     }
 
     /// Waits a moment for one ticket. Nothing is fetched ahead, so no job waits behind a busy agent.
-    pub async fn dequeue(&self) -> Result<Option<Message>, Fault> {
+    pub async fn dequeue(&self) -> Result<Option<Message>, BrokerError> {
         let pull = async {
             let batch = self.stores.consumer.batch().max_messages(1).expires(PULL).messages().await;
             batch.map_err(trouble)?.next().await.transpose().map_err(trouble)

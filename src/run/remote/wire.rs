@@ -64,19 +64,19 @@ pub enum Lease {
     Offered,
     /// Written again at every beat.
     Held {
-        by: Tenant,
+        by: LeaseHolder,
     },
     /// The report, the work and the log are in the object store.
     Done {
-        by: Tenant,
+        by: LeaseHolder,
     },
     /// Given back with nothing done.
     Returned {
-        by: Tenant,
+        by: LeaseHolder,
     },
     /// Something on the worker's machine has to be mended.
     Refused {
-        by: Tenant,
+        by: LeaseHolder,
         reason: String,
     },
     /// The run has taken the result, or no longer wants one.
@@ -85,7 +85,7 @@ pub enum Lease {
 
 /// One worker's hold on one offer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tenant {
+pub struct LeaseHolder {
     pub nonce: String,
     pub worker: String,
     pub host: String,
@@ -125,7 +125,7 @@ pub enum Answer {
 }
 
 impl Lease {
-    pub fn tenant(&self) -> Option<&Tenant> {
+    pub fn holder(&self) -> Option<&LeaseHolder> {
         match self {
             Self::Held { by } | Self::Done { by } | Self::Returned { by } | Self::Refused { by, .. } => {
                 Some(by)
@@ -154,7 +154,7 @@ pub fn input(offer: &str, part: &str) -> String {
 }
 
 /// The object that holds a `report`, `work` or `log`. A loser cannot overwrite the winner's.
-pub fn output(offer: &str, by: &Tenant, part: &str) -> String {
+pub fn output(offer: &str, by: &LeaseHolder, part: &str) -> String {
     format!("{offer}/{}/{part}", by.nonce)
 }
 

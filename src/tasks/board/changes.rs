@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, SecondsFormat, Utc};
 
-use super::{Board, LoopMemory, turns};
+use super::nodes::Board;
+use super::{LoopMemory, turns};
 use crate::model::flow::TrackedBy;
 use crate::model::item::{Key, NewItem, State};
 use crate::model::job::Verdict;

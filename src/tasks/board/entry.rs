@@ -2,15 +2,34 @@
 
 use std::path::Path;
 
-use super::{Board, Cause, LoopSnapshot, Node, links};
+use super::LoopSnapshot;
+use super::nodes::{Board, Cause, Node};
 use crate::model::flow::Loop;
 use crate::model::item::{Key, State};
-use crate::tasks::tracker::{Fields, Item, Mark, Note, Section};
+use crate::tasks::tracker::{Dependency, Fields, Item, Mark, Note, Section};
 
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
     pub(super) board: &'a Board,
     pub(super) index: usize,
+}
+
+impl Board {
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        (0..self.nodes.len()).map(|index| self.at(index))
+    }
+
+    pub fn entries_of(&self, loop_index: usize) -> impl Iterator<Item = Entry<'_>> {
+        self.loops[loop_index].nodes.clone().map(|index| self.at(index))
+    }
+
+    pub fn at(&self, index: usize) -> Entry<'_> {
+        Entry { board: self, index }
+    }
+
+    pub fn entry(&self, key: &Key) -> Option<Entry<'_>> {
+        self.find(self.flow.position(&key.loop_key)?, &key.id).map(|index| self.at(index))
+    }
 }
 
 impl<'a> Entry<'a> {
@@ -109,9 +128,18 @@ impl<'a> Entry<'a> {
         self.node().needs.iter().map(move |&index| board.at(index))
     }
 
+    /// The dependencies written for it, each with the file that holds it.
+    pub(super) fn named_dependencies(self) -> impl Iterator<Item = (&'a Path, &'a Dependency)> {
+        let in_tracker = self.item().depends_on.iter().map(move |dependency| (self.path(), dependency));
+        let in_section = self.section().into_iter();
+        in_tracker.chain(
+            in_section.flat_map(|(path, section)| section.depends_on.iter().map(move |each| (path, each))),
+        )
+    }
+
     /// The ids that it names, known or not, and those that `for_each` implies.
     pub fn depends_on(&self) -> Vec<&'a str> {
-        let named = links::named(*self).map(|(_, dependency)| dependency.id.as_str());
+        let named = self.named_dependencies().map(|(_, dependency)| dependency.id.as_str());
         let implied = self.needs().filter(|_| self.spec().for_each.is_some()).map(|need| need.id());
         let mut seen = std::collections::HashSet::new();
         named.chain(implied).filter(|id| seen.insert(*id)).collect()

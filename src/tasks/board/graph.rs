@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 
-use super::{Board, links};
+use super::nodes::Board;
 use crate::model::diagnostic::Diagnostic;
 
 /// Beyond this many linked items, exact counts would cost more than they gain.
@@ -67,7 +67,7 @@ pub fn cycle(board: &Board) -> Option<Diagnostic> {
     names.extend((ring.len() > 12).then_some("…"));
     names.push(entry.id());
     let next = board.at(ring[1 % ring.len()]).id();
-    let written = links::named(entry).find(|(_, dependency)| dependency.id.ends_with(next));
+    let written = entry.named_dependencies().find(|(_, dependency)| dependency.id.ends_with(next));
     let (path, line) =
         written.map_or((entry.path(), entry.line()), |(path, dependency)| (path, dependency.line));
     let problem = Diagnostic::error(format!("dependency cycle: {}", names.join(" → ")));

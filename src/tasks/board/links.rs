@@ -1,12 +1,11 @@
 //! Works out what each item needs: named dependencies, its children, and what `for_each` implies.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
-use super::{Board, Cause, Entry, graph};
+use super::nodes::{Board, Cause};
+use super::{Entry, graph};
 use crate::model::diagnostic::Diagnostic;
 use crate::model::item::State;
-use crate::tasks::tracker::Dependency;
 
 /// Each child takes on all that its parent needs, so a few lines can stand for very many links.
 const MAX_INHERITED: usize = 5_000_000;
@@ -19,14 +18,6 @@ pub fn connect(board: &mut Board) {
     free_findings(board);
     link_families(board);
     link_for_each(board);
-}
-
-/// The dependencies written for an item, each with the file that holds it.
-pub fn named(entry: Entry<'_>) -> impl Iterator<Item = (&Path, &Dependency)> {
-    let in_tracker = entry.item().depends_on.iter().map(move |dependency| (entry.path(), dependency));
-    let in_section = entry.section().into_iter();
-    in_tracker
-        .chain(in_section.flat_map(|(path, section)| section.depends_on.iter().map(move |each| (path, each))))
 }
 
 /// Looks in `first`, then in the loops before it, nearest first, then in those after.
@@ -64,7 +55,7 @@ fn link_named(board: &mut Board, index: usize) {
     let entry = board.at(index);
     let open = !entry.state().is_closed();
     let (mut needs, mut unknown, mut ambiguous) = (Vec::new(), None, None);
-    for (path, dependency) in named(entry) {
+    for (path, dependency) in entry.named_dependencies() {
         let (id, name) = (entry.id(), &dependency.id);
         match look_up(board, entry.loop_index(), name) {
             Some(need) => {

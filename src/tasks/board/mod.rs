@@ -1,10 +1,12 @@
 //! Every item of a flow with its state, worked out from the trackers and data files alone.
 
 mod adding;
+mod arrivals;
 pub mod changes;
 mod entry;
 mod graph;
 mod links;
+mod nodes;
 mod snapshot;
 mod turns;
 pub mod upkeep;
@@ -12,40 +14,19 @@ pub mod upkeep;
 #[cfg(test)]
 pub mod tests;
 
-use std::ops::Range;
 use std::sync::Arc;
+
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::flow::Flow;
+use crate::model::item::{Counts, Key, State};
+use crate::tasks::tracker::Item;
+use nodes::{Cause, Node};
 
 pub use adding::with_real_ids;
 pub use entry::Entry;
+pub use nodes::{Board, BoardLoop, assigns_items};
 pub use snapshot::{LoopMemory, LoopSnapshot, Sections};
 pub use turns::unseen;
-
-use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Flow, Loop, TrackedBy};
-use crate::model::item::{Counts, Key, State};
-use crate::tasks::tracker::{Item, Mark};
-
-pub struct Board {
-    flow: Arc<Flow>,
-    snapshots: Vec<LoopSnapshot>,
-    loops: Vec<BoardLoop>,
-    nodes: Vec<Node>,
-    /// Faults that stop a run, such as a cycle.
-    errors: Vec<Diagnostic>,
-    /// Dependencies on unknown ids, which hold one item each.
-    dangling: Vec<Diagnostic>,
-}
-
-pub struct BoardLoop {
-    pub key: String,
-    pub counts: Counts,
-    pub complete: bool,
-    /// The loop as a whole has work for a launch that is given no item.
-    pub wants_turn: bool,
-    /// What such a launch asked, until it is answered.
-    pub question: Option<String>,
-    nodes: Range<usize>,
-}
 
 /// The items that an agent could start now.
 pub struct Ready {
@@ -58,32 +39,6 @@ impl Ready {
     pub fn has_dependants(&self, entry: Entry<'_>) -> bool {
         self.weights[entry.index] > 0
     }
-}
-
-#[derive(Clone)]
-struct Node {
-    loop_index: usize,
-    state: State,
-    cause: Cause,
-    /// The nodes that must close first.
-    needs: Vec<usize>,
-    /// The node that this one was made from.
-    source: Option<usize>,
-    /// Its children are the work; it is ticked after them.
-    container: bool,
-    agent: Option<String>,
-}
-
-/// Why a node is in its state.
-#[derive(Clone, Copy, PartialEq)]
-enum Cause {
-    Mark,
-    Needs,
-    Phase,
-    Parent,
-    /// An index into `Board::dangling`.
-    Dangling(usize),
-    SourceDropped,
 }
 
 impl Board {
@@ -169,64 +124,6 @@ impl Board {
         self.tally();
     }
 
-    pub fn flow(&self) -> &Flow {
-        &self.flow
-    }
-
-    /// In the order of the flow's loops.
-    pub fn loops(&self) -> &[BoardLoop] {
-        &self.loops
-    }
-
-    pub fn snapshot(&self, loop_index: usize) -> &LoopSnapshot {
-        &self.snapshots[loop_index]
-    }
-
-    pub fn errors(&self) -> &[Diagnostic] {
-        &self.errors
-    }
-
-    pub fn dangling(&self) -> &[Diagnostic] {
-        &self.dangling
-    }
-
-    /// What the trackers hold that is odd but harmless, such as a repeated id.
-    pub fn warnings(&self) -> impl Iterator<Item = &Diagnostic> {
-        self.snapshots.iter().flat_map(|snapshot| {
-            let in_data = snapshot.data.iter().flat_map(|file| &file.warnings);
-            snapshot.tracker.iter().flat_map(|tracker| tracker.warnings()).chain(in_data)
-        })
-    }
-
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        (0..self.nodes.len()).map(|index| self.at(index))
-    }
-
-    pub fn entries_of(&self, loop_index: usize) -> impl Iterator<Item = Entry<'_>> {
-        self.loops[loop_index].nodes.clone().map(|index| self.at(index))
-    }
-
-    pub fn at(&self, index: usize) -> Entry<'_> {
-        Entry { board: self, index }
-    }
-
-    pub fn entry(&self, key: &Key) -> Option<Entry<'_>> {
-        self.find(self.flow.position(&key.loop_key)?, &key.id).map(|index| self.at(index))
-    }
-
-    /// The stage that an agent which keeps the tracker itself has written down for an item, or for a whole loop.
-    pub fn stage_left_at(&self, key: &Key) -> Option<String> {
-        let tracker = self.snapshots[self.flow.position(&key.loop_key)?].tracker.as_deref()?;
-        if key.is_whole_loop() {
-            return tracker.header("stage").map(String::from);
-        }
-        tracker.agent_rows().into_iter().find(|row| row.item.as_ref() == Some(&key.id)).map(|row| row.stage)
-    }
-
-    fn find(&self, loop_index: usize, id: &str) -> Option<usize> {
-        Some(self.loops[loop_index].nodes.start + self.snapshots[loop_index].tracker.as_ref()?.find(id)?)
-    }
-
     pub fn ready(&self) -> Ready {
         let weights = graph::unblocked_work(self);
         let of_loop = |index: usize| {
@@ -278,30 +175,4 @@ impl Board {
             |index: usize| self.loops[index].key != key.loop_key && self.find(index, &key.id).is_some();
         if (0..self.loops.len()).any(elsewhere) { key.to_string() } else { key.label().into() }
     }
-}
-
-impl Node {
-    fn marked(loop_index: usize, item: &Item) -> Self {
-        let state = match item.mark {
-            Mark::Open => State::Pending,
-            Mark::Done => State::Done,
-            Mark::Skipped(_) => State::Skipped,
-            Mark::Waiting(_) => State::Waiting,
-            Mark::Failed(_) => State::Failed,
-        };
-        Self {
-            loop_index,
-            state,
-            cause: Cause::Mark,
-            needs: Vec::new(),
-            source: None,
-            container: false,
-            agent: None,
-        }
-    }
-}
-
-/// Whether the engine hands this loop's agents one item each.
-pub fn assigns_items(spec: &Loop) -> bool {
-    spec.tracker.is_some() && (spec.tracked_by == TrackedBy::Engine || spec.multi_agent)
 }

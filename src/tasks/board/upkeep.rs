@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::arrivals;
 use super::changes::EditPlan;
-use super::{Board, assigns_items, turns};
+use super::nodes::{Board, assigns_items};
 use crate::model::flow::TrackedBy;
 use crate::model::item::State;
 use crate::tasks::tracker::{Edit, Tracker, number_after};
@@ -39,7 +40,7 @@ pub fn plan(board: &Board) -> EditPlan<'_> {
             edits.push(Edit::ShowBlocked { id: entry.id().into(), blocked });
         }
     }
-    (0..board.loops.len()).for_each(|index| turns::upkeep(&mut plan, index));
+    (0..board.loops.len()).for_each(|index| arrivals::upkeep(&mut plan, index));
     plan
 }
 

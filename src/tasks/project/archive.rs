@@ -7,9 +7,10 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
+use super::loaded::Project;
 use super::places::{self, FLOWS};
-use super::refusal::{self, Fault, Refusable};
-use super::{Project, blank, flows, folder, templates};
+use super::refusal::{self, Refusable, RefusalKind};
+use super::{blank, flows, folder, templates};
 use crate::model::diagnostic::Result;
 use crate::system::fs::{self, Lock};
 
@@ -167,7 +168,7 @@ pub fn folder(root: &Path, flow: &str, timestamp: &str) -> Refusable<PathBuf> {
     refusal::folder_name("flow", flow)?;
     refusal::folder_name("archive", timestamp)?;
     Some(archives(root, flow).join(timestamp)).filter(|dir| dir.is_dir()).ok_or_else(|| {
-        Fault::Missing
+        RefusalKind::Missing
             .because(format!("{flow} has no archive {timestamp}"), "`ralph archive --list` shows them")
     })
 }
@@ -179,9 +180,10 @@ pub fn files(root: &Path, flow: &str, timestamp: &str) -> Refusable<Vec<String>>
 
 pub fn read(root: &Path, flow: &str, timestamp: &str, path: &str) -> Refusable<String> {
     let file =
-        fs::confine(&folder(root, flow, timestamp)?, path).map_err(|why| Fault::Forbidden.with(why))?;
+        fs::confine(&folder(root, flow, timestamp)?, path).map_err(|why| RefusalKind::Forbidden.with(why))?;
     let text = if file.is_file() { fs::read_text(&file, MAX_TEXT_BYTES)? } else { None };
-    let missing =
-        || Fault::Missing.because(format!("the archive has no file {path}"), "choose one from its list");
+    let missing = || {
+        RefusalKind::Missing.because(format!("the archive has no file {path}"), "choose one from its list")
+    };
     Ok(text.ok_or_else(missing)?.text)
 }

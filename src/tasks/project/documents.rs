@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::refusal::{Fault, Refusable};
-use super::{Layout, Project, folder};
+use super::folder;
+use super::loaded::{Layout, Project};
+use super::refusal::{Refusable, RefusalKind};
 use crate::model::flow::{self, OUTPUTS, Origin, Overrides};
 use crate::system::fs::{self, Lock, Replaced, Replacer};
 
@@ -94,7 +95,7 @@ pub fn save(project: &Project, path: &Path, content: &str, based_on: Option<&str
     if role == Role::Flow {
         // A flow that does not load has no files to edit, so this could not be put right here.
         let origin = Origin { name: &project.flow.name, path: &file };
-        flow::parse(origin, content, &Overrides::default()).map_err(|why| Fault::Invalid.with(why))?;
+        flow::parse(origin, content, &Overrides::default()).map_err(|why| RefusalKind::Invalid.with(why))?;
     }
     project.ensure_state()?;
     let _no_edits = Lock::acquire(&project.trackers_lock(), Duration::from_secs(10))?;
@@ -105,7 +106,7 @@ pub fn save(project: &Project, path: &Path, content: &str, based_on: Option<&str
         || Replacer::default().replace(&file, was.as_ref(), &text)? == Replaced::Changed
     {
         let message = format!("{} has changed since it was read", path.display());
-        return Err(Fault::Busy.because(message, "read it again, and redo your edit"));
+        return Err(RefusalKind::Busy.because(message, "read it again, and redo your edit"));
     }
     Ok(revision(Some(&text)))
 }
@@ -124,10 +125,10 @@ pub fn beside(project: &Project, path: &Path) -> Refusable<Vec<(String, bool)>> 
 fn locate(project: &Project, path: &Path) -> Refusable<(PathBuf, Role)> {
     let listed = list(project).into_iter().find(|file| file.path == path).ok_or_else(|| {
         let message = format!("{} is not a file of {}", path.display(), project.flow.name);
-        Fault::Missing.because(message, "name one of its prompts, trackers or data files")
+        RefusalKind::Missing.because(message, "name one of its prompts, trackers or data files")
     })?;
     let file =
-        fs::confine(&project.dir, &path.to_string_lossy()).map_err(|why| Fault::Forbidden.with(why))?;
+        fs::confine(&project.dir, &path.to_string_lossy()).map_err(|why| RefusalKind::Forbidden.with(why))?;
     Ok((file, listed.role))
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::loaded::Project;
 use super::places::{self, FLOW_FILE, FLOWS};
-use super::{Project, claude_code, load};
+use super::{claude_code, load};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Overrides};
 
@@ -27,7 +28,9 @@ fn in_root(root: &Path, flags: &Overrides) -> Vec<Found> {
         |file: PathBuf| Found { name: load::name(root, &file), project: load::yaml(root, &file, flags) };
     let mut found: Vec<Found> = places::flow_files(root).into_iter().map(load).collect();
     // A flow that has taken the plan over replaces the older layout.
-    if let Some(files) = claude_code::files(root).filter(|files| tracking(&found, &files.plan).is_none()) {
+    if let Some(files) =
+        places::claude_code_files(root).filter(|files| tracking(&found, &files.plan).is_none())
+    {
         found.push(Found { name: claude_code::NAME.into(), project: claude_code::load(root, &files, flags) });
     }
     found

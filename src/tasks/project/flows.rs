@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::load;
+use super::loaded::{Layout, Project};
 use super::places::{self, FLOW_FILE, FLOWS};
-use super::refusal::{self, Fault, Refusable};
-use super::{Layout, Project, load};
+use super::refusal::{self, Refusable, RefusalKind};
 use crate::model::flow;
 use crate::system::fs::{self, Lock, Replaced, Replacer};
 use crate::system::process;
@@ -28,10 +29,10 @@ pub fn config(project: &Project) -> Refusable<Value> {
 pub fn set_model(project: &Project, key: &str, model: Option<&str>) -> Refusable<()> {
     if project.flow.position(key).is_none() {
         let hint = flow::suggest(key, project.flow.loops.iter().map(|each| &*each.key));
-        return Err(Fault::Missing.because(format!("the flow has no loop `{key}`"), hint));
+        return Err(RefusalKind::Missing.because(format!("the flow has no loop `{key}`"), hint));
     }
     rewrite(yaml_file(project)?, |yaml| {
-        flow::set_model(yaml, key, model).map_err(|why| Fault::Invalid.with(why))
+        flow::set_model(yaml, key, model).map_err(|why| RefusalKind::Invalid.with(why))
     })
 }
 
@@ -41,7 +42,7 @@ pub fn delete(root: &Path, name: &str) -> Refusable<()> {
     let dir = root.join(FLOWS).join(name);
     if !dir.join(FLOW_FILE).exists() {
         let help = "a flow elsewhere shares its folder with your files, so remove it by hand";
-        return Err(Fault::Missing.because(format!("there is no flow named {name} in {FLOWS}"), help));
+        return Err(RefusalKind::Missing.because(format!("there is no flow named {name} in {FLOWS}"), help));
     }
     let state = places::state(root, &dir.join(FLOW_FILE));
     refuse_if_live(name, &state, places::subfolders(&dir))?;
@@ -52,7 +53,7 @@ pub fn delete(root: &Path, name: &str) -> Refusable<()> {
 pub(super) fn yaml_file(project: &Project) -> Refusable<&Path> {
     match project.layout {
         Layout::Yaml => Ok(&project.source),
-        _ => Err(Fault::Invalid
+        _ => Err(RefusalKind::Invalid
             .because(format!("{} has no {FLOW_FILE}", project.flow.name), "`ralph init` writes one")),
     }
 }
@@ -67,7 +68,7 @@ pub(super) fn rewrite(path: &Path, change: impl Fn(&str) -> Refusable<String>) -
             return Ok(());
         }
     }
-    Err(Fault::Busy.because(format!("something keeps changing {}", path.display()), "try again"))
+    Err(RefusalKind::Busy.because(format!("something keeps changing {}", path.display()), "try again"))
 }
 
 /// The ids of the live runs that keep their state here, oldest first.
@@ -93,12 +94,12 @@ pub fn runner_in(pid_file: &Path) -> Option<u32> {
 pub(super) fn refuse_if_live(name: &str, state: &Path, loop_dirs: Vec<PathBuf>) -> Refusable<()> {
     if let Some(run) = live_runs(state).first() {
         let help = "let it finish, or end it with `ralph stop`";
-        return Err(Fault::Busy.because(format!("{name} is running (run {run})"), help));
+        return Err(RefusalKind::Busy.because(format!("{name} is running (run {run})"), help));
     }
     let pid_files =
         loop_dirs.iter().filter_map(|dir| std::fs::read_dir(dir.join(".agents")).ok()).flatten().flatten();
     match pid_files.map(|entry| entry.path()).find_map(|file| Some((runner_in(&file)?, file))) {
-        Some((pid, file)) => Err(Fault::Busy.because(
+        Some((pid, file)) => Err(RefusalKind::Busy.because(
             format!("{name} is running (process {pid})"),
             format!("stop that process; if it is not an agent, remove {}", file.display()),
         )),

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use super::refusal::{Fault, Refusable};
+use super::refusal::{Refusable, RefusalKind};
 use crate::model::diagnostic::{Diagnostic, Result};
 
 /// Contents by relative path.
@@ -43,7 +43,8 @@ pub fn publish(dir: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Refusable<
     fill(draft.path())?;
     std::fs::rename(draft.path(), dir).map_err(|error| match error.kind() {
         ErrorKind::DirectoryNotEmpty | ErrorKind::AlreadyExists | ErrorKind::NotADirectory => {
-            Fault::Exists.because(format!("there is already a {}", dir.display()), "choose another name")
+            RefusalKind::Exists
+                .because(format!("there is already a {}", dir.display()), "choose another name")
         }
         _ => Diagnostic::io("create", dir, &error).into(),
     })

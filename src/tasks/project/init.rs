@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::places::{FLOW_FILE, FLOWS};
-use super::refusal::{self, Fault, Refusable};
+use super::refusal::{self, Refusable, RefusalKind};
 use super::templates::{self, Template};
 use super::{detect, folder};
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
@@ -55,7 +55,7 @@ pub fn destination(root: &Path, template: &Template, request: &InitRequest) -> R
     refusal::new_name("flow", name)?;
     let dir = root.join(FLOWS).join(name);
     if std::fs::read_dir(&dir).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Fault::Exists.because(
+        return Err(RefusalKind::Exists.because(
             format!("there is already a flow named {name}"),
             "choose another name with --name, or start that one afresh with `ralph archive`",
         ));
@@ -66,11 +66,11 @@ pub fn destination(root: &Path, template: &Template, request: &InitRequest) -> R
 pub fn init_from(root: &Path, template: &Template, request: &InitRequest) -> Refusable<Created> {
     let (name, dir) = destination(root, template, request)?;
     let origin = Origin { name: &name, path: &dir.join(FLOW_FILE) };
-    let invalid = |problem| Fault::Invalid.with(problem);
+    let invalid = |problem| RefusalKind::Invalid.with(problem);
     let as_flags = Overrides { cli: request.cli.clone(), gate: request.gate.clone(), ..Overrides::default() };
     flow::parse(origin, template.yaml(), &as_flags).map_err(invalid)?;
 
-    let mut draft = Draft { yaml: template.pinned_yaml()?, notes: Vec::new() };
+    let mut draft = FlowDraft { yaml: template.pinned_yaml()?, notes: Vec::new() };
     draft.fit_agent(root, template, request)?;
     draft.fit_gate(root, template, request)?;
     if !draft.yaml.contains("yaml-language-server:") {
@@ -94,12 +94,12 @@ pub fn init_from(root: &Path, template: &Template, request: &InitRequest) -> Ref
     Ok(Created { name, dir, notes: draft.notes, problems, commands })
 }
 
-struct Draft {
+struct FlowDraft {
     yaml: String,
     notes: Vec<(String, String)>,
 }
 
-impl Draft {
+impl FlowDraft {
     fn set(&mut self, keys: &[&str], value: impl Into<Value>) -> Result<()> {
         let value = value.into();
         self.notes.push((keys.join("."), value.as_str().map_or_else(|| value.to_string(), String::from)));

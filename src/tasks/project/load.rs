@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::loaded::{Layout, Project};
 use super::places::{self, FLOW_FILE, FLOWS};
-use super::{Layout, Project};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Origin, Overrides};
 use crate::system::fs;

@@ -4,8 +4,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::claude_code;
-
 pub const FLOWS: &str = ".ralph-flow";
 pub const FLOW_FILE: &str = "ralphflow.yaml";
 
@@ -50,7 +48,24 @@ fn nearby<'a>(start: &'a Path, cwd: &Path) -> Vec<&'a Path> {
 }
 
 fn holds_flow(dir: &Path) -> bool {
-    !flow_files(dir).is_empty() || claude_code::files(dir).is_some()
+    !flow_files(dir).is_empty() || claude_code_files(dir).is_some()
+}
+
+pub struct ClaudeCodeFiles {
+    pub prompt: PathBuf,
+    pub plan: PathBuf,
+}
+
+/// ralph-claude-code's prompt and plan, in `.ralph/` or, as before version 0.10, in the root.
+pub fn claude_code_files(root: &Path) -> Option<ClaudeCodeFiles> {
+    [root.join(".ralph"), root.to_owned()].into_iter().find_map(|dir| {
+        let prompt = Some(dir.join("PROMPT.md")).filter(|file| file.is_file())?;
+        let plan = ["fix_plan.md", "@fix_plan.md"]
+            .map(|name| dir.join(name))
+            .into_iter()
+            .find(|file| file.is_file())?;
+        Some(ClaudeCodeFiles { prompt, plan })
+    })
 }
 
 /// The root's own flow file, then those under `.ralph-flow` by name.

@@ -6,12 +6,12 @@ pub type Refusable<T> = Result<T, Refusal>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
-    pub kind: Fault,
+    pub kind: RefusalKind,
     pub problem: Diagnostic,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum RefusalKind {
     /// The request makes no sense.
     Invalid,
     /// It would change something built in, or reach outside its folder.
@@ -24,7 +24,7 @@ pub enum Fault {
     Broken,
 }
 
-impl Fault {
+impl RefusalKind {
     pub(super) fn because(self, message: impl Into<String>, help: impl Into<String>) -> Refusal {
         self.with(Diagnostic::error(message).help(help))
     }
@@ -36,7 +36,7 @@ impl Fault {
 
 impl From<Diagnostic> for Refusal {
     fn from(problem: Diagnostic) -> Self {
-        Fault::Broken.with(problem)
+        RefusalKind::Broken.with(problem)
     }
 }
 
@@ -46,7 +46,7 @@ pub fn new_name(what: &str, name: &str) -> Refusable<()> {
     if is_plain && (1..=50).contains(&name.len()) && !name.starts_with('-') {
         return Ok(());
     }
-    Err(Fault::Invalid.because(
+    Err(RefusalKind::Invalid.because(
         format!("{name:?} cannot be the name of a {what}"),
         "use up to 50 letters, digits, `-` and `_`, starting with a letter or digit",
     ))
@@ -55,7 +55,7 @@ pub fn new_name(what: &str, name: &str) -> Refusable<()> {
 /// A name for something that may exist already: any one visible folder.
 pub fn folder_name(what: &str, name: &str) -> Refusable<()> {
     if name.is_empty() || name.starts_with('.') || name.contains(['/', '\\', '\0']) {
-        return Err(Fault::Invalid
+        return Err(RefusalKind::Invalid
             .because(format!("{name:?} is not the name of a {what}"), "give a name, not a path"));
     }
     Ok(())

@@ -8,7 +8,7 @@ use serde_json::Value;
 pub use super::definition::Definition;
 use super::folder::{self, Files};
 use super::places::{self, FLOW_FILE, FLOWS};
-use super::refusal::{self, Fault, Refusable};
+use super::refusal::{self, Refusable, RefusalKind};
 use super::{flows, load};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Flow, Origin, Overrides};
@@ -101,7 +101,7 @@ pub fn open_or_folder(root: &Path, cwd: &Path, word: &str) -> Refusable<Template
     }
     let dir = places::real(dir);
     if root.starts_with(&dir) {
-        return Err(Fault::Invalid.because(
+        return Err(RefusalKind::Invalid.because(
             format!("{word} holds this whole project, so it cannot be a template"),
             "move the flow's files to a folder of their own",
         ));
@@ -112,32 +112,38 @@ pub fn open_or_folder(root: &Path, cwd: &Path, word: &str) -> Refusable<Template
 fn existing(root: &Path, name: &str) -> Refusable<PathBuf> {
     Some(own_dir(root, name)).filter(|dir| dir.is_dir()).ok_or_else(|| {
         let hint = flow::suggest(name, names(root).iter().map(String::as_str));
-        Fault::Missing.because(format!("there is no template named {name}"), hint)
+        RefusalKind::Missing.because(format!("there is no template named {name}"), hint)
     })
 }
 
 fn from_folder(dir: &Path) -> Refusable<Template> {
     if !dir.join(FLOW_FILE).exists() {
         let message = format!("there is no {FLOW_FILE} in {}", dir.display());
-        return Err(Fault::Missing.because(message, "a template is a folder with that file and its prompts"));
+        return Err(
+            RefusalKind::Missing.because(message, "a template is a folder with that file and its prompts")
+        );
     }
     let paths = folder::walk(dir, &LITTER, MAX_FILES)?;
     let size: u64 =
         paths.iter().filter_map(|path| dir.join(path).metadata().ok()).map(|file| file.len()).sum();
     if paths.len() > MAX_FILES || size > MAX_BYTES {
         let limits = format!("a template may hold {MAX_FILES} files and {} MB", MAX_BYTES >> 20);
-        return Err(Fault::Invalid.because(format!("the folder {} is too large", dir.display()), limits));
+        return Err(
+            RefusalKind::Invalid.because(format!("the folder {} is too large", dir.display()), limits)
+        );
     }
     let mut files = Files::new();
     for path in paths {
         // A link that leads out would copy any file of the user's into the project.
-        let file = fs::confine(dir, &path.to_string_lossy()).map_err(|why| Fault::Forbidden.with(why))?;
+        let file =
+            fs::confine(dir, &path.to_string_lossy()).map_err(|why| RefusalKind::Forbidden.with(why))?;
         if file.is_file() {
             files.insert(path, std::fs::read(&file).map_err(|error| Diagnostic::io("read", &file, &error))?);
         }
     }
     let yaml = load::text(&dir.join(FLOW_FILE))?;
-    Template::new(&places::file_name(dir), Some(dir), yaml, files).map_err(|why| Fault::Invalid.with(why))
+    Template::new(&places::file_name(dir), Some(dir), yaml, files)
+        .map_err(|why| RefusalKind::Invalid.with(why))
 }
 
 impl Template {
@@ -165,8 +171,9 @@ impl Template {
     /// A loop's prompt: its path in a flow, and its text.
     pub fn prompt(&self, key: &str) -> Refusable<(String, String)> {
         let path = self.prompt_path(key)?;
-        let missing =
-            || Fault::Missing.because(format!("the template has no {}", path.display()), "add that file");
+        let missing = || {
+            RefusalKind::Missing.because(format!("the template has no {}", path.display()), "add that file")
+        };
         let bytes = self.file(path).ok_or_else(missing)?;
         Ok((path.display().to_string(), String::from_utf8_lossy(bytes).into_owned()))
     }
@@ -174,7 +181,7 @@ impl Template {
     fn prompt_path(&self, key: &str) -> Refusable<&Path> {
         self.flow.position(key).and_then(|at| self.flow.loops[at].prompt.as_deref()).ok_or_else(|| {
             let hint = flow::suggest(key, self.flow.loops.iter().map(|each| &*each.key));
-            Fault::Missing.because(format!("the template {} has no loop `{key}`", self.name), hint)
+            RefusalKind::Missing.because(format!("the template {} has no loop `{key}`", self.name), hint)
         })
     }
 
@@ -206,7 +213,9 @@ impl Template {
 fn vacant(root: &Path, name: &str) -> Refusable<PathBuf> {
     refusal::new_name("template", name)?;
     if is_built_in(root, name) {
-        return Err(Fault::Invalid.because(format!("{name} is a built-in template"), "choose another name"));
+        return Err(
+            RefusalKind::Invalid.because(format!("{name} is a built-in template"), "choose another name")
+        );
     }
     Ok(own_dir(root, name))
 }
@@ -215,7 +224,9 @@ fn changeable(root: &Path, name: &str) -> Refusable<PathBuf> {
     refusal::folder_name("template", name)?;
     if is_built_in(root, name) {
         let help = format!("make your own with `ralph template clone {name} my-{name}`");
-        return Err(Fault::Forbidden.because(format!("{name} is built in, and cannot be changed"), help));
+        return Err(
+            RefusalKind::Forbidden.because(format!("{name} is built in, and cannot be changed"), help)
+        );
     }
     existing(root, name)
 }
@@ -223,7 +234,7 @@ fn changeable(root: &Path, name: &str) -> Refusable<PathBuf> {
 /// Writes a new template, with a prompt for each loop that brings none, and gives its folder.
 pub fn create(root: &Path, definition: &Definition) -> Refusable<PathBuf> {
     let dir = vacant(root, &definition.name)?;
-    folder::write(&dir, &definition.files().map_err(|why| Fault::Invalid.with(why))?)?;
+    folder::write(&dir, &definition.files().map_err(|why| RefusalKind::Invalid.with(why))?)?;
     Ok(dir)
 }
 
@@ -240,6 +251,6 @@ pub fn set_prompt(root: &Path, name: &str, key: &str, text: &str) -> Refusable<(
     let template = from_folder(&dir)?;
     let path = template.prompt_path(key)?;
     let base = Some(dir.join(NESTED)).filter(|nested| nested.join(path).exists()).unwrap_or(dir);
-    let file = fs::confine(&base, &path.to_string_lossy()).map_err(|why| Fault::Forbidden.with(why))?;
+    let file = fs::confine(&base, &path.to_string_lossy()).map_err(|why| RefusalKind::Forbidden.with(why))?;
     flows::rewrite(&file, |_| Ok(text.into()))
 }

@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use super::*;
+use crate::model::diagnostic::Result;
 use crate::model::flow::Overrides;
 
 const FLOW: &str = "loops:\n  a-loop:\n    prompt: p.md # mine\n    tracker: tracker.md\n";
@@ -158,15 +159,18 @@ fn operations_fail_by_kind() {
     assert_eq!(archive::files(root, "app", &stamps[0]).unwrap(), ["ralphflow.yaml", "stories.md"]);
     let read = |path| archive::read(root, "app", &stamps[0], path).map_err(|refusal| refusal.kind);
     assert_eq!(read("stories.md").as_deref(), Ok("## STORY-1: a\n"));
-    assert_eq!((read("../x"), read("x")), (Err(Fault::Forbidden), Err(Fault::Missing)));
+    assert_eq!((read("../x"), read("x")), (Err(RefusalKind::Forbidden), Err(RefusalKind::Missing)));
 
     templates::clone(root, "ralph", "mine").unwrap();
     templates::set_prompt(root, "mine", "ralph-loop", "New.").unwrap();
     assert_eq!(templates::open(root, "mine").unwrap().prompt("ralph-loop").unwrap().1, "New.");
-    assert_eq!(templates::set_prompt(root, "ralph", "ralph-loop", "").unwrap_err().kind, Fault::Forbidden);
-    assert_eq!(templates::clone(root, "ralph", "mine").unwrap_err().kind, Fault::Exists);
-    assert_eq!(flows::delete(root, "..").unwrap_err().kind, Fault::Invalid);
+    assert_eq!(
+        templates::set_prompt(root, "ralph", "ralph-loop", "").unwrap_err().kind,
+        RefusalKind::Forbidden
+    );
+    assert_eq!(templates::clone(root, "ralph", "mine").unwrap_err().kind, RefusalKind::Exists);
+    assert_eq!(flows::delete(root, "..").unwrap_err().kind, RefusalKind::Invalid);
     flows::delete(root, "app").unwrap();
-    assert_eq!(flows::delete(root, "app").unwrap_err().kind, Fault::Missing);
+    assert_eq!(flows::delete(root, "app").unwrap_err().kind, RefusalKind::Missing);
     assert_eq!(archive::list(root, "app").unwrap().len(), 10);
 }

@@ -2,26 +2,27 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::contents::Tracker;
 use super::edit::Addition;
 use super::escape::{self, Place};
 use super::item::{AgentRow, Mark};
-use super::layout::{Anchor, Layout};
+use super::layout::{Anchor, MarkdownLayout};
 use super::lines::{newline, trim};
-use super::rewrite::Draft;
+use super::rewrite::ItemDraft;
 use super::splice::Splices;
 use super::state::Remark;
-use super::{Edit, Tracker, ids, notes};
+use super::{Edit, ids, notes};
 
 struct Batch<'a> {
     tracker: &'a Tracker,
-    layout: &'a Layout,
-    drafts: BTreeMap<usize, Draft<'a>>,
+    layout: &'a MarkdownLayout,
+    drafts: BTreeMap<usize, ItemDraft<'a>>,
     /// Lines to add to the queue, and to the Dependencies section.
     items: Vec<String>,
     dependencies: Vec<String>,
 }
 
-pub fn apply(tracker: &Tracker, layout: &Layout, edits: &[Edit]) -> String {
+pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit]) -> String {
     let mut batch = Batch { tracker, layout, drafts: BTreeMap::new(), items: vec![], dependencies: vec![] };
     let mut rows: Vec<AgentRow> = Vec::new();
     for edit in edits {
@@ -83,10 +84,10 @@ fn insert_lines(text: &str, anchor: Option<Anchor>, lines: &[String], splices: &
 }
 
 impl<'a> Batch<'a> {
-    fn draft(&mut self, at: usize) -> Option<&mut Draft<'a>> {
+    fn draft(&mut self, at: usize) -> Option<&mut ItemDraft<'a>> {
         if !self.drafts.contains_key(&at) {
             let in_queue = self.layout.is_queue && !self.tracker.items()[at].is_step;
-            self.drafts.insert(at, Draft::new(self.tracker.text(), &self.layout.spans[at], in_queue)?);
+            self.drafts.insert(at, ItemDraft::new(self.tracker.text(), &self.layout.spans[at], in_queue)?);
         }
         self.drafts.get_mut(&at)
     }
@@ -135,7 +136,7 @@ impl<'a> Batch<'a> {
     /// False where there is no Dependencies section to write to.
     fn list_dependencies(&mut self, id: &str, on: &[String]) -> bool {
         let listed = self.layout.new_dependencies.is_some() && !on.is_empty();
-        self.dependencies.extend(listed.then(|| format!("- {}: [{}]", escape::token(id), notes::list(on))));
+        self.dependencies.extend(listed.then(|| format!("- {}: [{}]", escape::token(id), escape::list(on))));
         listed
     }
 

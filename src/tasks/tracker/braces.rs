@@ -3,7 +3,7 @@
 use super::escape;
 use super::item::Fields;
 use super::lines::{is_space, trim};
-use super::state::{self, BLOCKED, COMPLETED, PENDING, State};
+use super::state::{self, BLOCKED, COMPLETED, PENDING, WrittenState};
 
 /// The keys that the engine rewrites; the empty one stands for a bare `{completed}`.
 const OURS: [&str; 6] = ["agent", "status", "stage", "round", "run", ""];
@@ -54,7 +54,7 @@ pub fn value(text: &str) -> Option<String> {
     (!["", "-", "—", "–", "none", "None"].contains(&text)).then(|| escape::decode(text).into_owned())
 }
 
-pub fn read(inner: &str, state: &mut State, fields: &mut Fields) {
+pub fn read(inner: &str, state: &mut WrittenState, fields: &mut Fields) {
     for (key, text) in entries(inner) {
         match key {
             "agent" => state.agent = value(text),
@@ -69,7 +69,7 @@ pub fn read(inner: &str, state: &mut State, fields: &mut Fields) {
 }
 
 /// The inside of the braces for `state`, with the user's own entries as they were. May be empty.
-pub fn write(old: Option<&str>, state: &State, in_queue: bool) -> String {
+pub fn write(old: Option<&str>, state: &WrittenState, in_queue: bool) -> String {
     let mut ours = Vec::new();
     if state.done && state.is(COMPLETED) {
         ours.push(COMPLETED.to_owned());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Tracker;
+use super::contents::Tracker;
 use super::lines::trim;
 use super::queued::Queued;
 

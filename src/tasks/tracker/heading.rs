@@ -1,7 +1,8 @@
 //! What the headings above a box say about it.
 
+use super::contents::Options;
+use super::fields;
 use super::lines::{Line, is_space, trim};
-use super::{Options, fields};
 
 const OPTIONAL: [&str; 3] = ["optional", "future", "nice to have"];
 /// "Future work" is optional; "Future-proof the API" is not.

@@ -6,14 +6,14 @@ use super::bookkeeping::Bookkeeping;
 use super::escape::{self, Place};
 use super::hidden::Hidden;
 use super::lines::{Line, is_space, lines, strip_words, trim, trim_start};
-use super::notes::Written;
+use super::notes::WrittenNote;
 
 #[derive(Clone, Debug, Default)]
-pub struct Layout {
+pub struct MarkdownLayout {
     /// A `tracker.md` with Queue headings, as opposed to a plain checklist.
     pub is_queue: bool,
     /// One for each item.
-    pub spans: Vec<Span>,
+    pub spans: Vec<ItemSpan>,
     /// The level and title of each heading of a plain checklist.
     pub headings: Vec<(usize, Range<usize>)>,
     pub hidden: Hidden,
@@ -35,7 +35,7 @@ pub struct Anchor {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Span {
+pub struct ItemSpan {
     /// The start of the item's line.
     pub start: usize,
     /// The end of the last line indented under it.
@@ -45,12 +45,12 @@ pub struct Span {
     pub held_back: bool,
     /// The start of the line of the last box indented directly under it.
     pub last_child: Option<usize>,
-    pub notes: Vec<Written>,
+    pub notes: Vec<WrittenNote>,
     /// For a box that stands above its own heading: that heading's section.
     pub section: Range<usize>,
 }
 
-impl Layout {
+impl MarkdownLayout {
     /// The items whose lines lie within this one's text.
     pub fn nested(&self, item: usize) -> Range<usize> {
         let end = self.spans[item].end.max(self.spans[item].section.end);

@@ -4,43 +4,16 @@ use std::ops::Range;
 
 use super::escape::{self, Place};
 use super::lines::{Line, is_space, strip_bullet, strip_words, trim, trim_start};
+use super::note_start::begin;
 use super::state::Remark;
 
 const ANSWER: &str = "Answer:";
 
 /// A note, and its bytes from the end of the line before it to the end of its own last line.
 #[derive(Clone, Debug)]
-pub struct Written {
+pub struct WrittenNote {
     pub remark: Remark,
     pub range: Range<usize>,
-}
-
-/// The note that a line begins.
-fn begin(rest: &str) -> Option<Remark> {
-    let content = strip_bullet(rest)?;
-    let after = |label| strip_words(strip_words(content, label)?, " (ralph):").map(trim_start);
-    let text = |label| after(label).map(|text| escape::decode(text).into_owned());
-    match content.as_bytes().first()? {
-        b'Q' => text("Question").map(|text| Remark::Question { text, answer: None }),
-        b'F' => text("Failed").map(Remark::Failed),
-        b'N' => text("Note").map(Remark::Note),
-        b'S' => text("Skipped").map(Remark::Skipped),
-        b'A' => after("After").map(|list| Remark::After(tokens(list).collect())),
-        _ => None,
-    }
-}
-
-pub fn is_label(rest: &str) -> bool {
-    begin(rest).is_some()
-}
-
-/// The entries of a list that [`list`] wrote.
-pub fn tokens(list: &str) -> impl Iterator<Item = String> {
-    list.split(',').map(trim).filter(|id| !id.is_empty()).map(|id| escape::decode(id).into_owned())
-}
-
-pub fn list(ids: &[String]) -> String {
-    ids.iter().map(|id| escape::token(id)).collect::<Vec<_>>().join(", ")
 }
 
 /// A note that later lines may still add to.
@@ -52,13 +25,13 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn begin(line: &Line, previous_end: usize) -> Option<(Reader, Written)> {
-        let written = Written { remark: begin(line.rest)?, range: previous_end..line.end() };
+    pub fn begin(line: &Line, previous_end: usize) -> Option<(Reader, WrittenNote)> {
+        let written = WrittenNote { remark: begin(line.rest)?, range: previous_end..line.end() };
         Some((Reader { indent: line.indent, quotes: line.quotes, answering: false }, written))
     }
 
     /// Takes a line of the same item, if it belongs to the note.
-    pub fn take(&mut self, line: &Line, note: &mut Written) -> bool {
+    pub fn take(&mut self, line: &Line, note: &mut WrittenNote) -> bool {
         let quoted = line.lead().match_indices('>').nth(self.quotes).map(|(at, _)| &line.text[at + 1..]);
         let quoted = quoted.filter(|_| line.indent > self.indent + 1);
         let quoted =
@@ -113,6 +86,6 @@ pub fn write(remark: &Remark, line_start: &str) -> String {
         Remark::Failed(why) => entry("Failed (ralph):", why),
         Remark::Note(hint) => entry("Note (ralph):", hint),
         Remark::Skipped(why) => entry("Skipped (ralph):", why),
-        Remark::After(ids) => format!("{line_start}- After (ralph): {}", list(ids)),
+        Remark::After(ids) => format!("{line_start}- After (ralph): {}", escape::list(ids)),
     }
 }

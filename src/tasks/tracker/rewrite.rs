@@ -3,15 +3,15 @@
 use super::boxline::{self, BoxLine, Tick};
 use super::braces;
 use super::item::Fields;
-use super::layout::Span;
+use super::layout::ItemSpan;
 use super::lines::{Line, newline, offset, range};
-use super::notes::{self, Written};
+use super::notes::{self, WrittenNote};
 use super::splice::Splices;
-use super::state::{SKIPPED, State};
+use super::state::{SKIPPED, WrittenState};
 
-pub fn state(found: &BoxLine, notes: &[Written], fields: &mut Fields) -> State {
+pub fn state(found: &BoxLine, notes: &[WrittenNote], fields: &mut Fields) -> WrittenState {
     let notes = notes.iter().map(|note| note.remark.clone()).collect();
-    let mut state = State { done: found.tick == Tick::Done, notes, ..State::default() };
+    let mut state = WrittenState { done: found.tick == Tick::Done, notes, ..WrittenState::default() };
     if let Some(inner) = found.braces {
         braces::read(inner, &mut state, fields);
     }
@@ -22,18 +22,18 @@ pub fn state(found: &BoxLine, notes: &[Written], fields: &mut Fields) -> State {
 }
 
 /// An item that edits are being made to.
-pub struct Draft<'a> {
+pub struct ItemDraft<'a> {
     line: Line<'a>,
     found: BoxLine<'a>,
-    span: &'a Span,
-    old: State,
-    pub state: State,
+    span: &'a ItemSpan,
+    old: WrittenState,
+    pub state: WrittenState,
     /// Whether its line always shows a status.
     pub in_queue: bool,
 }
 
-impl<'a> Draft<'a> {
-    pub fn new(text: &'a str, span: &'a Span, in_queue: bool) -> Option<Self> {
+impl<'a> ItemDraft<'a> {
+    pub fn new(text: &'a str, span: &'a ItemSpan, in_queue: bool) -> Option<Self> {
         let line = Line::at(text, span.start);
         let found = boxline::parse(line.rest)?;
         let old = state(&found, &span.notes, &mut Fields::default());

@@ -7,7 +7,7 @@ use super::item::{Item, Mark, Note};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct State {
+pub struct WrittenState {
     #[serde(skip)]
     pub done: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,7 +55,7 @@ pub fn is_status(word: &str) -> bool {
     OPEN.contains(&word) || DROPPED.contains(&word) || [WAITING, FAILED, "escalated"].contains(&word)
 }
 
-impl State {
+impl WrittenState {
     pub fn is(&self, status: &str) -> bool {
         self.status.as_deref() == Some(status)
     }

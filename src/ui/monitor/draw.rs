@@ -8,7 +8,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, Borders, Paragraph};
 
 use super::keys;
-use super::model::{Model, Page, Prompt};
+use super::model::{InputLine, Model, Screen};
 use super::panels::{self, toned, wrap};
 use crate::model::launch::LaunchRecord;
 use crate::model::text;
@@ -31,7 +31,7 @@ pub fn screen(
     let foot = &foot[foot.len().saturating_sub((height / 2).max(1))..];
     let foot_area = take_bottom(&mut rest, foot.len());
     frame.render_widget(Paragraph::new(foot.to_vec()), foot_area);
-    if matches!(model.prompt, Some(Prompt::Text(..) | Prompt::Filter)) {
+    if matches!(model.prompt, Some(InputLine::Text(..) | InputLine::Filter)) {
         let column = foot.last().map_or(0, Line::width).min(width.saturating_sub(1));
         frame.set_cursor_position((column as u16, foot_area.bottom().saturating_sub(1)));
     }
@@ -41,22 +41,22 @@ pub fn screen(
 
     let room = usize::from(rest.height.saturating_sub(1));
     match model.page {
-        Page::Overview => overview(frame, rest, model, view, launch, now),
-        Page::Help => {
+        Screen::Overview => overview(frame, rest, model, view, launch, now),
+        Screen::Help => {
             let lines =
                 keys::HELP.map(|(key, does)| Line::from(vec![format!("{key:9}").bold(), does.into()]));
             panel(frame, rest, "Keys", lines.into());
         }
-        Page::Events(back) => {
+        Screen::Events(back) => {
             let (back, lines) = window(panels::events(model, width, usize::MAX), back, room);
-            model.page = Page::Events(back);
+            model.page = Screen::Events(back);
             panel(frame, rest, "Log (Esc goes back)", lines);
         }
-        Page::Item(back) => {
+        Screen::Item(back) => {
             let mut lines = panels::about(model, view, launch, width);
             lines.extend(panels::transcript(model, width, usize::MAX));
             let (back, lines) = window(lines, back, room);
-            model.page = Page::Item(back);
+            model.page = Screen::Item(back);
             panel(frame, rest, &format!("{} (↑ scrolls, Esc goes back)", selected_name(model)), lines);
         }
     }
@@ -108,11 +108,11 @@ fn overview(
 
 fn footer(model: &mut Model, width: usize) -> Vec<Line<'static>> {
     let (tone, line) = match (&mut model.prompt, &model.message) {
-        (Some(Prompt::Text(label, action)), _) => {
+        (Some(InputLine::Text(label, action)), _) => {
             (Tone::Plain, format!("{label}: {}", action.text().map_or("", |it| it)))
         }
-        (Some(Prompt::Confirm(question, _)), _) => (Tone::Warning, format!("{question} y/n")),
-        (Some(Prompt::Filter), _) => (Tone::Plain, format!("Find: {}", model.filter)),
+        (Some(InputLine::Confirm(question, _)), _) => (Tone::Warning, format!("{question} y/n")),
+        (Some(InputLine::Filter), _) => (Tone::Plain, format!("Find: {}", model.filter)),
         (None, Some(told)) => (told.tone, told.text.clone()),
         (None, None) => return vec![toned(Tone::Routine, keys::HINTS, width).into()],
     };

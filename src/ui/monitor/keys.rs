@@ -2,8 +2,8 @@
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::model::{Model, Page, Prompt};
-use super::worker::Action;
+use super::background::Action;
+use super::model::{InputLine, Model, Screen};
 use crate::model::item::State;
 use crate::model::text;
 use crate::ui::report::Commands;
@@ -52,23 +52,23 @@ pub fn press(
     }
     match key.code {
         _ if control => {}
-        _ if model.page == Page::Help => model.page = Page::Overview,
+        _ if model.page == Screen::Help => model.page = Screen::Overview,
         KeyCode::Up | KeyCode::Char('k') => scroll(model, -1),
         KeyCode::Down | KeyCode::Char('j') => scroll(model, 1),
         KeyCode::PageUp => scroll(model, -PAGE),
         KeyCode::PageDown => scroll(model, PAGE),
         KeyCode::Home | KeyCode::Char('g') => scroll(model, -isize::MAX),
         KeyCode::End | KeyCode::Char('G') => scroll(model, isize::MAX),
-        KeyCode::Esc | KeyCode::Enter | KeyCode::Char('q') if model.page != Page::Overview => {
-            model.page = Page::Overview
+        KeyCode::Esc | KeyCode::Enter | KeyCode::Char('q') if model.page != Screen::Overview => {
+            model.page = Screen::Overview
         }
         KeyCode::Esc => model.set_filter(String::new()),
-        KeyCode::Enter => model.page = Page::Item(0),
-        KeyCode::Char('l') => model.page = Page::Events(0),
-        KeyCode::Char('?') => model.page = Page::Help,
+        KeyCode::Enter => model.page = Screen::Item(0),
+        KeyCode::Char('l') => model.page = Screen::Events(0),
+        KeyCode::Char('?') => model.page = Screen::Help,
         KeyCode::Char('q') => model.quit = true,
         KeyCode::Char('n') => model.select_needy(),
-        KeyCode::Char('/') => (model.page, model.prompt) = (Page::Overview, Some(Prompt::Filter)),
+        KeyCode::Char('/') => (model.page, model.prompt) = (Screen::Overview, Some(InputLine::Filter)),
         KeyCode::Char(letter @ ('A' | 'r' | 'd' | 'u')) => ask_about_item(model, letter),
         KeyCode::Char(letter) => return steer(model, letter, view, commands),
         _ => {}
@@ -85,7 +85,7 @@ pub fn paste(model: &mut Model, pasted: &str) {
 
 fn scroll(model: &mut Model, down: isize) {
     match &mut model.page {
-        Page::Item(back) | Page::Events(back) => *back = back.saturating_add_signed(-down),
+        Screen::Item(back) | Screen::Events(back) => *back = back.saturating_add_signed(-down),
         _ => {
             model.cursor = model.cursor.saturating_add_signed(down).min(model.listed.len().saturating_sub(1))
         }
@@ -101,18 +101,18 @@ fn steer(model: &mut Model, letter: char, view: Option<&RunView>, commands: &Com
                 .filter(|item| !item.key.is_whole_loop())
                 .map(|item| item.key.loop_key.clone());
             let label = to.as_ref().map_or("New item".into(), |to| format!("New item in {to}"));
-            model.prompt = Some(Prompt::Text(label, Action::Add(to, String::new())));
+            model.prompt = Some(InputLine::Text(label, Action::Add(to, String::new())));
         }
         ('b', _) => return Some(Action::ResetBreaker),
         ('s', None) => {
             let (cwd, line) = commands.run_again(view);
-            model.prompt = Some(Prompt::Text("Start".into(), Action::Start(cwd, line)));
+            model.prompt = Some(InputLine::Text("Start".into(), Action::Start(cwd, line)));
         }
         ('s', Some(_)) => model.say(Tone::Warning, "a run is live already; + gives it another agent"),
         ('x', Some(_)) => return Some(Action::Stop { now: false }),
         ('X', Some(_)) => {
             let question = "Stop now, ending the running launches?".into();
-            model.prompt = Some(Prompt::Confirm(question, Action::Stop { now: true }));
+            model.prompt = Some(InputLine::Confirm(question, Action::Stop { now: true }));
         }
         ('+' | '=' | '-', Some(view)) => {
             let step = if letter == '-' { -1 } else { 1 };
@@ -140,21 +140,23 @@ fn ask_about_item(model: &mut Model, letter: char) {
     };
     let name = key.label().to_owned();
     model.prompt = Some(match letter {
-        'A' => Prompt::Text(format!("Answer {name}"), Action::Answer(key, String::new())),
-        'r' => Prompt::Text(format!("Retry {name}, with a note or none"), Action::Retry(key, String::new())),
-        'd' => Prompt::Confirm(format!("Skip {name}?"), Action::Skip(key)),
-        _ => Prompt::Confirm(format!("Revert what {name} landed, and reopen it?"), Action::Undo(key)),
+        'A' => InputLine::Text(format!("Answer {name}"), Action::Answer(key, String::new())),
+        'r' => {
+            InputLine::Text(format!("Retry {name}, with a note or none"), Action::Retry(key, String::new()))
+        }
+        'd' => InputLine::Confirm(format!("Skip {name}?"), Action::Skip(key)),
+        _ => InputLine::Confirm(format!("Revert what {name} landed, and reopen it?"), Action::Undo(key)),
     });
 }
 
 fn reply(model: &mut Model, key: KeyCode, control: bool) -> Option<Action> {
     match (model.prompt.take()?, key) {
-        (Prompt::Confirm(_, action), KeyCode::Char('y' | 'Y'))
-        | (Prompt::Text(_, action), KeyCode::Enter) => {
+        (InputLine::Confirm(_, action), KeyCode::Char('y' | 'Y'))
+        | (InputLine::Text(_, action), KeyCode::Enter) => {
             return Some(action);
         }
-        (Prompt::Filter, KeyCode::Esc) => model.set_filter(String::new()),
-        (Prompt::Confirm(..), _) | (_, KeyCode::Esc | KeyCode::Enter) => {}
+        (InputLine::Filter, KeyCode::Esc) => model.set_filter(String::new()),
+        (InputLine::Confirm(..), _) | (_, KeyCode::Esc | KeyCode::Enter) => {}
         (prompt, _) => {
             model.prompt = Some(prompt);
             edit(model, |typed| match (key, control) {
@@ -173,12 +175,12 @@ fn reply(model: &mut Model, key: KeyCode, control: bool) -> Option<Action> {
 
 fn edit(model: &mut Model, change: impl FnOnce(&mut String)) {
     match &mut model.prompt {
-        Some(Prompt::Filter) => {
+        Some(InputLine::Filter) => {
             let mut filter = model.filter.clone();
             change(&mut filter);
             model.set_filter(filter);
         }
-        Some(Prompt::Text(_, action)) => action.text().map_or((), change),
+        Some(InputLine::Text(_, action)) => action.text().map_or((), change),
         _ => {}
     }
 }

@@ -1,13 +1,14 @@
 //! `ralph monitor`: a full-screen view of a flow, with keys for the actions in `control`.
 //!
-//! `model` is what is shown, `keys` changes it, `draw` shows it, and `worker` does all that may
+//! `model` is what is shown, `keys` changes it, `draw` shows it, and `background` does all that may
 //! take a while. This file joins them to the terminal and the journals.
 
+mod background;
 mod draw;
+mod items;
 mod keys;
 mod model;
 mod panels;
-mod worker;
 
 #[cfg(test)]
 mod tests;
@@ -30,8 +31,8 @@ use crate::tasks::journal::Tail;
 use crate::tasks::project::Project;
 use crate::ui::report::{Commands, Runs, Transcript};
 
+use background::{Action, Update};
 use model::Model;
-use worker::{Action, News};
 
 /// How often the journals and the open log are checked.
 const TICK: Duration = Duration::from_millis(100);
@@ -41,21 +42,21 @@ const RUNS: usize = 5;
 const LOG_BYTES: u64 = 256 << 10;
 
 pub fn run(project: Project) -> Result<()> {
-    let (tell, news) = mpsc::channel();
+    let (tell, updates) = mpsc::channel();
     let failed = |error: io::Error| Diagnostic::caused("the monitor cannot use this terminal", error);
     quit_on_signals(tell.clone()).map_err(failed)?;
-    let (actions, worker) = worker::start(project.clone(), tell);
+    let (actions, thread) = background::start(project.clone(), tell);
     // This also makes a panic restore the terminal before it prints.
     let mut terminal = ratatui::try_init().map_err(failed)?;
     let restore = Restore;
     execute!(io::stdout(), EnableBracketedPaste).map_err(failed)?;
-    let watched = watch(&project, &mut terminal, &actions, &news);
+    let watched = watch(&project, &mut terminal, &actions, &updates);
     drop(restore);
     // It would print, and so panic, if it could not show the cursor again.
     std::mem::forget(terminal);
     // What was asked for just before leaving still gets done.
     let _ = actions.send(Action::Quit);
-    let _ = worker.join();
+    let _ = thread.join();
     watched.map_err(failed)
 }
 
@@ -69,7 +70,7 @@ impl Drop for Restore {
     }
 }
 
-fn quit_on_signals(tell: Sender<News>) -> io::Result<()> {
+fn quit_on_signals(tell: Sender<Update>) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
     let _inside = runtime.enter();
     let kinds = [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::quit(), SignalKind::hangup()];
@@ -77,7 +78,7 @@ fn quit_on_signals(tell: Sender<News>) -> io::Result<()> {
     std::thread::spawn(move || {
         runtime
             .block_on(futures_util::future::select_all(signals.iter_mut().map(|each| Box::pin(each.recv()))));
-        let _ = tell.send(News::Quit);
+        let _ = tell.send(Update::Quit);
         // crossterm may never return from reading a terminal that has hung up.
         std::thread::sleep(Duration::from_secs(3));
         let _ = nix::sys::signal::raise(nix::sys::signal::SIGKILL);
@@ -89,7 +90,7 @@ fn watch(
     project: &Project,
     terminal: &mut DefaultTerminal,
     actions: &Sender<Action>,
-    news: &Receiver<News>,
+    updates: &Receiver<Update>,
 ) -> io::Result<()> {
     let commands = Commands::new(project);
     let mut model = Model { flow: project.flow.name.clone(), ..Model::default() };
@@ -106,9 +107,9 @@ fn watch(
         if claims_changed || live != runs.live().count() {
             let _ = actions.send(Action::Reload);
         }
-        for news in news.try_iter() {
+        for update in updates.try_iter() {
             stale = true;
-            model.take(news);
+            model.take(update);
         }
         let launch = model.selected().and_then(|item| {
             runs.all().rev().find_map(|view| view.launches_of(view.history(&item.key)?).next_back())

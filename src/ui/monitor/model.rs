@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 
 use chrono::{DateTime, Utc};
 
-use super::worker::{Action, News};
+use super::background::{Action, Update};
+use super::items::{ItemList, ListedItem};
 use crate::model::event::{Event, EventKind};
 use crate::model::item::{Counts, Key, State};
 use crate::model::text;
-use crate::ui::view::{self, Breaker, RunView, Told, Tone};
+use crate::ui::view::{self, RunView, Told, Tone};
 
 /// Lines kept of the events, and of a transcript.
 const KEPT: usize = 2000;
@@ -16,7 +17,7 @@ const KEPT: usize = 2000;
 #[derive(Default)]
 pub struct Model {
     pub flow: String,
-    pub items: Items,
+    pub items: ItemList,
     pub counts: Counts,
     /// Indices of the items that pass the filter.
     pub listed: Vec<usize>,
@@ -31,8 +32,8 @@ pub struct Model {
     pub transcript: VecDeque<String>,
     /// What is wrong with a journal.
     pub damage: Option<String>,
-    pub page: Page,
-    pub prompt: Option<Prompt>,
+    pub page: Screen,
+    pub prompt: Option<InputLine>,
     /// Stands in for the key hints until the next key.
     pub message: Option<Told>,
     /// The number of agents that was asked for, until the run confirms it.
@@ -40,24 +41,8 @@ pub struct Model {
     pub quit: bool,
 }
 
-#[derive(Default)]
-pub struct Items {
-    pub list: Vec<Item>,
-    pub breaker: Breaker,
-    /// What keeps the trackers from being read or run.
-    pub problem: Option<String>,
-}
-
-pub struct Item {
-    pub key: Key,
-    pub title: String,
-    pub state: State,
-    pub why: String,
-    pub body: String,
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Page {
+pub enum Screen {
     #[default]
     Overview,
     /// The selected item fills the screen, scrolled back this many lines from its end.
@@ -67,7 +52,7 @@ pub enum Page {
 }
 
 /// The line at the foot of the screen, while it asks for something.
-pub enum Prompt {
+pub enum InputLine {
     /// The action's text is what has been typed so far.
     Text(String, Action),
     Confirm(String, Action),
@@ -75,13 +60,13 @@ pub enum Prompt {
 }
 
 impl Model {
-    pub fn selected(&self) -> Option<&Item> {
+    pub fn selected(&self) -> Option<&ListedItem> {
         self.listed.get(self.cursor).map(|&index| &self.items.list[index])
     }
 
-    pub fn take(&mut self, news: News) {
-        match news {
-            News::Read(Ok(items)) => {
+    pub fn take(&mut self, update: Update) {
+        match update {
+            Update::Read(Ok(items)) => {
                 let selected = self.selected().map(|item| item.key.clone());
                 self.items = items;
                 let list = &self.items.list;
@@ -91,13 +76,13 @@ impl Model {
                 self.relist(selected);
             }
             // An editor may be half way through saving, so the last good list stays.
-            News::Read(Err(problem)) => self.items.problem = Some(problem.to_string()),
-            News::Acted(Ok(text)) => self.say(Tone::Good, text),
-            News::Acted(Err(problem)) => {
+            Update::Read(Err(problem)) => self.items.problem = Some(problem.to_string()),
+            Update::Acted(Ok(text)) => self.say(Tone::Good, text),
+            Update::Acted(Err(problem)) => {
                 self.agents_asked = None;
                 self.say(Tone::Bad, problem.to_string());
             }
-            News::Quit => self.quit = true,
+            Update::Quit => self.quit = true,
         }
     }
 
@@ -113,10 +98,11 @@ impl Model {
     /// The selection stays on its item, so that a key never lands on one that slid under it.
     fn relist(&mut self, selected: Option<Key>) {
         let (list, wanted) = (&self.items.list, self.filter.to_lowercase());
-        let words = |item: &Item| format!("{} {} {}", item.key, item.title, item.state.name()).to_lowercase();
+        let words =
+            |item: &ListedItem| format!("{} {} {}", item.key, item.title, item.state.name()).to_lowercase();
         self.listed =
             (0..list.len()).filter(|&at| wanted.is_empty() || words(&list[at]).contains(&wanted)).collect();
-        let place = |holds: &dyn Fn(&Item) -> bool| self.listed.iter().position(|&at| holds(&list[at]));
+        let place = |holds: &dyn Fn(&ListedItem) -> bool| self.listed.iter().position(|&at| holds(&list[at]));
         let place = match selected {
             Some(key) => place(&|item| item.key == key),
             None => place(&|item| !item.state.is_closed()),

@@ -5,7 +5,8 @@ use console::{Alignment, measure_text_width, pad_str};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use super::model::{Item, Model};
+use super::items::ListedItem;
+use super::model::Model;
 use crate::model::item::State;
 use crate::model::launch::LaunchRecord;
 use crate::model::text;
@@ -84,7 +85,7 @@ pub fn header(model: &Model, view: Option<&RunView>, now: DateTime<Utc>, width: 
 }
 
 pub fn needy(model: &Model, width: usize, room: usize) -> Lines {
-    let line = |item: &Item| {
+    let line = |item: &ListedItem| {
         let head = format!("{:8}{} ", item.state.name(), item.key.label());
         let why = text::join([text::line(&item.title, width / 4), text::line(&item.why, width)], ": ");
         let room = width.saturating_sub(measure_text_width(&head));
@@ -108,10 +109,10 @@ pub fn items(model: &mut Model, width: usize, room: usize) -> Lines {
     let room = room.max(1);
     let lowest = (model.cursor + 1).saturating_sub(room);
     model.top = model.top.min(model.listed.len().saturating_sub(room)).clamp(lowest, model.cursor);
-    let shown: Vec<&Item> =
+    let shown: Vec<&ListedItem> =
         model.listed[model.top..].iter().take(room).map(|&at| &model.items.list[at]).collect();
     let id_width = shown.iter().map(|item| measure_text_width(item.key.label())).max().unwrap_or(0).min(16);
-    let row = |(item, place): (&&Item, usize)| {
+    let row = |(item, place): (&&ListedItem, usize)| {
         let (tone, word) = match item.state {
             State::InProgress => (Tone::Plain, "working"),
             State::Pending | State::Blocked | State::Skipped => (Tone::Routine, item.state.name()),

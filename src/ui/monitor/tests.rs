@@ -2,8 +2,9 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::{KeyCode, KeyEvent};
 
-use super::model::{Item, Items, Model, Page};
-use super::worker::{Action, News};
+use super::background::{Action, Update};
+use super::items::{ItemList, ListedItem};
+use super::model::{Model, Screen};
 use super::{draw, keys};
 use crate::model::diagnostic::Diagnostic;
 use crate::model::event::{BreakerState, EventKind, Level};
@@ -17,21 +18,21 @@ struct Monitor {
     view: RunView,
 }
 
-fn items(states: impl IntoIterator<Item = (usize, State)>) -> Items {
-    let item = |(number, state)| Item {
+fn items(states: impl IntoIterator<Item = (usize, State)>) -> ItemList {
+    let item = |(number, state)| ListedItem {
         key: key(&format!("T{number}")),
         title: format!("Task {number}"),
         state,
         why: if state == State::Waiting { "Which port?".into() } else { String::new() },
         body: String::new(),
     };
-    Items { list: states.into_iter().map(item).collect(), ..Items::default() }
+    ItemList { list: states.into_iter().map(item).collect(), ..ItemList::default() }
 }
 
 impl Monitor {
-    fn new(items: Items, kinds: impl IntoIterator<Item = EventKind>) -> Self {
+    fn new(items: ItemList, kinds: impl IntoIterator<Item = EventKind>) -> Self {
         let (mut model, mut view) = (Model { flow: "app".into(), ..Model::default() }, RunView::default());
-        model.take(News::Read(Ok(items)));
+        model.take(Update::Read(Ok(items)));
         for event in events(kinds) {
             view.apply(&event);
             model.hear(&view, &event);
@@ -129,10 +130,10 @@ fn pasted_text_is_never_keys() {
 #[test]
 fn the_selection_follows_its_item_through_hand_edits_and_a_broken_file() {
     let mut monitor = Monitor::busy();
-    monitor.model.take(News::Read(Ok(items([9, 8, 7, 2].map(|number| (number, State::Pending))))));
-    monitor.model.take(News::Read(Err(Diagnostic::error("conflict markers"))));
+    monitor.model.take(Update::Read(Ok(items([9, 8, 7, 2].map(|number| (number, State::Pending))))));
+    monitor.model.take(Update::Read(Err(Diagnostic::error("conflict markers"))));
     monitor.shows(&[">pending T2", "conflict markers"]);
-    monitor.model.take(News::Read(Ok(items([]))));
+    monitor.model.take(Update::Read(Ok(items([]))));
     monitor.shows(&["No items"]);
 }
 
@@ -147,7 +148,7 @@ fn every_page_fits_every_window_with_many_items_and_agents() {
     monitor.types("G");
     monitor.shows(&[">pending T10000", "more at work"]);
     monitor.types("a日本語");
-    for page in [Page::Overview, Page::Item(usize::MAX), Page::Events(3), Page::Help] {
+    for page in [Screen::Overview, Screen::Item(usize::MAX), Screen::Events(3), Screen::Help] {
         for (width, height) in
             [0, 1, 2, 9, 40, 100].into_iter().flat_map(|w| [0, 1, 2, 3, 7, 30].map(|h| (w, h)))
         {
@@ -163,7 +164,7 @@ fn no_control_code_reaches_the_screen() {
     let evil = "a\x1b[2J\x1b]0;title\x07\u{9b}b";
     let mut list = items([(1, State::Failed)]);
     list.problem = Some(evil.into());
-    list.list[0] = Item {
+    list.list[0] = ListedItem {
         key: key(evil),
         title: evil.into(),
         state: State::Failed,

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
-use super::{RunView, Status, Tone, tell};
+use super::run_view::{RunView, Status};
+use super::{Tone, tell};
 use crate::model::event::{Event, EventKind, GatePlace, LaunchEnding, LimitInForce, RunEnding, VERSION};
 use crate::model::item::{Counts, Holder, Key, State, Usage};
 use crate::model::text;

@@ -11,6 +11,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 
 use super::failure::{self, Failure};
+use super::random::random_id;
 use crate::model::diagnostic::{Diagnostic, Result};
 
 const SHORTEST_TOKEN: usize = 16;
@@ -52,7 +53,7 @@ impl Access {
                 .help(format!("use at least {SHORTEST_TOKEN} letters, digits, `-`, `_`, `.` and `~`")));
         }
         let is_exposed = !address.is_loopback() || !names.is_empty();
-        let token = if is_exposed && token.is_none() { Some(super::random_id()?) } else { token };
+        let token = if is_exposed && token.is_none() { Some(random_id()?) } else { token };
         Ok(Self { address, names, token })
     }
 

@@ -7,7 +7,7 @@ use super::failure::{Failure, Reply};
 
 #[derive(rust_embed::Embed)]
 #[folder = "src/ui/web/page/"]
-struct Page;
+struct Assets;
 
 pub async fn serve(method: Method, uri: Uri) -> Reply {
     let name =
@@ -19,7 +19,7 @@ pub async fn serve(method: Method, uri: Uri) -> Reply {
         Some("svg") => Some("image/svg+xml"),
         _ => None,
     };
-    match kind.zip(Page::get(name)).filter(|_| method == Method::GET || method == Method::HEAD) {
+    match kind.zip(Assets::get(name)).filter(|_| method == Method::GET || method == Method::HEAD) {
         Some((kind, file)) => Ok(([(header::CONTENT_TYPE, kind)], file.data).into_response()),
         None => Err(Failure::missing(format!("there is no route {method} {}", uri.path()))),
     }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::model::diagnostic::Diagnostic;
-use crate::tasks::project::{Fault, Refusal};
+use crate::tasks::project::{Refusal, RefusalKind};
 
 pub type Reply = Result<Response, Failure>;
 
@@ -46,11 +46,11 @@ impl From<Diagnostic> for Failure {
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
         let status = match refusal.kind {
-            Fault::Invalid => StatusCode::BAD_REQUEST,
-            Fault::Forbidden => StatusCode::FORBIDDEN,
-            Fault::Missing => StatusCode::NOT_FOUND,
-            Fault::Exists | Fault::Busy => StatusCode::CONFLICT,
-            Fault::Broken => StatusCode::INTERNAL_SERVER_ERROR,
+            RefusalKind::Invalid => StatusCode::BAD_REQUEST,
+            RefusalKind::Forbidden => StatusCode::FORBIDDEN,
+            RefusalKind::Missing => StatusCode::NOT_FOUND,
+            RefusalKind::Exists | RefusalKind::Busy => StatusCode::CONFLICT,
+            RefusalKind::Broken => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, refusal.problem)
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::compat;
-use super::hub::{Audience, Outbox};
+use super::outbox::{Outbox, SocketKind};
 use super::splice::Splice;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::event::EventKind;
@@ -29,7 +29,7 @@ const SENTENCES_KEPT: usize = 30;
 /// An agent of another tool can die without changing any file.
 const RECHECK_CLAIMS: Duration = Duration::from_secs(3);
 
-pub struct Followed {
+pub struct FollowedFlow {
     pub project: Project,
     /// The last one that could be read.
     pub board: Option<Board>,
@@ -54,7 +54,7 @@ struct Sentence {
     item: Option<String>,
 }
 
-impl Followed {
+impl FollowedFlow {
     pub fn new(project: Project) -> Self {
         Self {
             runs: Runs::unread(Tail::recent(&project.state, RUNS_FOLLOWED)),
@@ -110,12 +110,12 @@ impl Followed {
                 Overview::new(&self.project, self.board.as_ref(), self.problem.as_ref(), &self.runs);
             let summary = json!({ "type": "flow", "flow": overview, "sentences": self.sentences });
             if summary != self.summary {
-                outbox.send(Audience::Page, &summary);
+                outbox.send(SocketKind::Page, &summary);
                 self.summary = summary;
             }
         }
         // After the summary, from which a page first learns of a flow.
-        changed_items.into_iter().for_each(|message| outbox.send(Audience::Page, message));
+        changed_items.into_iter().for_each(|message| outbox.send(SocketKind::Page, message));
     }
 
     /// Whether any run changed, and whether that may have changed who holds which item.
@@ -153,7 +153,7 @@ impl Followed {
             let app = &self.project.flow.name;
             let updated =
                 json!({ "type": "tracker:updated", "app": app, "loop": status["key"], "status": status });
-            outbox.send(Audience::Ralphflow, updated);
+            outbox.send(SocketKind::Ralphflow, updated);
         }
         (self.board, self.problem, self.items, self.statuses) = (Some(board), None, items, statuses);
         message
@@ -170,9 +170,9 @@ impl Followed {
             }
             let path =
                 file.strip_prefix(root.join(".ralph-flow")).or(file.strip_prefix(root)).unwrap_or(file);
-            let audience = if self.project.loop_of(file).is_some() { Audience::Page } else { Audience::Both };
+            let kind = if self.project.loop_of(file).is_some() { SocketKind::Page } else { SocketKind::Both };
             outbox.send(
-                audience,
+                kind,
                 json!({ "type": "file:changed", "app": flow.name, "path": path.to_string_lossy() }),
             );
         }

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use axum::extract::ws::Utf8Bytes;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
 
 use super::compat;
 use super::failure::{Failure, Reply};
-use super::follow::Followed;
+use super::follow::FollowedFlow;
+use super::outbox::{Inbox, Outbox, SocketKind};
 use super::posts::{self, Posts};
 use crate::model::diagnostic::Diagnostic;
 use crate::system::fs::{self, Stamp};
@@ -27,36 +27,16 @@ const THOROUGH_EVERY: Duration = Duration::from_millis(400);
 /// A socket that falls this many messages behind starts afresh.
 const BACKLOG: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Audience {
-    /// `/live`
-    Page,
-    /// `/ws`
-    Ralphflow,
-    Both,
-}
-
-pub type Inbox = broadcast::Receiver<(Audience, Utf8Bytes)>;
-
-pub struct Outbox(broadcast::Sender<(Audience, Utf8Bytes)>);
-
-impl Outbox {
-    pub fn send(&self, audience: Audience, message: impl ToString) {
-        // Fails only if nobody listens.
-        let _ = self.0.send((audience, message.to_string().into()));
-    }
-}
-
 pub struct Hub {
     root: PathBuf,
     outbox: Outbox,
     catalog: Mutex<Catalog>,
-    known: Mutex<Known>,
+    known: Mutex<KnownFlow>,
 }
 
 #[derive(Default)]
-struct Known {
-    flows: BTreeMap<String, Result<Followed, Diagnostic>>,
+struct KnownFlow {
+    flows: BTreeMap<String, Result<FollowedFlow, Diagnostic>>,
     /// The flows and which of them are live, as last told in `status:full`.
     outline: Vec<Value>,
     posts: Posts,
@@ -97,7 +77,7 @@ impl Hub {
     pub fn with<T>(
         &self,
         name: &str,
-        read: impl FnOnce(&Followed) -> Result<T, Failure>,
+        read: impl FnOnce(&FollowedFlow) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let mut known = self.look(false);
         if !matches!(known.flows.get(name), Some(Ok(_))) {
@@ -123,10 +103,10 @@ impl Hub {
     }
 
     /// How things stand, and from exactly then on what changes.
-    pub fn join(&self, audience: Audience) -> (Vec<String>, Inbox) {
+    pub fn join(&self, kind: SocketKind) -> (Vec<String>, Inbox) {
         let known = self.look(true);
         let mut messages = Vec::new();
-        if audience == Audience::Ralphflow {
+        if kind == SocketKind::Ralphflow {
             messages.push(known.full_status().to_string());
         } else {
             messages.push(json!({ "type": "hello", "posts": known.posts }).to_string());
@@ -141,7 +121,7 @@ impl Hub {
         (messages, self.outbox.0.subscribe())
     }
 
-    fn look(&self, thorough: bool) -> MutexGuard<'_, Known> {
+    fn look(&self, thorough: bool) -> MutexGuard<'_, KnownFlow> {
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let thorough = thorough || known.thorough_at.is_none_or(|at| at.elapsed() > THOROUGH_EVERY);
         if thorough {
@@ -155,7 +135,7 @@ impl Hub {
         });
         let outline: Vec<Value> = outline.collect();
         if outline != known.outline {
-            self.outbox.send(Audience::Ralphflow, known.full_status());
+            self.outbox.send(SocketKind::Ralphflow, known.full_status());
             known.outline = outline;
         }
         let stamp = fs::stamp(&posts::file(&self.root));
@@ -164,13 +144,13 @@ impl Hub {
             posts
                 .news_since(&known.posts)
                 .into_iter()
-                .for_each(|news| self.outbox.send(Audience::Both, news));
+                .for_each(|news| self.outbox.send(SocketKind::Both, news));
             (known.posts, known.posts_stamp) = (posts, stamp);
         }
         known
     }
 
-    fn find_flows(&self, known: &mut Known) {
+    fn find_flows(&self, known: &mut KnownFlow) {
         let mut before = std::mem::take(&mut known.flows);
         for Found { name, project } in self.found() {
             let flow = match (before.remove(&name), project) {
@@ -178,10 +158,10 @@ impl Hub {
                     followed.adopt(project);
                     Ok(followed)
                 }
-                (_, Ok(project)) => Ok(Followed::new(project)),
+                (_, Ok(project)) => Ok(FollowedFlow::new(project)),
                 (was, Err(problem)) => {
                     if was.and_then(Result::err).as_ref() != Some(&problem) {
-                        self.outbox.send(Audience::Page, self.broken(&name, &problem));
+                        self.outbox.send(SocketKind::Page, self.broken(&name, &problem));
                     }
                     Err(problem)
                 }
@@ -189,7 +169,7 @@ impl Hub {
             known.flows.insert(name, flow);
         }
         for name in before.keys() {
-            self.outbox.send(Audience::Page, json!({ "type": "gone", "flow": name }));
+            self.outbox.send(SocketKind::Page, json!({ "type": "gone", "flow": name }));
         }
     }
 
@@ -198,7 +178,7 @@ impl Hub {
     }
 }
 
-impl Known {
+impl KnownFlow {
     fn full_status(&self) -> Value {
         let apps = self.flows.iter().map(|(name, flow)| match flow {
             Ok(flow) => compat::app(name, Ok(&flow.project), flow.board.as_ref()),

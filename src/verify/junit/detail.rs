@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Case, Failure, MAX_TEXT_BYTES};
+use super::case::{Failure, MAX_TEXT_BYTES, TestCase};
 
 const MAX_MESSAGE_LINES: usize = 6;
 const MAX_FIELD_BYTES: usize = 600;
@@ -45,7 +45,7 @@ const FOREIGN: [&str; 9] = [
     "java.base/",
 ];
 
-pub fn failure(case: Case) -> Failure {
+pub fn failure(case: TestCase) -> Failure {
     let plain = |text: &str| {
         let text = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].replace('\r', "");
         console::strip_ansi_codes(&text).trim().to_owned()

@@ -1,5 +1,6 @@
 //! A tolerant reader of JUnit XML, which has no standard: it takes what it can from any test case.
 
+mod case;
 mod detail;
 #[cfg(test)]
 mod tests;
@@ -10,11 +11,13 @@ use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use serde::{Deserialize, Serialize};
 
+use case::{MAX_TEXT_BYTES, TestCase};
+
+pub use case::Failure;
+
 pub const MAX_BYTES: u64 = 64 << 20;
 const MAX_DEPTH: usize = 64;
 const MAX_FAILURES: usize = 10;
-/// How much of one failure's text is searched for its details.
-const MAX_TEXT_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestCounts {
@@ -33,36 +36,13 @@ pub struct TestReport {
     pub problem: Option<String>,
 }
 
-#[derive(Debug, Default, PartialEq)]
-pub struct Failure {
-    pub name: String,
-    pub message: String,
-    pub expected: Option<String>,
-    pub actual: Option<String>,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-}
-
-/// A `<testcase>`, as far as it has been read.
-#[derive(Default)]
-struct Case {
-    name: String,
-    class: String,
-    file: Option<String>,
-    line: Option<u32>,
-    has_failed: bool,
-    is_skipped: bool,
-    message: String,
-    text: String,
-}
-
 pub fn parse(xml: &str) -> TestReport {
     let mut reader = Reader::from_str(xml);
     let config = reader.config_mut();
     (config.check_end_names, config.allow_unmatched_ends) = (false, true);
     (config.allow_dangling_amp, config.expand_empty_elements) = (true, true);
     let mut report = TestReport::default();
-    let mut case: Option<Case> = None;
+    let mut case: Option<TestCase> = None;
     let (mut depth, mut in_failure) = (0_usize, false);
     report.problem = loop {
         let mut keep = |text: &str| {
@@ -81,7 +61,7 @@ pub fn parse(xml: &str) -> TestReport {
             Ok(Event::Start(tag)) => {
                 depth += 1;
                 match (tag.name().0, &mut case) {
-                    ("testcase", _) => report.add(case.replace(Case::of(&tag))),
+                    ("testcase", _) => report.add(case.replace(TestCase::of(&tag))),
                     ("skipped", Some(case)) => case.is_skipped = true,
                     ("failure" | "error", Some(case)) if !case.has_failed => {
                         (case.has_failed, in_failure) = (true, true);
@@ -105,7 +85,7 @@ pub fn parse(xml: &str) -> TestReport {
     report
 }
 
-impl Case {
+impl TestCase {
     fn of(tag: &BytesStart) -> Self {
         Self {
             name: attribute(tag, "name").unwrap_or_default(),
@@ -118,7 +98,7 @@ impl Case {
 }
 
 impl TestReport {
-    fn add(&mut self, case: Option<Case>) {
+    fn add(&mut self, case: Option<TestCase>) {
         let Some(case) = case else { return };
         self.counts.tests += 1;
         self.counts.failed += usize::from(case.has_failed);

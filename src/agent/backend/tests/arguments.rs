@@ -1,11 +1,13 @@
 //! What each CLI is told. The second tier shows that the real ones accept it.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::*;
 use crate::model::flow::Cli::*;
 
-fn ask(agent: &Agent) -> CliRequest<'_> {
+fn request(agent: &Agent) -> CliRequest<'_> {
     CliRequest {
         agent,
         model: None,
@@ -21,8 +23,8 @@ fn ask(agent: &Agent) -> CliRequest<'_> {
 }
 
 /// The arguments, then the values of the variables, then the MCP file.
-fn line(cli: Cli, ask: &CliRequest) -> String {
-    let call = invocation(cli, vec![cli.name().into()], ask);
+fn line(cli: Cli, request: &CliRequest) -> String {
+    let call = invocation(cli, vec![cli.name().into()], request);
     let values = call.env.into_iter().map(|(_, value)| value);
     call.argv.into_iter().chain(values).chain(call.mcp_config).collect::<Vec<_>>().join(" ")
 }
@@ -41,7 +43,7 @@ fn each_level_allows_more_than_the_last() {
         (Copilot, "shell(./check:*)", "--allow-all"),
     ] {
         let allows = |permissions| {
-            let line = line(cli, &ask(&with(cli, permissions)));
+            let line = line(cli, &request(&with(cli, permissions)));
             (line.contains(edit), line.contains(full))
         };
         let levels = [Permissions::Read, Permissions::Edit, Permissions::Full].map(allows);
@@ -51,17 +53,17 @@ fn each_level_allows_more_than_the_last() {
 
 #[test]
 fn root_gets_the_form_that_claude_accepts() {
-    let line = line(Claude, &CliRequest { is_root: true, ..ask(&with(Claude, Permissions::Full)) });
+    let line = line(Claude, &CliRequest { is_root: true, ..request(&with(Claude, Permissions::Full)) });
     assert!(line.contains("acceptEdits --allowedTools Bash ") && !line.contains("dangerously"), "{line}");
 }
 
 #[test]
 fn the_users_own_settings_replace_ours() {
     let tools = Agent { allowed_tools: vec!["Read".into()], ..agent(program(Claude)) };
-    assert!(line(Claude, &ask(&tools)).ends_with("--allowedTools Read"));
+    assert!(line(Claude, &request(&tools)).ends_with("--allowedTools Read"));
     let sandbox = Agent { args: vec!["--sandbox=read-only".into()], ..agent(program(Codex)) };
     assert_eq!(
-        line(Codex, &CliRequest { resume: Some("id"), model: Some("m"), ..ask(&sandbox) }),
+        line(Codex, &CliRequest { resume: Some("id"), model: Some("m"), ..request(&sandbox) }),
         "codex exec --json --skip-git-repo-check -m m --sandbox=read-only resume id -"
     );
 }
@@ -76,7 +78,7 @@ fn an_interactive_prompt_is_never_taken_for_a_flag() {
         (Copilot, " --interactive=- item"),
     ] {
         let line =
-            line(cli, &CliRequest { interactive: Some("- item"), ..ask(&with(cli, Permissions::Full)) });
+            line(cli, &CliRequest { interactive: Some("- item"), ..request(&with(cli, Permissions::Full)) });
         assert!(line.ends_with(end) && !line.contains("-format") && !line.contains("--json"), "{line}");
     }
 }
@@ -90,7 +92,7 @@ fn mcp_servers_are_spelt_for_each_cli() {
         (Opencode, r#""a.b":{"type":"local","command":["x"],"environment":{"K":"v"}}"#),
         (Copilot, "--additional-mcp-config @mcp.json --allow-tool a.b --allow-tool web"),
     ] {
-        let line = line(cli, &CliRequest { mcp: servers.as_object(), ..ask(&agent(program(cli))) });
+        let line = line(cli, &CliRequest { mcp: servers.as_object(), ..request(&agent(program(cli))) });
         assert!(line.contains(expected), "{line}");
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use chrono::DateTime;
 
 use super::*;
-use crate::model::flow::Permissions;
+use crate::model::flow::{Agent, Cli, Permissions, Program};
 
 pub fn agent(program: Program) -> Agent {
     Agent {

@@ -12,7 +12,7 @@ use super::offer::Offer;
 use crate::agent::backend::NOTE_MARK;
 use crate::model::diagnostic::Result;
 use crate::model::text;
-use crate::run::remote::broker::Fault;
+use crate::run::remote::broker::BrokerError;
 use crate::run::remote::wire::{self, Answer, WorkerMessage};
 use crate::system::git::{blocking, bundle};
 
@@ -33,7 +33,7 @@ impl Offer<'_> {
         let answer = match wire::decode(&message.payload) {
             Some(WorkerMessage::Apply { worker }) => {
                 let cli = self.order.job.agent.program.name();
-                match self.coordinator.roster().admits(&worker, cli, Utc::now()) {
+                match self.pool.roster().admits(&worker, cli, Utc::now()) {
                     _ if self.is_unwanted() => Answer::No,
                     true => Answer::Yes,
                     false => Answer::NotYou,
@@ -43,9 +43,9 @@ impl Offer<'_> {
             Some(WorkerMessage::Beat) => Answer::Yes,
             Some(WorkerMessage::Code { has }) => match self.code.get_or_init(|| self.send_code(has)).await {
                 Ok(()) => Answer::Yes,
-                Err(_) => return self.bell.notify_one(),
+                Err(_) => return self.wake.notify_one(),
             },
-            Some(WorkerMessage::Look) => return self.bell.notify_one(),
+            Some(WorkerMessage::Look) => return self.wake.notify_one(),
             Some(WorkerMessage::Activity { text }) => return self.activity(text::line(&text, 400)),
             None => return,
         };
@@ -56,12 +56,12 @@ impl Offer<'_> {
 
     async fn send_code(&self, mut has: Vec<String>) -> Result<()> {
         has.retain(|commit| wire::is_id(commit));
-        let _turn = self.coordinator.packing.acquire().await;
+        let _turn = self.pool.packing.acquire().await;
         let (repo, commit, file) = (self.repo.clone(), self.order.commit().to_owned(), self.scratch_file()?);
         let file = blocking(move || bundle::write(&repo, &commit, &has, &file).map(|()| file)).await?;
         let name = wire::input(&self.id, "code");
         match self.broker.persist(|| self.broker.put_file(&name, &file)).await {
-            Err(Fault::Local(problem)) => Err(problem),
+            Err(BrokerError::Local(problem)) => Err(problem),
             _ => Ok(()),
         }
     }

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use crate::run::remote::wire::{Lease, Tenant};
+use crate::run::remote::wire::{Lease, LeaseHolder};
 
 pub struct LeaseWatch {
     stale: Duration,
-    pub tenant: Option<Tenant>,
+    pub holder: Option<LeaseHolder>,
     /// The latest revision, and since when it has been seen without a break.
     seen: Option<(u64, Instant)>,
 }
@@ -27,15 +27,15 @@ pub enum LeaseState {
 
 impl LeaseWatch {
     pub fn new(stale: Duration) -> Self {
-        Self { stale, tenant: None, seen: None }
+        Self { stale, holder: None, seen: None }
     }
 
     pub fn see(&mut self, found: Option<(Lease, u64)>, now: Instant) -> LeaseState {
         let Some((lease, revision)) = found else { return LeaseState::Forgotten };
-        if self.tenant.is_some() && self.tenant.as_ref() != lease.tenant() {
+        if self.holder.is_some() && self.holder.as_ref() != lease.holder() {
             return LeaseState::Forgotten;
         }
-        self.tenant = lease.tenant().cloned();
+        self.holder = lease.holder().cloned();
         let since = self.seen.filter(|(seen, _)| *seen == revision).map_or(now, |(_, since)| since);
         self.seen = Some((revision, since));
         match lease {

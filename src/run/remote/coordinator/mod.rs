@@ -5,6 +5,7 @@ pub(super) mod lease_watch;
 mod offer;
 pub(super) mod order;
 pub(super) mod roster;
+mod worker_pool;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,14 +13,12 @@ use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
 use futures_util::StreamExt;
-use tokio::sync::{Semaphore, watch};
-
-pub use self::order::JobTerms;
 
 use self::offer::{Offer, OfferEnd};
-use self::roster::{Exclusion, Roster};
+use self::roster::Exclusion;
+use self::worker_pool::WorkerPool;
 use super::broker::Broker;
-use super::wire::{self, Tenant};
+use super::wire::{self, LeaseHolder};
 use super::{Say, Server};
 use crate::attempt::AttemptContext;
 use crate::model::diagnostic::Result;
@@ -28,9 +27,10 @@ use crate::model::item::{Key, Usage};
 use crate::model::job::{Conclusion, Job, Outcome};
 use crate::system::process;
 
+pub use self::order::JobTerms;
+
 /// A job that takes down this many workers in a row is itself the likely cause.
 const MOST_LOSSES: u32 = 5;
-const BUNDLES_AT_ONCE: usize = 4;
 /// How long a worker rests after a usage limit that states no reset, and the least that it does.
 const UNSTATED_REST: TimeDelta = TimeDelta::minutes(30);
 const SHORTEST_REST: TimeDelta = TimeDelta::minutes(1);
@@ -40,55 +40,46 @@ const NOTHING: Usage =
     Usage { input_tokens: Some(0), output_tokens: Some(0), cached_tokens: Some(0), cost_usd: Some(0.0) };
 
 pub struct Coordinator {
-    broker: Broker,
-    roster: Mutex<Roster>,
+    pool: WorkerPool,
     /// Workers lost in a row, by item.
     losses: Mutex<HashMap<Key, u32>>,
-    /// While true, offers that nobody has taken are withdrawn.
-    closing: watch::Sender<bool>,
-    packing: Semaphore,
 }
 
 impl Coordinator {
     pub async fn connect(server: Server, say: Say) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self {
-            broker: Broker::connect(server, say).await?,
-            roster: Mutex::default(),
-            losses: Mutex::default(),
-            closing: watch::Sender::new(false),
-            packing: Semaphore::new(BUNDLES_AT_ONCE),
-        }))
+        let pool = WorkerPool::new(Broker::connect(server, say).await?);
+        Ok(Arc::new(Self { pool, losses: Mutex::default() }))
     }
 
     /// Tells of workers as they come and go, and reports how many agents they have. Never returns.
     pub async fn keep_roster(self: Arc<Self>, on_agents: impl Fn(usize)) -> Result<()> {
-        let mut greetings = self.broker.listen("hello").await?;
-        self.broker.mention("roll-call", Vec::new()).await;
+        let mut greetings = self.pool.broker.listen("hello").await?;
+        self.pool.broker.mention("roll-call", Vec::new()).await;
         let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + ROLL_CALL, ROLL_CALL);
         let (mut known, mut has_told, mut last_tick) = (0, false, Utc::now());
         loop {
             tokio::select! {
                 Some(message) = greetings.next() => {
-                    let news = wire::decode(&message.payload).and_then(|hello| self.roster().hear(hello, Utc::now()));
+                    let news = wire::decode(&message.payload).and_then(|hello| self.pool.roster().hear(hello, Utc::now()));
                     news.into_iter().for_each(|(level, text)| self.say(level, text));
                 }
                 _ = ticks.tick() => {
                     let now = Utc::now();
                     let has_slept = now - std::mem::replace(&mut last_tick, now) > TimeDelta::seconds(5);
-                    if has_slept || !self.broker.is_connected() {
-                        self.roster().excuse(now);
+                    if has_slept || !self.pool.broker.is_connected() {
+                        self.pool.roster().excuse(now);
                     }
-                    let silent = self.roster().expire(now);
+                    let silent = self.pool.roster().expire(now);
                     silent.iter().for_each(|host| self.say(Level::Warning, format!("the worker {host} is silent")));
-                    let is_empty = self.roster().agents() == 0;
+                    let is_empty = self.pool.roster().agents() == 0;
                     if is_empty && !has_told {
-                        let command = self.broker.server.worker_command();
+                        let command = self.pool.broker.server.worker_command();
                         self.say(Level::Info, format!("waiting for a worker; start one with `{command}`"));
                     }
                     has_told = is_empty;
                 }
             }
-            let agents = self.roster().agents();
+            let agents = self.pool.roster().agents();
             if std::mem::replace(&mut known, agents) != agents {
                 on_agents(agents);
             }
@@ -97,19 +88,19 @@ impl Coordinator {
 
     /// Says whether the run has stopped starting launches.
     pub fn set_closing(&self, closing: bool) {
-        self.closing.send_if_modified(|was| std::mem::replace(was, closing) != closing);
+        self.pool.closing.send_if_modified(|was| std::mem::replace(was, closing) != closing);
     }
 
     /// [`crate::attempt::run`] on some worker. A job that is lost comes back cancelled, which costs
     /// its item no attempt.
     pub async fn run(&self, job: Job, terms: JobTerms, context: &AttemptContext) -> Outcome {
         let bare = |conclusion| Outcome::new(conclusion, job.progress.clone());
-        let (tenant, end) = match self.offer(job.clone(), &terms, context).await {
+        let (holder, end) = match self.offer(job.clone(), &terms, context).await {
             Ok(ended) => ended,
             Err(problem) => return bare(Conclusion::Fatal(problem.to_string())),
         };
-        let Some(tenant) = tenant else { return Outcome { usage: NOTHING, ..bare(Conclusion::Cancelled) } };
-        let (host, item) = (&tenant.host, job.key.label());
+        let Some(holder) = holder else { return Outcome { usage: NOTHING, ..bare(Conclusion::Cancelled) } };
+        let (host, item) = (&holder.host, job.key.label());
         let moves_on = |why: String| {
             let text = format!("{why}, so {item} is offered again");
             answering::note_in_log(&context.log, &text);
@@ -126,9 +117,9 @@ impl Coordinator {
             }
             OfferEnd::Finished(outcome) => {
                 self.losses().remove(&job.key);
-                self.spare_the_run(&job, &tenant, *outcome)
+                self.spare_the_run(&job, &holder, *outcome)
             }
-            OfferEnd::Refused(reason) => self.spare_the_run(&job, &tenant, bare(Conclusion::Fatal(reason))),
+            OfferEnd::Refused(reason) => self.spare_the_run(&job, &holder, bare(Conclusion::Fatal(reason))),
             OfferEnd::Silent if self.is_poison(&job.key) => bare(Conclusion::Failed {
                 ending: LaunchEnding::AgentFailed,
                 reason: format!("{MOST_LOSSES} workers in a row went silent on it, the last being {host}"),
@@ -150,10 +141,10 @@ impl Coordinator {
         job: Job,
         terms: &JobTerms,
         context: &AttemptContext,
-    ) -> Result<(Option<Tenant>, OfferEnd)> {
+    ) -> Result<(Option<LeaseHolder>, OfferEnd)> {
         let order = order::pack(job, terms, process::mask)?;
         loop {
-            match Offer::new(self, &order, &terms.repo, context).attend().await? {
+            match Offer::new(&self.pool, &order, &terms.repo, context).run_to_end().await? {
                 (None, OfferEnd::Forgotten) => {}
                 ended => return Ok(ended),
             }
@@ -161,9 +152,9 @@ impl Coordinator {
     }
 
     /// Each worker has its own machine and its own keys, so its trouble need not stop the others.
-    fn spare_the_run(&self, job: &Job, tenant: &Tenant, mut outcome: Outcome) -> Outcome {
-        let (cli, host, now) = (job.agent.program.name(), &tenant.host, Utc::now());
-        let (bench, text) = match &mut outcome.conclusion {
+    fn spare_the_run(&self, job: &Job, holder: &LeaseHolder, mut outcome: Outcome) -> Outcome {
+        let (cli, host, now) = (job.agent.program.name(), &holder.host, Utc::now());
+        let (exclusion, text) = match &mut outcome.conclusion {
             Conclusion::Fatal(reason) => {
                 let text = format!("the worker {host} gets no more of this run's jobs: {reason}");
                 *reason = format!("on {host}: {reason}");
@@ -179,7 +170,7 @@ impl Coordinator {
             }
             _ => return outcome,
         };
-        if self.roster().bench(&tenant.worker, cli, bench, now) {
+        if self.pool.roster().exclude(&holder.worker, cli, exclusion, now) {
             self.say(Level::Warning, text);
             outcome.conclusion = Conclusion::Cancelled;
         }
@@ -195,11 +186,7 @@ impl Coordinator {
     }
 
     fn say(&self, level: Level, text: String) {
-        (self.broker.say)(level, text);
-    }
-
-    fn roster(&self) -> MutexGuard<'_, Roster> {
-        self.roster.lock().unwrap_or_else(PoisonError::into_inner)
+        (self.pool.broker.say)(level, text);
     }
 
     fn losses(&self) -> MutexGuard<'_, HashMap<Key, u32>> {

@@ -4,16 +4,16 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Notify, OnceCell};
 
-use super::Coordinator;
 use super::lease_watch::{LeaseState, LeaseWatch};
+use super::worker_pool::WorkerPool;
 use crate::attempt::AttemptContext;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::EventKind;
 use crate::model::job::{Outcome, Progress};
 use crate::model::text;
-use crate::run::remote::broker::{Broker, Fault};
+use crate::run::remote::broker::{Broker, BrokerError};
 use crate::run::remote::new_id;
-use crate::run::remote::wire::{self, JobOrder, JobReport, Lease, Tenant};
+use crate::run::remote::wire::{self, JobOrder, JobReport, Lease, LeaseHolder};
 use crate::system::git::{Repo, blocking, bundle};
 
 /// How long a worker that is told to stop has for saying what the launch cost.
@@ -22,15 +22,15 @@ const TIDYING: Duration = Duration::from_secs(2);
 
 pub struct Offer<'a> {
     pub id: String,
-    pub coordinator: &'a Coordinator,
+    pub pool: &'a WorkerPool,
     pub broker: &'a Broker,
     pub order: &'a JobOrder,
     pub repo: &'a Repo,
     pub context: &'a AttemptContext,
     /// Whether the bundle for the worker is in the object store.
     pub code: OnceCell<Result<()>>,
-    /// Rung when the lease is worth a look before the next beat.
-    pub bell: Notify,
+    /// Notified when the lease is worth a look before the next beat.
+    pub wake: Notify,
 }
 
 pub enum OfferEnd {
@@ -44,31 +44,22 @@ pub enum OfferEnd {
 
 impl<'a> Offer<'a> {
     pub fn new(
-        coordinator: &'a Coordinator,
+        pool: &'a WorkerPool,
         order: &'a JobOrder,
         repo: &'a Repo,
         context: &'a AttemptContext,
     ) -> Self {
-        let broker = &coordinator.broker;
-        Self {
-            id: new_id(),
-            coordinator,
-            broker,
-            order,
-            repo,
-            context,
-            code: OnceCell::new(),
-            bell: Notify::new(),
-        }
+        let broker = &pool.broker;
+        Self { id: new_id(), pool, broker, order, repo, context, code: OnceCell::new(), wake: Notify::new() }
     }
 
     /// Gives the worker that took it, if one did, and how it ended.
-    pub async fn attend(self) -> Result<(Option<Tenant>, OfferEnd)> {
+    pub async fn run_to_end(self) -> Result<(Option<LeaseHolder>, OfferEnd)> {
         let mut lease_watch = LeaseWatch::new(self.order.stale);
         let given_up = async {
             self.context.cancel.cancelled().await;
             self.broker.mention(format!("cancel.{}", self.id), Vec::new()).await;
-            self.bell.notify_one();
+            self.wake.notify_one();
             tokio::time::sleep(LAST_WORD).await;
         };
         let end = tokio::select! {
@@ -76,17 +67,17 @@ impl<'a> Offer<'a> {
             () = given_up => Ok(OfferEnd::Withdrawn),
         };
         if self.broker.is_connected() {
-            let _ = tokio::time::timeout(TIDYING, self.tidy(lease_watch.tenant.as_ref())).await;
+            let _ = tokio::time::timeout(TIDYING, self.tidy(lease_watch.holder.as_ref())).await;
         }
-        let tenant = lease_watch.tenant.map(|by| Tenant { host: text::line(&by.host, 100), ..by });
+        let holder = lease_watch.holder.map(|by| LeaseHolder { host: text::line(&by.host, 100), ..by });
         match end {
-            Ok(end) => Ok((tenant, end)),
-            Err(Fault::Local(problem)) => Err(problem),
-            Err(Fault::Gone | Fault::Server(_)) => Ok((tenant, OfferEnd::Forgotten)),
+            Ok(end) => Ok((holder, end)),
+            Err(BrokerError::Local(problem)) => Err(problem),
+            Err(BrokerError::Gone | BrokerError::Server(_)) => Ok((holder, OfferEnd::Forgotten)),
         }
     }
 
-    async fn follow(&self, lease_watch: &mut LeaseWatch) -> Result<OfferEnd, Fault> {
+    async fn follow(&self, lease_watch: &mut LeaseWatch) -> Result<OfferEnd, BrokerError> {
         let notes = self.broker.listen(format!("offer.{}.>", self.id)).await?;
         self.activity("waiting for a worker".into());
         tokio::select! {
@@ -98,7 +89,7 @@ impl<'a> Offer<'a> {
             end = self.watch(lease_watch) => end?,
             () = self.answer(notes) => Some(OfferEnd::Forgotten),
         };
-        match (end, &lease_watch.tenant) {
+        match (end, &lease_watch.holder) {
             (None, Some(by)) => self.broker.persist(|| self.collect(by)).await,
             (end, _) => Ok(end.unwrap_or(OfferEnd::Forgotten)),
         }
@@ -106,7 +97,7 @@ impl<'a> Offer<'a> {
 
     /// Ends once a job that nobody has begun should not be begun.
     async fn unwanted(&self) {
-        let mut closing = self.coordinator.closing.subscribe();
+        let mut closing = self.pool.closing.subscribe();
         tokio::select! {
             () = self.context.cancel.cancelled() => {}
             _ = closing.wait_for(|closing| *closing) => {}
@@ -114,11 +105,11 @@ impl<'a> Offer<'a> {
     }
 
     pub fn is_unwanted(&self) -> bool {
-        self.context.cancel.is_cancelled() || *self.coordinator.closing.borrow()
+        self.context.cancel.is_cancelled() || *self.pool.closing.borrow()
     }
 
     /// Safe to repeat: the lease is created once, and a second ticket finds it taken.
-    async fn publish(&self) -> Result<(), Fault> {
+    async fn publish(&self) -> Result<(), BrokerError> {
         self.broker.vet()?;
         self.broker.put(&wire::input(&self.id, "order"), &wire::encode(self.order)).await?;
         self.broker.swap(&self.id, &Lease::Offered, 0).await?;
@@ -126,13 +117,13 @@ impl<'a> Offer<'a> {
     }
 
     /// `None` when there is a result to collect.
-    async fn watch(&self, lease_watch: &mut LeaseWatch) -> Result<Option<OfferEnd>, Fault> {
+    async fn watch(&self, lease_watch: &mut LeaseWatch) -> Result<Option<OfferEnd>, BrokerError> {
         let mut failures = 0;
         loop {
             tokio::select! {
-                () = self.bell.notified() => {}
+                () = self.wake.notified() => {}
                 () = tokio::time::sleep(wire::beat(self.order.stale)) => {}
-                () = self.unwanted(), if lease_watch.tenant.is_none() => {}
+                () = self.unwanted(), if lease_watch.holder.is_none() => {}
             }
             if let Some(Err(problem)) = self.code.get() {
                 return Err(problem.clone().into());
@@ -144,12 +135,12 @@ impl<'a> Offer<'a> {
                 Ok(LeaseState::Returned) => return Ok(Some(OfferEnd::Returned)),
                 Ok(LeaseState::Refused(reason)) => return Ok(Some(OfferEnd::Refused(reason))),
                 Ok(LeaseState::Forgotten) => return Ok(Some(OfferEnd::Forgotten)),
-                Err(Fault::Server(error)) => {
+                Err(BrokerError::Server(error)) => {
                     lease_watch.lose_sight();
                     failures += 1;
                     tokio::select! {
-                        () = self.broker.recover(&error, failures) => self.bell.notify_one(),
-                        () = self.unwanted(), if lease_watch.tenant.is_none() => return Ok(Some(OfferEnd::Withdrawn)),
+                        () = self.broker.recover(&error, failures) => self.wake.notify_one(),
+                        () = self.unwanted(), if lease_watch.holder.is_none() => return Ok(Some(OfferEnd::Withdrawn)),
                     }
                 }
                 Err(other) => return Err(other),
@@ -159,10 +150,10 @@ impl<'a> Offer<'a> {
 
     /// Closes the lease where that is due. It does so by compare-and-set, so a worker that takes
     /// the job or finishes it at the last moment wins.
-    async fn look(&self, lease_watch: &mut LeaseWatch) -> Result<LeaseState, Fault> {
-        let was_taken = lease_watch.tenant.is_some();
+    async fn look(&self, lease_watch: &mut LeaseWatch) -> Result<LeaseState, BrokerError> {
+        let was_taken = lease_watch.holder.is_some();
         let sight = lease_watch.see(self.broker.lease(&self.id).await?, Instant::now());
-        if let Some(by) = lease_watch.tenant.as_ref().filter(|_| !was_taken) {
+        if let Some(by) = lease_watch.holder.as_ref().filter(|_| !was_taken) {
             let (launch, host) = (self.order.job.launch, text::line(&by.host, 100));
             (self.context.emit)(EventKind::LaunchPlaced {
                 launch,
@@ -187,7 +178,7 @@ impl<'a> Offer<'a> {
             .map_or(LeaseState::Working, |_| closed))
     }
 
-    async fn collect(&self, by: &Tenant) -> Result<OfferEnd, Fault> {
+    async fn collect(&self, by: &LeaseHolder) -> Result<OfferEnd, BrokerError> {
         let name = |part| wire::output(&self.id, by, part);
         let Some(JobReport { mut outcome, events, log_bytes }) =
             wire::decode(&self.broker.get(&name("report")).await?)
@@ -219,7 +210,7 @@ impl<'a> Offer<'a> {
                 Ok(()) => log
                     .persist(&self.context.log)
                     .map_err(|it| Diagnostic::io("write", &self.context.log, &it.error))?,
-                Err(Fault::Gone) => {}
+                Err(BrokerError::Gone) => {}
                 Err(other) => return Err(other),
             }
         }
@@ -229,9 +220,9 @@ impl<'a> Offer<'a> {
         Ok(OfferEnd::Finished(Box::new(outcome)))
     }
 
-    async fn tidy(&self, tenant: Option<&Tenant>) {
+    async fn tidy(&self, holder: Option<&LeaseHolder>) {
         let inputs = ["order", "code"].map(|part| wire::input(&self.id, part));
-        let outputs = tenant.map(|by| ["report", "work", "log"].map(|part| wire::output(&self.id, by, part)));
+        let outputs = holder.map(|by| ["report", "work", "log"].map(|part| wire::output(&self.id, by, part)));
         let names: Vec<String> = inputs.into_iter().chain(outputs.into_iter().flatten()).collect();
         tokio::join!(self.broker.close(&self.id), self.broker.discard(names));
     }

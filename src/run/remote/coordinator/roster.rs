@@ -15,7 +15,7 @@ const SILENCE: TimeDelta = TimeDelta::seconds(10);
 pub struct Roster {
     present: HashMap<String, (Hello, DateTime<Utc>)>,
     /// By worker. It outlasts an absence, as the fault does.
-    benched: HashMap<String, Exclusion>,
+    excluded: HashMap<String, Exclusion>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,12 +60,12 @@ impl Roster {
 
     pub fn agents(&self) -> usize {
         let working =
-            self.able().filter(|hello| !matches!(self.benched.get(&hello.worker), Some(Exclusion::ForGood)));
+            self.able().filter(|hello| !matches!(self.excluded.get(&hello.worker), Some(Exclusion::ForGood)));
         working.map(|hello| hello.agents).fold(0, usize::saturating_add)
     }
 
     pub fn admits(&self, worker: &str, cli: &str, now: DateTime<Utc>) -> bool {
-        match self.benched.get(worker) {
+        match self.excluded.get(worker) {
             None => true,
             Some(Exclusion::ForGood) => false,
             Some(Exclusion::Until { cli: limited, time }) => limited != cli || *time <= now,
@@ -73,11 +73,11 @@ impl Roster {
     }
 
     /// Keeps jobs from a worker. False if no other could take them, which makes its trouble the run's.
-    pub fn bench(&mut self, worker: &str, cli: &str, bench: Exclusion, now: DateTime<Utc>) -> bool {
+    pub fn exclude(&mut self, worker: &str, cli: &str, exclusion: Exclusion, now: DateTime<Utc>) -> bool {
         let has_stand_in =
             self.able().any(|other| other.worker != worker && self.admits(&other.worker, cli, now));
-        if has_stand_in && !matches!(self.benched.get(worker), Some(Exclusion::ForGood)) {
-            self.benched.insert(worker.into(), bench);
+        if has_stand_in && !matches!(self.excluded.get(worker), Some(Exclusion::ForGood)) {
+            self.excluded.insert(worker.into(), exclusion);
         }
         has_stand_in
     }

@@ -4,14 +4,20 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use crate::run::remote::coordinator::lease_watch::{LeaseState, LeaseWatch};
 use crate::run::remote::coordinator::roster::{Exclusion, Roster};
-use crate::run::remote::wire::{self, Hello, Lease, Tenant};
+use crate::run::remote::wire::{self, Hello, Lease, LeaseHolder};
 
-fn tenant(nonce: &str) -> Tenant {
-    Tenant { nonce: nonce.into(), worker: "w".into(), host: "far".into(), cli: "claude".into(), model: None }
+fn holder(nonce: &str) -> LeaseHolder {
+    LeaseHolder {
+        nonce: nonce.into(),
+        worker: "w".into(),
+        host: "far".into(),
+        cli: "claude".into(),
+        model: None,
+    }
 }
 
 fn held(nonce: &str, revision: u64) -> Option<(Lease, u64)> {
-    Some((Lease::Held { by: tenant(nonce) }, revision))
+    Some((Lease::Held { by: holder(nonce) }, revision))
 }
 
 #[test]
@@ -26,17 +32,17 @@ fn a_worker_is_silent_only_after_a_whole_stale_time_in_plain_sight() {
     lease_watch.lose_sight();
     assert_eq!(lease_watch.see(held("a", 3), at(2000)), LeaseState::Working);
     assert_eq!(lease_watch.see(held("a", 3), at(2060)), LeaseState::Silent(3));
-    assert_eq!(lease_watch.see(Some((Lease::Done { by: tenant("a") }, 4)), at(2061)), LeaseState::Done);
+    assert_eq!(lease_watch.see(Some((Lease::Done { by: holder("a") }, 4)), at(2061)), LeaseState::Done);
 }
 
 #[test]
 fn a_lease_that_vanishes_or_goes_back_in_time_gives_no_result() {
-    let another_won = Some((Lease::Done { by: tenant("b") }, 9));
+    let another_won = Some((Lease::Done { by: holder("b") }, 9));
     for found in [None, Some((Lease::Offered, 1)), held("b", 2), another_won, Some((Lease::Closed, 3))] {
         let mut lease_watch = LeaseWatch::new(Duration::from_secs(60));
         lease_watch.see(held("a", 2), Instant::now());
         assert_eq!(lease_watch.see(found, Instant::now()), LeaseState::Forgotten);
-        assert_eq!(lease_watch.tenant, Some(tenant("a")));
+        assert_eq!(lease_watch.holder, Some(holder("a")));
     }
 }
 
@@ -70,9 +76,9 @@ fn a_workers_trouble_is_its_own_until_no_other_is_left() {
         roster.hear(hello(name, 1), at(0));
     }
     let limit = || Exclusion::Until { cli: "claude".into(), time: at(60) };
-    assert!(roster.bench("broken", "claude", Exclusion::ForGood, at(0)));
-    assert!(roster.bench("limited", "claude", limit(), at(0)));
-    assert!(!roster.bench("last", "claude", limit(), at(1)));
+    assert!(roster.exclude("broken", "claude", Exclusion::ForGood, at(0)));
+    assert!(roster.exclude("limited", "claude", limit(), at(0)));
+    assert!(!roster.exclude("last", "claude", limit(), at(1)));
     let admitted =
         |cli, time| ["broken", "limited", "last"].map(|worker| roster.admits(worker, cli, at(time)));
     assert_eq!(admitted("claude", 59), [false, false, true]);

@@ -7,10 +7,10 @@ use async_nats::RequestErrorKind;
 use futures_util::StreamExt;
 use tokio_util::sync::CancellationToken;
 
-use super::Worker;
-use crate::run::remote::broker::{Broker, Fault, PATIENCE, trouble};
+use super::state::Worker;
+use crate::run::remote::broker::{Broker, BrokerError, PATIENCE, trouble};
 use crate::run::remote::new_id;
-use crate::run::remote::wire::{self, Answer, JobOrder, Lease, Tenant, WorkerMessage};
+use crate::run::remote::wire::{self, Answer, JobOrder, Lease, LeaseHolder, WorkerMessage};
 
 /// Long enough for a run to find its way back to a server that has restarted.
 const LONGEST_ABSENCE: Duration = Duration::from_secs(10);
@@ -18,7 +18,7 @@ const LONGEST_ABSENCE: Duration = Duration::from_secs(10);
 pub struct HeldLease<'a> {
     pub broker: &'a Broker,
     pub offer: String,
-    pub by: Tenant,
+    pub by: LeaseHolder,
     revision: AtomicU64,
 }
 
@@ -40,12 +40,12 @@ impl<'a> HeldLease<'a> {
     pub async fn take(worker: &'a Worker, offer: String) -> Acquired<'a> {
         match Self::try_take(worker, offer).await {
             Ok(taking) => taking,
-            Err(Fault::Gone) => Acquired::Void,
+            Err(BrokerError::Gone) => Acquired::Void,
             Err(_) => Acquired::Later,
         }
     }
 
-    async fn try_take(worker: &'a Worker, offer: String) -> Result<Acquired<'a>, Fault> {
+    async fn try_take(worker: &'a Worker, offer: String) -> Result<Acquired<'a>, BrokerError> {
         let broker = &worker.broker;
         match ask(broker, &offer, &WorkerMessage::Apply { worker: worker.id.clone() }).await? {
             Answer::Yes => {}
@@ -57,7 +57,7 @@ impl<'a> HeldLease<'a> {
         order = order.filter(|order| wire::is_id(order.commit()) && !order.job.rules.stages.is_empty());
         order.iter_mut().for_each(|order| worker.choice.apply(&mut order.job));
         let job = order.as_ref().map(|order| &order.job);
-        let by = Tenant {
+        let by = LeaseHolder {
             nonce: new_id(),
             worker: worker.id.clone(),
             host: worker.host.clone(),
@@ -113,7 +113,7 @@ impl<'a> HeldLease<'a> {
                     }
                     None
                 }
-                Err(Fault::Gone) => Some(stale.min(LONGEST_ABSENCE)),
+                Err(BrokerError::Gone) => Some(stale.min(LONGEST_ABSENCE)),
                 Err(_) => self.broker.lease(&self.offer).await.ok().map(|_| stale),
             };
             unheard_since = patience.and(unheard_since.or(Some(Instant::now())));
@@ -133,7 +133,7 @@ impl<'a> HeldLease<'a> {
     }
 
     /// A write whose answer was lost may have happened, so a clash is settled by reading the nonce.
-    async fn write(&self, lease: &Lease) -> Result<bool, Fault> {
+    async fn write(&self, lease: &Lease) -> Result<bool, BrokerError> {
         loop {
             let expected = self.revision.load(Ordering::Relaxed);
             if let Some(revision) = self.broker.swap(&self.offer, lease, expected).await? {
@@ -141,7 +141,7 @@ impl<'a> HeldLease<'a> {
                 return Ok(true);
             }
             match self.broker.lease(&self.offer).await? {
-                Some((found, revision)) if found.tenant() == Some(&self.by) => {
+                Some((found, revision)) if found.holder() == Some(&self.by) => {
                     self.revision.store(revision, Ordering::Relaxed);
                 }
                 _ => return Ok(false),
@@ -149,7 +149,7 @@ impl<'a> HeldLease<'a> {
         }
     }
 
-    pub async fn ask(&self, note: &WorkerMessage) -> Result<Answer, Fault> {
+    pub async fn ask(&self, note: &WorkerMessage) -> Result<Answer, BrokerError> {
         ask(self.broker, &self.offer, note).await
     }
 
@@ -158,13 +158,13 @@ impl<'a> HeldLease<'a> {
     }
 }
 
-/// [`Fault::Gone`] if nobody listens for the offer.
-async fn ask(broker: &Broker, offer: &str, note: &WorkerMessage) -> Result<Answer, Fault> {
+/// [`BrokerError::Gone`] if nobody listens for the offer.
+async fn ask(broker: &Broker, offer: &str, note: &WorkerMessage) -> Result<Answer, BrokerError> {
     let asked =
         broker.client.request(broker.subject(format!("offer.{offer}.note")), wire::encode(note).into());
     match tokio::time::timeout(PATIENCE, asked).await.map_err(trouble)? {
         Ok(reply) => Ok(wire::decode(&reply.payload).unwrap_or(Answer::No)),
-        Err(error) if error.kind() == RequestErrorKind::NoResponders => Err(Fault::Gone),
+        Err(error) if error.kind() == RequestErrorKind::NoResponders => Err(BrokerError::Gone),
         Err(error) => Err(trouble(error)),
     }
 }

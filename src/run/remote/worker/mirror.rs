@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::held_lease::HeldLease;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::run::remote::broker::Fault;
+use crate::run::remote::broker::BrokerError;
 use crate::run::remote::wire::{self, JobOrder, WorkerMessage};
 use crate::system::fs::confine;
 use crate::system::git::{Mirror, Repo, blocking, safe_name};
@@ -51,7 +51,7 @@ impl Mirrors {
         order: &JobOrder,
         held_lease: &HeldLease<'_>,
         scratch: &Path,
-    ) -> Result<Repo, Fault> {
+    ) -> Result<Repo, BrokerError> {
         let project = {
             let mut projects = self.projects.lock().unwrap_or_else(PoisonError::into_inner);
             projects.entry(order.project.clone()).or_default().clone()

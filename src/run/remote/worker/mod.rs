@@ -4,6 +4,7 @@ pub(super) mod choice;
 mod held_lease;
 mod mirror;
 mod relay;
+mod state;
 mod worker_job;
 
 use std::collections::HashMap;
@@ -15,19 +16,19 @@ use std::time::Duration;
 use async_nats::jetstream::{AckKind, Message};
 use futures_util::StreamExt;
 use tokio::task::JoinSet;
-use tokio_util::sync::CancellationToken;
-
-pub use self::choice::Choice;
 
 use self::held_lease::{Acquired, HeldLease};
 use self::mirror::Mirrors;
-use super::broker::{Broker, Fault, PATIENCE};
+use self::state::{Slot, Worker};
+use super::broker::{Broker, BrokerError, PATIENCE};
 use super::wire::{self, Hello, Ticket};
 use super::{Say, Server, new_id};
-use crate::attempt::Workspace;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::Level;
 use crate::model::text;
+
+pub use self::choice::Choice;
+pub use self::state::Shutdown;
 
 /// How long a ticket that this worker cannot take waits before it goes round again.
 const PASSED_ON: Duration = Duration::from_millis(500);
@@ -39,31 +40,6 @@ pub struct Options {
     pub choice: Choice,
     /// Where the files that a flow lists in `worktree.copy` are on this machine.
     pub copy_from: Option<PathBuf>,
-}
-
-#[derive(Clone, Default)]
-pub struct Shutdown {
-    /// Take no more jobs, and finish those under way.
-    pub soon: CancellationToken,
-    /// End the agents, and give their jobs back.
-    pub now: CancellationToken,
-}
-
-struct Worker {
-    id: String,
-    host: String,
-    choice: Choice,
-    broker: Broker,
-    mirrors: Mirrors,
-    stop: Shutdown,
-    /// The protocol version that was last refused aloud.
-    refused: AtomicU32,
-}
-
-/// One agent, with its worktree for each project, root and flow.
-struct Slot {
-    name: String,
-    workspaces: HashMap<[String; 3], Workspace>,
 }
 
 pub async fn serve(options: Options, stop: Shutdown, say: Say) -> Result<()> {
@@ -127,7 +103,7 @@ impl Worker {
                 free.extend(busy.join_next().await.transpose().map_err(broken)?);
             }
             let ticket = match self.broker.persist(|| self.broker.dequeue()).await {
-                Err(Fault::Local(problem)) => return Err(problem),
+                Err(BrokerError::Local(problem)) => return Err(problem),
                 found => found.ok().flatten(),
             };
             self.broker.vet()?;
@@ -168,9 +144,5 @@ impl Worker {
             self.say(Level::Error, format!("{problem}; install one release of ralph on both machines"));
         }
         Acquired::Later
-    }
-
-    fn say(&self, level: Level, text: String) {
-        (self.broker.say)(level, text);
     }
 }

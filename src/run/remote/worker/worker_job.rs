@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::held_lease::{HeldLease, Loss};
 use super::relay::Relay;
-use super::{Slot, Worker};
+use super::state::{Slot, Worker};
 use crate::agent::backend;
 use crate::attempt::{self, AttemptContext, Workspace};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -14,7 +14,7 @@ use crate::model::event::Level;
 use crate::model::flow::Program;
 use crate::model::job::Conclusion;
 use crate::model::text;
-use crate::run::remote::broker::{Fault, PATIENCE};
+use crate::run::remote::broker::{BrokerError, PATIENCE};
 use crate::run::remote::wire::{self, JobOrder, JobReport, Lease, WorkerMessage};
 use crate::system::fs;
 use crate::system::git::{Repo, blocking, bundle};
@@ -47,7 +47,7 @@ pub async fn run(worker: &Worker, held_lease: HeldLease<'_>, order: JobOrder, sl
     };
     let (lease, level, news) = match kept {
         Ok(Ok(conclusion)) => (Some(Lease::Done { by }), Level::Info, told(&conclusion)),
-        Ok(Err(Fault::Local(problem))) => {
+        Ok(Err(BrokerError::Local(problem))) => {
             (Some(Lease::Refused { by, reason: problem.to_string() }), Level::Error, problem.to_string())
         }
         Ok(Err(_)) => (Some(Lease::Returned { by }), Level::Warning, "given back".into()),
@@ -74,7 +74,7 @@ pub async fn run(worker: &Worker, held_lease: HeldLease<'_>, order: JobOrder, sl
 }
 
 impl WorkerJob<'_> {
-    async fn work(&self, mut order: JobOrder, slot: &mut Slot) -> Result<Conclusion, Fault> {
+    async fn work(&self, mut order: JobOrder, slot: &mut Slot) -> Result<Conclusion, BrokerError> {
         if order.needs_cost && !backend::reports_cost(&order.job.agent) {
             let name = order.job.agent.program.name();
             let problem =
@@ -88,7 +88,7 @@ impl WorkerJob<'_> {
         }
         self.held_lease.tell(&WorkerMessage::Activity { text: "getting the code".into() }).await;
         let fetching = self.worker.mirrors.fetch(&order, self.held_lease, scratch.path());
-        let repo = self.stop.run_until_cancelled(fetching).await.ok_or(Fault::Gone)??;
+        let repo = self.stop.run_until_cancelled(fetching).await.ok_or(BrokerError::Gone)??;
 
         let place = [&order.project, &order.prefix, &order.flow].map(String::clone);
         let mut workspace = match slot.workspaces.remove(&place) {
@@ -110,11 +110,17 @@ impl WorkerJob<'_> {
         let log_bytes = log.metadata().map_or(0, |file| file.len());
         let report = JobReport { outcome, events: relay.kept, log_bytes };
         let sending = self.send(&order, &report, repo, &log);
-        self.lost.run_until_cancelled(sending).await.ok_or(Fault::Gone)??;
+        self.lost.run_until_cancelled(sending).await.ok_or(BrokerError::Gone)??;
         Ok(report.outcome.conclusion)
     }
 
-    async fn send(&self, order: &JobOrder, report: &JobReport, repo: Repo, log: &Path) -> Result<(), Fault> {
+    async fn send(
+        &self,
+        order: &JobOrder,
+        report: &JobReport,
+        repo: Repo,
+        log: &Path,
+    ) -> Result<(), BrokerError> {
         let (broker, given) = (self.held_lease.broker, &order.job.progress);
         let name = |part| wire::output(&self.held_lease.offer, &self.held_lease.by, part);
         let mut files = Vec::from_iter((report.log_bytes > 0).then(|| (name("log"), log.to_owned())));

@@ -6,34 +6,20 @@ mod settings;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use self::settings::split_list;
 use self::settings::{Environment, Settings};
-use super::{Layout, Project, places};
+use super::loaded::{Layout, Project};
+use super::places;
+use super::places::ClaudeCodeFiles;
 use crate::model::diagnostic::Result;
 use crate::model::flow::{self, Flow, Loop, Notify, Origin, Overrides, Program, Setting, Source, TrackedBy};
+
+pub use self::settings::split_list;
 
 pub const NAME: &str = "ralph-claude-code";
 
 const CALLS_PER_HOUR: u64 = 100;
 const TIMEOUT_MINUTES: u32 = 15;
 const GIT_COMMANDS: &str = "add commit diff log status push pull fetch checkout branch stash merge tag";
-
-pub struct Files {
-    pub prompt: PathBuf,
-    pub plan: PathBuf,
-}
-
-/// The prompt and the plan, in `.ralph/` or, as before version 0.10, in the root.
-pub fn files(root: &Path) -> Option<Files> {
-    [root.join(".ralph"), root.to_owned()].into_iter().find_map(|dir| {
-        let prompt = Some(dir.join("PROMPT.md")).filter(|file| file.is_file())?;
-        let plan = ["fix_plan.md", "@fix_plan.md"]
-            .map(|name| dir.join(name))
-            .into_iter()
-            .find(|file| file.is_file())?;
-        Some(Files { prompt, plan })
-    })
-}
 
 impl Project {
     /// Where that tool's monitors look for the state of a run.
@@ -45,14 +31,19 @@ impl Project {
 /// The project around `cwd`, if it is one of this kind.
 pub fn claude_code_at(cwd: &Path, flags: &Overrides) -> Option<Result<Project>> {
     let root = places::root(cwd);
-    Some(load(&root, &files(&root)?, flags))
+    Some(load(&root, &places::claude_code_files(&root)?, flags))
 }
 
-pub fn load(root: &Path, files: &Files, flags: &Overrides) -> Result<Project> {
+pub fn load(root: &Path, files: &ClaudeCodeFiles, flags: &Overrides) -> Result<Project> {
     load_in(&|name| std::env::var(name).ok(), root, files, flags)
 }
 
-fn load_in(environment: Environment, root: &Path, files: &Files, flags: &Overrides) -> Result<Project> {
+fn load_in(
+    environment: Environment,
+    root: &Path,
+    files: &ClaudeCodeFiles,
+    flags: &Overrides,
+) -> Result<Project> {
     let mut settings = Settings::read(&root.join(".ralphrc"), environment)?;
     let mut flow = flow::checklist(Origin { name: NAME, path: &files.plan }, flags)?;
     let only = &mut flow.loops[0];

@@ -12,7 +12,7 @@ fn project(rc: &str, environment: &[(&str, &str)], flags: &Overrides) -> Result<
     }
     let lookup =
         |name: &str| environment.iter().find(|(key, _)| *key == name).map(|(_, value)| (*value).to_owned());
-    load_in(&lookup, root.path(), &files(root.path()).unwrap(), flags)
+    load_in(&lookup, root.path(), &places::claude_code_files(root.path()).unwrap(), flags)
 }
 
 fn notes(rc: &str) -> Vec<Diagnostic> {
@@ -128,10 +128,15 @@ fn what_cannot_be_honoured_is_named() {
 fn the_older_layout_needs_only_a_prompt_and_a_plan() {
     let root = tempfile::tempdir().unwrap();
     std::fs::write(root.path().join("PROMPT.md"), "").unwrap();
-    assert!(files(root.path()).is_none());
+    assert!(places::claude_code_files(root.path()).is_none());
     std::fs::write(root.path().join("@fix_plan.md"), "").unwrap();
-    let project =
-        load_in(&|_| None, root.path(), &files(root.path()).unwrap(), &Overrides::default()).unwrap();
+    let project = load_in(
+        &|_| None,
+        root.path(),
+        &places::claude_code_files(root.path()).unwrap(),
+        &Overrides::default(),
+    )
+    .unwrap();
     assert_eq!(project.loop_of(&root.path().join("@fix_plan.md")), Some(0));
 }
 

@@ -5,7 +5,7 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::tasks::tracker::boxline::{BoxLine, Label, Tick};
 use crate::tasks::tracker::heading::Role;
 use crate::tasks::tracker::item::{Item, Mark};
-use crate::tasks::tracker::layout::Span;
+use crate::tasks::tracker::layout::ItemSpan;
 use crate::tasks::tracker::lines::Line;
 use crate::tasks::tracker::state::{BLOCKED, PENDING};
 use crate::tasks::tracker::{braces, fields, ids, rewrite};
@@ -40,7 +40,8 @@ impl Scan<'_> {
             ..Item::default()
         };
         let held_back = self.held_back(found, parent);
-        let span = Span { start: line.start, has_id, held_back: held_back.is_some(), ..Span::default() };
+        let span =
+            ItemSpan { start: line.start, has_id, held_back: held_back.is_some(), ..ItemSpan::default() };
         self.read_state(found, held_back, &mut item);
         fields::read_inline(found.text, line.number, &mut item.depends_on);
         self.push(line, item, span)
@@ -69,7 +70,7 @@ impl Scan<'_> {
         }
     }
 
-    fn push(&mut self, line: &Line, item: Item, span: Span) -> Result<()> {
+    fn push(&mut self, line: &Line, item: Item, span: ItemSpan) -> Result<()> {
         // A box that holds work of its own cannot be a mere step.
         let mut above = item.parent.filter(|_| span.has_id);
         while let Some(step) = above.map(|at| &mut self.items.list[at]).filter(|item| item.is_step) {

@@ -1,13 +1,14 @@
 //! What can be settled only once every line has been read.
 
 use super::Scan;
+use crate::tasks::tracker::contents::{Format, Parsed};
 use crate::tasks::tracker::fields::{self, Families};
 use crate::tasks::tracker::hidden::Hidden;
 use crate::tasks::tracker::item::{Dependency, Fields};
-use crate::tasks::tracker::layout::{Anchor, Span};
+use crate::tasks::tracker::layout::{Anchor, ItemSpan};
 use crate::tasks::tracker::lines::Line;
 use crate::tasks::tracker::state::Remark;
-use crate::tasks::tracker::{Format, Parsed, boxline, rewrite};
+use crate::tasks::tracker::{boxline, rewrite};
 
 impl Scan<'_> {
     pub(super) fn finish(mut self) -> Parsed {
@@ -47,7 +48,7 @@ impl Scan<'_> {
     }
 
     /// A fence or comment that is left open, and not indented enough to end with its item.
-    fn swallows_next_item(&self, span: &Span) -> bool {
+    fn swallows_next_item(&self, span: &ItemSpan) -> bool {
         let end = span.end.max(span.section.end);
         self.layout.hidden.last().is_some_and(|block| !block.closed && block.range.start < end) && {
             let text = format!("{}\n- [ ] next", &self.text[span.start..end]);

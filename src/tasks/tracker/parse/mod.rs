@@ -8,13 +8,14 @@ mod finish;
 
 use std::path::Path;
 
+use super::contents::{Options, Parsed};
 use super::heading::{self, Outline, Role, Scope};
 use super::hidden::{Block, Hidden};
 use super::item::{Dependency, Items, warn};
-use super::layout::{Anchor, Layout};
+use super::layout::{Anchor, MarkdownLayout};
 use super::lines::{Line, lines, range, strip_bullet, trim};
 use super::queued::Queued;
-use super::{Options, Parsed, boxline, fields, ids, notes};
+use super::{boxline, fields, ids, notes};
 use crate::model::diagnostic::{Diagnostic, Result};
 
 struct Scan<'a> {
@@ -22,7 +23,7 @@ struct Scan<'a> {
     text: &'a str,
     options: &'a Options,
     items: Items,
-    layout: Layout,
+    layout: MarkdownLayout,
     warnings: Vec<Diagnostic>,
     queued: Queued,
     outline: Outline,
@@ -64,7 +65,11 @@ pub fn parse(path: &Path, text: &str, options: &Options) -> Result<Parsed> {
         path,
         text,
         options,
-        layout: Layout { is_queue, spans: Vec::with_capacity(items.list.capacity()), ..Layout::default() },
+        layout: MarkdownLayout {
+            is_queue,
+            spans: Vec::with_capacity(items.list.capacity()),
+            ..MarkdownLayout::default()
+        },
         items,
         warnings: Vec::new(),
         queued: Queued::default(),

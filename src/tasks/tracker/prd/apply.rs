@@ -6,23 +6,24 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::json::{Object, gap_before};
-use super::{Layout, OURS};
+use super::layout::{OURS, PrdLayout};
+use crate::tasks::tracker::Edit;
+use crate::tasks::tracker::contents::Tracker;
 use crate::tasks::tracker::edit::Addition;
 use crate::tasks::tracker::queued::VERSION;
 use crate::tasks::tracker::splice::Splices;
-use crate::tasks::tracker::state::State;
-use crate::tasks::tracker::{Edit, Tracker};
+use crate::tasks::tracker::state::WrittenState;
 
 #[derive(Serialize)]
 struct Versioned<'a> {
     version: u64,
     #[serde(flatten)]
-    state: &'a State,
+    state: &'a WrittenState,
 }
 
-pub fn apply(tracker: &Tracker, layout: &Layout, edits: &[Edit]) -> String {
+pub fn apply(tracker: &Tracker, layout: &PrdLayout, edits: &[Edit]) -> String {
     let text = tracker.text();
-    let mut states: BTreeMap<usize, State> = BTreeMap::new();
+    let mut states: BTreeMap<usize, WrittenState> = BTreeMap::new();
     for edit in edits {
         let Some(at) = edit.item().and_then(|id| tracker.find(id)) else { continue };
         let state = states.entry(at).or_insert_with(|| layout.stories[at].state.clone());
@@ -59,13 +60,14 @@ pub fn apply(tracker: &Tracker, layout: &Layout, edits: &[Edit]) -> String {
 }
 
 /// `None` when there is nothing to keep.
-fn notes(state: &State) -> Option<String> {
-    let is_bare = *state == State { done: state.done, reopened: state.reopened, ..State::default() };
+fn notes(state: &WrittenState) -> Option<String> {
+    let is_bare =
+        *state == WrittenState { done: state.done, reopened: state.reopened, ..WrittenState::default() };
     serde_json::to_string(&Versioned { version: VERSION, state }).ok().filter(|_| !is_bare)
 }
 
 /// New stories come last in the file and in priority, and are laid out like the last one.
-fn add(text: &str, layout: &Layout, additions: &[Addition], splices: &mut Splices) {
+fn add(text: &str, layout: &PrdLayout, additions: &[Addition], splices: &mut Splices) {
     if additions.is_empty() {
         return;
     }

@@ -2,8 +2,8 @@
 
 mod apply;
 mod json;
+mod layout;
 
-use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -11,40 +11,18 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub use apply::apply;
-
+use super::contents::{Format, Parsed};
 use super::item::{Dependency, Item, Items, warn};
 use super::lines::{offset, range, trim};
 use super::queued::{self, Queued};
-use super::state::{Remark, State};
-use super::{Format, Parsed, fields, ids};
+use super::state::{Remark, WrittenState};
+use super::{fields, ids};
 use crate::model::diagnostic::{Diagnostic, Result};
 use json::Object;
+use layout::{OURS, Story};
 
-/// The member that holds the engine's notes, on a story or on the file.
-const OURS: &str = "ralph";
-
-#[derive(Clone, Debug)]
-pub struct Layout {
-    /// One for each item.
-    stories: Vec<Story>,
-    list: Range<usize>,
-}
-
-#[derive(Clone, Debug)]
-struct Story {
-    range: Range<usize>,
-    priority: Option<f64>,
-    has_id: bool,
-    state: State,
-    body: String,
-}
-
-impl Layout {
-    pub fn body(&self, item: usize) -> String {
-        self.stories[item].body.clone()
-    }
-}
+pub use apply::apply;
+pub use layout::PrdLayout;
 
 struct Reader<'a> {
     path: &'a Path,
@@ -86,7 +64,12 @@ pub fn parse(path: &Path, text: &str) -> Result<Parsed> {
     }
     let mut queued = Queued::default();
     queued.read(&reader.ours::<Record>(&top)?.queued);
-    Ok(Parsed { items, warnings, queued, format: Format::Prd(Layout { stories, list: range(text, list) }) })
+    Ok(Parsed {
+        items,
+        warnings,
+        queued,
+        format: Format::Prd(PrdLayout { stories, list: range(text, list) }),
+    })
 }
 
 #[derive(Default, Deserialize)]
@@ -127,7 +110,7 @@ impl Reader<'_> {
             return Err(self.wrong(text, "this story has no id and no title").help("give it both"));
         }
         let done = self.member(&object, "passes", "true or false")?.unwrap_or(false);
-        let state = State { done, ..self.ours(&object)? };
+        let state = WrittenState { done, ..self.ours(&object)? };
 
         let has_id = !id.is_empty();
         let mut item =

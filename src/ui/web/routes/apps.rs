@@ -8,32 +8,32 @@ use chrono::Utc;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Shared;
 use crate::model::flow::Loop;
-use crate::tasks::project::{Found, Project, archive, documents, flows, init};
+use crate::tasks::project::{Found, Project, Refusal, RefusalKind, archive, documents, flows, init};
 use crate::ui::web::compat;
 use crate::ui::web::failure::{Failure, Reply, created, ok, parse};
 use crate::ui::web::posts::Posts;
+use crate::ui::web::server::Shared;
 
 #[derive(Deserialize)]
 pub struct Content {
     pub content: String,
 }
 
-pub async fn context(State(site): Shared) -> Reply {
-    let name = site.root.file_name().unwrap_or_default().to_string_lossy();
+pub async fn context(State(server): Shared) -> Reply {
+    let name = server.root.file_name().unwrap_or_default().to_string_lossy();
     ok(
-        json!({ "cwd": site.root.to_string_lossy(), "projectName": name, "port": site.port, "flow": site.chosen }),
+        json!({ "cwd": server.root.to_string_lossy(), "projectName": name, "port": server.port, "flow": server.chosen }),
     )
 }
 
-pub async fn list(State(site): Shared) -> Reply {
+pub async fn list(State(server): Shared) -> Reply {
     let app =
         |found: &Found| compat::app(&found.name, found.project.as_ref().map_err(ToString::to_string), None);
-    site.work(move |site| ok(site.hub.found().iter().map(app).collect::<Vec<_>>())).await
+    server.work(move |server| ok(server.hub.found().iter().map(app).collect::<Vec<_>>())).await
 }
 
-pub async fn create(State(site): Shared, body: Bytes) -> Reply {
+pub async fn create(State(server): Shared, body: Bytes) -> Reply {
     #[derive(Deserialize)]
     struct New {
         template: String,
@@ -42,61 +42,70 @@ pub async fn create(State(site): Shared, body: Bytes) -> Reply {
         gate: Option<String>,
     }
     let New { template, name, cli, gate } = parse(&body)?;
-    site.work(move |site| {
-        let request = init::InitRequest { template, name: Some(name), cli, gate };
-        let made = init::init(&site.root, &request).map_err(super::templates::source_is_invalid)?;
-        let problems: Vec<_> = made.problems.iter().map(ToString::to_string).collect();
-        let warning = (!problems.is_empty()).then(|| problems.join("\n"));
-        site.hub.announce(created(
-            json!({ "ok": true, "appName": made.name, "warning": warning, "commands": made.commands }),
-        ))
-    })
-    .await
-}
-
-pub async fn delete(State(site): Shared, Path(app): Path<String>) -> Reply {
-    site.work(move |site| {
-        flows::delete(&site.root, &app)?;
-        Posts::forget_flow(&site.root, &app)?;
-        site.hub.announce(ok(json!({ "ok": true, "appName": app })))
-    })
-    .await
-}
-
-pub async fn status(State(site): Shared, Path(app): Path<String>) -> Reply {
-    site.in_flow(app, |_, project| {
-        let board = crate::tasks::store::read(project).map_err(Failure::unreadable)?;
-        ok((0..board.loops().len()).map(|index| compat::status(&board, index)).collect::<Vec<_>>())
-    })
-    .await
-}
-
-pub async fn loop_states(State(site): Shared, Path(app): Path<String>) -> Reply {
-    site.work(move |site| {
-        site.hub.with(&app, |flow| {
-            ok(flow.board.as_ref().map(|board| compat::loop_states(board, &flow.runs)).unwrap_or_default())
+    server
+        .work(move |server| {
+            let request = init::InitRequest { template, name: Some(name), cli, gate };
+            let made = init::init(&server.root, &request).map_err(source_is_invalid)?;
+            let problems: Vec<_> = made.problems.iter().map(ToString::to_string).collect();
+            let warning = (!problems.is_empty()).then(|| problems.join("\n"));
+            server.hub.announce(created(
+                json!({ "ok": true, "appName": made.name, "warning": warning, "commands": made.commands }),
+            ))
         })
-    })
-    .await
+        .await
 }
 
-pub async fn config(State(site): Shared, Path(app): Path<String>) -> Reply {
-    site.in_flow(app, |_, project| ok(flows::config(project)?)).await
+pub async fn delete(State(server): Shared, Path(app): Path<String>) -> Reply {
+    server
+        .work(move |server| {
+            flows::delete(&server.root, &app)?;
+            Posts::forget_flow(&server.root, &app)?;
+            server.hub.announce(ok(json!({ "ok": true, "appName": app })))
+        })
+        .await
 }
 
-pub async fn set_model(State(site): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
+pub async fn status(State(server): Shared, Path(app): Path<String>) -> Reply {
+    server
+        .in_flow(app, |_, project| {
+            let board = crate::tasks::store::read(project).map_err(Failure::unreadable)?;
+            ok((0..board.loops().len()).map(|index| compat::status(&board, index)).collect::<Vec<_>>())
+        })
+        .await
+}
+
+pub async fn loop_states(State(server): Shared, Path(app): Path<String>) -> Reply {
+    server
+        .work(move |server| {
+            server.hub.with(&app, |flow| {
+                ok(flow
+                    .board
+                    .as_ref()
+                    .map(|board| compat::loop_states(board, &flow.runs))
+                    .unwrap_or_default())
+            })
+        })
+        .await
+}
+
+pub async fn config(State(server): Shared, Path(app): Path<String>) -> Reply {
+    server.in_flow(app, |_, project| ok(flows::config(project)?)).await
+}
+
+pub async fn set_model(State(server): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
     #[derive(Deserialize)]
     struct Choice {
         r#loop: String,
         model: Option<String>,
     }
     let Choice { r#loop: key, model } = parse(&body)?;
-    site.in_flow(app, move |site, project| {
-        let model = model.as_deref().map(str::trim).filter(|model| !model.is_empty());
-        flows::set_model(project, &key, model)?;
-        site.hub.announce(ok(json!({ "ok": true, "loop": key, "model": model })))
-    })
-    .await
+    server
+        .in_flow(app, move |server, project| {
+            let model = model.as_deref().map(str::trim).filter(|model| !model.is_empty());
+            flows::set_model(project, &key, model)?;
+            server.hub.announce(ok(json!({ "ok": true, "loop": key, "model": model })))
+        })
+        .await
 }
 
 /// One of a loop's files, relative to the flow's folder.
@@ -106,79 +115,98 @@ fn file_of(project: &Project, key: &str, pick: fn(&Loop) -> Option<&PathBuf>) ->
     pick(spec).cloned().ok_or_else(|| Failure::missing(format!("{key} has no such file")))
 }
 
-pub async fn prompt(State(site): Shared, Path((app, key)): Path<(String, String)>) -> Reply {
-    site.in_flow(app, move |_, project| {
-        let path = file_of(project, &key, |spec| spec.prompt.as_ref())?;
-        match documents::read(project, &path)? {
-            absent if absent.revision.is_empty() => {
-                Err(Failure::missing(format!("{} is missing", path.display())))
+pub async fn prompt(State(server): Shared, Path((app, key)): Path<(String, String)>) -> Reply {
+    server
+        .in_flow(app, move |_, project| {
+            let path = file_of(project, &key, |spec| spec.prompt.as_ref())?;
+            match documents::read(project, &path)? {
+                absent if absent.revision.is_empty() => {
+                    Err(Failure::missing(format!("{} is missing", path.display())))
+                }
+                file => ok(json!({ "path": path, "content": file.content })),
             }
-            file => ok(json!({ "path": path, "content": file.content })),
-        }
-    })
-    .await
+        })
+        .await
 }
 
-pub async fn set_prompt(State(site): Shared, Path((app, key)): Path<(String, String)>, body: Bytes) -> Reply {
+pub async fn set_prompt(
+    State(server): Shared,
+    Path((app, key)): Path<(String, String)>,
+    body: Bytes,
+) -> Reply {
     let Content { content } = parse(&body)?;
-    site.in_flow(app, move |site, project| {
-        documents::save(project, &file_of(project, &key, |spec| spec.prompt.as_ref())?, &content, None)?;
-        site.hub.announce(ok(json!({ "ok": true })))
-    })
-    .await
+    server
+        .in_flow(app, move |server, project| {
+            documents::save(project, &file_of(project, &key, |spec| spec.prompt.as_ref())?, &content, None)?;
+            server.hub.announce(ok(json!({ "ok": true })))
+        })
+        .await
 }
 
-pub async fn tracker(State(site): Shared, Path((app, key)): Path<(String, String)>) -> Reply {
-    site.in_flow(app, move |_, project| {
-        let path = file_of(project, &key, |spec| spec.tracker.as_ref())?;
-        ok(json!({ "path": path, "content": documents::read(project, &path)?.content }))
-    })
-    .await
+pub async fn tracker(State(server): Shared, Path((app, key)): Path<(String, String)>) -> Reply {
+    server
+        .in_flow(app, move |_, project| {
+            let path = file_of(project, &key, |spec| spec.tracker.as_ref())?;
+            ok(json!({ "path": path, "content": documents::read(project, &path)?.content }))
+        })
+        .await
 }
 
-pub async fn files(State(site): Shared, Path((app, key)): Path<(String, String)>) -> Reply {
-    site.in_flow(app, move |_, project| {
-        let path = file_of(project, &key, |spec| spec.tracker.as_ref().or(spec.prompt.as_ref()))?;
-        let entries = documents::beside(project, &path)?.into_iter();
-        let files: Vec<_> =
-            entries.map(|(name, is_folder)| json!({ "name": name, "isDirectory": is_folder })).collect();
-        ok(json!({ "files": files }))
-    })
-    .await
+pub async fn files(State(server): Shared, Path((app, key)): Path<(String, String)>) -> Reply {
+    server
+        .in_flow(app, move |_, project| {
+            let path = file_of(project, &key, |spec| spec.tracker.as_ref().or(spec.prompt.as_ref()))?;
+            let entries = documents::beside(project, &path)?.into_iter();
+            let files: Vec<_> =
+                entries.map(|(name, is_folder)| json!({ "name": name, "isDirectory": is_folder })).collect();
+            ok(json!({ "files": files }))
+        })
+        .await
 }
 
-pub async fn archive(State(site): Shared, Path(app): Path<String>) -> Reply {
-    site.in_flow(app, |site, project| {
-        let archive::Archived { path, timestamp, warning } = archive::archive(project, Utc::now())?;
-        Posts::forget_flow(&site.root, &project.flow.name)?;
-        let path = path.strip_prefix(&site.root).unwrap_or(&path).to_string_lossy();
-        let mut reply = json!({ "ok": true, "archivePath": path, "timestamp": timestamp });
-        if let Some(warning) = warning {
-            reply["warning"] = warning.into();
-        }
-        site.hub.announce(ok(reply))
-    })
-    .await
+pub async fn archive(State(server): Shared, Path(app): Path<String>) -> Reply {
+    server
+        .in_flow(app, |server, project| {
+            let archive::Archived { path, timestamp, warning } = archive::archive(project, Utc::now())?;
+            Posts::forget_flow(&server.root, &project.flow.name)?;
+            let path = path.strip_prefix(&server.root).unwrap_or(&path).to_string_lossy();
+            let mut reply = json!({ "ok": true, "archivePath": path, "timestamp": timestamp });
+            if let Some(warning) = warning {
+                reply["warning"] = warning.into();
+            }
+            server.hub.announce(ok(reply))
+        })
+        .await
 }
 
-pub async fn archives(State(site): Shared, Path(app): Path<String>) -> Reply {
-    site.work(move |site| ok(archive::list(&site.root, &app)?)).await
+pub async fn archives(State(server): Shared, Path(app): Path<String>) -> Reply {
+    server.work(move |server| ok(archive::list(&server.root, &app)?)).await
 }
 
-pub async fn archived_files(State(site): Shared, Path((app, timestamp)): Path<(String, String)>) -> Reply {
-    site.work(move |site| {
-        let paths = archive::files(&site.root, &app, &timestamp)?.into_iter();
-        ok(paths.map(|path| json!({ "path": path, "isDirectory": false })).collect::<Vec<_>>())
-    })
-    .await
+pub async fn archived_files(State(server): Shared, Path((app, timestamp)): Path<(String, String)>) -> Reply {
+    server
+        .work(move |server| {
+            let paths = archive::files(&server.root, &app, &timestamp)?.into_iter();
+            ok(paths.map(|path| json!({ "path": path, "isDirectory": false })).collect::<Vec<_>>())
+        })
+        .await
 }
 
 pub async fn archived_file(
-    State(site): Shared,
+    State(server): Shared,
     Path((app, timestamp, path)): Path<(String, String, String)>,
 ) -> Reply {
-    site.work(move |site| {
-        ok(json!({ "content": archive::read(&site.root, &app, &timestamp, &path)?, "path": path }))
-    })
-    .await
+    server
+        .work(move |server| {
+            ok(json!({ "content": archive::read(&server.root, &app, &timestamp, &path)?, "path": path }))
+        })
+        .await
+}
+
+/// ralphflow answers 400, not 404, when the template to copy from does not exist.
+pub fn source_is_invalid(refusal: Refusal) -> Refusal {
+    Refusal {
+        kind: if refusal.kind == RefusalKind::Missing { RefusalKind::Invalid } else { refusal.kind },
+        ..refusal
+    }
 }

@@ -9,19 +9,18 @@ mod templates;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::DefaultBodyLimit;
 use axum::routing::{delete, get, post, put};
 
-use super::{Site, assets};
+use super::assets;
+use super::server::ServerState;
 use crate::tasks::project::documents;
 use crate::ui::actions;
 
 const MAX_BODY: usize = 2 << 20;
 const MAX_POST: usize = 64 << 10;
 
-type Shared = State<Arc<Site>>;
-
-pub fn all() -> Router<Arc<Site>> {
+pub fn all() -> Router<Arc<ServerState>> {
     let of_flow = Router::new()
         .route("/status", get(apps::status))
         .route("/config", get(apps::config))
@@ -34,15 +33,15 @@ pub fn all() -> Router<Arc<Site>> {
         .route("/archives", get(apps::archives))
         .route("/archives/{timestamp}/files", get(apps::archived_files))
         .route("/archives/{timestamp}/files/{*path}", get(apps::archived_file))
-        .route("/start", post(page::order::<actions::Start>))
-        .route("/stop", post(page::order::<actions::Stop>))
-        .route("/agents", post(page::order::<actions::Agents>))
-        .route("/add", post(page::order::<actions::Add>))
-        .route("/answer", post(page::order::<actions::Answer>))
-        .route("/retry", post(page::order::<actions::Retry>))
-        .route("/skip", post(page::order::<actions::Skip>))
-        .route("/undo", post(page::order::<actions::Undo>))
-        .route("/reset-breaker", post(page::order::<actions::ResetBreaker>))
+        .route("/start", post(page::act::<actions::Start>))
+        .route("/stop", post(page::act::<actions::Stop>))
+        .route("/agents", post(page::act::<actions::Agents>))
+        .route("/add", post(page::act::<actions::Add>))
+        .route("/answer", post(page::act::<actions::Answer>))
+        .route("/retry", post(page::act::<actions::Retry>))
+        .route("/skip", post(page::act::<actions::Skip>))
+        .route("/undo", post(page::act::<actions::Undo>))
+        .route("/reset-breaker", post(page::act::<actions::ResetBreaker>))
         .route("/item", get(page::item))
         .route("/diff", get(page::diff))
         .route("/transcript", get(page::transcript))
@@ -73,7 +72,7 @@ pub fn all() -> Router<Arc<Site>> {
 }
 
 /// What a run serves when there is no dashboard.
-pub fn posts_only() -> Router<Arc<Site>> {
+pub fn posts_only() -> Router<Arc<ServerState>> {
     Router::new()
         .route("/api/notification", post(posts::notify).layer(limit(MAX_POST)))
         .route("/api/decision", post(posts::decide).layer(limit(MAX_POST)))

@@ -10,82 +10,102 @@ use axum::response::IntoResponse;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Shared;
 use crate::model::item::Key;
 use crate::tasks::project::documents;
 use crate::ui::actions::UserAction;
 use crate::ui::report::{self, Attempt, ItemDetail, RunOverview, Runs, Transcript};
 use crate::ui::view::RunView;
 use crate::ui::web::failure::{Failure, Reply, ok, parse};
+use crate::ui::web::server::Shared;
 
 const TRANSCRIPT_BYTES: u64 = 512 << 10;
 const TIMELINE_LAUNCHES: usize = 1_000;
 
-pub async fn order<T: UserAction>(State(site): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
+pub async fn act<T: UserAction>(State(server): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
     let order: T = parse(&body)?;
-    site.in_flow(app, |site, project| {
-        site.hub.announce(ok(order.carry_out(project).map_err(Failure::invalid)?))
-    })
-    .await
+    server
+        .in_flow(app, |server, project| {
+            server.hub.announce(ok(order.carry_out(project).map_err(Failure::invalid)?))
+        })
+        .await
 }
 
-pub async fn item(State(site): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
-    site.work(move |site| {
-        site.hub.with(&app, |flow| ok(ItemDetail::new(&flow.project, flow.board.as_ref(), &flow.runs, &key)))
-    })
-    .await
+pub async fn item(State(server): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
+    server
+        .work(move |server| {
+            server
+                .hub
+                .with(&app, |flow| ok(ItemDetail::new(&flow.project, flow.board.as_ref(), &flow.runs, &key)))
+        })
+        .await
 }
 
-pub async fn diff(State(site): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
-    site.work(move |site| {
-        let (project, kept) =
-            site.hub.with(&app, |flow| Ok((flow.project.clone(), report::kept_branch(&flow.runs, &key))))?;
-        ok(report::patches(&project, &key, kept)?)
-    })
-    .await
+pub async fn diff(State(server): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
+    server
+        .work(move |server| {
+            let (project, kept) = server
+                .hub
+                .with(&app, |flow| Ok((flow.project.clone(), report::kept_branch(&flow.runs, &key))))?;
+            ok(report::patches(&project, &key, kept)?)
+        })
+        .await
 }
 
 #[derive(Deserialize)]
-pub struct Log {
+pub struct TranscriptQuery {
     run: String,
     launch: u64,
     /// The `length` of an earlier reply. While the log has not grown, no lines are sent.
     known: Option<u64>,
 }
 
-pub async fn transcript(State(site): Shared, Path(app): Path<String>, Query(log): Query<Log>) -> Reply {
-    site.work(move |site| {
-        let (mut transcript, ended) = site.hub.with(&app, |flow| {
-            let launch = run(&flow.runs, Some(&log.run))?.launch(log.launch);
-            let launch =
-                launch.ok_or_else(|| Failure::missing(format!("the run has no launch {}", log.launch)))?;
-            Ok((Transcript::end_of(&flow.project.state, launch, TRANSCRIPT_BYTES), launch.outcome.is_some()))
-        })?;
-        let length = transcript.length().unwrap_or(0);
-        let lines = (ended || log.known != Some(length)).then(|| transcript.read_all(ended));
-        ok(json!({ "lines": lines, "length": length, "cut": length > TRANSCRIPT_BYTES }))
-    })
-    .await
+pub async fn transcript(
+    State(server): Shared,
+    Path(app): Path<String>,
+    Query(log): Query<TranscriptQuery>,
+) -> Reply {
+    server
+        .work(move |server| {
+            let (mut transcript, ended) = server.hub.with(&app, |flow| {
+                let launch = run(&flow.runs, Some(&log.run))?.launch(log.launch);
+                let launch = launch
+                    .ok_or_else(|| Failure::missing(format!("the run has no launch {}", log.launch)))?;
+                Ok((
+                    Transcript::end_of(&flow.project.state, launch, TRANSCRIPT_BYTES),
+                    launch.outcome.is_some(),
+                ))
+            })?;
+            let length = transcript.length().unwrap_or(0);
+            let lines = (ended || log.known != Some(length)).then(|| transcript.read_all(ended));
+            ok(json!({ "lines": lines, "length": length, "cut": length > TRANSCRIPT_BYTES }))
+        })
+        .await
 }
 
 #[derive(Deserialize)]
-pub struct Span {
+pub struct TimelineQuery {
     run: Option<String>,
     /// How many of the run's launches the caller has already, ended.
     from: Option<usize>,
 }
 
-pub async fn timeline(State(site): Shared, Path(app): Path<String>, Query(span): Query<Span>) -> Reply {
-    site.work(move |site| {
-        site.hub.with(&app, |flow| {
-            let view = run(&flow.runs, span.run.as_deref())?;
-            let from = view.launches.len().saturating_sub(TIMELINE_LAUNCHES).max(span.from.unwrap_or(0));
-            let launches: Vec<_> = view.launches.iter().skip(from).map(|it| Attempt::new(view, it)).collect();
-            let runs: Vec<_> = flow.runs.all().rev().map(RunOverview::of).collect();
-            ok(json!({ "runs": runs, "from": from, "launches": launches }))
+pub async fn timeline(
+    State(server): Shared,
+    Path(app): Path<String>,
+    Query(span): Query<TimelineQuery>,
+) -> Reply {
+    server
+        .work(move |server| {
+            server.hub.with(&app, |flow| {
+                let view = run(&flow.runs, span.run.as_deref())?;
+                let from = view.launches.len().saturating_sub(TIMELINE_LAUNCHES).max(span.from.unwrap_or(0));
+                let launches: Vec<_> =
+                    view.launches.iter().skip(from).map(|it| Attempt::new(view, it)).collect();
+                let runs: Vec<_> = flow.runs.all().rev().map(RunOverview::of).collect();
+                ok(json!({ "runs": runs, "from": from, "launches": launches }))
+            })
         })
-    })
-    .await
+        .await
 }
 
 fn run<'a>(runs: &'a Runs, id: Option<&str>) -> Result<&'a RunView, Failure> {
@@ -94,22 +114,26 @@ fn run<'a>(runs: &'a Runs, id: Option<&str>) -> Result<&'a RunView, Failure> {
 }
 
 #[derive(Deserialize)]
-pub struct Named {
+pub struct DocumentQuery {
     path: PathBuf,
 }
 
-pub async fn documents(State(site): Shared, Path(app): Path<String>) -> Reply {
-    site.in_flow(app, |_, project| ok(documents::list(project))).await
+pub async fn documents(State(server): Shared, Path(app): Path<String>) -> Reply {
+    server.in_flow(app, |_, project| ok(documents::list(project))).await
 }
 
-pub async fn document(State(site): Shared, Path(app): Path<String>, Query(file): Query<Named>) -> Reply {
-    site.in_flow(app, move |_, project| ok(documents::read(project, &file.path)?)).await
+pub async fn document(
+    State(server): Shared,
+    Path(app): Path<String>,
+    Query(file): Query<DocumentQuery>,
+) -> Reply {
+    server.in_flow(app, move |_, project| ok(documents::read(project, &file.path)?)).await
 }
 
 pub async fn save(
-    State(site): Shared,
+    State(server): Shared,
     Path(app): Path<String>,
-    Query(file): Query<Named>,
+    Query(file): Query<DocumentQuery>,
     body: Bytes,
 ) -> Reply {
     #[derive(Deserialize)]
@@ -117,24 +141,26 @@ pub async fn save(
         content: String,
         revision: String,
     }
-    site.in_flow(app, move |site, project| {
-        let Edit { content, revision } = parse(&body)?;
-        let revision = documents::save(project, &file.path, &content, Some(&revision))?;
-        site.hub.announce(ok(json!({ "revision": revision })))
-    })
-    .await
+    server
+        .in_flow(app, move |server, project| {
+            let Edit { content, revision } = parse(&body)?;
+            let revision = documents::save(project, &file.path, &content, Some(&revision))?;
+            server.hub.announce(ok(json!({ "revision": revision })))
+        })
+        .await
 }
 
-pub async fn health(State(site): Shared) -> Reply {
-    site.work(|site| {
-        let health = report::health(&site.hub.found());
-        let status = if health.is_ok() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
-        Ok((status, Json(health)).into_response())
-    })
-    .await
+pub async fn health(State(server): Shared) -> Reply {
+    server
+        .work(|server| {
+            let health = report::health(&server.hub.found());
+            let status = if health.is_ok() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+            Ok((status, Json(health)).into_response())
+        })
+        .await
 }
 
-pub async fn metrics(State(site): Shared) -> Reply {
+pub async fn metrics(State(server): Shared) -> Reply {
     let kind = [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
-    site.work(|site| Ok((kind, report::health(&site.hub.found()).prometheus()).into_response())).await
+    server.work(|server| Ok((kind, report::health(&server.hub.found()).prometheus()).into_response())).await
 }

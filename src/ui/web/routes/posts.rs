@@ -6,17 +6,17 @@ use chrono::{SecondsFormat, Utc};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Shared;
 use crate::model::item::Key;
 use crate::model::text;
 use crate::tasks::board::Board;
 use crate::tasks::store::runs::{self, RunRequest};
-use crate::ui::web::Site;
 use crate::ui::web::failure::{Failure, Reply, ok, parse};
 use crate::ui::web::posts::{PostKind, Posts};
+use crate::ui::web::random::random_id;
+use crate::ui::web::server::{ServerState, Shared};
 
 #[derive(Deserialize)]
-pub struct Sender {
+pub struct PostOrigin {
     app: Option<String>,
     r#loop: Option<String>,
 }
@@ -33,22 +33,22 @@ fn or_unknown(name: &Option<String>) -> &str {
     name.as_deref().filter(|name| !name.is_empty()).unwrap_or("unknown")
 }
 
-impl Sender {
+impl PostOrigin {
     fn record(
         &self,
-        site: &Site,
+        server: &ServerState,
         kind: PostKind,
         fields: impl IntoIterator<Item = (&'static str, Value)>,
     ) -> Reply {
         let mut post = json!({
-            "id": crate::ui::web::random_id()?,
+            "id": random_id()?,
             "timestamp": Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true),
             "app": or_unknown(&self.app),
             "loop": or_unknown(&self.r#loop),
         });
         fields.into_iter().for_each(|(name, value)| post[name] = value);
-        Posts::add(&site.root, kind, post.clone())?;
-        site.hub.announce(ok(post))
+        Posts::add(&server.root, kind, post.clone())?;
+        server.hub.announce(ok(post))
     }
 
     /// An id that the loop does not have, such as `DOCUMENT`, stands for the loop as a whole.
@@ -60,53 +60,55 @@ impl Sender {
     }
 }
 
-pub async fn notify(State(site): Shared, Query(sender): Query<Sender>, body: Bytes) -> Reply {
+pub async fn notify(State(server): Shared, Query(sender): Query<PostOrigin>, body: Bytes) -> Reply {
     let payload = parse(&body).unwrap_or_else(|_| json!({}));
-    site.work(move |site| sender.record(site, PostKind::Notification, [("payload", payload)])).await
+    server.work(move |server| sender.record(server, PostKind::Notification, [("payload", payload)])).await
 }
 
-pub async fn decide(State(site): Shared, Query(sender): Query<Sender>, body: Bytes) -> Reply {
+pub async fn decide(State(server): Shared, Query(sender): Query<PostOrigin>, body: Bytes) -> Reply {
     let Decision { item, decision, agent, reasoning } = parse(&body)?;
     if item.is_empty() || decision.is_empty() {
         return Err(Failure::invalid("a decision needs an `item` and a `decision`"));
     }
-    site.work(move |site| {
-        let (agent, reasoning) = (or_unknown(&agent), reasoning.unwrap_or_default());
-        let addressee = site.hub.with(or_unknown(&sender.app), |flow| {
-            let key = sender.subject(flow.board.as_ref(), &item);
-            let run = flow.runs.live().rev().find(|view| view.loops.contains(&key.loop_key));
-            Ok(run.map(|view| (flow.project.state.clone(), view.run.clone(), key)))
-        });
-        // The run puts it in its journal, and so in its report.
-        if let Ok(Some((state, run, item))) = addressee {
-            let text = text::join([&decision, &reasoning], ": ");
-            runs::ask(&state, &run, &RunRequest::Decision { item, agent: agent.into(), text })?;
-        }
-        let fields = [("item", &*item), ("agent", agent), ("decision", &decision), ("reasoning", &reasoning)];
-        sender.record(site, PostKind::Decision, fields.map(|(name, text)| (name, text.into())))
-    })
-    .await
+    server
+        .work(move |server| {
+            let (agent, reasoning) = (or_unknown(&agent), reasoning.unwrap_or_default());
+            let addressee = server.hub.with(or_unknown(&sender.app), |flow| {
+                let key = sender.subject(flow.board.as_ref(), &item);
+                let run = flow.runs.live().rev().find(|view| view.loops.contains(&key.loop_key));
+                Ok(run.map(|view| (flow.project.state.clone(), view.run.clone(), key)))
+            });
+            // The run puts it in its journal, and so in its report.
+            if let Ok(Some((state, run, item))) = addressee {
+                let text = text::join([&decision, &reasoning], ": ");
+                runs::ask(&state, &run, &RunRequest::Decision { item, agent: agent.into(), text })?;
+            }
+            let fields =
+                [("item", &*item), ("agent", agent), ("decision", &decision), ("reasoning", &reasoning)];
+            sender.record(server, PostKind::Decision, fields.map(|(name, text)| (name, text.into())))
+        })
+        .await
 }
 
-pub async fn notifications(State(site): Shared) -> Reply {
-    site.work(|site| ok(Posts::load(&site.root)?.list(PostKind::Notification))).await
+pub async fn notifications(State(server): Shared) -> Reply {
+    server.work(|server| ok(Posts::load(&server.root)?.list(PostKind::Notification))).await
 }
 
-pub async fn decisions(State(site): Shared) -> Reply {
-    site.work(|site| ok(Posts::load(&site.root)?.list(PostKind::Decision))).await
+pub async fn decisions(State(server): Shared) -> Reply {
+    server.work(|server| ok(Posts::load(&server.root)?.list(PostKind::Decision))).await
 }
 
-pub async fn dismiss_notification(State(site): Shared, Path(id): Path<String>) -> Reply {
-    site.work(move |site| dismiss(site, PostKind::Notification, &id)).await
+pub async fn dismiss_notification(State(server): Shared, Path(id): Path<String>) -> Reply {
+    server.work(move |server| dismiss(server, PostKind::Notification, &id)).await
 }
 
-pub async fn dismiss_decision(State(site): Shared, Path(id): Path<String>) -> Reply {
-    site.work(move |site| dismiss(site, PostKind::Decision, &id)).await
+pub async fn dismiss_decision(State(server): Shared, Path(id): Path<String>) -> Reply {
+    server.work(move |server| dismiss(server, PostKind::Decision, &id)).await
 }
 
-fn dismiss(site: &Site, kind: PostKind, id: &str) -> Reply {
-    if !Posts::dismiss(&site.root, kind, id)? {
+fn dismiss(server: &ServerState, kind: PostKind, id: &str) -> Reply {
+    if !Posts::dismiss(&server.root, kind, id)? {
         return Err(Failure::missing(format!("nothing has the id {id}")));
     }
-    site.hub.announce(ok(json!({ "ok": true })))
+    server.hub.announce(ok(json!({ "ok": true })))
 }

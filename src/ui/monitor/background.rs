@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 
-use super::model::{Item, Items};
+use super::items::{ItemList, ListedItem};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Overrides;
 use crate::model::item::{Key, NewItem, State};
@@ -36,14 +36,14 @@ pub enum Action {
     Quit,
 }
 
-pub enum News {
-    Read(Result<Items>),
+pub enum Update {
+    Read(Result<ItemList>),
     /// How an action went.
     Acted(Result<String>),
     Quit,
 }
 
-pub fn start(mut project: Project, tell: Sender<News>) -> (Sender<Action>, JoinHandle<()>) {
+pub fn start(mut project: Project, tell: Sender<Update>) -> (Sender<Action>, JoinHandle<()>) {
     let (actions, inbox) = mpsc::channel();
     let on_change = actions.clone();
     let watch = move |files| {
@@ -61,7 +61,7 @@ pub fn start(mut project: Project, tell: Sender<News>) -> (Sender<Action>, JoinH
             if files != watched.0 {
                 watched = (files.clone(), Some(watch(files)));
             }
-            let _ = tell.send(News::Read(found.and_then(|()| read(&project))));
+            let _ = tell.send(Update::Read(found.and_then(|()| read(&project))));
             let Ok(first) = inbox.recv() else { return };
             for action in
                 [first].into_iter().chain(inbox.try_iter()).filter(|action| *action != Action::Reload)
@@ -69,24 +69,24 @@ pub fn start(mut project: Project, tell: Sender<News>) -> (Sender<Action>, JoinH
                 if action == Action::Quit {
                     return;
                 }
-                let _ = tell.send(News::Acted(act(&project, action)));
+                let _ = tell.send(Update::Acted(act(&project, action)));
             }
         }
     });
     (actions, thread)
 }
 
-fn read(project: &Project) -> Result<Items> {
+fn read(project: &Project) -> Result<ItemList> {
     let board = store::read(project)?;
     let stored = control::breaker(project).unwrap_or_default();
-    Ok(Items {
+    Ok(ItemList {
         list: items(&board),
         breaker: Breaker { state: stored.state, reason: stored.reason },
         problem: board.errors().first().map(Diagnostic::to_string),
     })
 }
 
-fn items(board: &Board) -> Vec<Item> {
+fn items(board: &Board) -> Vec<ListedItem> {
     let mut items = Vec::new();
     for (index, each) in board.loops().iter().enumerate() {
         // A loop that is launched without an item stands in the list itself.
@@ -97,9 +97,9 @@ fn items(board: &Board) -> Vec<Item> {
                 None => State::Done,
             };
             let (title, why) = ("(the loop as a whole)".into(), each.question.clone().unwrap_or_default());
-            items.push(Item { key: Key::new(&each.key, ""), title, state, why, body: String::new() });
+            items.push(ListedItem { key: Key::new(&each.key, ""), title, state, why, body: String::new() });
         }
-        items.extend(board.entries_of(index).map(|entry| Item {
+        items.extend(board.entries_of(index).map(|entry| ListedItem {
             key: entry.key(),
             title: entry.title().into(),
             state: entry.state(),

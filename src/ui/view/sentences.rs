@@ -5,7 +5,8 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::{GateRun, Pause, RunView, Status};
+use super::GateRun;
+use super::run_view::{Pause, RunView, Status};
 use crate::model::event::{
     BreakerState, Event, EventKind, GatePlace, LaunchEnding, Level, LimitInForce, RunEnding,
 };

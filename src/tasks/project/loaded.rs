@@ -1,0 +1,100 @@
+//! A flow that has been found and read, with the paths that belong to it.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::places;
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::flow::{Agent, Flow, Program};
+
+/// A flow and where it lives. Its paths are absolute.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub flow: Flow,
+    /// Where agents and gates run.
+    pub root: PathBuf,
+    /// What the flow's paths are relative to.
+    pub dir: PathBuf,
+    /// The YAML file, the bare checklist, or the prompt of a ralph-claude-code project.
+    pub source: PathBuf,
+    /// The self-ignoring folder for locks, claims, journals and logs. It may not exist yet.
+    pub state: PathBuf,
+    pub layout: Layout,
+    /// An error among these lets the flow be looked at, but not run.
+    pub warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Yaml,
+    Checklist,
+    RalphClaudeCode,
+}
+
+impl Project {
+    pub fn path(&self, in_flow: &Path) -> PathBuf {
+        let mut path = self.dir.clone();
+        for part in in_flow.components() {
+            match part {
+                Component::ParentDir => _ = path.pop(),
+                part => path.push(part),
+            }
+        }
+        path
+    }
+
+    /// `agent`, with its script named so that any folder finds it.
+    pub fn agent(&self, agent: &Agent) -> Agent {
+        let mut agent = agent.clone();
+        if let Program::Script(path) = &mut agent.program {
+            *path = self.path(path);
+        }
+        agent
+    }
+
+    /// Makes the state folder, which git then ignores.
+    pub fn ensure_state(&self) -> Result<()> {
+        std::fs::create_dir_all(&self.state)
+            .map_err(|error| Diagnostic::io("create", &self.state, &error))?;
+        let ignore = self.state.with_file_name(".gitignore");
+        if std::fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
+            return Ok(());
+        }
+        std::fs::write(&ignore, "*\n").map_err(|error| Diagnostic::io("write", &ignore, &error))
+    }
+
+    /// The files and folders that are the flow's, not the project's: an agent's changes to them
+    /// do not land.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.source.clone()];
+        for each in &self.flow.loops {
+            files.extend(
+                each.prompt.iter().chain(&each.tracker).chain(&each.data_files).map(|file| self.path(file)),
+            );
+            for agent in each.fallback.iter().chain([&each.agent]) {
+                if let Program::Script(script) = &agent.program {
+                    files.push(self.path(script));
+                }
+            }
+        }
+        files.extend(self.has_own_folder().then(|| self.dir.clone()));
+        files.sort();
+        files.dedup();
+        files
+    }
+
+    /// The loop whose tracker this file is.
+    pub fn loop_of(&self, file: &Path) -> Option<usize> {
+        let file = file.canonicalize().ok()?;
+        let is_file = |tracker: &PathBuf| self.path(tracker).canonicalize().is_ok_and(|real| real == file);
+        self.flow.loops.iter().position(|each| each.tracker.as_ref().is_some_and(is_file))
+    }
+
+    /// Held by whoever writes the flow's trackers.
+    pub fn trackers_lock(&self) -> PathBuf {
+        self.state.join("trackers.lock")
+    }
+
+    pub(super) fn has_own_folder(&self) -> bool {
+        self.layout == Layout::Yaml && self.dir.parent() == Some(&self.root.join(places::FLOWS))
+    }
+}

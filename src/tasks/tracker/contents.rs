@@ -1,0 +1,118 @@
+//! A tracker as it was read, and the questions that it answers.
+
+use super::item::{AgentRow, Item, Items};
+use super::{ids, layout, prd, queued};
+use crate::model::diagnostic::Diagnostic;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    /// Headings whose sections hold no items.
+    pub ignore: Vec<String>,
+    /// Headings whose open boxes are optional; empty means the usual ones.
+    pub optional_sections: Vec<String>,
+    pub run_optional: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tracker {
+    pub(super) text: String,
+    pub(super) items: Items,
+    pub(super) warnings: Vec<Diagnostic>,
+    pub(super) queued: queued::Queued,
+    pub(super) format: Format,
+}
+
+#[derive(Clone, Debug)]
+pub enum Format {
+    Markdown(Box<layout::MarkdownLayout>),
+    Prd(prd::PrdLayout),
+}
+
+/// What either parser finds.
+pub struct Parsed {
+    pub(super) items: Items,
+    pub(super) warnings: Vec<Diagnostic>,
+    pub(super) queued: queued::Queued,
+    pub(super) format: Format,
+}
+
+impl Tracker {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// In file order, a parent before its children; for `prd.json`, in order of priority.
+    pub fn items(&self) -> &[Item] {
+        &self.items.list
+    }
+
+    pub fn find(&self, id: &str) -> Option<usize> {
+        self.items.find(id)
+    }
+
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// Whether several items were written with this id. The second is found as `ID~2`.
+    pub fn is_repeated(&self, id: &str) -> bool {
+        self.items.is_repeated(id)
+    }
+
+    /// The item's own text, without the engine's notes.
+    pub fn body(&self, item: usize) -> String {
+        match &self.format {
+            Format::Markdown(layout) => layout.body(&self.text, item),
+            Format::Prd(layout) => layout.body(item),
+        }
+    }
+
+    /// The headings that a checklist's item stands under, outermost first, without the file's title.
+    pub fn headings(&self, item: usize) -> Vec<&str> {
+        self.markdown().map(|layout| layout.headings_above(&self.text, item)).unwrap_or_default()
+    }
+
+    pub fn uses_parallel_marks(&self) -> bool {
+        self.items().iter().any(|item| item.parallel)
+    }
+
+    pub fn was_queued(&self, name: &str) -> bool {
+        self.queued.contains(name)
+    }
+
+    /// The highest `n` of any `PREFIX-n` that is, or ever was, queued here; 0 if there is none.
+    pub fn highest_number(&self, prefix: &str) -> u64 {
+        let present = self.items().iter().filter_map(|item| ids::number_after(prefix, &item.id));
+        let recorded = self.queued.highest_names().filter_map(|name| ids::number_after(prefix, &name));
+        present.chain(recorded).max().unwrap_or(0)
+    }
+
+    /// The value of the last `- key: value` line outside the items.
+    pub fn header(&self, key: &str) -> Option<&str> {
+        let mut headers = self.markdown()?.bookkeeping.headers.iter().rev();
+        headers.find(|(name, _)| self.text[name.clone()] == *key).map(|(_, value)| &self.text[value.clone()])
+    }
+
+    /// The item that an `- active_<kind>:` line names.
+    pub fn active(&self) -> Option<&str> {
+        let headers = self.markdown()?.bookkeeping.headers.iter().rev();
+        let mut active = headers.filter(|(name, _)| self.text[name.clone()].starts_with("active_"));
+        active.next().map(|(_, value)| &self.text[value.clone()]).filter(|id| !["", "none", "-"].contains(id))
+    }
+
+    pub fn agent_rows(&self) -> Vec<AgentRow> {
+        self.markdown().map(|layout| layout.bookkeeping.agent_rows(&self.text)).unwrap_or_default()
+    }
+
+    /// Whether `phrase` stands alone on a line, in promise tags or bare, outside code and comments.
+    pub fn declares(&self, phrase: &str) -> bool {
+        self.markdown().is_some_and(|layout| layout.declares(&self.text, phrase))
+    }
+
+    fn markdown(&self) -> Option<&layout::MarkdownLayout> {
+        match &self.format {
+            Format::Markdown(layout) => Some(layout),
+            Format::Prd(_) => None,
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! What every route works on.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use axum::extract::State;
+
+use super::failure::{Failure, Reply};
+use super::hub::Hub;
+use crate::model::diagnostic::Diagnostic;
+use crate::tasks::project::{self, Project};
+use crate::ui::report::Catalog;
+
+pub struct ServerState {
+    pub(super) root: PathBuf,
+    pub(super) port: u16,
+    /// The flow that the page opens with.
+    pub(super) chosen: Option<String>,
+    pub(super) hub: Arc<Hub>,
+}
+
+impl ServerState {
+    pub(super) fn new(cwd: &Path, chosen: Option<&Project>, port: u16) -> Arc<Self> {
+        let root = chosen.map_or_else(|| project::root(cwd), |project| project.root.clone());
+        let hub = Hub::start(&root, Catalog::new(&root, chosen));
+        Arc::new(Self { root, port, chosen: chosen.map(|project| project.flow.name.clone()), hub })
+    }
+
+    /// Every route reads or writes files, so none does its work on the server's one thread.
+    pub(super) async fn work(self: Arc<Self>, job: impl FnOnce(&Self) -> Reply + Send + 'static) -> Reply {
+        let done = tokio::task::spawn_blocking(move || job(&self)).await;
+        done.map_err(|error| Failure::from(Diagnostic::caused("the request failed", error)))?
+    }
+
+    pub(super) async fn in_flow(
+        self: Arc<Self>,
+        name: String,
+        job: impl FnOnce(&Self, &Project) -> Reply + Send + 'static,
+    ) -> Reply {
+        self.work(move |server| job(server, &server.hub.project(&name)?)).await
+    }
+}
+
+/// How a route is handed the state.
+pub type Shared = State<Arc<ServerState>>;
