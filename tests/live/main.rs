@@ -5,6 +5,7 @@ mod support;
 
 mod agents;
 mod clients;
+mod debugging_flow;
 mod poc;
 mod ralphflow;
 mod remote;

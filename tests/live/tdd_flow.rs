@@ -18,10 +18,11 @@ fn scenes(rig: &Rig) -> Value {
     let test = rig.writes("tests/feature{{n}}.sh", "test \"$(sh src/feature{{n}}.sh)\" = {{n}}\n");
     let code = rig.writes("src/feature{{n}}.sh", "echo {{n}}\n");
     json!([
-        {"when": ["into test cases", number], "steps": [{"meet": 3, "text": format!("{case}\n{PROMISE}")}]},
+        {"when": ["into test cases", number, "It is a script under src"], "steps": [{"meet": 3, "text": format!("{case}\n{PROMISE}")}]},
         {"when": ["is the red stage", number], "steps": [test, runs_tests, {"text": PROMISE}]},
         {"when": ["is the green stage", number], "steps": [code, runs_tests, {"text": PROMISE}]},
-        {"when": [number], "steps": [{"text": PROMISE}]},
+        {"when": ["is the refactor stage", number], "steps": [{"text": PROMISE}]},
+        {"when": ["You verify", number, "It is a script under src"], "steps": [{"text": PROMISE}]},
     ])
 }
 
@@ -34,8 +35,10 @@ fn three_agents_take_six_specs_through_the_tdd_flow() {
     let rig = Rig::new("claude");
     rig.write("test.sh", TEST_RUNNER).write("tests/smoke.sh", "true\n").commit();
     rig.ralph(&["init", "tdd-implementation", "--gate", "sh test.sh"]).exits(0);
+    let body = rig.outside("spec.md");
+    std::fs::write(&body, "It is a script under src.").unwrap();
     for number in 1..=6 {
-        rig.ralph(&["add", &format!("Add feature {number}")]).exits(0);
+        rig.ralph(&["add", &format!("Add feature {number}"), "--body", body.to_str().unwrap()]).exits(0);
     }
 
     // The mock answers nobody until three agents are waiting for it.
@@ -47,7 +50,7 @@ fn three_agents_take_six_specs_through_the_tdd_flow() {
     let cases = items.iter().filter_map(|item| item["id"].as_str()).filter(|id| id.starts_with("TC-"));
     assert_eq!(Vec::from_iter(BTreeSet::from_iter(cases)), ["TC-1", "TC-2", "TC-3", "TC-4", "TC-5", "TC-6"]);
 
-    let rest = rig.play(&scenes(&rig), &["run", "--agents", "3", "--json"]).exits(0);
+    let rest = rig.play(&scenes(&rig), &["run", "--json"]).exits(0);
     assert_eq!(
         launched_items(&rest).len(),
         6 * 3 + 6,
