@@ -157,3 +157,38 @@ fn anywhere_else_a_bare_ralph_prints_its_help() {
     Sandbox::new().ralph(&["--calls", "3"]).exits(2).says("ralph-claude-code project");
     project(&numbered(1)).ralph(&["--cals", "3"]).exits(2);
 }
+
+#[test]
+fn launches_that_leave_every_file_as_it_was_open_the_breaker() {
+    for work in [
+        "touch a.txt",
+        "touch $(ls -tr *.txt | head -n 1)",
+        "echo a > a.txt",
+        "cp a.txt new && mv new a.txt",
+        "echo x > scratch && rm scratch",
+        "git commit -q --allow-empty -m Progress",
+    ] {
+        let sandbox = project(&numbered(1));
+        for name in ["a", "b", "c", "d", "e"] {
+            sandbox.write(&format!("{name}.txt"), format!("{name}\n"));
+        }
+        claude(sandbox.commit(), work, &block("STATUS: IN_PROGRESS, FILES_MODIFIED: 1"));
+        sandbox.ralph(&["run", "-n", "6"]).exits(5);
+        assert!(sandbox.noted("launches").len() <= 4, "{work}");
+    }
+}
+
+#[test]
+fn the_smallest_real_change_keeps_the_breaker_closed() {
+    for work in [
+        "cp -p a.txt $OUT/old; wc -l < $OUT/launches > a.txt; touch -r $OUT/old a.txt",
+        "if [ -x a.txt ]; then chmod -x a.txt; else chmod +x a.txt; fi",
+        "ln -sfn target-$(wc -l < $OUT/launches) link",
+        "mv a*.txt a$(wc -l < $OUT/launches).txt",
+    ] {
+        let sandbox = project(&numbered(1));
+        claude(sandbox.write("a.txt", "0\n"), work, &block("STATUS: IN_PROGRESS"));
+        sandbox.ralph(&["run", "-n", "6"]).exits(4);
+        assert_eq!(sandbox.noted("launches").len(), 6, "{work}");
+    }
+}

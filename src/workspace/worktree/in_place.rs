@@ -1,16 +1,24 @@
 //! Looking at work done in the user's own folder, with or without git.
 
-use std::collections::BTreeMap;
-use std::fs::{self, Metadata};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File, Metadata};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::caches;
+use crate::system::git::Git;
 use crate::verify::test_guard::Matcher;
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_TEST_FILE_BYTES: u64 = 8 << 20;
+/// What one look reads at most. A file that is left out is judged by its times.
+const MAX_READ_BYTES: u64 = 64 << 20;
+/// What a small file counts as.
+const BYTES_TO_OPEN: u64 = 8 << 10;
 /// File times come from a coarser clock than ours, which may be this far behind.
 const CLOCK_LAG: Duration = Duration::from_millis(10);
 
@@ -31,43 +39,144 @@ pub fn test_files(root: &Path, matcher: &Matcher) -> BTreeMap<String, String> {
 }
 
 /// Tells whether launches do anything. One value serves a series of them.
+///
+/// It goes by what files hold, so touching one or writing the same bytes is nothing. A file is read
+/// once at first, and after that only when its times or size move.
 #[derive(Default)]
 pub struct Changes {
-    /// A digest of the files at the last look, which also shows deletions and renames.
-    last: Option<u64>,
+    last: Option<Look>,
+}
+
+/// The folder at one moment.
+struct Look {
+    at: SystemTime,
+    /// By a hash of the path, to stay small in a big tree.
+    files: HashMap<u64, FileState>,
+    /// The size of the log of `HEAD`, which spares asking git for `tree` again.
+    head_log_bytes: Option<u64>,
+    /// What is committed. An empty commit leaves it as it is.
+    tree: Option<String>,
+    is_whole: bool,
+}
+
+#[derive(Clone, Copy)]
+struct FileState {
+    /// A hash of its times and size.
+    stamp: u64,
+    /// A hash of what it holds. `None` if it was not read.
+    content: Option<u64>,
 }
 
 impl Changes {
-    /// Whether a file outside `except` (absolute) changed, or a commit was made, since `start`.
+    /// Whether a file outside `except` (absolute) changed, or a change was committed, since the last
+    /// look. Without one, whether anything was written since `start`.
     pub fn since(&mut self, root: &Path, start: SystemTime, except: &[PathBuf]) -> bool {
-        let is_first = self.last.is_none();
-        let start = if is_first { start - CLOCK_LAG } else { start };
-        let span = start..=SystemTime::now();
-        let (mut digest, mut is_touched) = (0_u64, false);
-        let mut look = |path: &Path, found: &Metadata| {
-            if except.iter().any(|own| path.starts_with(own)) || is_being_saved(path) {
-                return;
-            }
-            let modified = found.modified().ok();
-            let is_recent = modified.is_some_and(|time| span.contains(&time));
-            if found.is_dir() {
-                // With no digest yet, only its folder shows a deletion; but saving a tracker touches one too.
-                is_touched |= is_first && is_recent && !except.iter().any(|own| own.starts_with(path));
-                return;
-            }
-            is_touched |= is_recent;
-            let mut hasher = DefaultHasher::new();
-            (path, modified, found.len()).hash(&mut hasher);
-            digest = digest.wrapping_add(hasher.finish());
+        let look = Look::take(root, except, self.last.as_ref());
+        let changed = match &self.last {
+            Some(last) => look.differs_from(last),
+            None => was_touched(root, start, except),
         };
-        let is_whole = walk(root, &mut look);
-        if let Some((log, found)) = head_log(root) {
-            look(&log, &found);
-        }
-        let differs = self.last.replace(digest).is_some_and(|last| last != digest);
         // When in doubt say yes: a wrong no would stop a healthy run.
-        is_touched || differs || !is_whole
+        let is_in_doubt = !look.is_whole;
+        self.last = Some(look);
+        changed || is_in_doubt
     }
+}
+
+impl Look {
+    fn take(root: &Path, except: &[PathBuf], last: Option<&Self>) -> Self {
+        let at = SystemTime::now();
+        let (mut files, mut unread) = (HashMap::new(), Vec::new());
+        let is_whole = walk(root, |path, found| {
+            if found.is_dir() || is_ours(path, except) {
+                return;
+            }
+            let (key, stamp) = (hash(path), hash((found.modified().ok(), changed_at(found), found.len())));
+            // A write in the same tick of the clock as the last look would not have moved the stamp.
+            let settled = last.filter(|last| changed_at(found) < last.at - CLOCK_LAG);
+            match settled.and_then(|last| last.files.get(&key)).filter(|known| known.stamp == stamp) {
+                Some(&known) => files.insert(key, known),
+                None => {
+                    unread.push((path.to_owned(), changed_at(found), found.len()));
+                    files.insert(key, FileState { stamp, content: None })
+                }
+            };
+        });
+
+        // The files that changed last are the likeliest to be touched next.
+        unread.sort_unstable_by_key(|(_, changed_at, _)| Reverse(*changed_at));
+        let mut budget = MAX_READ_BYTES;
+        for (path, _, bytes) in unread {
+            if let Some(left) = budget.checked_sub(bytes.max(BYTES_TO_OPEN)) {
+                budget = left;
+                files.entry(hash(&*path)).and_modify(|file| file.content = content(&path).ok());
+            }
+        }
+
+        let head_log_bytes = head_log(root).map(|log| log.len());
+        let tree = match last {
+            _ if head_log_bytes.is_none() => None,
+            Some(last) if last.head_log_bytes == head_log_bytes => last.tree.clone(),
+            _ => Git::at(root).args(["rev-parse", "HEAD^{tree}"]).text().ok(),
+        };
+        Self { at, files, head_log_bytes, tree, is_whole }
+    }
+
+    fn differs_from(&self, last: &Self) -> bool {
+        let is_same = |(key, now): (&u64, &FileState)| {
+            last.files.get(key).is_some_and(|before| match (before.content, now.content) {
+                (Some(before), Some(now)) => before == now,
+                _ => before.stamp == now.stamp,
+            })
+        };
+        self.tree != last.tree || self.files.len() != last.files.len() || !self.files.iter().all(is_same)
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// Unlike the time of modification, no program can set this one back.
+fn changed_at(found: &Metadata) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32)
+}
+
+/// A hash of what git would record: the bytes and the right to execute, or a link's target.
+fn content(path: &Path) -> io::Result<u64> {
+    let found = path.symlink_metadata()?;
+    if found.is_symlink() {
+        return fs::read_link(path).map(hash);
+    }
+    // Reading a pipe or a device might never end.
+    if !found.is_file() {
+        return Ok(0);
+    }
+    let mut hasher = DefaultHasher::new();
+    hasher.write_u32(found.mode() & 0o100);
+    let mut file = BufReader::new(File::open(path)?.take(found.len()));
+    while let bytes @ [_, ..] = file.fill_buf()? {
+        hasher.write(bytes);
+        let length = bytes.len();
+        file.consume(length);
+    }
+    Ok(hasher.finish())
+}
+
+fn was_touched(root: &Path, start: SystemTime, except: &[PathBuf]) -> bool {
+    let span = start - CLOCK_LAG..=SystemTime::now();
+    let is_recent = |found: &Metadata| found.modified().is_ok_and(|time| span.contains(&time));
+    let mut is_touched = head_log(root).is_some_and(|log| is_recent(&log));
+    walk(root, |path, found| {
+        // Only its folder shows a deletion; but saving a tracker touches one too.
+        let holds_ours = except.iter().any(|own| own.starts_with(path));
+        is_touched |= is_recent(found) && !is_ours(path, except) && !holds_ours;
+    });
+    is_touched
+}
+
+fn is_ours(path: &Path, except: &[PathBuf]) -> bool {
+    except.iter().any(|own| path.starts_with(own)) || is_being_saved(path)
 }
 
 /// Whether this file, or one in this folder, was written since `start`. Caches do not count.
@@ -89,11 +198,11 @@ fn is_being_saved(path: &Path) -> bool {
 }
 
 /// The file that grows with each commit in the checkout around `root`.
-fn head_log(root: &Path) -> Option<(PathBuf, Metadata)> {
+fn head_log(root: &Path) -> Option<Metadata> {
     let top = root.ancestors().find(|folder| folder.join(".git").exists())?;
     let link = fs::read_to_string(top.join(".git")).unwrap_or_default();
     let log = top.join(link.trim_end().strip_prefix("gitdir: ").unwrap_or(".git")).join("logs/HEAD");
-    log.metadata().ok().map(|found| (log, found))
+    log.metadata().ok()
 }
 
 /// A cache, or a tool's own folder.
