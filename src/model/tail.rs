@@ -15,8 +15,17 @@ impl Tail {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        self.push_and_show(bytes, |_| ());
+    }
+
+    /// Shows the bytes that no longer fit, in order, before it drops them.
+    pub fn push_and_show(&mut self, bytes: &[u8], mut show: impl FnMut(&[u8])) {
         let excess = (self.bytes.len() + bytes.len()).saturating_sub(self.keep);
         let old = excess.min(self.bytes.len());
+        let (front, back) = self.bytes.as_slices();
+        show(&front[..old.min(front.len())]);
+        show(&back[..old.saturating_sub(front.len())]);
+        show(&bytes[..excess - old]);
         self.bytes.drain(..old);
         self.bytes.extend(&bytes[excess - old..]);
         self.dropped += excess as u64;

@@ -27,6 +27,7 @@ mod finding;
 mod in_and_out;
 mod layers;
 mod limits;
+mod long_replies;
 mod manual;
 mod merging;
 mod overnight;

@@ -58,12 +58,12 @@ pub struct LaunchResult {
 impl Transcript {
     pub fn judge(mut self, how: &LaunchFacts) -> LaunchResult {
         self.close();
-        let end = self.end(how);
-        let reply = match self.ending.take() {
-            _ if end != AgentEnd::Replied => String::new(),
-            Some(TurnEnding::Success(Some(reply))) => reply,
-            _ if self.dialect.is_some() => self.message,
-            _ => self.stdout.text(),
+        let (end, reply) = match self.end(how) {
+            AgentEnd::Replied => match self.take_reply() {
+                Ok(reply) => (AgentEnd::Replied, reply),
+                Err(why) => (AgentEnd::Failed(why), String::new()),
+            },
+            end => (end, String::new()),
         };
         let before = how.resumed.map(|session| session.spent).unwrap_or_default();
         let own = self.dialect.zip(self.total).map(|(cli, total)| usage::share(cli, total, before));

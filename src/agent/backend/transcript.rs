@@ -8,6 +8,7 @@ use memchr::{memchr_iter, memrchr};
 use super::fact::{self, Fact, TurnEnding};
 use super::trouble::{Trouble, TroubleKind};
 use super::{claude, copilot, usage};
+use crate::agent::reply::Dropped;
 use crate::model::flow::{Cli, Program};
 use crate::model::item::Usage;
 use crate::model::tail::Tail;
@@ -42,7 +43,11 @@ pub struct Transcript {
     pub(super) has_skipped: bool,
     pub(super) session: Option<String>,
     /// What the model has said since its last tool call, or else before it.
-    pub(super) message: String,
+    message: String,
+    /// What did not fit of the message, or of plain text.
+    dropped: Dropped,
+    /// An event that was too long came after the message, and may have been the real one.
+    is_message_stale: bool,
     is_message_closed: bool,
     calls: VecDeque<(String, String)>,
     pub(super) denials: Vec<String>,
@@ -73,6 +78,8 @@ impl Transcript {
             has_skipped: false,
             session: None,
             message: String::new(),
+            dropped: Dropped::default(),
+            is_message_stale: false,
             is_message_closed: false,
             calls: VecDeque::new(),
             denials: Vec::new(),
@@ -88,7 +95,10 @@ impl Transcript {
 
     /// Returns the agent's latest action, if these bytes told of one.
     pub fn read_stdout(&mut self, bytes: &[u8]) -> Option<String> {
-        self.stdout.push(bytes);
+        match self.dialect {
+            Some(_) => self.stdout.push(bytes),
+            None => self.stdout.push_and_show(bytes, |bytes| self.dropped.read(bytes)),
+        }
         let mut start = 0;
         if self.dialect.is_none()
             && let Some(before) = memrchr(b'\n', bytes[..memrchr(b'\n', bytes).unwrap_or(0)].trim_ascii_end())
@@ -140,15 +150,43 @@ impl Transcript {
         if claude::is_result(last) {
             self.dialect = Some(Cli::Claude);
             self.has_events = true;
+            self.dropped = Dropped::default();
             claude::facts(last).into_iter().for_each(|fact| self.learn(fact));
         }
+    }
+
+    /// The final message. `Err` says why what is left of it must not count.
+    pub(super) fn take_reply(&mut self) -> Result<String, String> {
+        let reply = match self.ending.take() {
+            Some(TurnEnding::Success(Some(whole))) => return Ok(whole),
+            _ if self.is_message_stale => {
+                return Err(format!(
+                    "{} ended on an event of over 4 MB, so its reply cannot be read",
+                    self.name
+                ));
+            }
+            _ if self.dialect.is_some() => std::mem::take(&mut self.message),
+            _ => self.stdout.text(),
+        };
+        if std::mem::take(&mut self.dropped).is_missed(&reply) {
+            return Err(
+                "the reply is over 1 MB, and its start, which held items, a question or a fenced block, \
+                was cut off; give a shorter one"
+                    .into(),
+            );
+        }
+        Ok(reply)
     }
 
     fn extend_line(&mut self, bytes: &[u8]) {
         let longest = if self.dialect.is_some() { LONGEST_EVENT } else { LONGEST_ACTION };
         match &mut self.line {
             Some(line) if line.len() + bytes.len() <= longest => line.extend_from_slice(bytes),
-            _ => (self.line, self.has_skipped) = (None, true),
+            _ => {
+                self.line = None;
+                self.has_skipped = true;
+                self.is_message_stale = self.dialect.is_some();
+            }
         }
     }
 
@@ -208,12 +246,18 @@ impl Transcript {
     }
 
     fn say(&mut self, text: &str) {
-        if !text.is_empty() && std::mem::take(&mut self.is_message_closed) {
-            self.message.clear();
+        if text.is_empty() {
+            return;
         }
+        if std::mem::take(&mut self.is_message_closed) {
+            self.message.clear();
+            self.dropped = Dropped::default();
+        }
+        self.is_message_stale = false;
         self.message.push_str(text);
         if self.message.len() > 2 * LONGEST_REPLY {
-            self.message.drain(..self.message.ceil_char_boundary(self.message.len() - LONGEST_REPLY));
+            let cut = self.message.ceil_char_boundary(self.message.len() - LONGEST_REPLY);
+            self.dropped.read(self.message.drain(..cut).as_str().as_bytes());
         }
     }
 

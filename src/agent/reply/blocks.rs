@@ -30,7 +30,7 @@ impl<'a> Block<'a> {
     }
 }
 
-fn file_in(info: &str) -> Option<&str> {
+pub fn file_in(info: &str) -> Option<&str> {
     let at = info.match_indices("file=").find(|(at, _)| *at == 0 || info[..*at].ends_with([' ', '\t']))?.0;
     let rest = &info[at + "file=".len()..];
     let path = match rest.chars().next() {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 /// Follows fenced blocks through the lines that it is shown.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Fences {
     open: Option<(char, usize)>,
 }
@@ -20,6 +20,10 @@ pub enum Zone {
 }
 
 impl Fences {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     pub fn enter(&mut self, line: &str) -> Zone {
         let line = line.trim();
         if let Some((mark, length)) = self.open {

@@ -4,6 +4,7 @@
 //! and this file gives the rest their meaning. The cost is linear in the two texts.
 
 mod blocks;
+mod dropped;
 mod echo;
 mod items;
 mod markdown;
@@ -17,8 +18,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::item::NewItem;
 pub use blocks::{Block, blocks};
+pub use dropped::Dropped;
 use note::{MAX_NOTE_BYTES, shorten};
-use scan::{Tag, TagKind};
+use scan::{Pairing, Tag, TagKind};
 pub use status::{Status, StatusBlock};
 
 const MAX_QUESTIONS: usize = 50;
@@ -68,7 +70,13 @@ pub fn parse(text: &str, prompt: &str, completion: Option<&str>) -> Reply {
     for tag in &tags {
         match tag.kind {
             TagKind::Status => reply.status = status::read(tag.content).or(reply.status.take()),
-            kind if !tag.closed => {
+            kind if tag.pairing == Pairing::NeverOpened => {
+                let name = kind.name();
+                reply
+                    .problems
+                    .push(format!("`</{name}>` closes nothing. Give the whole block in your final message."));
+            }
+            kind if tag.pairing == Pairing::NeverClosed => {
                 let name = kind.name();
                 reply.problems.push(format!("`<{name}>` was never closed with `</{name}>`."));
             }

@@ -29,11 +29,18 @@ impl TagKind {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pairing {
+    Whole,
+    NeverClosed,
+    NeverOpened,
+}
+
 pub struct Tag<'a> {
     pub kind: TagKind,
     pub attributes: &'a str,
     pub content: &'a str,
-    pub closed: bool,
+    pub pairing: Pairing,
     /// Into [`Found::lines`].
     pub lines: RangeInclusive<usize>,
     /// For a promise that follows a sentence: its line, from the start to the end of the promise.
@@ -118,7 +125,14 @@ impl<'a> Scanner<'a> {
             let first = self.found.lines.len();
             let fields = content.split(['\n', '\r']).filter(|line| !line.trim().is_empty()).count();
             let (kind, lines) = (TagKind::Status, first..=first + fields);
-            self.found.tags.push(Tag { kind, attributes: "", content, closed: true, lines, sentence: None });
+            self.found.tags.push(Tag {
+                kind,
+                attributes: "",
+                content,
+                pairing: Pairing::Whole,
+                lines,
+                sentence: None,
+            });
         }
         end
     }
@@ -156,7 +170,11 @@ impl<'a> Scanner<'a> {
             seen = mark.span.end;
 
             if mark.closes {
-                self.close(&mark, line_end);
+                if self.open.as_ref().is_some_and(|open| open.mark.kind == mark.kind) {
+                    self.close(&mark, line_end);
+                } else if inside.is_none() && (starts_line || seen >= line_end) {
+                    self.stray_end(mark.kind);
+                }
                 continue;
             }
             // An item's text may hold any other tag; elsewhere a tag that starts a line starts afresh.
@@ -174,7 +192,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn close(&mut self, mark: &Mark, line_end: usize) {
-        let Some(open) = self.open.take_if(|open| open.mark.kind == mark.kind) else { return };
+        let Some(open) = self.open.take() else { return };
         let mut sentence = None;
         if mark.kind == TagKind::Promise {
             let before = &self.text[open.line_start..open.mark.span.start];
@@ -188,10 +206,25 @@ impl<'a> Scanner<'a> {
             kind: mark.kind,
             attributes: open.mark.attributes,
             content: &self.text[open.mark.span.end..mark.span.start],
-            closed: true,
+            pairing: Pairing::Whole,
             lines: open.line..=self.found.lines.len(),
             sentence,
         });
+    }
+
+    /// Reports an end whose start is lost, if with it went something that the agent counts on.
+    fn stray_end(&mut self, kind: TagKind) {
+        if matches!(kind, TagKind::Items | TagKind::Question) {
+            let line = self.found.lines.len();
+            self.found.tags.push(Tag {
+                kind,
+                attributes: "",
+                content: "",
+                pairing: Pairing::NeverOpened,
+                lines: line..=line,
+                sentence: None,
+            });
+        }
     }
 
     fn only_tags_follow(&self, from: usize, line_end: usize) -> bool {
@@ -203,7 +236,14 @@ impl<'a> Scanner<'a> {
     fn abandon(&mut self) {
         if let Some(Open { mark, line, firm: true, .. }) = self.open.take() {
             let (kind, attributes, lines) = (mark.kind, mark.attributes, line..=line);
-            self.found.tags.push(Tag { kind, attributes, content: "", closed: false, lines, sentence: None });
+            self.found.tags.push(Tag {
+                kind,
+                attributes,
+                content: "",
+                pairing: Pairing::NeverClosed,
+                lines,
+                sentence: None,
+            });
         }
     }
 }

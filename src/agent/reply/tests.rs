@@ -177,10 +177,40 @@ fn malformed_items_cost_the_promise_and_say_why() {
         ("<items>\n## NEW-1: a\nDepends on: NEW-2\n## NEW-2: b\n- **Depends on:** NEW-1\n</items>", "circle"),
         (&format!("<items>\n{many}</items>"), "at most 1000"),
         ("<question>Which?", "never closed"),
+        ("## NEW-1: a\n</items>", "closes nothing"),
+        ("<items>\n## NEW-1: a\n</items>\n## NEW-2: b\n</items>", "closes nothing"),
+        ("or the other?</question>", "closes nothing"),
     ] {
         let reply = read(&format!("{block}\n{DONE}"));
         assert!(reply.problems[0].contains(why), "{:?}", reply.problems);
         assert_eq!((reply.promise, reply.items), (None, vec![]));
+    }
+}
+
+#[test]
+fn an_end_tag_that_is_only_mentioned_costs_nothing() {
+    for text in [
+        "I added the </items> that the XML lacked.",
+        "It ends in `</items>`",
+        "```\n</items>\n```",
+        "> </items>",
+    ] {
+        assert_eq!(read(&format!("{text}\n{DONE}")).promise, Some(Promise::Done), "{text}");
+    }
+}
+
+#[test]
+fn what_is_dropped_is_judged_alike_however_it_arrives() {
+    for (start, is_missed) in [
+        ("log\nlog\n<items>\n## NEW-1: a\n</items>\nlog\n", true),
+        ("log\nlog\nSo: <question>Why?</question>", true),
+        ("log\n~~~\nlog\n</items>\n~~~\nAsk in `<question>…</question>`.\n<b>log</b>\n", false),
+    ] {
+        for size in 1..=start.len() {
+            let mut dropped = Dropped::default();
+            start.as_bytes().chunks(size).for_each(|bytes| dropped.read(bytes));
+            assert_eq!(dropped.is_missed(DONE), is_missed, "{start:?} in pieces of {size}");
+        }
     }
 }
 
