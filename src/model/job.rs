@@ -53,9 +53,16 @@ pub struct Rules {
     pub interactive: bool,
     /// If this attempt fails, so does the item.
     pub last_attempt: bool,
+    /// The gate's report has a say too: no test in it fails, and none has stopped running.
+    #[serde(default)]
+    pub counts_tests: bool,
 }
 
 impl Rules {
+    pub fn stage(&self, progress: &Progress) -> &Stage {
+        &self.stages[progress.stage.min(self.stages.len() - 1)]
+    }
+
     pub fn guards_tests(&self) -> bool {
         self.protect || self.stages.iter().any(|stage| stage.freeze.is_some())
     }
@@ -63,7 +70,7 @@ impl Rules {
 
 impl Job {
     pub fn stage(&self) -> &Stage {
-        &self.rules.stages[self.progress.stage.min(self.rules.stages.len() - 1)]
+        self.rules.stage(&self.progress)
     }
 }
 
@@ -100,6 +107,16 @@ pub struct Progress {
 }
 
 impl Progress {
+    pub fn forget_failures(&mut self) {
+        self.failures = 0;
+        self.feedback.clear();
+    }
+
+    /// An earlier launch may have left half its work behind.
+    pub fn is_resumed(&self) -> bool {
+        self.launched || self.stage > 0 || self.failures > 0
+    }
+
     /// Ids come round again when a checklist is replaced. So work goes on only under a title like the
     /// one that it began with, and counts as finished only under the same. An empty title is unknown.
     pub fn follow_title(&mut self, was: &str, now: &str) {
@@ -183,6 +200,34 @@ pub enum Conclusion {
     Cancelled,
 }
 
+/// What came of the work that a loop does before a launch.
+#[derive(Debug)]
+pub struct Prepared {
+    pub next: AfterPrepare,
+    pub progress: Progress,
+    /// For a person who is to approve the work.
+    pub summary: String,
+    /// The questions and hints that are dealt with, and may leave the tracker.
+    pub heard: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum AfterPrepare {
+    Launch,
+    /// No launch is needed to come to this.
+    Concluded(Conclusion),
+    /// No launch could help.
+    GaveUp(String),
+    /// The work had passed review, and now its last steps have run.
+    Finished,
+}
+
+impl Prepared {
+    pub fn new(next: AfterPrepare, progress: Progress) -> Self {
+        Self { next, progress, summary: String::new(), heard: Vec::new() }
+    }
+}
+
 impl Outcome {
     pub fn new(conclusion: Conclusion, progress: Progress) -> Self {
         Self {
@@ -207,6 +252,11 @@ impl Conclusion {
 
     pub fn gate_failed(reason: impl Into<String>, detail: impl Into<String>) -> Self {
         Self::Failed { ending: LaunchEnding::GateFailed, reason: reason.into(), detail: detail.into() }
+    }
+
+    /// The agent's process failed, and gave no reply.
+    pub fn is_agent_failure(&self) -> bool {
+        matches!(self, Self::Failed { ending: LaunchEnding::AgentFailed | LaunchEnding::TimedOut, .. })
     }
 
     /// How events tell it.

@@ -121,7 +121,7 @@ impl Transcript {
         self.stderr.push(bytes);
     }
 
-    /// What the CLI left in [`super::Ask::usage_file`].
+    /// What the CLI left in [`super::CliRequest::usage_file`].
     pub fn read_usage_file(&mut self, bytes: &[u8]) {
         self.total = fact::parse(bytes).as_ref().and_then(copilot::usage_in);
     }
@@ -168,7 +168,7 @@ impl Transcript {
             _ if self.dialect.is_some() => std::mem::take(&mut self.message),
             _ => self.stdout.text(),
         };
-        if std::mem::take(&mut self.dropped).is_missed(&reply) {
+        if std::mem::take(&mut self.dropped).misleads(&reply) {
             return Err(
                 "the reply is over 1 MB, and its start, which held items, a question or a fenced block, \
                 was cut off; give a shorter one"

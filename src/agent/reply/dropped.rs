@@ -34,7 +34,7 @@ impl Dropped {
     }
 
     /// Whether `kept`, the rest of the reply, would mislead when read alone.
-    pub fn is_missed(mut self, kept: &str) -> bool {
+    pub fn misleads(mut self, kept: &str) -> bool {
         self.end_line();
         // The end of a fence would pass for a start, and turn examples into tags and tags into examples.
         let tears_a_fence =

@@ -209,7 +209,7 @@ fn what_is_dropped_is_judged_alike_however_it_arrives() {
         for size in 1..=start.len() {
             let mut dropped = Dropped::default();
             start.as_bytes().chunks(size).for_each(|bytes| dropped.read(bytes));
-            assert_eq!(dropped.is_missed(DONE), is_missed, "{start:?} in pieces of {size}");
+            assert_eq!(dropped.misleads(DONE), is_missed, "{start:?} in pieces of {size}");
         }
     }
 }

@@ -86,6 +86,11 @@ pub struct Call {
 }
 
 impl Guide {
+    /// Whether the gate's report has a say, and the tests are held to what they were at the very start.
+    pub fn counts_tests(&self) -> bool {
+        self.gate_first || self.keeps_transcript()
+    }
+
     pub fn keeps_transcript(&self) -> bool {
         self.conversation || !self.outputs.is_empty()
     }

@@ -2,6 +2,7 @@
 
 use super::model::{Flow, Loop};
 use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::item::Key;
 
 /// ralphflow's short names, which beat a prefix.
 const ALIASES: [(&str, &str); 5] = [
@@ -13,6 +14,15 @@ const ALIASES: [(&str, &str); 5] = [
 ];
 
 impl Flow {
+    pub fn loop_of(&self, key: &Key) -> Result<&Loop> {
+        self.index_of(key).map(|index| &self.loops[index])
+    }
+
+    pub fn index_of(&self, key: &Key) -> Result<usize> {
+        let missing = || Diagnostic::error(format!("the flow {} has no loop `{}`", self.name, key.loop_key));
+        self.position(&key.loop_key).ok_or_else(missing)
+    }
+
     /// The loop with this key or alias, else the first whose key starts with the word, else the
     /// first whose display name holds it.
     pub fn find_loop(&self, word: &str) -> Result<usize> {

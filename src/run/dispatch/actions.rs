@@ -5,12 +5,13 @@ use std::time::Instant;
 use chrono::Utc;
 use tokio_util::sync::CancellationToken;
 
+use super::executor::{Executor, LocalAgent};
 use super::{Dispatcher, Message, branch, jobs};
-use crate::attempt::AttemptContext;
-use crate::model::diagnostic::Result;
+use crate::attempt::{self, AttemptContext, ItemContext};
+use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::EventKind;
 use crate::model::item::Key;
-use crate::model::job::{Conclusion, Outcome, Progress};
+use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress};
 use crate::run::schedule::{Action, Claimed, Input, Landed, Launch, takes_turns};
 use crate::system::fs::Lock;
 use crate::tasks::store::claims::{Claim, Taken};
@@ -58,7 +59,7 @@ impl Dispatcher {
             }
             Action::Cancel(key) => self.held.get(&key).into_iter().for_each(|held| held.cancel.cancel()),
             Action::CutShort(key) => self.held.get(&key).into_iter().for_each(|held| held.cut_short.cancel()),
-            Action::Errand { launch, attended } => self.errand(*launch, attended),
+            Action::Prepare { key, progress, attended } => self.prepare(key, *progress, attended),
             Action::Ask { key, question } => self.ask(key, question),
             Action::Withdraw => self.asker.withdraw(),
             Action::GoBack { reopened, stale } => return self.go_back(&reopened, &stale),
@@ -99,6 +100,34 @@ impl Dispatcher {
         Ok(Some(Claimed { key: key.clone(), progress: Box::new(progress), used, undone: finished_here }))
     }
 
+    fn prepare(&mut self, key: Key, progress: Progress, attended: bool) {
+        let (project, board, emit) =
+            (self.project.clone(), self.scheduler.board().clone(), self.events.emitter());
+        let cancel = self.held.get(&key).map_or(&self.cancel, |held| &held.cancel).clone();
+        let (item, before, post) = (key.clone(), progress.clone(), self.post.clone());
+        let work = async move {
+            let spec = project.flow.loop_of(&item)?;
+            let title = board.entry(&item).map(|entry| entry.title()).unwrap_or_default();
+            let env = jobs::item_env(&project, spec, &item, title, &progress);
+            let rules = jobs::rules(&project, spec, &progress);
+            let item = ItemContext {
+                key: &item,
+                launch: None,
+                rules: &rules,
+                env: &env,
+                cancel: &cancel,
+                emit: &emit,
+            };
+            attempt::prepare(&project, &board, item, progress, attended).await
+        };
+        tokio::spawn(async move {
+            let prepared = contained(work).await.unwrap_or_else(|problem| {
+                Prepared::new(AfterPrepare::Concluded(Conclusion::Fatal(problem.to_string())), before)
+            });
+            let _ = post.send(Message::Input(Input::Prepared { key, prepared: Box::new(prepared) }));
+        });
+    }
+
     fn launch(&mut self, launch: Launch) {
         let key = launch.key.clone();
         let board = self.scheduler.board().clone();
@@ -135,19 +164,22 @@ impl Dispatcher {
             model: job.model.clone(),
             log,
         });
-        let shift = self.crew.shift(&launch, self.project.clone(), board, self.landing.clone());
-        let trip = self.trip(&launch);
-        let work = async move {
-            match trip {
-                Some(trip) => (trip.work(job, context).await, None),
-                None => shift.work(job, context).await,
-            }
-        };
+        let is_isolated = self.project.flow.loops[launch.loop_index].worktree.isolated;
+        let branch = if is_isolated { self.landing.clone() } else { None };
+        let executor = self.remote_executor(&launch).unwrap_or_else(|| {
+            Executor::Local(Box::new(LocalAgent {
+                name: launch.agent.clone(),
+                project: self.project.clone(),
+                board,
+                workspace: self.workspaces.remove(&(launch.agent.clone(), branch.is_none())),
+                console: self.console.clone(),
+            }))
+        });
         let (post, started) = (self.post.clone(), Instant::now());
         tokio::spawn(async move {
-            // A fault in one launch must end that launch, not leave the run waiting for it.
-            let (outcome, workspace) = tokio::spawn(work).await.unwrap_or_else(|error| {
-                (Outcome::new(Conclusion::Fatal(format!("ralph failed: {error}")), launch.progress), None)
+            let ran = contained(executor.run(job, branch, launch.resumed, context)).await;
+            let (outcome, workspace) = ran.unwrap_or_else(|problem| {
+                (Outcome::new(Conclusion::Fatal(problem.to_string()), launch.progress), None)
             });
             let (outcome, millis) = (Box::new(outcome), started.elapsed().as_millis() as u64);
             let _ = post.send(Message::Launched {
@@ -208,4 +240,9 @@ impl Dispatcher {
             let _ = post.send(Message::Input(input));
         });
     }
+}
+
+/// A panic in one item's task must end that task, not leave the run waiting for it.
+async fn contained<T: Send + 'static>(work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+    tokio::spawn(work).await.map_err(|error| Diagnostic::error(format!("ralph failed: {error}")))?
 }

@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::{Dispatcher, Message};
-use crate::attempt::guided::GuideFiles;
+use crate::attempt::modes::guided::GuideFiles;
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, Level};
 use crate::model::item::Key;

@@ -12,7 +12,7 @@ use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{Gate, Loop};
 use crate::model::text;
 use crate::tasks::project::Project;
-use crate::verify::gate::{self, GateResult};
+use crate::verify::gate::{self, GateResult, GateStatus};
 
 pub struct Check {
     pub project: Arc<Project>,
@@ -37,13 +37,15 @@ impl Check {
                 continue;
             };
             let ran = self.gate(spec, gate).await?;
-            green &= ran.passed;
-            if ran.passed || ran.no_tests || ran.cancelled || self.resuming && !spec.worktree.isolated {
+            green &= ran.passed();
+            if !ran.is_red() || self.resuming && !spec.worktree.isolated {
                 continue;
             }
             // An item may add a script to the project, but none can put a program on PATH.
             let missing = gate::missing_program(gate, &self.project.root);
-            if let Some(program) = missing.filter(|program| ran.not_found && !program.contains('/')) {
+            if let Some(program) =
+                missing.filter(|program| ran.status == GateStatus::NotFound && !program.contains('/'))
+            {
                 return Err(Diagnostic::error(format!(
                     "the gate `{}` can never pass, as {program} is not on PATH; install it, or correct the gate",
                     gate.run
@@ -81,16 +83,9 @@ impl Check {
             Some(landing) => landing.check_tip(gate, &spec.worktree, env, &self.cancel).await?,
             None => gate::run(gate, &self.project.root, &env, &self.cancel).await?,
         };
-        if !ran.cancelled {
-            (self.emit)(EventKind::GateFinished {
-                items: Vec::new(),
-                launch: None,
-                place: GatePlace::Before,
-                passed: ran.passed,
-                expected_to_fail: ran.no_tests,
-                millis: ran.millis,
-                output: ran.feedback.clone(),
-            });
+        if let Some(event) = ran.event(Vec::new(), None, GatePlace::Before, ran.status == GateStatus::NoTests)
+        {
+            (self.emit)(event);
         }
         Ok(ran)
     }
@@ -99,7 +94,7 @@ impl Check {
     async fn hint(&self, spec: &Loop, gate: &Gate) -> &'static str {
         let env = jobs::loop_env(&self.project, spec);
         let in_checkout = || gate::run(gate, &self.project.root, &env, &self.cancel);
-        if !spec.worktree.isolated || !in_checkout().await.is_ok_and(|ran| ran.passed) {
+        if !spec.worktree.isolated || !in_checkout().await.is_ok_and(|ran| ran.passed()) {
             return "";
         }
         " in a fresh worktree, though it passes in your checkout. Commit what it needs, install it with \

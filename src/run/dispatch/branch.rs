@@ -15,7 +15,7 @@ use crate::run::schedule::Landed;
 use crate::system::git::{Repo, Target};
 use crate::tasks::project::Project;
 use crate::tasks::store::claims::Claim;
-use crate::verify::gate::GateResult;
+use crate::verify::gate::{GateResult, GateStatus};
 use crate::workspace::merge;
 
 pub struct Branch {
@@ -48,7 +48,9 @@ impl Branch {
     ) -> Result<GateResult> {
         let tip = self.repo.tip(&self.target)?;
         let ran = self.queue.check_tip(gate, worktree, &env, cancel).await?;
-        if (ran.passed || ran.no_tests) && self.repo.tip(&self.target)? == tip {
+        if matches!(ran.status, GateStatus::Passed | GateStatus::NoTests)
+            && self.repo.tip(&self.target)? == tip
+        {
             self.note_green(&tip, Some(gate));
         }
         Ok(ran)
@@ -84,7 +86,7 @@ impl Branch {
         cancel: CancellationToken,
     ) -> Result<Landed> {
         let key = claim.key.clone();
-        let spec = &project.flow.loops[project.flow.position(&key.loop_key).unwrap_or(0)];
+        let spec = project.flow.loop_of(&key)?;
         let (Some(base), Some(head)) = (progress.base.clone(), progress.head.clone()) else {
             return Ok(Landed::Yes { commit: None });
         };

@@ -34,7 +34,7 @@ impl Dispatcher {
                 if let Err(problem) = self.hourly.add_tokens(usage.tokens(), Utc::now()) {
                     self.inputs.push_back(Input::Broken(problem.to_string()));
                 }
-                self.crew.put_back(agent, workspace);
+                self.workspaces.extend(workspace.map(|kept| ((agent, kept.is_checkout()), kept)));
                 // A run that was frozen learns here, before it acts on the result, that it was replaced.
                 if self.held.get(&key).is_some_and(|held| !held.claim.is_ours()) {
                     self.inputs.push_back(Input::Lost(key.clone()));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::agent::{mcp_client, prompt};
-use crate::attempt::guided;
+use crate::attempt::modes;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Agent, Loop, TrackedBy};
 use crate::model::item::Key;
@@ -19,7 +19,7 @@ const MAX_TITLE_IN_ENVIRONMENT: usize = 32 << 10;
 
 /// The job that an item, or a loop as a whole, would be launched with first.
 pub fn preview(project: &Project, board: &Board, key: Key) -> Result<Job> {
-    let loop_index = project.flow.position(&key.loop_key).unwrap_or(0);
+    let loop_index = project.flow.index_of(&key)?;
     let (agent, progress) = ("agent-1".into(), Progress::default());
     build(
         project,
@@ -33,9 +33,8 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
     let spec = &project.flow.loops[launch.loop_index];
     let entry = board.entry(&launch.key);
     let mut progress = launch.progress.clone();
-    let left_at = (spec.tracked_by == TrackedBy::Agent).then(|| board.stage_left_at(&launch.key)).flatten();
-    let known = spec.stages.iter().position(|stage| Some(&stage.name) == left_at.as_ref());
-    progress.stage = known.unwrap_or(progress.stage).min(spec.stages.len() - 1);
+    let left_at = modes::stage_left_at(board, spec, &launch.key);
+    progress.stage = left_at.unwrap_or(progress.stage).min(spec.stages.len() - 1);
     let title = entry.map_or(spec.name.as_str(), |entry| entry.title());
 
     let agent =
@@ -43,19 +42,23 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
     let mut env = item_env(project, spec, &launch.key, title, &progress);
     env.push(("RALPH_AGENT".into(), launch.agent.clone()));
     env.push(("RALPH_AGENT_INDEX".into(), launch.agent.trim_start_matches("agent-").into()));
-    Ok(Job {
+    let context = launch_context(project, board, launch, &progress);
+    let mut job = Job {
         id: format!("{run}-{}", launch.number),
         launch: launch.number,
         key: launch.key.clone(),
         title: title.into(),
-        prompt: render(project, board, launch, &progress)?,
+        prompt: String::new(),
         model: model(spec, &agent, entry, &progress, launch.provider == 0),
         rules: rules(project, spec, &progress),
         mcp: mcp_client::for_cli(&project.root, &spec.mcp).0,
         agent,
         env,
         progress,
-    })
+    };
+    let (path, template) = template(project, spec)?;
+    modes::brief(project, &mut job, &path, &template, context)?;
+    Ok(job)
 }
 
 /// A retry's model beats the item's, which beats the stage's. A fallback has only its own.
@@ -79,7 +82,7 @@ fn feeds(project: &Project, spec: &Loop) -> Vec<String> {
     project.flow.loops.iter().filter(fed).filter(takes_items).map(|other| other.key.clone()).collect()
 }
 
-fn rules(project: &Project, spec: &Loop, progress: &Progress) -> Rules {
+pub fn rules(project: &Project, spec: &Loop, progress: &Progress) -> Rules {
     let mut targets = feeds(project, spec);
     for other in std::iter::once(spec).chain(&project.flow.loops).filter(|other| other.tracker.is_some()) {
         if !targets.contains(&other.key) {
@@ -95,7 +98,8 @@ fn rules(project: &Project, spec: &Loop, progress: &Progress) -> Rules {
         gate: spec.gate.clone(),
         worktree: spec.worktree.clone(),
         tests: spec.tests.clone(),
-        protect: spec.protect,
+        protect: spec.protect && spec.tracked_by == TrackedBy::Engine,
+        counts_tests: spec.guide.as_ref().is_some_and(|guide| guide.counts_tests()),
         allow_skip: spec.allow_skip,
         may_repeat: spec.may_repeat,
         targets,
@@ -153,15 +157,15 @@ pub fn context(project: &Project, spec: &Loop) -> prompt::Context {
         agent_placeholder: spec.agent_placeholder.clone(),
         stages: spec.stages.iter().map(|stage| stage.name.clone()).filter(|name| !name.is_empty()).collect(),
         vars: project.flow.vars.clone(),
-        extra: spec.guide.iter().flat_map(|_| guided::NAMES).map(|name| (name.into(), ().into())).collect(),
+        extra: modes::names(spec).iter().map(|&name| (name.into(), ().into())).collect(),
         ..prompt::Context::default()
     }
 }
 
-fn render(project: &Project, board: &Board, launch: &Launch, progress: &Progress) -> Result<String> {
+fn launch_context(project: &Project, board: &Board, launch: &Launch, progress: &Progress) -> prompt::Context {
     let (spec, entry) = (&project.flow.loops[launch.loop_index], board.entry(&launch.key));
     let (stage, feeds) = (&spec.stages[progress.stage], feeds(project, spec));
-    let rules = (spec.tracked_by == TrackedBy::Engine).then(|| prompt::ReplyRules {
+    let rules = Some(prompt::ReplyRules {
         completion: spec.completion.clone(),
         gate: spec.gate.as_ref().map(|gate| gate.run.clone()),
         expect_fail: stage.expect_fail,
@@ -169,7 +173,7 @@ fn render(project: &Project, board: &Board, launch: &Launch, progress: &Progress
         may_repeat: spec.may_repeat,
         feeds,
     });
-    let context = prompt::Context {
+    prompt::Context {
         agent_name: launch.agent.clone(),
         item: entry.map(|entry| prompt::Item {
             id: entry.id().into(),
@@ -182,19 +186,7 @@ fn render(project: &Project, board: &Board, launch: &Launch, progress: &Progress
         feedback: feedback(board, launch, progress),
         rules,
         ..context(project, spec)
-    };
-    let (path, template) = template(project, spec)?;
-    if let Some(guide_files) = guided::GuideFiles::of(project, &launch.key) {
-        return guided::brief(project, &guide_files, &path, &template, context);
     }
-    let mut text = prompt::render(&path, &template, &context)?;
-    if context.rules.is_none() && !text.contains(&context.feedback) {
-        text = format!("{}\n\n## Since the last launch\n\n{}\n", text.trim_end(), context.feedback);
-    }
-    if context.rules.is_none() && spec.interactive != Some(true) && template.contains(prompt::ASKING_TOOL) {
-        text = format!("{}\n\n{}", text.trim_end(), prompt::HEADLESS);
-    }
-    Ok(text)
 }
 
 /// What people have said about the item, and why its last attempt failed.

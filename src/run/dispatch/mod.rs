@@ -5,9 +5,8 @@ mod asking;
 mod baseline;
 mod branch;
 mod console;
-mod crew;
-mod errands;
 mod event_log;
+mod executor;
 mod inbox;
 mod jobs;
 mod notify;
@@ -36,14 +35,14 @@ pub use self::signals::Stops;
 use self::actions::HeldItem;
 use self::asking::Asker;
 use self::branch::Branch;
-use self::crew::Crew;
 use self::event_log::EventLog;
 use self::notify::Notifier;
 use self::pool::Pool;
 use self::store_thread::StoreWriter;
 use crate::attempt::Workspace;
+use crate::attempt::modes::guided;
 use crate::model::diagnostic::Result;
-use crate::model::event::{EventKind, RunEnding};
+use crate::model::event::{EventKind, Level, RunEnding};
 use crate::model::item::Key;
 use crate::model::job::Outcome;
 use crate::run::schedule::{self, Action, Input, Scheduler};
@@ -96,7 +95,9 @@ struct Dispatcher {
     events: Arc<EventLog>,
     notifier: Notifier,
     asker: Asker,
-    crew: Crew,
+    /// By the agent's name, and whether it is the checkout.
+    workspaces: HashMap<(String, bool), Workspace>,
+    console: Option<Console>,
     pool: Option<Pool>,
     landing: Option<Arc<Branch>>,
     hourly: Hourly,
@@ -162,7 +163,8 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
         held: HashMap::new(),
         notifier: Notifier::new(project.clone()),
         asker: Asker::new(person),
-        crew: Crew::new(console),
+        workspaces: HashMap::new(),
+        console,
         pool,
         landing: git.map(|(repo, target)| Arc::new(Branch::start(&project, repo, target, events.emitter()))),
         hourly: Hourly::new(&project),
@@ -228,6 +230,16 @@ impl Dispatcher {
         if flows::live_runs(&self.project.state).iter().all(|run| *run == self.run) {
             self.claims.sweep(self.scheduler.board());
             self.hourly.sweep(Utc::now());
+        }
+    }
+
+    fn close_records(&self, ending: RunEnding) {
+        let open = self.scope.iter().filter(|&&index| !self.scheduler.board().loops()[index].complete);
+        for spec in open.map(|&index| &self.project.flow.loops[index]) {
+            let told = guided::close_at_end(&self.project, spec, ending)
+                .unwrap_or_else(|problem| Some(problem.to_string()));
+            told.into_iter()
+                .for_each(|text| self.events.tell(EventKind::Notice { level: Level::Warning, text }));
         }
     }
 

@@ -2,19 +2,16 @@
 
 use std::sync::Arc;
 
-use super::branch::Branch;
 use super::event_log::EventLog;
+use super::executor::Executor;
 use super::{Dispatcher, Message, RunPlan};
 use crate::agent::launch;
-use crate::attempt::AttemptContext;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, Level};
 use crate::model::flow::{Loop, Program, Source, TrackedBy};
-use crate::model::job::{Conclusion, Job, Outcome};
 use crate::run::control::MAX_AGENTS;
 use crate::run::remote::{Coordinator, JobTerms, Server};
 use crate::run::schedule::{Input, Launch};
-use crate::system::git::blocking;
 use crate::tasks::board::Board;
 
 pub struct Remote {
@@ -28,14 +25,6 @@ pub struct Pool {
     pub follows_workers: bool,
     /// What the coordinator has to say, which waits here until the run has a journal.
     news: Option<tokio::sync::mpsc::UnboundedReceiver<EventKind>>,
-}
-
-/// All that a launch on a worker needs besides its job.
-pub struct Trip {
-    coordinator: Arc<Coordinator>,
-    landing: Arc<Branch>,
-    terms: JobTerms,
-    resumed: bool,
 }
 
 /// Why a loop's launches cannot go to a worker, if they cannot.
@@ -106,20 +95,9 @@ impl Pool {
     }
 }
 
-impl Trip {
-    pub async fn work(self, mut job: Job, context: AttemptContext) -> Outcome {
-        let Self { coordinator, landing, terms, resumed } = self;
-        let progress = job.progress.clone();
-        match blocking(move || landing.place(&mut job, resumed).map(|()| job)).await {
-            Ok(job) => coordinator.run(job, terms, &context).await,
-            Err(problem) => Outcome::new(Conclusion::Fatal(problem.to_string()), progress),
-        }
-    }
-}
-
 impl Dispatcher {
     /// `None` for a launch that runs here.
-    pub(super) fn trip(&self, launch: &Launch) -> Option<Trip> {
+    pub(super) fn remote_executor(&self, launch: &Launch) -> Option<Executor> {
         let (pool, landing, flow) = (self.pool.as_ref()?, self.landing.clone()?, &self.project.flow);
         let spec = Some(&flow.loops[launch.loop_index]).filter(|spec| stays_here(spec).is_none())?;
         let terms = JobTerms {
@@ -128,7 +106,7 @@ impl Dispatcher {
             stale: spec.stale,
             needs_cost: flow.limits.cost_usd.is_some_and(|limit| limit.source == Source::Flag),
         };
-        Some(Trip { coordinator: pool.coordinator.clone(), landing, terms, resumed: launch.resumed })
+        Some(Executor::Remote(pool.coordinator.clone(), terms))
     }
 
     pub(super) fn watch_workers(&mut self) {

@@ -1,7 +1,7 @@
 //! What becomes of an item after a launch or a landing.
 
 use crate::model::event::LaunchEnding;
-use crate::model::flow::{Loop, TrackedBy};
+use crate::model::flow::Loop;
 use crate::model::job::{Conclusion, Progress, Verdict};
 
 #[derive(Debug, PartialEq)]
@@ -24,20 +24,15 @@ pub struct Case<'a> {
 }
 
 pub fn after_launch(case: &Case<'_>, progress: &mut Progress, conclusion: Conclusion) -> Next {
-    let by_engine = case.spec.tracked_by == TrackedBy::Engine;
     let verdict = match conclusion {
-        Conclusion::Passed if by_engine && progress.stage + 1 < case.spec.stages.len() => {
-            (progress.stage, progress.failures) = (progress.stage + 1, 0);
-            progress.feedback.clear();
+        Conclusion::Passed if progress.stage + 1 < case.spec.stages.len() => {
+            progress.stage += 1;
+            progress.forget_failures();
             return Next::Continue;
         }
         Conclusion::Passed => Verdict::Done { items: progress.items.clone() },
-        Conclusion::Continued if case.spec.guide.is_some() => return Next::Continue,
-        Conclusion::Continued => {
-            progress.failures = 0;
-            progress.feedback.clear();
-            return if case.whole_loop { Next::Requeue } else { Next::Continue };
-        }
+        Conclusion::Continued if case.whole_loop => return Next::Requeue,
+        Conclusion::Continued => return Next::Continue,
         Conclusion::Again if case.round + 1 >= case.spec.rounds => {
             let findings: Vec<&str> = progress.items.iter().map(|item| item.title.as_str()).collect();
             let reason =

@@ -76,7 +76,7 @@ impl Scheduler {
             return self.release(key, Then::Ready);
         }
         let startable = entry.is_none_or(|entry| entry.is_ready()) && self.slots[slot].wanted;
-        if startable && (self.take_approval(key) || self.start_errand(key, &agent)) {
+        if startable && (self.take_approval(key) || self.prepare(key)) {
             return;
         }
         let Some(provider) = self.admit(key, loop_index, 0).ok().filter(|_| startable) else {
@@ -105,6 +105,26 @@ impl Scheduler {
         {
             self.actions.push(Action::Save { key: key.clone(), progress: Box::new(active.progress.clone()) });
         }
+    }
+
+    /// False if the item is prepared already, or needs no preparing.
+    fn prepare(&mut self, key: &Key) -> bool {
+        let Some(active) = self.active.get_mut(key) else { return false };
+        let loop_index = active.loop_index;
+        if self.flow.loops[loop_index].guide.is_none()
+            || std::mem::take(&mut active.briefed)
+            || self.halt.is_some()
+        {
+            return false;
+        }
+        active.phase = Phase::Running;
+        let progress = Box::new(active.progress.clone());
+        self.actions.push(Action::Prepare {
+            key: key.clone(),
+            progress,
+            attended: self.is_attended(loop_index),
+        });
+        true
     }
 
     pub(super) fn throttled(&mut self, key: &Key, until: DateTime<Utc>, reason: String) {

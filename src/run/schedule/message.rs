@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use super::breaker::Breaker;
 use crate::model::event::{EventKind, RunEnding};
 use crate::model::item::Key;
-use crate::model::job::{Outcome, Progress};
+use crate::model::job::{Outcome, Prepared, Progress};
 use crate::tasks::board::Board;
 use crate::tasks::board::changes::Change;
 
@@ -52,11 +52,9 @@ pub enum Input {
         key: Key,
         answer: Option<String>,
     },
-    /// `heard`: the questions and hints that it has taken out of the tracker.
-    ErrandDone {
+    Prepared {
         key: Key,
-        outcome: Box<Outcome>,
-        heard: Vec<String>,
+        prepared: Box<Prepared>,
     },
     ResetBreaker,
     Stop {
@@ -134,8 +132,9 @@ pub enum Action {
     /// End the agent, and judge what it left as if it had promised.
     CutShort(Key),
     /// `attended`: somebody could be asked for consent.
-    Errand {
-        launch: Box<Launch>,
+    Prepare {
+        key: Key,
+        progress: Box<Progress>,
         attended: bool,
     },
     Ask {

@@ -5,7 +5,6 @@ mod approval;
 pub mod breaker;
 mod budget;
 mod ending;
-mod errands;
 mod judge;
 mod lifecycle;
 mod message;
@@ -216,7 +215,7 @@ impl Scheduler {
             }
             Input::Broken(reason) => self.halt(RunEnding::Broken, reason, true),
             Input::Answered { key, answer } => self.answered(key, answer),
-            Input::ErrandDone { key, outcome, heard } => self.errand_finished(&key, *outcome, heard),
+            Input::Prepared { key, prepared } => self.prepared(&key, *prepared),
             Input::Tick => {}
         }
         self.advance();

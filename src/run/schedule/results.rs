@@ -8,7 +8,7 @@ use super::{Action, Gates, HandEdit, Landed, Scheduler, Then, approval, provider
 use crate::model::event::{EventKind, Level, RunEnding};
 use crate::model::flow::TrackedBy;
 use crate::model::item::Key;
-use crate::model::job::{Conclusion, Outcome, Progress, Verdict};
+use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress, Verdict};
 use crate::tasks::board::changes::Change;
 
 /// How the reasons that `status.json` has codes for can be told from others.
@@ -66,6 +66,41 @@ impl Scheduler {
             active.progress = Progress { launched: active.progress.launched, ..progress };
         }
         self.go_on(key, next, changes);
+    }
+
+    /// Preparing counts against no limit, and tells the breaker nothing.
+    pub(super) fn prepared(&mut self, key: &Key, prepared: Prepared) {
+        let Some(active) = self.active.get_mut(key) else { return };
+        if active.edit.take() == Some(HandEdit::Dropped) {
+            return self.drop_work(key);
+        }
+        let (spec, progress) = (&self.flow.loops[active.loop_index], &mut active.progress);
+        *progress = prepared.progress;
+        let next = match prepared.next {
+            AfterPrepare::Launch => {
+                active.briefed = true;
+                Next::Continue
+            }
+            AfterPrepare::GaveUp(reason) => {
+                progress.verdict = Some(Verdict::Failed { reason });
+                Next::Conclude
+            }
+            AfterPrepare::Finished => {
+                progress.verdict = Some(Verdict::Done { items: progress.items.clone() });
+                Next::Conclude
+            }
+            AfterPrepare::Concluded(Conclusion::Fatal(reason)) => {
+                self.halt(RunEnding::Broken, reason, true);
+                Next::Requeue
+            }
+            AfterPrepare::Concluded(conclusion) => {
+                let has_passed = conclusion == Conclusion::Passed;
+                let next =
+                    judge::after_launch(&Case { spec, whole_loop: false, round: 0 }, progress, conclusion);
+                if has_passed { approval::hold_back(spec, progress, &prepared.summary, next) } else { next }
+            }
+        };
+        self.go_on(key, next, vec![Change::Forget { key: key.clone(), texts: prepared.heard }]);
     }
 
     pub(super) fn go_on(&mut self, key: &Key, next: Next, mut changes: Vec<Change>) {
@@ -150,11 +185,11 @@ impl Scheduler {
         let saturated = turn.test_only >= self.flow.breaker.test_only && !has_items && spec.gate.is_none();
         if saturated && outcome.conclusion == Conclusion::Continued {
             outcome.conclusion = Conclusion::Passed;
+            outcome.progress.stage = spec.stages.len() - 1;
             let text = format!("{} {ONLY_TESTS}, so {} has nothing left to do", turn.test_only, spec.key);
             self.actions.push(Action::Emit(EventKind::Notice { level: Level::Info, text }));
         }
-        let last_stage =
-            spec.tracked_by == TrackedBy::Agent || outcome.progress.stage + 1 >= spec.stages.len();
+        let last_stage = outcome.progress.stage + 1 >= spec.stages.len();
         // A queue that its prompt fills keeps its own record of being finished, which new work undoes.
         let keeps_record = spec.tracker.is_some() && spec.completion.is_some();
         turn.passes += u32::from(outcome.conclusion == Conclusion::Passed && keeps_record);

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::choice::FlowChoice;
 use super::environment::working_dir;
 use super::output;
-use crate::attempt::guided::export::export;
+use crate::attempt::modes::guided::export::export;
 use crate::model::diagnostic::Result;
 use crate::model::text;
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Runs;
 use crate::agent::conversation::Role;
-use crate::attempt::guided::GuideFiles;
+use crate::attempt::modes::guided::GuideFiles;
 use crate::model::diagnostic::Result;
 use crate::model::item::Key;
 use crate::model::launch::LaunchRecord;

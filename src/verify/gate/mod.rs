@@ -13,7 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::program::missing_program;
 use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::event::{EventKind, GatePlace};
 use crate::model::flow::Gate;
+use crate::model::item::Key;
 use crate::system::fs;
 use crate::system::process::{self, Exit, Spec};
 use crate::verify::junit;
@@ -22,19 +24,60 @@ const KEPT_BYTES: usize = 32 << 10;
 const TAIL_WITH_REPORT: usize = 2000;
 const TAIL_ALONE: usize = 6000;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct GateResult {
-    pub passed: bool,
-    pub cancelled: bool,
-    pub timed_out: bool,
-    /// It failed only because there are no tests yet.
-    pub no_tests: bool,
-    /// The shell could not find or start the command, and not for want of tests.
-    pub not_found: bool,
+    pub status: GateStatus,
     /// The command, how it ended, the report's failures and the end of its output.
     pub feedback: String,
     pub counts: Option<junit::TestCounts>,
     pub millis: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GateStatus {
+    Passed,
+    Failed,
+    /// It failed only because there are no tests yet.
+    NoTests,
+    /// The shell could not find or start the command.
+    NotFound,
+    TimedOut,
+    Cancelled,
+}
+
+impl GateResult {
+    /// The result of a gate that never started.
+    pub fn without_run(status: GateStatus, feedback: String) -> Self {
+        Self { status, feedback, counts: None, millis: 0 }
+    }
+
+    pub fn passed(&self) -> bool {
+        self.status == GateStatus::Passed
+    }
+
+    /// Something is broken. A project that has no tests yet is not.
+    pub fn is_red(&self) -> bool {
+        matches!(self.status, GateStatus::Failed | GateStatus::NotFound | GateStatus::TimedOut)
+    }
+
+    /// `None` for a gate that was cancelled.
+    pub fn event(
+        &self,
+        items: Vec<Key>,
+        launch: Option<u64>,
+        place: GatePlace,
+        expected_to_fail: bool,
+    ) -> Option<EventKind> {
+        (self.status != GateStatus::Cancelled).then(|| EventKind::GateFinished {
+            items,
+            launch,
+            place,
+            passed: self.passed(),
+            expected_to_fail,
+            millis: self.millis,
+            output: self.feedback.clone(),
+        })
+    }
 }
 
 /// The exit status alone decides; a report only makes the feedback better.
@@ -63,23 +106,24 @@ pub async fn run(
     let report = report_path.as_deref().map(read_report);
     let counts = report.as_ref().and_then(|report| report.as_ref().ok()).map(|report| report.counts);
     let has_failures = counts.is_some_and(|counts| counts.failed > 0);
-    let no_tests =
-        matches!(captured.exit, Exit::Code(1..)) && !has_failures && no_tests::said(&gate.run, &output);
-    let passed = matches!(captured.exit, Exit::Code(0));
+    let status = match captured.exit {
+        Exit::Code(0) => GateStatus::Passed,
+        Exit::Code(_) if !has_failures && no_tests::said(&gate.run, &output) => GateStatus::NoTests,
+        Exit::Code(126 | 127) => GateStatus::NotFound,
+        Exit::TimedOut => GateStatus::TimedOut,
+        Exit::Cancelled => GateStatus::Cancelled,
+        _ => GateStatus::Failed,
+    };
 
     let mut parts = vec![format!("The gate `{}` {}.", gate.run, ending(&captured.exit, gate.timeout))];
     match report {
         Some(Ok(report)) if has_failures || report.problem.is_some() => parts.push(report.to_string()),
-        Some(Err(problem)) if !passed => parts.push(problem),
+        Some(Err(problem)) if status != GateStatus::Passed => parts.push(problem),
         _ => {}
     }
     parts.extend(tail(&output, if has_failures { TAIL_WITH_REPORT } else { TAIL_ALONE }));
     Ok(GateResult {
-        passed,
-        cancelled: matches!(captured.exit, Exit::Cancelled),
-        timed_out: matches!(captured.exit, Exit::TimedOut),
-        no_tests,
-        not_found: matches!(captured.exit, Exit::Code(126 | 127)) && !no_tests,
+        status,
         // The next attempt may be in another worktree, so paths into this one would mislead it.
         feedback: process::mask(&parts.join("\n\n")).replace(&format!("{}/", cwd.display()), ""),
         counts,

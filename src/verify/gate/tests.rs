@@ -28,8 +28,8 @@ async fn a_report_becomes_ten_failures_and_the_end_of_the_output() {
 
 #[tokio::test]
 async fn the_exit_status_decides_whatever_the_report_says() {
-    assert!(ran(WRITE_REPORT).await.passed);
-    assert!(!ran("echo '<testsuite><testcase/></testsuite>' > junit.xml; exit 1").await.passed);
+    assert!(ran(WRITE_REPORT).await.passed());
+    assert!(!ran("echo '<testsuite><testcase/></testsuite>' > junit.xml; exit 1").await.passed());
 }
 
 #[tokio::test]
@@ -46,9 +46,12 @@ async fn an_old_report_is_never_read() {
 #[tokio::test]
 async fn a_gate_that_hangs_or_cannot_start_is_told_apart() {
     let hung = ran_in(tempfile::tempdir().unwrap().path(), "sleep 300", Duration::from_millis(20)).await;
-    assert!(hung.timed_out && hung.feedback.starts_with("The gate `sleep 300` timed out after 20ms."));
+    assert!(
+        hung.status == GateStatus::TimedOut
+            && hung.feedback.starts_with("The gate `sleep 300` timed out after 20ms.")
+    );
     let missing = ran("no-such-runner tests/").await;
-    assert!(missing.not_found && !missing.no_tests);
+    assert_eq!(missing.status, GateStatus::NotFound);
 }
 
 #[tokio::test]
@@ -60,7 +63,7 @@ async fn shell_runners_with_no_tests_yet_are_recognised() {
         "cd tests && sh all",
     ] {
         let ran = ran(line).await;
-        assert!(ran.no_tests && !ran.not_found, "{}", ran.feedback);
+        assert_eq!(ran.status, GateStatus::NoTests, "{}", ran.feedback);
     }
 }
 

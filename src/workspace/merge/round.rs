@@ -11,10 +11,10 @@ use super::build::{self, Fit, Stack};
 use super::line::{Ticket, WaitingLine};
 use super::{Emit, LandRequest, LandResult, obstruction};
 use crate::model::diagnostic::Result;
-use crate::model::event::{EventKind, GatePlace};
+use crate::model::event::GatePlace;
 use crate::model::flow::{self, Gate};
 use crate::system::git::{Advance, Repo, Target, blocking};
-use crate::verify::gate::{self, GateResult};
+use crate::verify::gate::{self, GateResult, GateStatus};
 use crate::workspace::worktree::Worktree;
 
 /// The longest silence that the queue sits through in the hope of another item.
@@ -83,19 +83,10 @@ impl Merger {
         }
         if !stack.is_proven || self.doubts(&batch.tickets[0].request) {
             let ran = self.test(&stack.commit, &batch.requests()).await?;
-            if ran.cancelled {
-                return Ok(());
-            }
-            (self.emit)(EventKind::GateFinished {
-                items: batch.tickets.iter().map(|ticket| ticket.request.key.clone()).collect(),
-                launch: None,
-                place: GatePlace::Merged,
-                passed: ran.passed,
-                expected_to_fail: false,
-                millis: ran.millis,
-                output: ran.feedback.clone(),
-            });
-            if !ran.passed {
+            let items = batch.tickets.iter().map(|ticket| ticket.request.key.clone()).collect();
+            let Some(event) = ran.event(items, None, GatePlace::Merged, false) else { return Ok(()) };
+            (self.emit)(event);
+            if !ran.passed() {
                 return self.reject(batch, tip, stack.tree, ran.feedback).await;
             }
         }
@@ -171,7 +162,7 @@ impl Merger {
     /// Runs the requests' gate on `commit`, and gives up as soon as one of them is cancelled.
     async fn test(&mut self, commit: &str, requests: &[LandRequest]) -> Result<GateResult> {
         let Some(LandRequest { gate: Some(gate), worktree: settings, env, .. }) = requests.first() else {
-            return Ok(GateResult { passed: true, ..GateResult::default() });
+            return Ok(GateResult::without_run(GateStatus::Passed, String::new()));
         };
         let cancel = CancellationToken::new();
         let relay = async {
@@ -182,9 +173,10 @@ impl Merger {
         let run = async {
             let worktree = self.worktree().await?;
             match worktree.try_prepare(commit, settings, env, &cancel).await? {
-                Some(feedback) => {
-                    Ok(GateResult { feedback, cancelled: cancel.is_cancelled(), ..GateResult::default() })
+                Some(feedback) if cancel.is_cancelled() => {
+                    Ok(GateResult::without_run(GateStatus::Cancelled, feedback))
                 }
+                Some(feedback) => Ok(GateResult::without_run(GateStatus::Failed, feedback)),
                 None => gate::run(gate, worktree.cwd(), env, &cancel).await,
             }
         };
@@ -208,7 +200,7 @@ impl Merger {
         let worktree = self.worktree().await?;
         let prepared = worktree.prepare(&tip, settings, env, cancel).await;
         if cancel.is_cancelled() {
-            return Ok(GateResult { cancelled: true, ..GateResult::default() });
+            return Ok(GateResult::without_run(GateStatus::Cancelled, String::new()));
         }
         prepared?;
         let ran = gate::run(gate, worktree.cwd(), env, cancel).await?;
@@ -256,8 +248,8 @@ impl Merger {
             return Ok(*is_red);
         }
         let ran = self.test(tip, std::slice::from_ref(request)).await?;
-        let is_red = !ran.passed && !ran.no_tests && !ran.cancelled;
-        self.known = (!ran.cancelled).then(|| (tip.into(), gate.clone(), is_red));
+        let is_red = ran.is_red();
+        self.known = (ran.status != GateStatus::Cancelled).then(|| (tip.into(), gate.clone(), is_red));
         Ok(is_red)
     }
 

@@ -49,9 +49,9 @@ impl Fleet {
 
     fn allow(&mut self, count: usize) {
         self.allowed = count;
-        self.workers
-            .iter()
-            .for_each(|worker| drop(worker.folders.write("../out/allowed", count.to_string())));
+        for worker in &self.workers {
+            worker.folders.write("../out/allowed", count.to_string());
+        }
     }
 
     /// Waits until all that is allowed has landed. Gives the next item, and the worker that is on it.

@@ -35,7 +35,9 @@ fn a_run_has_as_many_agents_as_its_workers_unless_told() {
         .map(|(name, agents)| Worker::join(&nats, name, &["--agents", agents, "--command", &agent]));
     let run = start(&project, &nats, &["-n", "4"]);
     eventually("all four agents work", || workers.each_ref().map(|it| it.noted("pid").len()) == [1, 3]);
-    workers.iter().for_each(|worker| drop(worker.write("../out/go", "")));
+    for worker in &workers {
+        worker.write("../out/go", "");
+    }
     run.wait().exits(4);
     let told = start(&project, &nats, &["--agents", "2", "--json"]).wait().exits(0);
     assert!(told.events("agents_changed").is_empty());
@@ -84,7 +86,9 @@ fn stages_gates_and_conflicts_go_as_they_do_here() {
     let workers = ["one", "two"].map(|name| Worker::join(&nats, name, &[]));
     let run = start(&project, &nats, &["--json", "--command", &agent]);
     workers.iter().for_each(|worker| drop(worker.lingering()));
-    workers.iter().for_each(|worker| drop(worker.write("../out/go", "")));
+    for worker in &workers {
+        worker.write("../out/go", "");
+    }
     let ran = run.wait().exits(0);
     assert_eq!(ran.events("sent_back")[0]["reason"], "merge conflict in list");
     assert_eq!(ran.events("gate_finished").iter().filter(|it| it["expected_to_fail"] == true).count(), 2);

@@ -8,6 +8,7 @@ use super::held_lease::{HeldLease, Loss};
 use super::relay::Relay;
 use super::state::{Slot, Worker};
 use crate::agent::backend;
+use crate::attempt::modes::ModeHandler;
 use crate::attempt::{self, AttemptContext, Workspace};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::Level;
@@ -104,7 +105,8 @@ impl WorkerJob<'_> {
             emit,
         };
         self.held_lease.tell(&WorkerMessage::Activity { text: "starting".into() }).await;
-        let outcome = relay.during(attempt::run(&order.job, &mut workspace, &context)).await;
+        let outcome =
+            relay.during(attempt::run(&order.job, ModeHandler::Engine, &mut workspace, &context)).await;
         slot.workspaces.insert(place, workspace);
 
         let log_bytes = log.metadata().map_or(0, |file| file.len());

@@ -3,11 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::agent::reply::{Promise, Reply, Status};
+use crate::attempt::launch::Said;
 use crate::model::item::NewItem;
 use crate::model::job::{Conclusion, Job, Outcome};
 use crate::tasks::board::with_real_ids;
 
-pub fn given(job: &Job, reply: Reply, outcome: &mut Outcome) -> Conclusion {
+pub fn read(job: &Job, said: Said, outcome: &mut Outcome) -> Conclusion {
+    let reply = match said {
+        Said::Reply(reply, _) => *reply,
+        Said::Tick => return Conclusion::Passed,
+        Said::Nothing(failure) => return failure,
+    };
     if let Some(question) = question(&reply) {
         return Conclusion::Question(question);
     }
@@ -37,7 +43,10 @@ pub fn given(job: &Job, reply: Reply, outcome: &mut Outcome) -> Conclusion {
             gather(&mut outcome.progress.items, items);
             Conclusion::Passed
         }
-        _ if job.key.is_whole_loop() && !is_blocked(reply.status.as_ref()) => Conclusion::Continued,
+        _ if job.key.is_whole_loop() && !is_blocked(reply.status.as_ref()) => {
+            outcome.progress.forget_failures();
+            Conclusion::Continued
+        }
         _ if job.key.is_whole_loop() => Conclusion::Question(blocked_by(reply.status.as_ref())),
         _ => Conclusion::unfinished(
             "the reply held no promise",

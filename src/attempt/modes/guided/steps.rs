@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::state::StepResult;
-use super::{Host, files};
+use super::files;
+use super::item::GuidedItem;
+use super::state::{GuideState, StepResult};
+use crate::agent::mcp_client::Sessions;
 use crate::agent::prompt::Context;
 use crate::model::diagnostic::Result;
 use crate::model::event::Level;
@@ -30,13 +32,29 @@ pub enum Halt {
 /// `Err` says how the step failed, to follow its name, and then what it printed.
 pub type Acted = Result<StepResult, (String, String)>;
 
-impl Host<'_> {
-    pub(super) async fn run_steps(&mut self, list: List, progress: &Progress) -> Result<Option<Halt>> {
+pub struct Steps<'a> {
+    pub item: &'a GuidedItem<'a>,
+    pub state: GuideState,
+    pub sessions: Sessions,
+    /// Somebody could be asked for consent.
+    attended: bool,
+}
+
+impl<'a> Steps<'a> {
+    pub fn new(item: &'a GuidedItem<'a>, attended: bool) -> Result<Self> {
+        Ok(Self { item, state: item.files.state()?, sessions: Sessions::default(), attended })
+    }
+
+    pub fn save(&self) -> Result<()> {
+        self.item.files.save_state(&self.state)
+    }
+
+    pub async fn run_list(&mut self, list: List, progress: &Progress) -> Result<Option<Halt>> {
         let (key, steps) = match list {
-            List::Before => ("before", &self.guide.before),
-            List::BeforeLaunch => ("before_launch", &self.guide.before_launch),
-            List::AfterLaunch => ("after_launch", &self.guide.after_launch),
-            List::After => ("after", &self.guide.after),
+            List::Before => ("before", &self.item.guide.before),
+            List::BeforeLaunch => ("before_launch", &self.item.guide.before_launch),
+            List::AfterLaunch => ("after_launch", &self.item.guide.after_launch),
+            List::After => ("after", &self.item.guide.after),
         };
         let is_once = matches!(list, List::Before | List::After);
         let start = if is_once { self.state.passed.get(key).copied() } else { self.state.passed.remove(key) };
@@ -59,18 +77,19 @@ impl Host<'_> {
             Act::Save { with, .. } => with.clone().into(),
             _ => Value::Null,
         };
-        let context = self.context(progress.failures, &with)?;
+        let context = self.item.context(&self.state, progress.failures, &with)?;
         if step
             .when
             .as_ref()
-            .map(|when| self.fill(when, &context))
+            .map(|when| self.item.fill(when, &context))
             .transpose()?
             .is_some_and(|text| text.is_empty())
         {
             self.state.steps.remove(&step.name);
             return Ok(None);
         }
-        let files_now = |host: &Self| files::digest_of(host.project, &host.guide_files, &step.when_changed);
+        let files_now =
+            |steps: &Self| files::digest_of(steps.item.project, &steps.item.files, &step.when_changed);
         if !step.when_changed.is_empty() && self.state.digests.get(&step.name) == Some(&files_now(self)) {
             return Ok(None);
         }
@@ -87,7 +106,7 @@ impl Host<'_> {
             Ok(false) => return Ok(None),
             Err(question) => return Ok(Some(Halt::Ask(question))),
         }
-        let cancel = self.means.cancel.clone();
+        let cancel = self.item.run.cancel.clone();
         let acted = tokio::select! {
             biased;
             () = cancel.cancelled() => return Ok(Some(Halt::Cancelled)),
@@ -111,7 +130,7 @@ impl Host<'_> {
             return Ok(Some(Halt::Failed { reason, detail }));
         }
         let said = detail.lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-        self.tell(
+        self.item.tell(
             Level::Warning,
             text::join([reason, text::line(said, 200)], ": ") + "; going on without it",
         );
@@ -124,12 +143,13 @@ impl Host<'_> {
         if let Some(&given) = self.state.consents.get(key) {
             return Ok(Ok(given));
         }
-        let question = self.fill(key, context)?;
-        if self.means.attended {
+        let question = self.item.fill(key, context)?;
+        if self.attended {
             self.state.asking = Some(key.clone());
             return Ok(Err(QuestionKind::Consent.ask(&question)));
         }
-        self.tell(Level::Info, format!("nobody is here to ask, so the answer is no: {}", question.trim()));
+        self.item
+            .tell(Level::Info, format!("nobody is here to ask, so the answer is no: {}", question.trim()));
         Ok(Ok(false))
     }
 }

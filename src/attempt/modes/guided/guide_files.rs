@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use chrono::{SecondsFormat, Utc};
 use serde_json::Value;
 
 use super::state::GuideState;
@@ -22,7 +23,7 @@ const KINDS: [&str; 5] = ["json", "txt", "yaml", "yml", "md"];
 pub struct GuideFiles<'a> {
     project: &'a Project,
     pub(super) spec: &'a Loop,
-    pub(super) guide: &'a Guide,
+    pub guide: &'a Guide,
     /// The item's id as a file's name.
     id: String,
 }
@@ -92,6 +93,10 @@ pub fn shown(project: &Project, path: &Path) -> String {
     path.strip_prefix(&project.root).unwrap_or(path).display().to_string()
 }
 
+pub fn now() -> String {
+    Utc::now().to_rfc3339_opts(SecondsFormat::Secs, true)
+}
+
 impl<'a> GuideFiles<'a> {
     /// `None` for a loop with no guide.
     pub fn of(project: &'a Project, key: &Key) -> Option<Self> {
@@ -115,6 +120,16 @@ impl<'a> GuideFiles<'a> {
         Ok(record::load(&self.file(STEP_RESULTS, "json"))?.unwrap_or_default())
     }
 
+    pub fn tests_file(&self) -> PathBuf {
+        self.file(STEP_RESULTS, "tests.json")
+    }
+
+    /// Forgets the item's steps, and the tests that it was held against.
+    pub(super) fn start_afresh(&self) -> Result<()> {
+        fs::remove(&self.tests_file())?;
+        self.save_state(&GuideState::default())
+    }
+
     pub(super) fn save_state(&self, state: &GuideState) -> Result<()> {
         record::save(&self.file(STEP_RESULTS, "json"), state)
     }
@@ -133,7 +148,7 @@ impl<'a> GuideFiles<'a> {
 
     pub(super) fn add_turn(&self, title: &str, role: Role, text: &str) -> Result<()> {
         let path = self.file(CONVERSATIONS, "md");
-        let turn = conversation::write(&Turn { role, at: super::now(), text: text.into() });
+        let turn = conversation::write(&Turn { role, at: now(), text: text.into() });
         let mut replacer = Replacer::default();
         loop {
             let Some(was) = fs::read_text(&path, MAX_BYTES)? else {
@@ -152,6 +167,6 @@ impl<'a> GuideFiles<'a> {
     pub fn mark_stale(&self) -> Result<()> {
         let outputs = self.guide.written().into_iter().filter_map(|name| output_file(self.project, name));
         outputs.chain([self.file(CONVERSATIONS, "md")]).try_for_each(|path| set_aside(&path))?;
-        self.save_state(&GuideState::default())
+        self.start_afresh()
     }
 }

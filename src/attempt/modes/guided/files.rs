@@ -5,14 +5,17 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{GuideFiles, Host};
+use super::GuideFiles;
+use super::item::GuidedItem;
 use crate::agent::outputs::fenced;
 use crate::agent::reply;
+use crate::attempt::test_snapshot::TestSnapshot;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{CONVERSATIONS, OUTPUTS, STEP_RESULTS};
+use crate::model::flow::{CONVERSATIONS, OUTPUTS, Program, STEP_RESULTS};
 use crate::model::hash::digest;
 use crate::system::{fs, process};
 use crate::tasks::project::Project;
+use crate::verify::test_guard::{self, FileChange, Matcher};
 use crate::workspace::worktree::in_place;
 
 const MAX_FILES: usize = 20_000;
@@ -120,47 +123,80 @@ pub fn for_templates(project: &Project, guide_files: &GuideFiles, feedback: &str
     json!({"tree": tree, "contents": contents.trim_end(), "all": all})
 }
 
-impl Host<'_> {
-    /// Gives the reason for each block that was not written. Of two for one path, the last stands.
-    pub(super) fn write_blocks(&mut self, text: &str) -> Result<Vec<String>> {
-        let blocks = reply::blocks(text);
-        let last: BTreeMap<&str, _> =
-            blocks.iter().filter_map(|block| Some((block.file()?, block))).collect();
-        let mut refused = Vec::new();
-        for (name, block) in last {
-            let allowed = match self.would_weaken(name, &block.text)? {
-                _ if !block.is_closed => Err(format!("{name}: its fence is never closed")),
-                Some(reason) => Err(reason),
-                None => self.place(name).map_err(|problem| problem.message),
-            };
-            match allowed {
-                Ok(path) => fs::write_atomic(&path, block.text.as_bytes())?,
-                Err(reason) => refused.push(format!("{reason:.500}")),
-            }
+/// Gives the reason for each block that was not written. Of two for one path, the last stands.
+pub fn write_blocks(item: &GuidedItem<'_>, text: &str, tests: Option<&TestSnapshot>) -> Result<Vec<String>> {
+    let blocks = reply::blocks(text);
+    let last: BTreeMap<&str, _> = blocks.iter().filter_map(|block| Some((block.file()?, block))).collect();
+    let mut refused = Vec::new();
+    for (name, block) in last {
+        let allowed = match would_weaken(item, tests, name, &block.text)? {
+            _ if !block.is_closed => Err(format!("{name}: its fence is never closed")),
+            Some(reason) => Err(reason),
+            None => place(item, name).map_err(|problem| problem.message),
+        };
+        match allowed {
+            Ok(path) => fs::write_atomic(&path, block.text.as_bytes())?,
+            Err(reason) => refused.push(format!("{reason:.500}")),
         }
-        Ok(refused)
     }
+    Ok(refused)
+}
 
-    fn place(&self, name: &str) -> Result<PathBuf> {
-        let path = fs::confine(&self.guide_files.workdir(), name)?;
-        let real = |path: &Path| {
-            let (known, real) = path.ancestors().find_map(|part| Some((part, part.canonicalize().ok()?)))?;
-            Some(real.join(path.strip_prefix(known).ok()?).to_string_lossy().to_lowercase())
-        };
-        let is_inside = |own: &PathBuf| {
-            real(&path).zip(real(own)).is_some_and(|(path, own)| Path::new(&path).starts_with(own))
-        };
-        let why = if engines_own(self.project).iter().any(is_inside) {
-            "it belongs to the flow"
-        } else if name.ends_with('/') || path.exists() && !path.is_file() {
-            "it is not a file"
-        } else if path.ancestors().skip(1).any(Path::is_file) {
-            "a file stands where its folder would be"
-        } else if name.len() > 1000 || name.split('/').any(|part| part.len() > 200) {
-            "it is too long"
-        } else {
-            return Ok(path);
-        };
-        Err(Diagnostic::error(format!("the path {name:?} is refused: {why}")))
+fn place(item: &GuidedItem<'_>, name: &str) -> Result<PathBuf> {
+    let path = fs::confine(&item.files.workdir(), name)?;
+    let real = |path: &Path| {
+        let (known, real) = path.ancestors().find_map(|part| Some((part, part.canonicalize().ok()?)))?;
+        Some(real.join(path.strip_prefix(known).ok()?).to_string_lossy().to_lowercase())
+    };
+    let is_inside = |own: &PathBuf| {
+        real(&path).zip(real(own)).is_some_and(|(path, own)| Path::new(&path).starts_with(own))
+    };
+    let why = if engines_own(item.project).iter().any(is_inside) {
+        "it belongs to the flow"
+    } else if name.ends_with('/') || path.exists() && !path.is_file() {
+        "it is not a file"
+    } else if path.ancestors().skip(1).any(Path::is_file) {
+        "a file stands where its folder would be"
+    } else if name.len() > 1000 || name.split('/').any(|part| part.len() > 200) {
+        "it is too long"
+    } else {
+        return Ok(path);
+    };
+    Err(Diagnostic::error(format!("the path {name:?} is refused: {why}")))
+}
+
+/// An agent without tools could not put a test back, so such a block is never written.
+fn would_weaken(
+    item: &GuidedItem<'_>,
+    tests: Option<&TestSnapshot>,
+    path: &str,
+    text: &str,
+) -> Result<Option<String>> {
+    let before = tests.and_then(|tests| tests.files.get(path));
+    let (Some(before), true) = (before, item.run.rules.protect) else { return Ok(None) };
+    let change = FileChange { path: path.into(), before: before.clone(), after: text.into() };
+    let reasons = test_guard::weakened(&Matcher::new(&item.run.rules.tests)?, &[change]);
+    Ok(reasons.first().map(|reason| format!("{path}: tests may be added to, not changed ({reason})")))
+}
+
+/// An agent is named from the project's root, as in `./agent` or `python3 agent.py`, but runs in
+/// the working folder. So its first two words become absolute where only the root has such a file.
+pub fn find_from_root(program: &mut Program, root: &Path, workdir: &Path) {
+    let absolute = |word: &str| {
+        let path = root.join(word);
+        (path.is_file() && !workdir.join(word).exists()).then(|| path.display().to_string())
+    };
+    let (Program::Command(argv) | Program::Cli { path: Some(argv), .. }) = program else {
+        return;
+    };
+    if let [shell, flag, line, ..] = argv.as_mut_slice()
+        && (shell.as_str(), flag.as_str()) == ("sh", "-c")
+    {
+        let quoted = |word: &str| Some(shlex::try_quote(&absolute(word)?).ok()?.into_owned());
+        let words = line.splitn(3, ' ').enumerate();
+        let words = words.map(|(at, word)| quoted(word).filter(|_| at < 2).unwrap_or_else(|| word.into()));
+        *line = words.collect::<Vec<_>>().join(" ");
+    } else {
+        argv.iter_mut().take(2).for_each(|word| *word = absolute(word).unwrap_or_else(|| word.clone()));
     }
 }

@@ -1,46 +1,55 @@
 //! The turns of a loop that keeps a transcript: what is heard, what is taken from it, and what is asked.
 
-use super::{Host, guide_files};
+use super::guide_files;
+use super::item::GuidedItem;
 use crate::agent::conversation::{self, Move, Role, Turn};
 use crate::agent::outputs::{self, Values};
 use crate::agent::reply;
 use crate::model::diagnostic::Result;
 use crate::model::event::Level;
-use crate::model::flow::{OUTPUTS, Output};
-use crate::model::job::{Conclusion, Outcome};
+use crate::model::flow::Output;
+use crate::model::job::{Conclusion, Progress};
 use crate::model::question::{Choice, QuestionKind};
 
-impl Host<'_> {
-    pub(super) fn add_turn(&self, role: Role, text: &str) -> Result<()> {
-        self.guide_files.add_turn(&format!("{}: {}", self.entry.id(), self.entry.title()), role, text)
+pub struct Conversation<'a> {
+    pub item: &'a GuidedItem<'a>,
+}
+
+impl Conversation<'_> {
+    pub fn add_turn(&self, role: Role, text: &str) -> Result<()> {
+        self.item.files.add_turn(
+            &format!("{}: {}", self.item.entry.id(), self.item.entry.title()),
+            role,
+            text,
+        )
     }
 
     /// A run that was killed before the tracker forgot these words brings them again.
-    pub(super) fn hear(&mut self, words: &str) -> Result<()> {
-        let turns = self.guide_files.turns()?;
+    pub fn hear(&self, words: &str) -> Result<()> {
+        let turns = self.item.files.turns()?;
         let mut unanswered = turns.iter().rev().take_while(|turn| turn.role == Role::Person);
         if Choice::read(words) == Some(Choice::Pause) || unanswered.any(|turn| turn.text == words.trim()) {
             return Ok(());
         }
-        self.take_outputs(words, &self.guide.outputs)?;
+        self.take_outputs(words, &self.item.guide.outputs)?;
         self.add_turn(Role::Person, words)
     }
 
     /// Outputs are saved before the turn, so that a turn in the transcript is never without them.
-    pub(super) fn take_reply(&mut self, text: &str, promised: bool) -> Result<()> {
+    pub fn take_reply(&self, text: &str, promised: bool) -> Result<()> {
         let (role, wanted) = if self.next_move()?.0 == Move::Extract {
-            let known = guide_files::outputs(self.project)?;
-            let gaps = self.guide.outputs.iter().filter(|spec| !outputs::is_valid(spec, &known));
+            let known = guide_files::outputs(self.item.project)?;
+            let gaps = self.item.guide.outputs.iter().filter(|spec| !outputs::is_valid(spec, &known));
             (Role::Extraction, gaps.cloned().collect())
         } else {
-            (if promised { Role::Closing } else { Role::Agent }, self.guide.outputs.clone())
+            (if promised { Role::Closing } else { Role::Agent }, self.item.guide.outputs.clone())
         };
         self.take_outputs(text, &wanted)?;
         self.add_turn(role, &reply::without_promise(text))
     }
 
-    fn take_outputs(&mut self, text: &str, wanted: &[Output]) -> Result<()> {
-        let mut known = guide_files::outputs(self.project)?;
+    fn take_outputs(&self, text: &str, wanted: &[Output]) -> Result<()> {
+        let mut known = guide_files::outputs(self.item.project)?;
         // What is not valid can be neither merged with nor kept.
         for spec in wanted {
             if !outputs::is_valid(spec, &known) {
@@ -49,41 +58,44 @@ impl Host<'_> {
         }
         let mut taken = outputs::harvest(wanted, text, &known).taken;
         taken.retain(|name, value| known.get(name) != Some(value));
-        taken.iter().try_for_each(|(name, value)| guide_files::save_output(self.project, name, value))?;
+        taken
+            .iter()
+            .try_for_each(|(name, value)| guide_files::save_output(self.item.project, name, value))?;
         if !taken.is_empty() {
             let names: Vec<&str> = taken.keys().map(String::as_str).collect();
-            self.tell(Level::Info, format!("{} saved {}", self.entry.id(), names.join(", ")));
+            self.item.tell(Level::Info, format!("{} saved {}", self.item.entry.id(), names.join(", ")));
         }
         Ok(())
     }
 
     fn next_move(&self) -> Result<(Move, Vec<Turn>, Values)> {
-        let (turns, known) = (self.guide_files.turns()?, guide_files::outputs(self.project)?);
-        let ready = outputs::wanting(&self.guide.outputs, &known).is_empty();
-        Ok((conversation::next(&turns, self.guide.conversation, ready), turns, known))
+        let (turns, known) = (self.item.files.turns()?, guide_files::outputs(self.item.project)?);
+        let ready = outputs::wanting(&self.item.guide.outputs, &known).is_empty();
+        Ok((conversation::next(&turns, self.item.guide.conversation, ready), turns, known))
     }
 
     /// What follows from the transcript as it stands. `None`: a launch.
-    pub(super) async fn advance(&mut self, outcome: &mut Outcome) -> Result<Option<Conclusion>> {
-        if !self.guide.keeps_transcript() {
+    pub fn advance(&self, progress: &mut Progress, summary: &mut String) -> Result<Option<Conclusion>> {
+        if !self.item.guide.keeps_transcript() {
             return Ok(None);
         }
         let (next, turns, known) = self.next_move()?;
         let last = turns.last().map(|turn| turn.text.as_str()).unwrap_or_default();
-        let mut wanting = outputs::wanting(&self.guide.outputs, &known);
-        let progress = &mut outcome.progress;
+        let mut wanting = outputs::wanting(&self.item.guide.outputs, &known);
         // Attempts count within one turn of the agent's, not across a conversation.
         let mut question = |text: &str, ready: bool| {
-            (progress.failures, progress.feedback) = (0, String::new());
+            progress.forget_failures();
             Some(Conclusion::Question(QuestionKind::Turn { ready }.ask(text)))
         };
         Ok(match next {
             Move::Speak | Move::SpeakBriefly | Move::Extract => None,
-            Move::Listen => question(&spoken(last), wanting.is_empty() && !self.guide.outputs.is_empty()),
+            Move::Listen => {
+                question(&spoken(last), wanting.is_empty() && !self.item.guide.outputs.is_empty())
+            }
             Move::Wanting => {
-                wanting.extend(outputs::harvest(&self.guide.outputs, last, &known).problems);
+                wanting.extend(outputs::harvest(&self.item.guide.outputs, last, &known).problems);
                 let list = format!("- {}", wanting.join("\n- "));
-                if !self.guide.conversation {
+                if !self.item.guide.conversation {
                     return self.object(Conclusion::unfinished("the outputs are not valid", list)).map(Some);
                 }
                 let text = format!(
@@ -95,28 +107,25 @@ impl Host<'_> {
             Move::Stranded => {
                 let offered = self.suggest(known)?;
                 let ready =
-                    outputs::wanting(&self.guide.outputs, &guide_files::outputs(self.project)?).is_empty();
+                    outputs::wanting(&self.item.guide.outputs, &guide_files::outputs(self.item.project)?)
+                        .is_empty();
                 let next = if ready { "Reply to try the agent again." } else { &self.ways_on() };
                 question(&paragraphs(["The agent ran out of time.", &offered, next]), ready)
             }
-            Move::Finish => Some(self.conclude(outcome, &turns, &known, &wanting).await?),
+            Move::Finish => {
+                *summary = self.summary(&turns, &known, &wanting);
+                Some(Conclusion::Passed)
+            }
         })
     }
 
-    async fn conclude(
-        &mut self,
-        outcome: &mut Outcome,
-        turns: &[Turn],
-        known: &Values,
-        wanting: &[String],
-    ) -> Result<Conclusion> {
-        match self.trial(None).await? {
-            Some(refusal @ Conclusion::Failed { .. }) => return self.object(refusal),
-            Some(other) => return Ok(other),
-            None => {}
-        }
+    /// What the person is to read before they approve.
+    fn summary(&self, turns: &[Turn], known: &Values, wanting: &[String]) -> String {
         if !wanting.is_empty() {
-            self.tell(Level::Warning, format!("{} ends although {}", self.entry.id(), wanting.join("; ")));
+            self.item.tell(
+                Level::Warning,
+                format!("{} ends although {}", self.item.entry.id(), wanting.join("; ")),
+            );
         }
         let mut recent = turns.iter().rev().take_while(|turn| turn.role != Role::Person);
         let closing = recent.find(|turn| turn.role == Role::Closing).map(|turn| spoken(&turn.text));
@@ -124,34 +133,38 @@ impl Host<'_> {
             value.as_str().zip(closing.as_ref()).is_some_and(|(text, words)| words.contains(text))
         };
         let shown = self
+            .item
             .guide
             .outputs
             .iter()
             .filter_map(|spec| Some(show(spec, known.get(&spec.name).filter(|value| !is_said(value))?)));
         let mut parts: Vec<String> = closing.iter().cloned().chain(shown).collect();
-        if self.guide.outputs.iter().any(|spec| known.contains_key(&spec.name)) {
-            parts.push(format!("You can edit these in {} before you answer.", self.outputs_folder()));
+        if self.item.guide.outputs.iter().any(|spec| known.contains_key(&spec.name)) {
+            parts.push(format!("You can edit these in {} before you answer.", self.item.outputs_folder()));
         }
-        outcome.summary = paragraphs(parts.iter().map(String::as_str));
-        Ok(Conclusion::Passed)
+        paragraphs(parts.iter().map(String::as_str))
     }
 
     /// Puts a failure in the transcript, where it gives the agent the next turn.
-    pub(super) fn object(&mut self, failure: Conclusion) -> Result<Conclusion> {
-        if let (Conclusion::Failed { reason, detail, .. }, true) = (&failure, self.guide.keeps_transcript()) {
+    pub fn object(&self, failure: Conclusion) -> Result<Conclusion> {
+        if let (Conclusion::Failed { reason, detail, .. }, true) =
+            (&failure, self.item.guide.keeps_transcript())
+        {
             self.add_turn(Role::Objection, &format!("{reason}\n\n{detail}"))?;
         }
         Ok(failure)
     }
 
     /// Saves the flow's own suggestion for each output that is missing, and words them for the person.
-    fn suggest(&mut self, known: Values) -> Result<String> {
+    fn suggest(&self, known: Values) -> Result<String> {
         let mut offered = Vec::new();
-        for spec in self.guide.outputs.iter().filter(|spec| !known.contains_key(&spec.name)) {
+        for spec in self.item.guide.outputs.iter().filter(|spec| !known.contains_key(&spec.name)) {
             let Some(template) = &spec.suggest else { continue };
-            let value = self.fill_value(template, &self.context(0, template)?)?;
+            let value = self
+                .item
+                .fill_value(template, &self.item.context(&self.item.files.state()?, 0, template)?)?;
             if let Ok(value) = outputs::fit(spec, &value, &known) {
-                guide_files::save_output(self.project, &spec.name, &value)?;
+                guide_files::save_output(self.item.project, &spec.name, &value)?;
                 offered.push(format!("This stands in for its answer:\n\n{}", show(spec, &value)));
             }
         }
@@ -159,11 +172,7 @@ impl Host<'_> {
     }
 
     fn ways_on(&self) -> String {
-        format!("Tell the agent more, paste the JSON here, or write it in {}.", self.outputs_folder())
-    }
-
-    pub(super) fn outputs_folder(&self) -> String {
-        guide_files::shown(self.project, &self.project.dir.join(OUTPUTS))
+        format!("Tell the agent more, paste the JSON here, or write it in {}.", self.item.outputs_folder())
     }
 }
 

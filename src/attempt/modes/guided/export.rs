@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{GuideFiles, guide_files, import, talk};
+use super::{GuideFiles, conversation, guide_files, import};
 use crate::agent::conversation::{Role, Turn};
 use crate::agent::outputs::{self, Values};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -36,7 +36,7 @@ pub fn export(project: &Project, folder: &Path) -> Result<Vec<PathBuf>> {
     let summary = json!({
         "version": VERSION,
         "sessionId": project.flow.name,
-        "exportedAt": super::now(),
+        "exportedAt": guide_files::now(),
         "phase": phase,
         "status": status,
         "files": listed,
@@ -145,8 +145,9 @@ impl<'a> Page<'a> {
     }
 
     fn highlight(&self) -> String {
-        let first_reply =
-            || self.turns().find(|turn| turn.role != Role::Person).map(|turn| talk::spoken(&turn.text));
+        let first_reply = || {
+            self.turns().find(|turn| turn.role != Role::Person).map(|turn| conversation::spoken(&turn.text))
+        };
         let closed = self.items.iter().filter(|(entry, _)| entry.state().is_closed()).count();
         let count = || format!("{closed} of {} finished", text::count(self.items.len(), "item"));
         self.outputs
@@ -161,7 +162,7 @@ impl<'a> Page<'a> {
 fn quoted(turn: &Turn) -> String {
     let (who, words) = match turn.role {
         Role::Person => ("Person", turn.text.clone()),
-        _ => ("Agent", talk::spoken(&turn.text)),
+        _ => ("Agent", conversation::spoken(&turn.text)),
     };
     let lines: Vec<String> = words.lines().map(|line| format!("> {line}").trim_end().into()).collect();
     format!("**{who}**\n\n{}", lines.join("\n"))

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Host;
 use super::state::StepResult;
-use super::steps::Acted;
+use super::steps::{Acted, Steps};
 use crate::agent::mcp_client::{self, Server};
 use crate::agent::outputs::at_path;
 use crate::agent::prompt::Context;
@@ -23,25 +22,25 @@ fn entries(call: &Call, context: &Context) -> Vec<Value> {
     at_path(&context.extra.clone().into(), path).into_iter().take(call.limit).cloned().collect()
 }
 
-impl Host<'_> {
+impl Steps<'_> {
     /// `None`, with a notice, if the server cannot be used; and without one if there is nothing to ask it.
-    pub(super) fn server_for(&mut self, call: &Call, context: &Context) -> Option<Server> {
+    pub fn server_for(&mut self, call: &Call, context: &Context) -> Option<Server> {
         if entries(call, context).is_empty() {
             return None;
         }
-        let (level, why) = match mcp_client::find(&self.project.root, &call.server) {
+        let (level, why) = match mcp_client::find(&self.item.project.root, &call.server) {
             Ok(Some(server)) => return Some(server),
             Ok(None) => (Level::Info, mcp_client::not_set_up(&call.server)),
             Err(problem) => {
                 (Level::Warning, format!("the MCP server {} cannot be used: {problem}", call.server))
             }
         };
-        self.tell(level, format!("{why}; going on without it"));
+        self.item.tell(level, format!("{why}; going on without it"));
         None
     }
 
     /// It fails only if no call succeeds.
-    pub(super) async fn call(
+    pub async fn call(
         &mut self,
         call: &Call,
         server: &Server,
@@ -53,6 +52,7 @@ impl Host<'_> {
         for entry in entries(call, &context) {
             context.extra.insert("it".into(), entry.clone());
             let arguments = self
+                .item
                 .fill_value(&call.with.clone().into(), &context)?
                 .as_object()
                 .cloned()

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use super::guide_files;
 use super::state::StepResult;
-use super::steps::Acted;
-use super::{Host, guide_files};
+use super::steps::{Acted, Steps};
 use crate::agent::mcp_client::Server;
 use crate::agent::prompt::{self, Context};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -26,15 +26,10 @@ fn done(text: String) -> Acted {
     Ok(StepResult { ok: true, json: serde_json::from_str(&text).unwrap_or_default(), text, each: Vec::new() })
 }
 
-impl Host<'_> {
-    pub(super) async fn act(
-        &mut self,
-        step: &Step,
-        server: Option<&Server>,
-        context: Context,
-    ) -> Result<Acted> {
+impl Steps<'_> {
+    pub async fn act(&mut self, step: &Step, server: Option<&Server>, context: Context) -> Result<Acted> {
         let (emit, text) =
-            (self.means.emit.clone(), format!("{} runs the step {}", self.entry.id(), step.name));
+            (self.item.run.emit.clone(), format!("{} runs the step {}", self.item.entry.id(), step.name));
         let mut acting = std::pin::pin!(self.perform(step, server, context));
         if let Ok(acted) = tokio::time::timeout(QUICK, &mut acting).await {
             return acted;
@@ -46,37 +41,39 @@ impl Host<'_> {
     async fn perform(&mut self, step: &Step, server: Option<&Server>, context: Context) -> Result<Acted> {
         match (&step.act, server) {
             (Act::Run { line, env }, _) => {
-                let places =
-                    [("RALPH_ROOT", self.project.root.clone()), ("RALPH_FLOW_DIR", self.project.dir.clone())];
+                let places = [
+                    ("RALPH_ROOT", self.item.project.root.clone()),
+                    ("RALPH_FLOW_DIR", self.item.project.dir.clone()),
+                ];
                 let places = places.into_iter().chain([("RALPH_EXE", process::own_program())]);
-                let mut all = self.means.env.clone();
+                let mut all = self.item.run.env.to_vec();
                 all.extend(places.map(|(name, path)| (name.into(), path.display().to_string())));
                 for (name, template) in env {
-                    all.push((name.clone(), self.fill(template, &context)?));
+                    all.push((name.clone(), self.item.fill(template, &context)?));
                 }
                 self.run(line, all, step.timeout).await
             }
             (Act::Call(call), Some(server)) => self.call(call, server, step.timeout, context).await,
             (Act::Call(_), None) => Ok(Ok(StepResult::default())),
             (Act::Copy(folder), _) => {
-                let copied = self.copy(&self.fill(folder, &context)?, &context);
+                let copied = self.copy(&self.item.fill(folder, &context)?, &context);
                 Ok(copied.map_or_else(|problem| Err(("failed".into(), problem.to_string())), done))
             }
             (Act::Save { output, with }, _) => {
                 self.merge(output, with, &context).map(|()| done(String::new()))
             }
             (Act::Say(template), _) => {
-                let text = self.fill(template, &context)?;
-                self.tell(Level::Info, text.trim().into());
+                let text = self.item.fill(template, &context)?;
+                self.item.tell(Level::Info, text.trim().into());
                 Ok(done(text))
             }
         }
     }
 
     async fn run(&self, line: &str, env: Vec<(String, String)>, timeout: Duration) -> Result<Acted> {
-        let workdir = self.guide_files.workdir();
+        let workdir = self.item.files.workdir();
         let spec = Spec { env, ..Spec::shell(line, &workdir, timeout) };
-        let captured = process::capture(spec, &self.means.cancel, KEPT_BYTES).await;
+        let captured = process::capture(spec, self.item.run.cancel, KEPT_BYTES).await;
         let captured = captured.map_err(|error| Diagnostic::io("run a step in", &workdir, &error))?;
         let output = console::strip_ansi_codes(captured.output.trim()).into_owned();
         Ok(if captured.exit == Exit::Code(0) {
@@ -88,7 +85,7 @@ impl Host<'_> {
 
     /// A file named `NAME.hbs` is a template for `NAME`. Gives the files that were written.
     fn copy(&self, folder: &str, context: &Context) -> Result<String> {
-        let (from, workdir) = (fs::confine(&self.project.dir, folder)?, self.guide_files.workdir());
+        let (from, workdir) = (fs::confine(&self.item.project.dir, folder)?, self.item.files.workdir());
         if !from.is_dir() {
             return Err(Diagnostic::error(format!("the flow has no folder {folder}")));
         }
@@ -116,14 +113,14 @@ impl Host<'_> {
     }
 
     fn merge(&self, name: &str, with: &Map<String, Value>, context: &Context) -> Result<()> {
-        let Some(Value::Object(new)) = pruned(self.fill_value(&with.clone().into(), context)?) else {
+        let Some(Value::Object(new)) = pruned(self.item.fill_value(&with.clone().into(), context)?) else {
             return Ok(());
         };
-        let mut fields = guide_files::output(self.project, name)?
+        let mut fields = guide_files::output(self.item.project, name)?
             .and_then(|old| old.as_object().cloned())
             .unwrap_or_default();
         fields.extend(new);
-        guide_files::save_output(self.project, name, &fields.into())
+        guide_files::save_output(self.item.project, name, &fields.into())
     }
 }
 

@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
+use super::item::GuidedItem;
 use super::state::{GuideState, StepResult};
-use super::{GuideFiles, Host, files, guide_files, import, record};
+use super::{GuideFiles, files, guide_files, import, record};
 use crate::agent::outputs::Values;
 use crate::agent::prompt::{self, Context};
 use crate::model::diagnostic::Result;
@@ -37,17 +38,16 @@ pub fn values(
         mentions.contains("files.").then(|| files::for_templates(project, guide_files, feedback)).into(),
         import::origin(project)?.into(),
         guide_files::shown(project, &guide_files.workdir()).into(),
-        super::now().into(),
+        guide_files::now().into(),
     ];
     Ok(NAMES.map(String::from).into_iter().zip::<[Value; 7]>(values).collect())
 }
 
-impl Host<'_> {
+impl GuidedItem<'_> {
     /// For a step's templates, in which a missing value is empty.
-    pub(super) fn context(&self, failures: u32, mentions: &Value) -> Result<Context> {
+    pub(super) fn context(&self, state: &GuideState, failures: u32, mentions: &Value) -> Result<Context> {
         let entry = self.entry;
-        let mut extra =
-            values(self.project, &self.guide_files, &self.state, failures, &mentions.to_string(), "")?;
+        let mut extra = values(self.project, &self.files, state, failures, &mentions.to_string(), "")?;
         extra.insert("it".into(), Value::Null);
         Ok(Context {
             app_name: self.project.flow.name.clone(),

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Host, guide_files};
+use super::guide_files;
+use super::item::GuidedItem;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{Level, RunEnding};
 use crate::model::flow::Loop;
@@ -69,8 +70,6 @@ pub struct TestResults {
     total: usize,
     duration_ms: u64,
     failures: Vec<Value>,
-    #[serde(skip)]
-    pub timed_out: bool,
 }
 
 impl TestResults {
@@ -89,7 +88,7 @@ impl TestResults {
         let junit::TestCounts { tests: total, failed, skipped } = ran.counts.unwrap_or_default();
         let (passed, failures) =
             (total.saturating_sub(failed + skipped), failures.into_iter().map(failure).collect());
-        Self { passed, failed, skipped, total, duration_ms: ran.millis, failures, timed_out: ran.timed_out }
+        Self { passed, failed, skipped, total, duration_ms: ran.millis, failures }
     }
 
     fn failing(&self) -> (usize, Vec<&Value>) {
@@ -189,38 +188,42 @@ pub fn close_at_end(project: &Project, spec: &Loop, ending: RunEnding) -> Result
     record.save(project, name).map(|()| Some(format!("{name}: {told}")))
 }
 
-impl Host<'_> {
+pub struct Recorder<'a> {
+    pub item: &'a GuidedItem<'a>,
+}
+
+impl Recorder<'_> {
     fn change_record<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Result<Option<T>> {
-        let Some(name) = &self.guide.record else { return Ok(None) };
-        let mut record = Record::load(self.project, name)?;
+        let Some(name) = &self.item.guide.record else { return Ok(None) };
+        let mut record = Record::load(self.item.project, name)?;
         let result = change(&mut record);
-        record.repo_path = guide_files::shown(self.project, &self.guide_files.workdir());
-        record.save(self.project, name).map(|()| Some(result))
+        record.repo_path = guide_files::shown(self.item.project, &self.item.files.workdir());
+        record.save(self.item.project, name).map(|()| Some(result))
     }
 
     /// A record is history, so a damaged one is set aside and begun again.
-    pub(super) fn mend_record(&mut self) -> Result<()> {
-        let Some(name) = &self.guide.record else { return Ok(()) };
-        if let Ok(Some(record)) = guide_files::output(self.project, name) {
-            refuse_newer(self.project, name, &record)?;
+    pub fn mend_record(&self) -> Result<()> {
+        let Some(name) = &self.item.guide.record else { return Ok(()) };
+        if let Ok(Some(record)) = guide_files::output(self.item.project, name) {
+            refuse_newer(self.item.project, name, &record)?;
         }
         let (Err(problem), Some(path)) =
-            (Record::load(self.project, name), guide_files::output_file(self.project, name))
+            (Record::load(self.item.project, name), guide_files::output_file(self.item.project, name))
         else {
             return Ok(());
         };
-        self.tell(
+        self.item.tell(
             Level::Warning,
             format!("{}; it moves to the stale folder, and starts afresh", problem.message),
         );
         guide_files::set_aside(&path)
     }
 
-    pub(super) fn open_record(&self) -> Result<()> {
+    pub fn open_record(&self) -> Result<()> {
         self.change_record(|record| (record.final_status, record.termination_reason) = (None, None)).map(drop)
     }
 
-    pub(super) fn add_iteration(&self, iteration: Iteration) -> Result<()> {
+    pub fn add_iteration(&self, iteration: Iteration) -> Result<()> {
         let add = |record: &mut Record| {
             record.final_test_results = iteration.test_results.clone().or(record.final_test_results.take());
             record.iterations.push(Iteration { iteration: record.iterations.len() + 1, ..iteration });
@@ -228,9 +231,8 @@ impl Host<'_> {
         self.change_record(add).map(drop)
     }
 
-    /// A trial before a launch tests what the last iteration left.
-    pub(super) fn note_results(&mut self) -> Result<()> {
-        let Some(results) = self.results.take() else { return Ok(()) };
+    /// A run of the gate before a launch tests what the last iteration left.
+    pub fn note_results(&self, results: TestResults) -> Result<()> {
         let note = |record: &mut Record| {
             if let Some(last) = record.iterations.last_mut() {
                 last.test_results.get_or_insert_with(|| results.clone());
@@ -240,21 +242,26 @@ impl Host<'_> {
         self.change_record(note).map(drop)
     }
 
-    pub(super) fn close_record(&mut self, reason: Reason) -> Result<()> {
+    pub fn close_record(&self, reason: Reason) -> Result<()> {
         if let (Some(told), Some(name)) =
-            (self.change_record(|record| record.close(reason))?, &self.guide.record)
+            (self.change_record(|record| record.close(reason))?, &self.item.guide.record)
         {
             let level = if reason == Reason::TestsPassing { Level::Info } else { Level::Warning };
-            self.tell(level, format!("{name}: {told}; the record is {}/{name}.json", self.outputs_folder()));
+            self.item.tell(
+                level,
+                format!("{name}: {told}; the record is {}/{name}.json", self.item.outputs_folder()),
+            );
         }
         Ok(())
     }
 
     /// Only this item's own attempts count, so that `ralph retry` gives it a fresh start.
-    pub(super) fn is_stuck(&self, progress: &Progress) -> Result<Option<String>> {
-        let (Some(most), Some(name)) = (self.guide.stuck_after, &self.guide.record) else { return Ok(None) };
+    pub fn is_stuck(&self, progress: &Progress) -> Result<Option<String>> {
+        let (Some(most), Some(name)) = (self.item.guide.stuck_after, &self.item.guide.record) else {
+            return Ok(None);
+        };
         let is_stuck =
-            progress.failures >= most && Record::load(self.project, name)?.stuck() >= most as usize;
+            progress.failures >= most && Record::load(self.item.project, name)?.stuck() >= most as usize;
         Ok(is_stuck.then(|| format!("stuck: the same tests failed in {most} iterations in a row")))
     }
 }

@@ -1,10 +1,11 @@
-//! What the engine remembers about an item's steps between errands, launches and runs.
+//! What the engine remembers about an item's steps between launches and runs.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::attempt::test_snapshot::TestSnapshot;
 use crate::model::item::Holder;
 
 const LINES: usize = 10;
@@ -23,7 +24,9 @@ pub struct GuideState {
     pub digests: BTreeMap<String, u64>,
     /// The run that last tried the gate before a launch.
     pub tried_by: Option<Holder>,
-    pub tests: Option<Tests>,
+    /// Version 0.1 kept the snapshot here. It moves to a file of its own when the item is next prepared.
+    #[serde(skip_serializing)]
+    pub tests: Option<TestSnapshot>,
     /// The item was ticked, so all of this is void if it is reopened.
     pub finished: bool,
 }
@@ -45,15 +48,4 @@ impl StepResult {
             self.text.lines().map(str::trim).filter(|line| !line.is_empty()).take(LINES).collect();
         json!({"ok": self.ok, "text": self.text, "lines": lines, "json": self.json, "each": self.each})
     }
-}
-
-/// The tests that have to pass. Unlike a claim, this outlasts `ralph retry`.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Tests {
-    pub files: BTreeMap<String, String>,
-    /// Digests of the files as the last launch left them; `None` during a launch.
-    pub left: Option<BTreeMap<String, u64>>,
-    /// The most tests that the gate has run at once.
-    pub most_run: usize,
 }

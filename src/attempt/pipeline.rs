@@ -1,0 +1,124 @@
+//! The order of an attempt, which is the same in every kind of loop.
+
+use std::time::SystemTime;
+
+use super::context::{AttemptContext, ItemContext};
+use super::evidence::{self, Reading};
+use super::launch::launch;
+use super::modes::{self, ModeHandler, Preparation};
+use super::verify;
+use super::workspace::Workspace;
+use crate::model::diagnostic::Result;
+use crate::model::event::{EventKind, GatePlace, Level};
+use crate::model::job::{AfterPrepare, Conclusion, Job, Outcome, Prepared, Progress};
+use crate::model::question::QuestionKind;
+use crate::tasks::board::Board;
+use crate::tasks::project::Project;
+
+/// What comes before a launch is paid for. Work that the mode finds finished is verified like any other.
+/// `attended`: somebody could be asked for consent.
+pub async fn prepare(
+    project: &Project,
+    board: &Board,
+    item: ItemContext<'_>,
+    progress: Progress,
+    attended: bool,
+) -> Result<Prepared> {
+    let mut prepared = Prepared::new(AfterPrepare::Launch, progress);
+    let mode = ModeHandler::of(project, board, item)?;
+    let place = match mode.prepare(&mut prepared, attended).await? {
+        Preparation::Ends(next) => return Ok(Prepared { next, ..prepared }),
+        Preparation::Verify(place) => place,
+    };
+    let mut checkout = modes::checkout(project, item.key);
+    checkout.prepare(item.rules, &prepared.progress)?;
+    let mut workspace = Workspace::Checkout(Box::new(checkout));
+    let reading = Reading::from(Conclusion::Passed);
+    let evidence = verify::gather(item, &mut workspace, &reading, &prepared.progress, place).await?;
+    let judged = evidence::judge(&reading, &evidence, item.rules, &mut prepared.progress);
+    if item.cancel.is_cancelled() {
+        return Ok(Prepared { next: AfterPrepare::Concluded(Conclusion::Cancelled), ..prepared });
+    }
+    mode.observe(&judged, &evidence)?;
+    match judged.conclusion {
+        // What fails before any work is what the agent is launched to mend.
+        Conclusion::Failed { reason, detail, .. } if place == GatePlace::Before => {
+            prepared.progress.feedback = format!("{reason}\n\n{detail}");
+        }
+        conclusion => prepared.next = AfterPrepare::Concluded(conclusion),
+    }
+    Ok(prepared)
+}
+
+pub async fn run(
+    job: &Job,
+    mode: ModeHandler<'_>,
+    workspace: &mut Workspace,
+    context: &AttemptContext,
+) -> Outcome {
+    let mut outcome = Outcome::new(Conclusion::Cancelled, job.progress.clone());
+    outcome.conclusion = match attempt(job, mode, workspace, context, &mut outcome).await {
+        _ if context.cancel.is_cancelled() => {
+            outcome.progress = job.progress.clone();
+            Conclusion::Cancelled
+        }
+        Ok(conclusion) => conclusion,
+        Err(problem) => Conclusion::Fatal(problem.to_string()),
+    };
+    outcome
+}
+
+async fn attempt(
+    job: &Job,
+    mut mode: ModeHandler<'_>,
+    workspace: &mut Workspace,
+    context: &AttemptContext,
+    outcome: &mut Outcome,
+) -> Result<Conclusion> {
+    let item = context.item(job);
+    workspace.prepare(job, &context.cancel).await?;
+    verify::green_before_red(job, item, workspace).await?;
+
+    let started = SystemTime::now();
+    let said = launch(job, workspace.cwd(), context, mode.agent_may_interrupt_itself(), outcome).await;
+
+    let reading = mode.read(job, said, workspace, outcome).await?;
+    if matches!(reading.claim, Conclusion::Cancelled | Conclusion::Fatal(_)) && reading.ticks.is_empty() {
+        return Ok(reading.claim);
+    }
+    workspace.keep(job, &mut outcome.progress).await?;
+    // An agent that judges or hands on items has done its work, whatever its builds wrote meanwhile.
+    if reading.claim == Conclusion::Passed
+        && !job.rules.may_repeat
+        && outcome.progress.items.is_empty()
+        && let Some(text) = workspace.left_behind(job, &outcome.progress, started).await
+    {
+        (context.emit)(EventKind::Notice { level: Level::Warning, text });
+    }
+
+    let evidence = verify::gather(item, workspace, &reading, &outcome.progress, GatePlace::Work).await?;
+    let judged = evidence::judge(&reading, &evidence, &job.rules, &mut outcome.progress);
+    if judged.is_refused {
+        outcome.false_ticks = reading.ticks;
+    }
+    if context.cancel.is_cancelled() {
+        return Ok(Conclusion::Cancelled);
+    }
+    mode.observe(&judged, &evidence)?;
+
+    if matches!(judged.conclusion, Conclusion::Failed { .. } | Conclusion::Continued) {
+        outcome.changed = reading.has_progressed && !judged.is_refused || workspace.changed().await;
+    }
+    let is_set_aside = match &judged.conclusion {
+        Conclusion::Failed { .. } => {
+            outcome.progress.items.clone_from(&job.progress.items);
+            job.rules.last_attempt
+        }
+        Conclusion::Question(question) => QuestionKind::of(question) == QuestionKind::Open,
+        _ => false,
+    };
+    if is_set_aside && workspace.is_checkout() && !job.key.is_whole_loop() {
+        outcome.left_red = verify::is_red(item, workspace, &evidence).await?;
+    }
+    Ok(judged.conclusion)
+}

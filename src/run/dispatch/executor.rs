@@ -1,0 +1,79 @@
+//! Runs a job's attempt: on this machine, or on a worker.
+
+use std::sync::Arc;
+
+use super::branch::Branch;
+use super::console::Console;
+use crate::attempt::modes::{self, ModeHandler};
+use crate::attempt::{self, AttemptContext, Workspace};
+use crate::model::diagnostic::Result;
+use crate::model::job::{Job, Outcome};
+use crate::run::remote::{Coordinator, JobTerms};
+use crate::system::git::blocking;
+use crate::tasks::board::Board;
+use crate::tasks::project::Project;
+use crate::workspace::worktree::Worktree;
+
+pub enum Executor {
+    Local(Box<LocalAgent>),
+    Remote(Arc<Coordinator>, JobTerms),
+}
+
+pub struct LocalAgent {
+    pub name: String,
+    pub project: Arc<Project>,
+    pub board: Arc<Board>,
+    /// The one that it kept from its last launch.
+    pub workspace: Option<Workspace>,
+    pub console: Option<Console>,
+}
+
+impl Executor {
+    /// `branch` is `None` for work in the checkout. Also gives the workspace to keep.
+    pub async fn run(
+        self,
+        mut job: Job,
+        branch: Option<Arc<Branch>>,
+        resumed: bool,
+        context: AttemptContext,
+    ) -> Result<(Outcome, Option<Workspace>)> {
+        if let Some(branch) = branch.clone() {
+            job = blocking(move || branch.place(&mut job, resumed).map(|()| job)).await?;
+        }
+        match self {
+            Self::Local(agent) => agent.run(job, branch, context).await,
+            Self::Remote(coordinator, terms) => Ok((coordinator.run(job, terms, &context).await, None)),
+        }
+    }
+}
+
+impl LocalAgent {
+    async fn run(
+        self,
+        job: Job,
+        branch: Option<Arc<Branch>>,
+        context: AttemptContext,
+    ) -> Result<(Outcome, Option<Workspace>)> {
+        let Self { name, project, board, workspace, console } = self;
+        let mut workspace = match (branch, workspace) {
+            (Some(_), Some(kept)) => kept,
+            (Some(branch), None) => {
+                let flow = project.flow.name.clone();
+                Workspace::isolated(blocking(move || Worktree::open(&branch.repo, &flow, &name)).await?)
+            }
+            (None, kept) => {
+                let mut checkout = modes::checkout(&project, &job.key);
+                if let Some(Workspace::Checkout(last)) = kept {
+                    checkout.go_on_from(*last);
+                }
+                Workspace::Checkout(Box::new(checkout))
+            }
+        };
+        let _terminal = match console {
+            Some(console) if job.rules.interactive => Some(console.take().await),
+            _ => None,
+        };
+        let mode = ModeHandler::of(&project, &board, context.item(&job))?;
+        Ok((attempt::run(&job, mode, &mut workspace, &context).await, Some(workspace)))
+    }
+}
