@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
@@ -41,6 +42,9 @@ pub enum DiagnosticKind {
 
 impl DiagnosticKind {
     pub fn of(error: &io::Error) -> Self {
+        if let Some(inner) = error.get_ref().and_then(|inner| inner.downcast_ref::<Diagnostic>()) {
+            return inner.kind.clone();
+        }
         let errno = error.raw_os_error().map(Errno::from_raw);
         if matches!(errno, Some(Errno::EMFILE | Errno::ENFILE | Errno::ENOMEM | Errno::EAGAIN)) {
             return Self::Exhausted;
@@ -130,8 +134,20 @@ impl Diagnostic {
         let problem = Self::caused(format_args!("cannot {verb} {}", path.display()), copy);
         match problem.kind {
             DiagnosticKind::Denied => problem.help("check the permissions of the file and its folder"),
-            _ => problem,
+            _ => problem.on_disk_of(path),
         }
+    }
+
+    /// If a disk is full, says which: the one that holds `path`.
+    pub fn on_disk_of(self, path: &Path) -> Self {
+        if self.kind != DiagnosticKind::DiskFull {
+            return self;
+        }
+        let Some(disk) = mount_point(path) else { return self };
+        self.help(format!(
+            "the disk is full: free some space on {} and run the same command again",
+            disk.display()
+        ))
     }
 
     /// A kind that has a remedy of its own brings it as the help.
@@ -201,6 +217,14 @@ impl Diagnostic {
         }
         text
     }
+}
+
+fn mount_point(path: &Path) -> Option<PathBuf> {
+    let real = path.ancestors().find_map(|path| path.canonicalize().ok())?;
+    let device = |path: &Path| path.metadata().map(|file| file.dev()).ok();
+    // On an overlay, a file may have another device than its folder.
+    let folder = real.ancestors().find(|path| path.is_dir())?;
+    folder.ancestors().take_while(|above| device(above) == device(folder)).last().map(Path::to_owned)
 }
 
 /// One line, for events, pages and tool results.

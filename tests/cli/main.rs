@@ -28,6 +28,7 @@ mod in_and_out;
 mod layers;
 mod limits;
 mod long_replies;
+mod machine_limits;
 mod manual;
 mod merging;
 mod overnight;

@@ -6,6 +6,7 @@ mod support;
 mod agents;
 mod clients;
 mod debugging_flow;
+mod full_disks;
 mod poc;
 mod ralphflow;
 mod remote;

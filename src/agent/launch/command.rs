@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::request::LaunchRequest;
 use super::script;
 use crate::agent::backend::{self, CliRequest, Invocation};
-use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::model::flow::{Agent, Cli, Permissions, Program};
 use crate::system::process::{self, Spec};
 
@@ -130,7 +130,8 @@ fn git_folders(cwd: &Path) -> Vec<PathBuf> {
 }
 
 pub fn not_started(request: &LaunchRequest, program: &str, error: &io::Error) -> Diagnostic {
-    let problem = Diagnostic::error(format!("cannot start `{program}`: {error}"));
+    let problem =
+        Diagnostic::error(format!("cannot start `{program}`: {error}")).of_kind(DiagnosticKind::of(error));
     match error.kind() {
         _ if !request.cwd.is_dir() => {
             Diagnostic::error(format!("the agent's folder {} is gone", request.cwd.display()))

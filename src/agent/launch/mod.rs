@@ -13,8 +13,8 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::backend::{ExitCause, LaunchFacts, LaunchResult, StreamState, Transcript};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::{Session, Usage};
-use crate::system::git;
 use crate::system::process::{self, Exit, Next, Secrets, Stream};
+use crate::system::{fs, git};
 use command::Prepared;
 use log::Log;
 
@@ -76,6 +76,10 @@ async fn once(
     on_activity: &mut (impl FnMut(String) + Send),
 ) -> Result<LaunchResult> {
     let agent = &request.agent;
+    let check_room = |said: &str| {
+        fs::check_room(&request.cwd, said).map_err(|error| Diagnostic::io("write in", &request.cwd, &error))
+    };
+    check_room("")?;
     let (spec, files) = Prepared::new(request)?;
     let program = spec.argv.first().cloned().unwrap_or_default();
     let mut transcript = Transcript::new(&agent.program);
@@ -108,14 +112,24 @@ async fn once(
     if let Some(counts) = files.usage() {
         transcript.read_usage_file(&counts);
     }
-    Ok(transcript.judge(&LaunchFacts {
+    let mut result = transcript.judge(&LaunchFacts {
         stop,
         now: Local::now().fixed_offset(),
         resumed: request.resumed(),
         prices: agent.prices,
         self_interrupt_ok: request.self_interrupt_ok,
         interactive: request.is_interactive(),
-    }))
+    });
+    // Whatever the agent claims, its files may have been cut short.
+    let said = match &result.end {
+        AgentEnd::Cancelled => return Ok(result),
+        AgentEnd::Failed(reason) => reason,
+        _ => &result.reply,
+    };
+    if let Err(problem) = check_room(said) {
+        result.end = AgentEnd::Fatal(problem);
+    }
+    Ok(result)
 }
 
 /// Masks before it shortens, so that no part of a secret is left at the cut.

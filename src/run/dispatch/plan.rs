@@ -9,6 +9,7 @@ use crate::model::event::{BreakerState, EventKind, Level};
 use crate::model::flow::{Agent, Loop, Permissions, Program, Source, TrackedBy};
 use crate::run::schedule::breaker::Breaker;
 use crate::system::git::{NoRepo, Repo, Target};
+use crate::system::process;
 use crate::tasks::board::assigns_items;
 use crate::tasks::project::Project;
 use crate::tasks::store::{record, runs};
@@ -142,6 +143,7 @@ impl RunPlan {
         }
         match Repo::discover(&self.project.root) {
             Ok(repo) => {
+                repo.mend_checkout()?;
                 let unseen = repo.uncommitted(&self.project.own_files());
                 if !unseen.is_empty() {
                     let more = if unseen.len() > 3 {
@@ -173,6 +175,15 @@ impl RunPlan {
     }
 
     fn fit_agents(&mut self) {
+        let most = process::most_commands();
+        if self.options.agents > most {
+            let text = format!(
+                "the limit on open files leaves room for {most} of the {} agents; raise it with `ulimit -n`",
+                self.options.agents
+            );
+            self.notice(Level::Warning, text);
+            self.options.agents = most;
+        }
         let asked = self.options.agents;
         let most = |spec: &Loop| if assigns_items(spec) { spec.max_agents.unwrap_or(asked) } else { 1 };
         let why = |spec: &Loop| match (assigns_items(spec), &spec.tracker) {

@@ -9,6 +9,7 @@ mod lock;
 mod read;
 mod remove;
 mod replace;
+mod room;
 mod swap;
 mod temp;
 #[cfg(test)]
@@ -22,5 +23,6 @@ pub use lock::Lock;
 pub use read::{Stamp, TextFile, read_text, stamp};
 pub use remove::remove;
 pub use replace::{Replaced, Replacer};
+pub use room::{check_room, free_bytes, most_open_files};
 pub use temp::write_atomic;
 pub use watch::Watch;

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::held::{self, Held, Late};
 use super::read::{self, Stamp, TextFile};
+use super::room::most_open_files;
 use super::swap;
 use super::temp::{self, Temp};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -60,10 +61,11 @@ impl Replacer {
                 other => other.map_err(|error| Diagnostic::io("write", &self.held[index].target, &error))?,
             }
         }
+        let most_files = MAX_HELD_FILES.min(most_open_files() / 8);
         let mut files = self.held.len();
         let mut bytes: usize = self.held.iter().map(|held| held.known.len()).sum();
         self.held.retain(|held| {
-            let goes = held.may_go(files > MAX_HELD_FILES || (files > 1 && bytes > MAX_HELD_BYTES));
+            let goes = held.may_go(files > most_files || (files > 1 && bytes > MAX_HELD_BYTES));
             if goes {
                 files -= 1;
                 bytes -= held.known.len();

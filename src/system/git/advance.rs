@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::command::Output;
+use super::torn::LandingNote;
 use super::{Git, Repo, Target, path_from, records};
 use crate::model::diagnostic::Result;
 use crate::system::fs::Lock;
@@ -65,6 +66,8 @@ impl Repo {
         may_move: &mut impl FnMut() -> bool,
     ) -> Result<Try> {
         let lock = Lock::acquire(&self.lock_path(LOCK), FROZEN)?;
+        let note = LandingNote::beside(&self.lock_path(LOCK));
+        note.mend()?;
         let is_here = self.current_branch() == target.branch;
         if target.branch.is_none() && !is_here {
             return Ok(Try::Busy("the run began on a detached HEAD, and the checkout has left it".into()));
@@ -87,6 +90,9 @@ impl Repo {
         if !lock.is_ours() {
             return Ok(Try::Settled(Advance::Raced));
         }
+        if let Some(folder) = &checkout {
+            note.begin(folder, from, to)?;
+        }
         // Either way it is one process, which finishes even if ralph is killed.
         let git = match &checkout {
             Some(folder) => Git::at(folder)
@@ -99,14 +105,28 @@ impl Repo {
         if output.succeeded() {
             return Ok(Try::Settled(Advance::Moved));
         }
-        if let Some(folder) = checkout.filter(|_| output.stderr.contains("update_ref failed")) {
-            // The files moved and the branch did not, which would look like the user's own edits.
-            Git::at(&folder).args(["read-tree", "-m", "-u", to, from]).holding(&lock).run()?;
+        if checkout.is_some() && may_have_written(&output) {
+            // Files moved and the branch did not, which would look like the user's own edits.
+            note.broke_off()?;
+            if note.mend().is_err() {
+                // The note stays for the next run.
+                return Err(output.problem());
+            }
         }
         if self.tip(target)? != from {
             return Ok(Try::Settled(Advance::Raced));
         }
         refusal(&output)
+    }
+
+    /// Makes the checkout whole, if an earlier landing broke off and could not do so itself.
+    pub fn mend_checkout(&self) -> Result<()> {
+        let note = LandingNote::beside(&self.lock_path(LOCK));
+        if !note.is_torn() {
+            return Ok(());
+        }
+        let _lock = Lock::acquire(&self.lock_path(LOCK), FROZEN)?;
+        note.mend()
     }
 
     /// Files that the user has deleted, and that git would bring back without a word.
@@ -151,6 +171,20 @@ impl Repo {
         };
         rebases(&self.common) || linked.into_iter().any(|entry| rebases(&entry.path()))
     }
+}
+
+/// Whether a failed merge may have got past its checks, which refuse before any file is touched.
+fn may_have_written(output: &Output) -> bool {
+    let signs = [
+        "update_ref failed",
+        "unable to create",
+        "unable to unlink",
+        "cannot create directory",
+        "smudge filter",
+    ];
+    output.code.is_none()
+        || output.kind().is_of_the_machine()
+        || signs.iter().any(|sign| output.stderr.contains(sign))
 }
 
 fn refusal(output: &Output) -> Result<Try> {

@@ -4,11 +4,11 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
-use crate::system::fs::Lock;
+use crate::system::fs::{Lock, free_bytes};
 
 /// Set when ralph is started from a hook or an alias; they would redirect every command.
 const INHERITED: [&str; 7] = [
@@ -32,6 +32,16 @@ const SETTINGS: [&str; 7] = [
     "i18n.commitEncoding=UTF-8",
 ];
 
+/// The last two come without a reason, when a file that git has just made takes no more bytes.
+const DISK_FULL: [&str; 6] = [
+    "No space left",
+    "Disk quota exceeded",
+    "File too large",
+    "Out of diskspace",
+    "unable to write file",
+    "unable to write new",
+];
+
 pub struct Git {
     command: Command,
     verb: Option<String>,
@@ -40,6 +50,8 @@ pub struct Git {
 
 pub struct Output {
     verb: String,
+    /// Where it ran, and the git folder and other absolute paths that it was given. They may be on different disks.
+    folders: Vec<PathBuf>,
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: String,
@@ -121,7 +133,11 @@ impl Git {
         })
         .map_err(|error| Diagnostic::caused("cannot read what git printed", error))?;
         let stderr = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        let git_dir = self.command.get_envs().find(|(name, _)| *name == "GIT_DIR").and_then(|(_, dir)| dir);
+        let given = self.command.get_args().chain(git_dir).map(Path::new).filter(|path| path.is_absolute());
+        let folders = self.command.get_current_dir().into_iter().chain(given);
         Ok(Output {
+            folders: folders.map(Path::to_owned).collect(),
             verb: self.verb.unwrap_or_default(),
             code: output.status.code(),
             stdout: output.stdout,
@@ -165,7 +181,7 @@ impl Output {
     /// Git has one exit code for all that it dies of, so the kind comes from the C library's words.
     pub fn kind(&self) -> DiagnosticKind {
         let says = |signs: &[&str]| signs.iter().any(|sign| self.stderr.contains(sign));
-        if says(&["No space left", "Disk quota exceeded", "File too large", "Out of diskspace"]) {
+        if says(&DISK_FULL) {
             DiagnosticKind::DiskFull
         } else if says(&["Too many open files", "Cannot allocate memory", "Resource temporarily unavailable"])
         {
@@ -177,7 +193,11 @@ impl Output {
 
     pub fn problem(&self) -> Diagnostic {
         let reason = if self.stderr.is_empty() { "it gave no reason" } else { &self.stderr };
-        Diagnostic::error(format!("git {} failed: {reason}", self.verb)).of_kind(self.kind())
+        let problem = Diagnostic::error(format!("git {} failed: {reason}", self.verb)).of_kind(self.kind());
+        match self.folders.iter().min_by_key(|folder| free_bytes(folder)) {
+            Some(fullest) => problem.on_disk_of(fullest),
+            None => problem,
+        }
     }
 }
 

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Git, records};
+use crate::model::diagnostic::Result;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Config {
     has_name: bool,
     has_email: bool,
@@ -13,9 +14,9 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn read(top: &Path) -> Self {
+    pub fn read(top: &Path) -> Result<Self> {
         let names = r"^(user\.name|user\.email|commit\.gpgsign|core\.excludesfile)$";
-        let listing = Git::at(top).args(["config", "-z", "--get-regexp", names]).bytes().unwrap_or_default();
+        let listing = Git::at(top).args(["config", "-z", "--get-regexp", names]).output()?.stdout;
         let typed = |kind, name| Git::at(top).args(["config", kind, name]).text().ok();
         let mut config = Self { has_email: std::env::var_os("EMAIL").is_some(), ..Self::default() };
         for record in records(&listing).map(String::from_utf8_lossy) {
@@ -29,7 +30,7 @@ impl Config {
                 _ => config.excludes = typed("--path", "core.excludesfile").map(|path| top.join(path)),
             }
         }
-        config
+        Ok(config)
     }
 
     /// Lets `git` make commits even where nobody has told git their name.

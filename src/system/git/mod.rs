@@ -12,11 +12,11 @@ mod objects;
 pub mod scratch;
 #[cfg(test)]
 mod tests;
+mod torn;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
 
 pub use advance::Advance;
 pub use branch::{Target, safe_name};
@@ -38,7 +38,7 @@ pub struct Repo {
     prefix: PathBuf,
     /// The git folder that all worktrees share.
     common: PathBuf,
-    config: Arc<OnceLock<Config>>,
+    config: Config,
 }
 
 /// Why a project cannot use worktrees.
@@ -107,7 +107,7 @@ impl Repo {
         if !prefix.as_os_str().is_empty() && is_ignored() {
             return Err(NoRepo::Ignored);
         }
-        Ok(Self { top, prefix, common, config: Arc::default() })
+        Ok(Self { config: Config::read(&top)?, top, prefix, common })
     }
 
     /// The top of the user's checkout.
@@ -125,13 +125,9 @@ impl Repo {
         Git::at(&self.top)
     }
 
-    fn config(&self) -> &Config {
-        self.config.get_or_init(|| Config::read(&self.top))
-    }
-
     /// The contents of the user's global ignore file.
     pub fn global_ignores(&self) -> Vec<u8> {
-        self.config().excludes_file().and_then(|path| std::fs::read(path).ok()).unwrap_or_default()
+        self.config.excludes_file().and_then(|path| std::fs::read(path).ok()).unwrap_or_default()
     }
 
     /// A lock file that every flow and process using this repository shares.

@@ -66,7 +66,7 @@ impl Repo {
     /// A commit for ralph's own use, never signed.
     pub fn draft_commit(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
         let message = message.replace('\0', " ");
-        self.config()
+        self.config
             .with_identity(self.git())
             .args(["commit-tree", "--no-gpg-sign", "-p", parent, tree])
             .input(message)
@@ -75,8 +75,8 @@ impl Repo {
 
     /// A commit for the user's history, signed if theirs are.
     pub fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        let signs = self.config().signs;
-        let git = self.config().with_identity(self.git()).arg("commit-tree").args(signs.then_some("-S"));
+        let signs = self.config.signs;
+        let git = self.config.with_identity(self.git()).arg("commit-tree").args(signs.then_some("-S"));
         let made = git.args(parents.iter().flat_map(|parent| ["-p", parent])).arg(tree).input(message).text();
         made.map_err(|problem| match problem.kind {
             DiagnosticKind::Other if signs => {

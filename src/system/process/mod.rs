@@ -29,9 +29,11 @@ use nix::unistd::setsid;
 use tokio_util::sync::CancellationToken;
 
 use crate::model::tail::Tail;
+use crate::system::fs::check_room;
 
 pub use fork_server::serve_if_guard;
 pub use peer::Peer;
+pub use pool::most_commands;
 pub use program::{own_program, which};
 pub use secrets::{MaskedStream, Secrets, mask};
 pub use spec::{Exit, Next, Spec, Stream};
@@ -46,10 +48,12 @@ pub struct Captured {
     pub output: String,
 }
 
+/// A command that fails on a full disk gives the disk's error, as its failure says nothing of its work.
 pub async fn capture(spec: Spec, cancel: &CancellationToken, keep_bytes: usize) -> io::Result<Captured> {
     let secrets = Secrets::with(&spec.env);
     let mut streams = [secrets.stream(), secrets.stream()];
     let mut tail = Tail::new(keep_bytes);
+    let cwd = spec.cwd.clone();
     let exit = run(spec, cancel, |stream, bytes| {
         tail.push(&streams[stream as usize].push(bytes));
         Next::Continue
@@ -58,7 +62,11 @@ pub async fn capture(spec: Spec, cancel: &CancellationToken, keep_bytes: usize) 
     for stream in &mut streams {
         tail.push(&stream.finish());
     }
-    Ok(Captured { exit, output: tail.text() })
+    let output = tail.text();
+    if matches!(exit, Exit::Code(1..) | Exit::Signal(_)) {
+        check_room(&cwd, &output)?;
+    }
+    Ok(Captured { exit, output })
 }
 
 /// Starts a program in a session of its own, so that it outlives us and our terminal.

@@ -17,6 +17,8 @@ use tokio::io::unix::AsyncFd;
 use super::fork_server;
 use super::program::own_program;
 use super::wire::{self, GuardMessage, NewGuard, Start};
+use crate::model::diagnostic::Diagnostic;
+use crate::system::fs::most_open_files;
 
 /// These open the server that hands out jobs, so no agent or gate inherits them.
 const WITHHELD: [&str; 2] = ["RALPH_REMOTE_PASSWORD", "RALPH_REMOTE_TOKEN"];
@@ -110,7 +112,8 @@ fn start_fork_server() -> io::Result<(UnixStream, Child)> {
     command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null());
     // In a group of its own, neither Ctrl-C nor a kill of ralph's whole group reaches it.
     let child = command.process_group(0).spawn();
-    let child = child.map_err(|error| io::Error::other(format!("cannot start ralph's guard: {error}")))?;
+    let child =
+        child.map_err(|error| io::Error::other(Diagnostic::caused("cannot start ralph's guard", error)))?;
     raise_file_limit();
     Ok((ours, child))
 }
@@ -122,6 +125,14 @@ fn raise_file_limit() {
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
         let _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(WANTED)), hard);
     }
+}
+
+/// How many commands can run side by side within the limit on open files, each with its log, its
+/// locks and the git commands around it. Never less than one.
+pub fn most_commands() -> usize {
+    const FOR_THE_RUN: usize = 36;
+    const FOR_EACH: usize = 12;
+    (most_open_files().saturating_sub(FOR_THE_RUN) / FOR_EACH).max(1)
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

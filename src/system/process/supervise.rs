@@ -18,8 +18,8 @@ const LINGER: Duration = Duration::from_secs(5);
 const CHUNK: usize = 32 * 1024;
 /// More than a pipe holds.
 const LAST_CHUNKS: usize = 64;
-/// Linux refuses to start a program with a longer variable.
-const LONGEST_VARIABLE: usize = 100_000;
+/// Linux refuses to start a program with a longer variable or argument.
+const LONGEST_STRING: usize = 100_000;
 
 /// When this returns, or its future is dropped, nothing that the command started is left.
 /// An error means that it could not be started.
@@ -99,11 +99,29 @@ pub async fn interactive(spec: Spec, cancel: &CancellationToken) -> io::Result<E
 
 /// An item's title travels in the environment, and must not keep the command from starting.
 pub(super) fn start(spec: &Spec) -> Start {
-    let fit = |value: &str| value[..value.floor_char_boundary(LONGEST_VARIABLE)].replace('\0', "");
+    let fit = |value: &str| value[..value.floor_char_boundary(LONGEST_STRING)].replace('\0', "");
     let env = spec.env.iter().map(|(name, value)| (name.clone(), fit(value))).collect();
     // The guard's own working directory is not ours.
     let cwd = std::path::absolute(&spec.cwd).unwrap_or_default().into();
-    Start { argv: spec.argv.clone(), cwd, env }
+    Start { argv: in_pieces(&spec.argv), cwd, env }
+}
+
+/// A shell line that is too long for one argument goes in several, which the shell joins.
+fn in_pieces(argv: &[String]) -> Vec<String> {
+    let mut rest = match argv {
+        [shell, flag, line] if shell == "sh" && flag == "-c" && line.len() > LONGEST_STRING => line.as_str(),
+        _ => return argv.to_vec(),
+    };
+    let mut joined = String::new();
+    let mut pieces = Vec::new();
+    while !rest.is_empty() {
+        let (piece, later) = rest.split_at(rest.floor_char_boundary(LONGEST_STRING));
+        pieces.push(piece.to_owned());
+        joined += &format!("${{{}}}", pieces.len());
+        rest = later;
+    }
+    let shell = ["sh", "-c", &format!("eval \"set --; {joined}\""), "sh"].map(String::from);
+    shell.into_iter().chain(pieces).collect()
 }
 
 fn exit(report: GuardMessage, stopped_as: Option<Exit>) -> io::Result<Exit> {

@@ -86,7 +86,7 @@ struct ClaimState {
 impl ClaimState {
     fn read(path: &Path) -> Result<Self> {
         let mut state = Self::default();
-        for Line { epoch, run, act } in record::lines(path, &std::fs::read(path).unwrap_or_default())? {
+        for Line { epoch, run, act } in record::lines(path, &record::read(path)?)? {
             let by_holder = state.held && epoch == state.epoch && run == state.run;
             match act {
                 Act::Take { item, holder, agent, title } if epoch == state.epoch + 1 => {

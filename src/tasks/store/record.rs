@@ -10,7 +10,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::system::fs;
 
 const VERSION: u32 = 1;
@@ -43,7 +43,17 @@ fn decode<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<Option<T>> {
 
 /// `None` if the file is missing or damaged.
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    std::fs::read(path).map_or(Ok(None), |bytes| decode(path, &bytes))
+    decode(path, &read(path)?)
+}
+
+/// Empty if the file is missing or cannot be read, unless the next try might read it.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    match std::fs::read(path) {
+        Err(error) if DiagnosticKind::of(&error) == DiagnosticKind::Exhausted => {
+            Err(Diagnostic::io("read", path, &error))
+        }
+        read => Ok(read.unwrap_or_default()),
+    }
 }
 
 pub fn save<T: Serialize>(path: &Path, value: &T) -> Result<()> {

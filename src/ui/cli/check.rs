@@ -15,6 +15,8 @@ use crate::system::process;
 use crate::tasks::store;
 use crate::verify::gate;
 
+const GATE_BYTES_SHOWN: usize = 1000;
+
 /// Validate the flow, its prompts, trackers and dependencies, and find the agent CLI, git and the gate
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  ralph check\n  ralph check tasks.md --cli codex --gate 'make test'")]
@@ -53,7 +55,7 @@ pub fn execute(args: Args) -> Result<ExitCode> {
         match missing_program(gate, &plan.project.root, loops().any(|spec| spec.worktree.setup.is_some())) {
             Some(problem) if !problems.contains(&problem) => problems.push(problem),
             Some(_) => {}
-            None => found.push(format!("gate: {}", gate.run)),
+            None => found.push(format!("gate: {}", text::abridge(&gate.run, GATE_BYTES_SHOWN))),
         }
     }
     found.extend(plan.git.iter().map(|(_, target)| format!("git: work lands on {target}")));
