@@ -2,6 +2,7 @@
 
 use nix::sys::signal::Signal;
 
+use crate::observe::most_launches_at_once;
 use crate::support::{DONE, Sandbox, eventually, logging, numbered};
 
 fn ticked(count: usize) -> String {
@@ -34,10 +35,10 @@ fn a_chain_runs_in_order_on_three_agents_and_an_unknown_dependency_holds_its_ite
     let project = Sandbox::with_checklist(
         "- [ ] C-1: c (depends on B-1)\n- [ ] B-1: b (depends on A-1)\n- [ ] A-1: a\n- [ ] D-1: d (depends on D-9)\n",
     );
-    let agent =
-        format!("echo +$RALPH_ITEM_ID >> $OUT/log; sleep 0.1; echo -$RALPH_ITEM_ID >> $OUT/log; {DONE}");
+    let agent = format!("echo +$RALPH_ITEM_ID >> $OUT/log; echo -$RALPH_ITEM_ID >> $OUT/log; {DONE}");
     project.commit().run(&agent, &["--agents", "3"]).exits(3).says("D-9").says("tasks.md:4");
     assert_eq!(project.noted("log"), ["+A-1", "-A-1", "+B-1", "-B-1", "+C-1", "-C-1"]);
+    assert_eq!(most_launches_at_once(&project), 1);
 }
 
 #[test]

@@ -26,7 +26,12 @@ fn no_launch_starts_once_a_ceiling_is_reached() {
 #[test]
 fn a_time_limit_lets_the_running_launch_finish() {
     let project = Sandbox::with_checklist(&numbered(2));
-    project.run(&format!("sleep 3; {DONE}"), &["--max-time", "3s"]).exits(4);
+    // A launch that lasts as long as the limit is sure to cross it, but a busy machine may not get to start one.
+    eventually("a run has launched in time", || {
+        project.run(&logging(&format!("sleep 3; {DONE}")), &["--max-time", "3s"]).exits(4);
+        !project.noted("launches").is_empty()
+    });
+    assert_eq!(project.states(&["tasks.md"])[0], "done");
     assert_eq!(project.states(&["tasks.md"])[1], "pending");
     assert!(!project.read("tasks.md").contains("failed"));
 }

@@ -31,6 +31,7 @@ mod long_replies;
 mod machine_limits;
 mod manual;
 mod merging;
+mod observe;
 mod overnight;
 mod own_work;
 mod pipeline;

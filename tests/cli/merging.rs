@@ -1,5 +1,6 @@
 //! How work reaches the branch, what stops it, and how it is taken back.
 
+use crate::observe::wait_until_idle;
 use crate::support::{DONE, Running, Sandbox, eventually, logging, numbered};
 use crate::worktrees::{committed, files, meet};
 
@@ -197,7 +198,7 @@ fn agents_do_not_run_far_ahead_of_a_merge_queue_that_stands_still() {
     let gate = "[ -n \"$RALPH_AGENT\" ] || [ $(ls | grep -c A-) -lt 2 ] || until [ -e $OUT/go ]; do sleep 0.05; done";
     let run = project.spawn(&["run", "tasks.md", "--agents", "2", "--gate", gate, "--command", &agent]);
     eventually("the queue is full", || project.noted("launches").len() >= 16);
-    std::thread::sleep(std::time::Duration::from_secs(2));
+    wait_until_idle(&project);
     let landed = project.git(&["ls-tree", "--name-only", "main"]).matches("A-").count();
     assert!(project.noted("launches").len() <= landed + 16 + 2, "{}", run.output());
     std::fs::write(project.outside("out/go"), "").unwrap();

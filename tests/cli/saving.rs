@@ -1,5 +1,6 @@
 //! Files as editors and other systems really save them, before a run and in the middle of one.
 
+use crate::observe::events;
 use crate::support::{DONE, RALPH, Ran, Sandbox, eventually, logging, numbered};
 
 /// Each way of saving `text`: three kinds of line end, a BOM, UTF-16 and Latin-1.
@@ -54,21 +55,25 @@ fn answers_and_bodies_read_the_same_in_any_form_from_a_file_or_a_pipe() {
 
 #[test]
 fn a_line_added_in_mid_run_is_done_however_the_editor_saves() {
+    // What the editor does at once, and what it does only when the launch is over and its tick is due.
     let ways = [
-        "echo '- [ ] B-1: new' >> tasks.md",
-        "cat $OUT/buffer > tasks.md",
-        ": > tasks.md; sleep 0.2; cat $OUT/buffer >> tasks.md",
-        "cp $OUT/buffer .tasks.md.tmp; mv .tasks.md.tmp tasks.md",
-        "mv tasks.md tasks.md~; sleep 0.2; cp $OUT/buffer tasks.md; rm tasks.md~",
-        "sed 's/$/\\r/' $OUT/buffer > $OUT/crlf; cp $OUT/crlf tasks.md",
+        ("echo '- [ ] B-1: new' >> tasks.md", ""),
+        ("cat $OUT/buffer > tasks.md", ""),
+        (": > tasks.md", "cat $OUT/buffer >> tasks.md"),
+        ("cp $OUT/buffer .tasks.md.tmp; mv .tasks.md.tmp tasks.md", ""),
+        ("mv tasks.md tasks.md~", "cp $OUT/buffer tasks.md; rm tasks.md~"),
+        ("sed 's/$/\\r/' $OUT/buffer > $OUT/crlf; cp $OUT/crlf tasks.md", ""),
     ];
-    for way in ways {
+    for (way, rest) in ways {
         let project = Sandbox::with_checklist(&numbered(3));
         // The editor opened the file before the run, so its buffer lacks the first tick.
         std::fs::write(project.outside("out/buffer"), numbered(3) + "- [ ] B-1: new\n").unwrap();
         let saved = "until grep -q 'A-2.*in_progress' tasks.md; do sleep 0.02; done";
         let agent = logging(&format!("if [ $RALPH_ITEM_ID = A-2 ]; then {saved}; {way}; fi; {DONE}"));
-        project.run(&agent, &[]).exits(0);
+        let run = project.spawn(&["run", "tasks.md", "--command", &agent]);
+        eventually("the second launch is over", || events(&project, "launch_finished").len() >= 2);
+        shell(&project, rest).exits(0);
+        run.wait().exits(0);
         assert_eq!(project.noted("launches"), ["A-1", "A-2", "A-3", "B-1"], "{way}");
         let finished = (numbered(3) + "- [ ] B-1: new\n").replace("[ ]", "[x]");
         assert_eq!(project.read("tasks.md").replace('\r', ""), finished, "{way}");

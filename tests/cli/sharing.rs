@@ -1,9 +1,11 @@
 //! Several processes, and people, on one tracker.
 
 use std::io::Write;
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
 
+use crate::observe::{events, wait_for_heartbeats};
 use crate::support::{DONE, Running, Sandbox, eventually, logging, numbered};
 
 /// Waits until the test lets it go.
@@ -43,7 +45,8 @@ fn a_run_waits_while_a_live_one_holds_the_last_item() {
     project.flow("", "lock: {stale_seconds: 4}");
     let first = start(&project, &[]);
     let mut second = project.spawn(&["run", "--command", &held()]);
-    std::thread::sleep(std::time::Duration::from_secs(5));
+    eventually("the second run has begun", || events(&project, "run_started").len() == 2);
+    wait_for_heartbeats(&project, Duration::from_secs(5));
     assert!(!second.has_ended());
     let_go(&project);
     [first, second].into_iter().for_each(|run| drop(run.wait().exits(0)));
@@ -70,12 +73,16 @@ fn a_frozen_run_loses_its_claim_and_cannot_write_when_it_wakes() {
 #[test]
 fn a_thousand_lines_appended_during_an_eight_agent_run_are_all_there() {
     let project = Sandbox::with_checklist(&numbered(300));
-    let run = start(&project, &["--agents", "8"]);
-    let_go(&project);
+    let agent = logging(&format!("until [ -e $OUT/go-$RALPH_ITEM_ID ]; do sleep 0.02; done; {DONE}"));
+    let run = project.spawn(&["run", "tasks.md", "--agents", "8", "--command", &agent]);
+    // Neither side gets far ahead, so that on any machine the notes fall among the ticks.
     for number in 0..1000 {
+        let item = number * 300 / 1000 + 1;
+        eventually("the next item is at work", || project.noted("launches").len() >= item);
+        std::fs::write(project.outside(&format!("out/go-A-{item}")), "").unwrap();
         let mut file = std::fs::File::options().append(true).open(project.root.join("tasks.md")).unwrap();
         file.write_all(format!("\nNote {number}.\n").as_bytes()).unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(1));
+        std::thread::sleep(Duration::from_millis(1));
     }
     run.wait().exits(0);
     let text = project.read("tasks.md");

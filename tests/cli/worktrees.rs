@@ -1,5 +1,6 @@
 //! Where agents work, and what of their worktrees reaches the branch.
 
+use crate::observe::most_launches_at_once;
 use crate::support::{DONE, Sandbox, numbered};
 
 pub fn committed(items: usize) -> Sandbox {
@@ -118,10 +119,10 @@ fn without_a_commit_agents_take_turns_in_the_checkout() {
         if has_git {
             project.git(&["init", "-q"]);
         }
-        let agent =
-            format!("mkdir busy || touch overlapped; touch $RALPH_ITEM_ID; sleep 0.05; rm -r busy; {DONE}");
+        let agent = format!("mkdir busy || touch overlapped; touch $RALPH_ITEM_ID; rm -r busy; {DONE}");
         project.run(&agent, &["--agents", "3", "--gate", "true"]).exits(0).says(said).says("takes turns");
         assert!(project.exists("A-3") && !project.exists("overlapped"));
+        assert_eq!(most_launches_at_once(&project), 1);
     }
 }
 

@@ -23,6 +23,9 @@ add_under() { rewrite "$1" -v heading="## $2" -v line="$3" '{ print } $0 == head
 replace() { rewrite "$tracker" -v old="$1" -v new="$2" '$0 != old { print } $0 == old && new { print new }'; }
 queued() { sed -n "/^## $queue Queue/,/^## [^$]/p" "$tracker" | grep '^- \['; }
 numbers() { sed -n "s/^## $from_id-\([0-9]*\):.*/\1/p" "$flow/$from"; }
+progress_events() {
+    cat .ralph-flow/.state/"$app"/runs/*/journal.jsonl | grep -c '"type":"progress"'
+}
 
 produce() {
     [ -z "$to" ] || printf '\n## %s-%s: Thing %s\n- [ ] A criterion, not an item\n' "$to_id" "$1" "$1" >>"$flow/$to"
@@ -38,13 +41,15 @@ did=idle
 if [ -n "$line" ]; then
     number=$(echo "$line" | sed 's/[^0-9]*\([0-9]*\).*/\1/')
     did=$id-$number
+    events_before=$(progress_events)
     if [ "$closes" = moved ]; then
         add_under "$tracker" Delivered "- [x] $did: Thing $number"
         replace "$line" ""
     else
         replace "$line" "- [x] $did: Thing $number$closes"
     fi
-    sleep 0.2
+    # ralph has to see the tick before the work that follows from it, and still wait for that.
+    until [ "$(progress_events)" -gt "$events_before" ]; do sleep 0.02; done
     produce "$number"
 elif [ -z "$(queued)" ] || [ "$rescans" = yes ] || echo "$prompt" | grep -q 'is new since'; then
     for number in $(numbers); do

@@ -4,6 +4,7 @@ mod forms;
 
 use forms::{AGENT, CODE_IMPLEMENTATION, TDD};
 
+use crate::observe::wait_for_heartbeats;
 use crate::support::{RALPH, Ran, Sandbox, eventually, on_path};
 
 const SPECS: &str = ".ralph-flow/app/00-spec-loop";
@@ -105,7 +106,7 @@ fn a_live_ralphflow_keeps_its_name_its_item_and_its_lock() {
     let before = sandbox.read(&tracker);
     let mut run = sandbox.spawn(&["run", "tdd", "--command", AGENT]);
     eventually("the run has taken a name", || sandbox.exists(&format!("{CASES}/.agents/agent-2.lock")));
-    std::thread::sleep(std::time::Duration::from_millis(500));
+    wait_for_heartbeats(&sandbox, std::time::Duration::ZERO);
     assert_eq!(sandbox.read(&tracker), before);
 
     std::fs::remove_file(sandbox.root.join(lock)).unwrap();
