@@ -61,7 +61,7 @@ pub async fn launch(
         AgentEnd::TimedOut(reason) => failed(LaunchEnding::TimedOut, reason),
         AgentEnd::UsageLimit { until, message } => Conclusion::UsageLimit { until, message },
         AgentEnd::Outage(message) => Conclusion::Outage(message),
-        AgentEnd::Fatal(problem) => Conclusion::Fatal(problem.to_string()),
+        AgentEnd::Fatal(problem) => Conclusion::Fatal(problem),
     })
 }
 

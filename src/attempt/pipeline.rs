@@ -7,7 +7,7 @@ use super::evidence::{self, Reading};
 use super::launch::launch;
 use super::modes::{self, ModeHandler, Preparation};
 use super::verify;
-use super::workspace::Workspace;
+use super::workspace::{HeldFolder, Workspace};
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::job::{AfterPrepare, Conclusion, Job, Outcome, Prepared, Progress};
@@ -63,24 +63,56 @@ pub async fn run(
             Conclusion::Cancelled
         }
         Ok(conclusion) => conclusion,
-        Err(problem) => Conclusion::Fatal(problem.to_string()),
+        Err(problem) => Conclusion::Fatal(problem),
     };
     outcome
 }
 
 async fn attempt(
     job: &Job,
-    mut mode: ModeHandler<'_>,
+    mode: ModeHandler<'_>,
     workspace: &mut Workspace,
     context: &AttemptContext,
     outcome: &mut Outcome,
 ) -> Result<Conclusion> {
-    let item = context.item(job);
     workspace.prepare(job, &context.cancel).await?;
-    verify::green_before_red(job, item, workspace).await?;
+    verify::green_before_red(job, context.item(job), workspace).await?;
 
+    let folder = workspace.hold_folder();
+    let ended = launch_and_verify(job, mode, workspace, context, outcome, folder.as_ref()).await;
+    if folder.is_some_and(|folder| folder.has_vanished()) {
+        return Ok(without_its_workspace(job, context, outcome));
+    }
+    ended
+}
+
+/// Whatever the launch claimed, its work went with the folder.
+fn without_its_workspace(job: &Job, context: &AttemptContext, outcome: &mut Outcome) -> Conclusion {
+    outcome.progress = job.progress.clone();
+    outcome.changed = false;
+    let reason = "its workspace was deleted while it ran";
+    if !outcome.progress.may_restart() {
+        return Conclusion::unfinished(reason, "Do not remove or replace the folder that you work in.");
+    }
+    let text = format!("{}: {reason}, so it runs again", job.key.label());
+    (context.emit)(EventKind::Notice { level: Level::Warning, text });
+    Conclusion::Cancelled
+}
+
+async fn launch_and_verify(
+    job: &Job,
+    mut mode: ModeHandler<'_>,
+    workspace: &mut Workspace,
+    context: &AttemptContext,
+    outcome: &mut Outcome,
+    folder: Option<&HeldFolder>,
+) -> Result<Conclusion> {
+    let item = context.item(job);
     let started = SystemTime::now();
     let said = launch(job, workspace.cwd(), context, mode.agent_may_interrupt_itself(), outcome).await;
+    if folder.is_some_and(HeldFolder::has_vanished) {
+        return Ok(Conclusion::Cancelled);
+    }
 
     let reading = mode.read(job, said, workspace, outcome).await?;
     if matches!(reading.claim, Conclusion::Cancelled | Conclusion::Fatal(_)) && reading.ticks.is_empty() {
@@ -97,7 +129,18 @@ async fn attempt(
     }
 
     let evidence = verify::gather(item, workspace, &reading, &outcome.progress, GatePlace::Work).await?;
+    let work = outcome.progress.head.clone();
     let judged = evidence::judge(&reading, &evidence, &job.rules, &mut outcome.progress);
+    if let (Some(work), None) = (work, &outcome.progress.head) {
+        let label = job.key.label();
+        let text = format!(
+            "what {label} changed fails its checks, and does not land; to see it: git show {work:.12}"
+        );
+        (context.emit)(EventKind::Notice { level: Level::Warning, text });
+    }
+    if matches!(judged.conclusion, Conclusion::Skipped(_)) {
+        outcome.only_tests = workspace.changes_only_tests(job, &outcome.progress).await?;
+    }
     if judged.is_refused {
         outcome.false_ticks = reading.ticks;
     }
@@ -114,7 +157,7 @@ async fn attempt(
             outcome.progress.items.clone_from(&job.progress.items);
             job.rules.last_attempt
         }
-        Conclusion::Question(question) => QuestionKind::of(question) == QuestionKind::Open,
+        Conclusion::Question(question) => question.kind == QuestionKind::Open,
         _ => false,
     };
     if is_set_aside && workspace.is_checkout() && !job.key.is_whole_loop() {

@@ -1,6 +1,8 @@
 //! Where an agent works: a worktree of its own, or the user's checkout.
 
-use std::path::Path;
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use tokio_util::sync::CancellationToken;
@@ -14,6 +16,19 @@ use crate::workspace::worktree::Worktree;
 pub enum Workspace {
     Isolated { tree: Box<Worktree>, changed: bool },
     Checkout(Box<Checkout>),
+}
+
+/// A folder that is kept open, so that no new one at its path can be given its number.
+pub struct HeldFolder {
+    path: PathBuf,
+    folder: File,
+}
+
+impl HeldFolder {
+    pub fn has_vanished(&self) -> bool {
+        let identity = |found: std::io::Result<std::fs::Metadata>| found.ok().map(|it| (it.dev(), it.ino()));
+        identity(self.path.metadata()) != identity(self.folder.metadata())
+    }
 }
 
 impl Workspace {
@@ -39,6 +54,18 @@ impl Workspace {
         }
     }
 
+    /// `None` for the checkout, where nothing could be done again.
+    pub(super) fn hold_folder(&self) -> Option<HeldFolder> {
+        let Self::Isolated { tree, .. } = self else { return None };
+        Some(HeldFolder { folder: File::open(tree.cwd()).ok()?, path: tree.cwd().into() })
+    }
+
+    pub(super) async fn changes_only_tests(&self, job: &Job, progress: &Progress) -> Result<bool> {
+        let (Self::Isolated { tree, .. }, Some(head)) = (self, &progress.head) else { return Ok(false) };
+        let matcher = Matcher::new(&job.rules.tests)?;
+        Ok(tree.changed_paths(base(progress)?, head).await?.iter().all(|path| matcher.is_test_file(path)))
+    }
+
     pub fn is_checkout(&self) -> bool {
         matches!(self, Self::Checkout(_))
     }
@@ -46,7 +73,7 @@ impl Workspace {
     /// Makes the work so far a commit, from which any workspace can go on.
     pub(super) async fn keep(&mut self, job: &Job, progress: &mut Progress) -> Result<()> {
         if let Self::Isolated { tree, changed } = self {
-            let message = format!("{}: {}", job.key.id, job.title);
+            let message = format!("{}: {}", job.key.id(), job.title);
             let checkpoint = tree.checkpoint(base(progress)?, &job.rules.own_files, &message).await?;
             *changed = checkpoint.changed;
             progress.head = (!checkpoint.empty).then_some(checkpoint.commit);

@@ -9,6 +9,7 @@ use std::{fmt, io};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use nix::errno::Errno;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
@@ -235,6 +236,19 @@ impl fmt::Display for Diagnostic {
         }
         out.write_str(&self.message)?;
         self.help.as_ref().map_or(Ok(()), |help| write!(out, " ({help})"))
+    }
+}
+
+/// Between machines a problem travels as its one line.
+impl Serialize for Diagnostic {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Diagnostic {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        String::deserialize(input).map(Self::error)
     }
 }
 

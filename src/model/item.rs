@@ -4,36 +4,76 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Names an item within a flow. A loop that runs without items has an empty `id`.
+/// Names what a launch works on, within a flow.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     #[serde(rename = "loop")]
     pub loop_key: String,
-    pub id: String,
+    #[serde(rename = "id")]
+    pub subject: Subject,
+}
+
+/// JSON has an item's id here, and an empty one for a whole loop.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub enum Subject {
+    /// The launch is given no item.
+    WholeLoop,
+    Item(String),
+}
+
+impl From<String> for Subject {
+    fn from(id: String) -> Self {
+        if id.is_empty() { Self::WholeLoop } else { Self::Item(id) }
+    }
+}
+
+impl From<Subject> for String {
+    fn from(subject: Subject) -> Self {
+        match subject {
+            Subject::WholeLoop => Self::new(),
+            Subject::Item(id) => id,
+        }
+    }
 }
 
 impl Key {
     pub fn new(loop_key: &str, id: &str) -> Self {
-        Self { loop_key: loop_key.into(), id: id.into() }
+        Self { loop_key: loop_key.into(), subject: id.to_owned().into() }
+    }
+
+    pub fn whole_loop(loop_key: &str) -> Self {
+        Self { loop_key: loop_key.into(), subject: Subject::WholeLoop }
     }
 
     pub fn is_whole_loop(&self) -> bool {
-        self.id.is_empty()
+        self.subject == Subject::WholeLoop
+    }
+
+    /// As JSON and the environment have it.
+    pub fn id(&self) -> &str {
+        match &self.subject {
+            Subject::WholeLoop => "",
+            Subject::Item(id) => id,
+        }
     }
 
     /// The shortest name that means something to a person.
     pub fn label(&self) -> &str {
-        if self.is_whole_loop() { &self.loop_key } else { &self.id }
+        match &self.subject {
+            Subject::WholeLoop => &self.loop_key,
+            Subject::Item(id) => id,
+        }
     }
 }
 
 /// The form that every command accepts: `LOOP/ID`, or `LOOP` alone.
 impl fmt::Display for Key {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_whole_loop() {
-            return out.write_str(&self.loop_key);
+        match &self.subject {
+            Subject::WholeLoop => out.write_str(&self.loop_key),
+            Subject::Item(id) => write!(out, "{}/{id}", self.loop_key),
         }
-        write!(out, "{}/{}", self.loop_key, self.id)
     }
 }
 

@@ -5,10 +5,15 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::model::diagnostic::Diagnostic;
 use crate::model::event::LaunchEnding;
 use crate::model::flow::{Agent, Gate, Stage, Worktree};
 use crate::model::frozen::Frozen;
 use crate::model::item::{Key, NewItem, Session, Usage};
+use crate::model::phase::Phase;
+use crate::model::question::Question;
+use crate::model::review::ApprovedWork;
+use crate::model::verdict::Verdict;
 
 /// One attempt at one stage of one item.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -99,14 +104,37 @@ pub struct Progress {
     /// Proposed by finished stages, to be added with the tick.
     pub items: Vec<NewItem>,
     pub session: Option<Session>,
-    /// Set once no launch is left: what to record after `head`, if any, has landed.
-    pub verdict: Option<Verdict>,
-    /// The commit that was about to become the branch's tip with this work in it.
-    pub landing: Option<String>,
-    pub sign_off: SignOff,
+    /// A digest of the item's text as its last launch was given it.
+    pub text: Option<u64>,
+    /// How often it has had to start again for no fault of its agent's.
+    pub restarts: u32,
+    #[serde(flatten)]
+    pub phase: Phase,
 }
 
 impl Progress {
+    /// What to record. `None` while the item has further to go.
+    pub fn verdict(&self) -> Option<Verdict> {
+        match self.phase.verdict()? {
+            // An older claim that waited for approval has its items here alone.
+            Verdict::Done { items } if items.is_empty() => Some(Verdict::Done { items: self.items.clone() }),
+            verdict => Some(verdict),
+        }
+    }
+
+    /// What may land now.
+    pub fn approved_work(&self) -> Option<ApprovedWork> {
+        let Phase::Landing { approved, .. } = &self.phase else { return None };
+        Some(approved.work(self.base.as_deref()?, self.head.as_deref()?))
+    }
+
+    /// Counts a restart, which is free unless they keep coming.
+    pub fn may_restart(&mut self) -> bool {
+        const FREE: u32 = 3;
+        self.restarts += 1;
+        self.restarts <= FREE
+    }
+
     pub fn forget_failures(&mut self) {
         self.failures = 0;
         self.feedback.clear();
@@ -127,30 +155,8 @@ impl Progress {
         if strsim::sorensen_dice(&was.to_lowercase(), &now.to_lowercase()) < ALIKE {
             *self = Self::default();
         }
-        self.verdict.take_if(|verdict| !matches!(verdict, Verdict::Waiting { .. }));
+        self.phase.withdraw_result();
     }
-}
-
-/// Where an item stands between passing and being done.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SignOff {
-    #[default]
-    NotYet,
-    Asked,
-    /// Only the loop's last steps remain.
-    Given,
-}
-
-/// What the tracker is to say about an item.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "is", rename_all = "snake_case")]
-pub enum Verdict {
-    Done { items: Vec<NewItem> },
-    Again { items: Vec<NewItem>, round: u32 },
-    Skipped { reason: String },
-    Failed { reason: String },
-    Waiting { question: String },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -171,6 +177,9 @@ pub struct Outcome {
     pub left_red: bool,
     /// Items that the agent ticked itself and the gate did not bear out.
     pub false_ticks: Vec<Key>,
+    /// The work that came with a skip changes no file but tests.
+    #[serde(default)]
+    pub only_tests: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -183,7 +192,7 @@ pub enum Conclusion {
     /// A failed verdict, whose findings are in `progress.items`.
     Again,
     Skipped(String),
-    Question(String),
+    Question(Question),
     /// `reason` is one line; `detail` goes to the next attempt with it.
     Failed {
         ending: LaunchEnding,
@@ -196,7 +205,7 @@ pub enum Conclusion {
     },
     Outage(String),
     /// No launch can succeed until a person mends something.
-    Fatal(String),
+    Fatal(Diagnostic),
     Cancelled,
 }
 
@@ -241,6 +250,7 @@ impl Outcome {
             test_only: false,
             left_red: false,
             false_ticks: Vec::new(),
+            only_tests: false,
         }
     }
 }
@@ -266,11 +276,11 @@ impl Conclusion {
             Self::Continued => (LaunchEnding::Continued, String::new()),
             Self::Again => (LaunchEnding::Unfinished, "the verdict was negative".into()),
             Self::Skipped(reason) => (LaunchEnding::Passed, reason.clone()),
-            Self::Question(question) => (LaunchEnding::Waiting, question.clone()),
+            Self::Question(question) => (LaunchEnding::Waiting, question.to_string()),
             Self::Failed { ending, reason, .. } => (*ending, reason.clone()),
             Self::UsageLimit { message, .. } => (LaunchEnding::RateLimited, message.clone()),
             Self::Outage(message) => (LaunchEnding::Outage, message.clone()),
-            Self::Fatal(message) => (LaunchEnding::AgentFailed, message.clone()),
+            Self::Fatal(problem) => (LaunchEnding::AgentFailed, problem.to_string()),
             Self::Cancelled => (LaunchEnding::Cancelled, String::new()),
         }
     }

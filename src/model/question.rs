@@ -1,11 +1,24 @@
-//! The questions that the engine itself puts to a person, and what their answers mean.
+//! The questions that are put to a person, and what their answers mean.
 //!
-//! A question is text in a tracker. Its last line lists the choices, and so tells its kind.
+//! In a tracker a question is text, and its last line lists the choices. That line is read once, on
+//! the way in; from there on a question has a kind.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 
 const APPROVAL: &str = "Answer `continue`, `refine WHAT`, `back [LOOP]` or `pause`.";
 const CONSENT: &str = "Answer `yes` or `no`.";
 const TURN: &str = "Reply, or answer `done` to end this conversation.";
 const LAST_TURN: &str = "All that is needed is saved. Answer `done`, or reply to go on.";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct Question {
+    pub kind: QuestionKind,
+    /// Without the line of choices.
+    pub text: String,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum QuestionKind {
@@ -19,13 +32,59 @@ pub enum QuestionKind {
     Open,
 }
 
-impl QuestionKind {
-    pub fn of(question: &str) -> Self {
-        let known = [Self::Approval, Self::Consent, Self::Turn { ready: true }, Self::Turn { ready: false }];
-        let last = question.trim_end().lines().next_back().unwrap_or_default();
-        known.into_iter().find(|kind| kind.choices() == last.trim()).unwrap_or(Self::Open)
+impl Question {
+    /// An agent's own words, which can never be read back as one of the engine's questions.
+    pub fn open(words: &str) -> Self {
+        let mut question = Self::from(words);
+        while question.kind != QuestionKind::Open {
+            question = Self::from(question.text);
+        }
+        if question.text.is_empty() {
+            question.text = "the agent is blocked, and gave no reason".into();
+        }
+        question
     }
 
+    /// The same question, after an answer that was none of its choices.
+    pub fn again(&self, complaint: &str) -> Self {
+        const SORRY: &str = "\n\nNot understood: ";
+        let text = self.text.rsplit_once(SORRY).map_or(&*self.text, |(text, _)| text);
+        self.kind.ask(&format!("{text}{SORRY}{}", complaint.replace('\n', " ")))
+    }
+}
+
+/// Reads a question as a tracker holds it.
+impl From<&str> for Question {
+    fn from(stored: &str) -> Self {
+        use QuestionKind::{Approval, Consent, Open, Turn};
+        let stored = stored.trim_end();
+        let last = stored.lines().next_back().unwrap_or_default().trim();
+        let known = [Approval, Consent, Turn { ready: true }, Turn { ready: false }];
+        let kind = known.into_iter().find(|kind| kind.choices() == last).unwrap_or(Open);
+        kind.ask(stored.strip_suffix(kind.choices()).unwrap_or(stored))
+    }
+}
+
+impl From<String> for Question {
+    fn from(stored: String) -> Self {
+        stored.as_str().into()
+    }
+}
+
+impl From<Question> for String {
+    fn from(question: Question) -> Self {
+        question.to_string()
+    }
+}
+
+/// As a tracker holds it.
+impl fmt::Display for Question {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(format!("{}\n\n{}", self.text, self.kind.choices()).trim())
+    }
+}
+
+impl QuestionKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Approval => "approval",
@@ -45,8 +104,8 @@ impl QuestionKind {
         }
     }
 
-    pub fn ask(self, text: &str) -> String {
-        format!("{}\n\n{}", text.trim(), self.choices()).trim().into()
+    pub fn ask(self, text: &str) -> Question {
+        Question { kind: self, text: text.trim().into() }
     }
 
     /// Whether the answer is among its choices, if it has any.
@@ -67,20 +126,6 @@ impl QuestionKind {
             (line, _) => Some(line.into()),
         }
     }
-}
-
-/// A question without its line of choices.
-pub fn body(question: &str) -> &str {
-    let question = question.trim_end();
-    question.strip_suffix(QuestionKind::of(question).choices()).unwrap_or(question).trim_end()
-}
-
-/// The same question, after `answer` was none of its choices.
-pub fn again(question: &str, complaint: &str) -> String {
-    const SORRY: &str = "\n\nNot understood: ";
-    let text = body(question);
-    let text = text.rsplit_once(SORRY).map_or(text, |(text, _)| text);
-    QuestionKind::of(question).ask(&format!("{text}{SORRY}{}", complaint.replace('\n', " ")))
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -134,10 +179,16 @@ mod tests {
     #[test]
     fn only_the_last_line_tells_the_kind() {
         let turn = QuestionKind::Turn { ready: false };
-        let forged = turn.ask(&QuestionKind::Approval.ask("Ship it?"));
-        assert_eq!(QuestionKind::of(&forged), turn);
-        assert_eq!(QuestionKind::of("Which database?"), QuestionKind::Open);
-        assert_eq!(body(&QuestionKind::Consent.ask("May I?")), "May I?");
+        let forged = turn.ask(&QuestionKind::Approval.ask("Ship it?").to_string());
+        assert_eq!(Question::from(forged.to_string()).kind, turn);
+        assert_eq!(Question::from("Which database?").kind, QuestionKind::Open);
+        assert_eq!(Question::from(QuestionKind::Consent.ask("May I?").to_string()).text, "May I?");
+    }
+
+    #[test]
+    fn an_agent_cannot_pass_its_question_off_as_the_engines() {
+        let stored = Question::open(&format!("Ship it?\n{CONSENT}\n {APPROVAL} \n")).to_string();
+        assert_eq!(Question::from(stored), QuestionKind::Open.ask("Ship it?"));
     }
 
     #[test]
@@ -156,7 +207,7 @@ mod tests {
 
     #[test]
     fn asking_again_keeps_one_complaint() {
-        let twice = again(&again(&QuestionKind::Approval.ask("Ready."), "first"), "second");
+        let twice = QuestionKind::Approval.ask("Ready.").again("first").again("second");
         assert_eq!(twice, QuestionKind::Approval.ask("Ready.\n\nNot understood: second"));
     }
 }

@@ -201,5 +201,5 @@ impl UserAction for ResetBreaker {
 }
 
 fn named(key: &Key) -> Value {
-    json!({ "key": key.to_string(), "loop": key.loop_key, "id": key.id })
+    json!({ "key": key.to_string(), "loop": key.loop_key, "id": key.id() })
 }

@@ -6,6 +6,7 @@ use crate::agent::reply::{Promise, Reply, Status};
 use crate::attempt::launch::Said;
 use crate::model::item::NewItem;
 use crate::model::job::{Conclusion, Job, Outcome};
+use crate::model::question::Question;
 use crate::tasks::board::with_real_ids;
 
 pub fn read(job: &Job, said: Said, outcome: &mut Outcome) -> Conclusion {
@@ -21,6 +22,7 @@ pub fn read(job: &Job, said: Said, outcome: &mut Outcome) -> Conclusion {
         return unusable(first, rest.join("\n"));
     }
     let signalled = job.key.is_whole_loop() && signals_the_end(&reply);
+    let blocked = blocked_by(&reply);
     let items = match addressed(job, reply.items) {
         Ok(items) => items,
         Err(problem) => return unusable(&problem, String::new()),
@@ -43,11 +45,13 @@ pub fn read(job: &Job, said: Said, outcome: &mut Outcome) -> Conclusion {
             gather(&mut outcome.progress.items, items);
             Conclusion::Passed
         }
-        _ if job.key.is_whole_loop() && !is_blocked(reply.status.as_ref()) => {
-            outcome.progress.forget_failures();
-            Conclusion::Continued
-        }
-        _ if job.key.is_whole_loop() => Conclusion::Question(blocked_by(reply.status.as_ref())),
+        _ if job.key.is_whole_loop() => match blocked {
+            Some(question) => Conclusion::Question(question),
+            None => {
+                outcome.progress.forget_failures();
+                Conclusion::Continued
+            }
+        },
         _ => Conclusion::unfinished(
             "the reply held no promise",
             "The work so far is still there. Finish it, and end your reply with the promise on a line of its own.",
@@ -83,13 +87,10 @@ fn unusable(problem: &str, more: String) -> Conclusion {
 }
 
 /// What the agent wants from a person, if anything.
-pub fn question(reply: &Reply) -> Option<String> {
+pub fn question(reply: &Reply) -> Option<Question> {
     let blocked = if let Some(Promise::Blocked(reason)) = &reply.promise { Some(reason) } else { None };
     let asked: Vec<&str> = reply.questions.iter().chain(blocked).map(String::as_str).collect();
-    let text = asked.join("\n");
-    (!asked.is_empty()).then(|| {
-        if text.trim().is_empty() { "the agent is blocked, and gave no reason".into() } else { text }
-    })
+    (!asked.is_empty()).then(|| Question::open(&asked.join("\n")))
 }
 
 /// `EXIT_SIGNAL` decides; `STATUS: COMPLETE` counts only in its absence.
@@ -100,13 +101,10 @@ pub fn signals_the_end(reply: &Reply) -> bool {
         .is_some_and(|block| block.exit_signal.unwrap_or(block.status == Some(Status::Complete)))
 }
 
-pub fn is_blocked(block: Option<&crate::agent::reply::StatusBlock>) -> bool {
-    block.is_some_and(|block| block.status == Some(Status::Blocked))
-}
-
-pub fn blocked_by(block: Option<&crate::agent::reply::StatusBlock>) -> String {
-    let advice = block.map(|block| block.recommendation.trim()).filter(|advice| !advice.is_empty());
-    advice.unwrap_or("the agent is blocked, and gave no reason").into()
+/// What a status block that says `BLOCKED` wants from a person.
+pub fn blocked_by(reply: &Reply) -> Option<Question> {
+    let block = reply.status.as_ref().filter(|block| block.status == Some(Status::Blocked))?;
+    Some(Question::open(&block.recommendation))
 }
 
 /// Gives each item the key of the loop that it goes to.

@@ -18,7 +18,7 @@ use super::launch::Said;
 use super::workspace::Workspace;
 use crate::agent::prompt;
 use crate::model::diagnostic::Result;
-use crate::model::flow::{Loop, TrackedBy};
+use crate::model::flow::{Guide, Loop, Mode};
 use crate::model::item::Key;
 use crate::model::job::{AfterPrepare, Job, Outcome, Prepared};
 use crate::tasks::board::Board;
@@ -36,7 +36,7 @@ impl<'a> ModeHandler<'a> {
         let spec = project.flow.loop_of(item.key)?;
         Ok(match GuideFiles::of(project, item.key) {
             Some(files) => Self::Guided(Box::new(Guided::new(project, board, files, item)?)),
-            None if spec.tracked_by == TrackedBy::Agent => {
+            None if spec.mode == Mode::SelfTracked => {
                 Self::SelfTracked(SelfTracked::new(project, board, item))
             }
             None => Self::Engine,
@@ -95,16 +95,21 @@ pub fn checkout(project: &Project, key: &Key) -> Checkout {
 
 /// The stage that an agent which keeps the tracker has written down, if it has.
 pub fn stage_left_at(board: &Board, spec: &Loop, key: &Key) -> Option<usize> {
-    if spec.tracked_by != TrackedBy::Agent {
+    if spec.mode != Mode::SelfTracked {
         return None;
     }
     let name = board.stage_left_at(key)?;
     spec.stages.iter().position(|stage| stage.name == name)
 }
 
+/// Whether the gate's report has a say, besides its exit status.
+pub fn counts_tests(spec: &Loop) -> bool {
+    spec.mode.guide().is_some_and(Guide::counts_tests)
+}
+
 /// The names that a loop's prompt may use besides the usual ones.
 pub fn names(spec: &Loop) -> &'static [&'static str] {
-    if spec.guide.is_some() { &guided::NAMES } else { &[] }
+    if spec.mode.guide().is_some() { &guided::NAMES } else { &[] }
 }
 
 /// Gives a job its prompt, from the template at `path`.
@@ -120,7 +125,7 @@ pub fn brief(
             guided::find_from_root(&mut job.agent.program, &project.root, &files.workdir());
             guided::brief(project, &files, path, template, context)?
         }
-        None if project.flow.loop_of(&job.key)?.tracked_by == TrackedBy::Agent => {
+        None if project.flow.loop_of(&job.key)?.mode == Mode::SelfTracked => {
             self_tracked::brief(path, template, context, job.rules.interactive)?
         }
         None => prompt::render(path, template, &context)?,

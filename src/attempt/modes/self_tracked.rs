@@ -175,9 +175,7 @@ fn conclude(
         _ if all_ticked && !whole_loop => Conclusion::Passed,
         Some(question) => Conclusion::Question(question),
         None if nothing_left => Conclusion::Passed,
-        None if engine::is_blocked(reply.status.as_ref()) => {
-            Conclusion::Question(engine::blocked_by(reply.status.as_ref()))
-        }
+        None if let Some(question) = engine::blocked_by(&reply) => Conclusion::Question(question),
         None if whole_loop && changes.ticked.is_empty() && failing.is_some() => {
             Conclusion::unfinished(format!("the tests still fail: {}", failing.unwrap_or_default()), "")
         }

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 
 use super::keys;
 use super::lookup::suggest;
-use super::model::{Loop, Overrides, TrackedBy};
+use super::model::{Loop, Mode, Overrides};
 use super::reader::{At, Reader};
 use crate::model::diagnostic::{Diagnostic, Result};
 
@@ -87,7 +87,7 @@ pub fn one_loop(reader: &Reader, built: &Loop, written: &keys::Loop) -> Result<(
             "use one like `TASK`",
         );
     }
-    let has_items = built.tracked_by == TrackedBy::Engine && built.tracker.is_some();
+    let has_items = built.mode != Mode::SelfTracked && built.tracker.is_some();
     if built.for_each.is_some() && !has_items {
         return refuse("for_each", "`for_each` needs a tracker that the engine keeps", NEEDS_ENGINE);
     }
@@ -96,7 +96,7 @@ pub fn one_loop(reader: &Reader, built: &Loop, written: &keys::Loop) -> Result<(
         let problem = reader.warning(&at.key("worktree").key("strategy"), "this loop works in your checkout");
         reader.note(problem.help(format!("for worktrees, {NEEDS_ENGINE}")));
     }
-    if built.protect && built.tracked_by == TrackedBy::Agent {
+    if built.protect && built.mode == Mode::SelfTracked {
         let problem = reader.warning(
             &at.key("protect"),
             format!("`protect` has no effect on {}, whose agent keeps the tracker", built.key),
@@ -118,7 +118,7 @@ fn stages(reader: &Reader, at: &At, built: &Loop) -> Result<()> {
             .error(at, format!("a loop may have up to {MAX_STAGES} stages"))
             .help("split the loop"));
     }
-    let by_engine = built.tracked_by == TrackedBy::Engine;
+    let by_engine = built.mode != Mode::SelfTracked;
     for (index, stage) in built.stages.iter().enumerate() {
         let (at, name) = (at.key(index), &stage.name);
         let earlier = || built.stages[..index].iter().map(|stage| &*stage.name);
@@ -163,10 +163,10 @@ pub fn references(reader: &Reader, loops: &mut [Loop]) -> Result<()> {
             let (at, name) = (at.key(key).key(index), &names[index]);
             let message = format!("`{key}` names `{name}`, which is not a loop of this flow");
             let help = suggest(name, keys.iter().map(String::as_str));
-            match each.tracked_by {
-                TrackedBy::Engine => return Err(reader.error(&at, message).help(help)),
-                TrackedBy::Agent => reader.note(reader.warning(&at, message).help(help)),
+            if each.mode != Mode::SelfTracked {
+                return Err(reader.error(&at, message).help(help));
             }
+            reader.note(reader.warning(&at, message).help(help));
         }
         each.feeds.retain(|name| keys.contains(name));
         each.fed_by.retain(|name| keys.contains(name));

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::checks;
 use super::guide::{Act, CONVERSATIONS, Call, Guide, OUTPUTS, Output, STEP_RESULTS, Step};
 use super::guide_keys::{self, GuideKeys, LoopStep};
-use super::model::{Loop, TrackedBy};
+use super::model::{Loop, Mode};
 use super::reader::{At, Reader, filled};
 use crate::model::diagnostic::Result;
 
@@ -22,7 +22,7 @@ pub fn attach(reader: &Reader, built: &mut Loop, written: &GuideKeys) -> Result<
     let at = At::of_loop(&built.key);
     let guide = guide(reader, &at, written)?;
     let refuse = |key: &str, message: &str, help: &str| Err(reader.error(&at.key(key), message).help(help));
-    let has_items = built.tracked_by == TrackedBy::Engine && built.tracker.is_some();
+    let has_items = built.mode != Mode::SelfTracked && built.tracker.is_some();
     let is_guided = guide != Guide::default();
     if (is_guided || built.approval) && !has_items {
         let message =
@@ -74,7 +74,7 @@ pub fn attach(reader: &Reader, built: &mut Loop, written: &GuideKeys) -> Result<
     // Its items share one set of outputs and one working folder.
     built.max_agents = Some(1);
     built.directories.extend([OUTPUTS, CONVERSATIONS, STEP_RESULTS].map(PathBuf::from));
-    built.guide = Some(guide);
+    built.mode = Mode::Guided(Box::new(guide));
     Ok(())
 }
 

@@ -13,7 +13,7 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::model::{Permissions, Prices, TrackedBy};
+use super::model::{Permissions, Prices};
 use super::scalars::{Text, WrittenDuration};
 
 /// The JSON Schema of a flow file.
@@ -296,4 +296,11 @@ pub struct Breaker {
 pub struct Entity {
     pub prefix: Option<String>,
     pub data_file: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TrackedBy {
+    Engine,
+    Agent,
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::keys::{self, MultiAgent, Shared};
-use super::model::{Gate, Loop, Setting, Source, Stage, TrackedBy, Worktree};
+use super::keys::{self, MultiAgent, Shared, TrackedBy};
+use super::model::{Gate, Loop, Mode, Setting, Source, Stage, Worktree};
 use super::reader::{At, filled};
 use super::scope::Scope;
 use super::{agents, checks, guiding};
@@ -38,8 +38,7 @@ impl Scope<'_> {
         let at = At::of_loop(key);
         let layers = Layers([(at.clone(), &written.shared), (At::default(), &self.file.shared)]);
         let usual = if self.version == 1 { TrackedBy::Agent } else { TrackedBy::Engine };
-        let tracked_by = written.tracked_by.unwrap_or(usual);
-        let by_agent = tracked_by == TrackedBy::Agent;
+        let by_agent = written.tracked_by.unwrap_or(usual) == TrackedBy::Agent;
         let tracker = filled(&written.tracker).map(|path| tidy(&path));
         let (multi_agent, max_agents, agent_placeholder) = match &written.multi_agent {
             Some(MultiAgent::Full { enabled: None | Some(true), max_agents, agent_placeholder, .. }) => {
@@ -63,7 +62,7 @@ impl Scope<'_> {
             data_files: paths(&written.data_files),
             directories: paths(&written.directories),
             prefix: Some(self.prefix(key, written)),
-            tracked_by,
+            mode: if by_agent { Mode::SelfTracked } else { Mode::EngineTracked },
             stages: stages(written, loop_agents.keeps_stage_models),
             completion: written.completion.as_deref().and_then(bare_phrase),
             multi_agent,
@@ -90,7 +89,6 @@ impl Scope<'_> {
             interactive: written.interactive,
             approval: written.approval.unwrap_or(false),
             mcp: list(&written.mcp),
-            guide: None,
             tracker,
         };
         checks::one_loop(self.reader, &built, written)?;

@@ -17,6 +17,7 @@ mod keys;
 mod lookup;
 mod loops;
 mod model;
+mod policy;
 mod reader;
 mod scalars;
 mod scope;
@@ -31,6 +32,7 @@ pub use guide::{Act, CONVERSATIONS, Call, Guide, OUTPUTS, Output, STEP_RESULTS, 
 pub use keys::schema;
 pub use lookup::suggest;
 pub use model::*;
+pub use policy::{Placement, Policy};
 pub use yaml::{MAX_BYTES, to_json, to_yaml};
 
 #[cfg(test)]

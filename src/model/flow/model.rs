@@ -46,7 +46,7 @@ pub struct Loop {
     pub directories: Vec<PathBuf>,
     /// New items are numbered `PREFIX-1`, `PREFIX-2`, ...; a bare checklist has none.
     pub prefix: Option<String>,
-    pub tracked_by: TrackedBy,
+    pub mode: Mode,
     /// Never empty: a loop that names none has one stage with an empty name.
     pub stages: Vec<Stage>,
     pub completion: Option<String>,
@@ -84,37 +84,33 @@ pub struct Loop {
     pub approval: bool,
     /// The MCP servers to hand to the CLI.
     pub mcp: Vec<String>,
-    pub guide: Option<Guide>,
 }
 
 impl Loop {
-    /// Why its launches cannot go to another machine, if they cannot.
-    pub fn local_only(&self) -> Option<&'static str> {
-        match &self.guide {
-            Some(guide) if guide.conversation => Some("it is a conversation"),
-            Some(_) => Some("its outputs, steps and files are in this checkout"),
-            None => (!self.mcp.is_empty()).then_some("its MCP servers are set up on this machine"),
-        }
-    }
-
-    /// Whether it expects a person at hand.
-    pub fn involves_a_person(&self) -> bool {
-        let asks =
-            |guide: &Guide| guide.keeps_transcript() || guide.steps().any(|step| step.consent.is_some());
-        self.approval || self.guide.as_ref().is_some_and(asks)
-    }
-
     /// Its key without `-loop`.
     pub fn short_key(&self) -> &str {
         self.key.strip_suffix("-loop").filter(|short| !short.is_empty()).unwrap_or(&self.key)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TrackedBy {
-    Engine,
-    Agent,
+/// How a loop's launches are prepared and read. The rest of the engine goes by its `Policy`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Mode {
+    /// The engine keeps the tracker, and goes by the reply.
+    EngineTracked,
+    /// The same, with a conversation, outputs or steps around each launch.
+    Guided(Box<Guide>),
+    /// The agent edits the tracker itself.
+    SelfTracked,
+}
+
+impl Mode {
+    pub fn guide(&self) -> Option<&Guide> {
+        match self {
+            Self::Guided(guide) => Some(guide),
+            Self::EngineTracked | Self::SelfTracked => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -211,7 +207,7 @@ pub struct Prices {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Worktree {
-    /// False for `strategy: shared`, `--in-place`, and loops that the engine does not track.
+    /// False for `strategy: shared`, `--in-place`, and loops whose mode needs the checkout.
     pub isolated: bool,
     pub setup: Option<String>,
     /// Untracked files to copy from the checkout, relative to the project's root.

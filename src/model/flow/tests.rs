@@ -72,7 +72,7 @@ fn refused(text: &str, line: usize, words: &str) {
 fn a_ralphflow_file_keeps_ralphflows_defaults() {
     let flow = clean(RALPHFLOW);
     let [draft, tasks] = &flow.loops[..] else { panic!("{flow:?}") };
-    assert_eq!((flow.version, draft.tracked_by, draft.max_agents), (1, TrackedBy::Agent, Some(1)));
+    assert_eq!((flow.version, &draft.mode, draft.max_agents), (1, &Mode::SelfTracked, Some(1)));
     assert_eq!((draft.agent.permissions, tasks.agent.permissions), (Permissions::Full, Permissions::Edit));
     assert_eq!(draft.agent.args, ["--max-turns", "010"]);
     assert_eq!(draft.agent.model.as_deref(), Some("claude-small"));
@@ -86,8 +86,8 @@ fn a_short_file_gets_the_safer_version() {
     let flow = clean(&one_loop("completion: ''"));
     let only = &flow.loops[0];
     assert_eq!(
-        (flow.version, only.tracked_by, only.agent.permissions),
-        (2, TrackedBy::Engine, Permissions::Edit)
+        (flow.version, &only.mode, only.agent.permissions),
+        (2, &Mode::EngineTracked, Permissions::Edit)
     );
     assert_eq!((only.worktree.isolated, only.max_agents, &only.completion), (true, None, &None));
     assert_eq!((only.agent.program.name(), only.prefix.as_deref()), ("claude", Some("A")));
@@ -97,7 +97,7 @@ fn a_short_file_gets_the_safer_version() {
 fn a_new_key_never_changes_the_version_silently() {
     let text = format!("{RALPHFLOW}    gate: make\n");
     assert!(notes(&text)[0].contains(":29: with no `version`, `gate` makes this a version 2 flow"));
-    assert_eq!(clean(&format!("version: 1\n{text}")).loops[0].tracked_by, TrackedBy::Agent);
+    assert_eq!(clean(&format!("version: 1\n{text}")).loops[0].mode, Mode::SelfTracked);
 }
 
 #[test]

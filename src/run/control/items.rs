@@ -3,7 +3,7 @@
 use super::trackers::OpenTrackers;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::{Key, NewItem, State};
-use crate::model::job::Verdict;
+use crate::model::verdict::Verdict;
 use crate::system::git::Repo;
 use crate::tasks::board::BoardLoop;
 use crate::tasks::board::changes::Change;
@@ -42,7 +42,7 @@ pub fn add(
         let own = trackers.board.resolve(&format!("{}/{name}", spec.key));
         let key = own.or_else(|_| trackers.board.resolve(name))?;
         trackers.entry(&key)?;
-        Ok(if key.loop_key == spec.key { key.id } else { trackers.board.short_name(&key) })
+        Ok(if key.loop_key == spec.key { key.id().to_owned() } else { trackers.board.short_name(&key) })
     };
     let after = after.iter().map(name_of).collect::<Result<_>>()?;
     let before = trackers.board.clone();
@@ -62,8 +62,10 @@ pub fn retry(project: &Project, name: &str, note: Option<&str>) -> Result<Key> {
     let mut trackers = OpenTrackers::open(project)?;
     let key = trackers.board.resolve(name)?;
     if trackers.board.entry(&key).is_some_and(|entry| !entry.is_work()) {
-        let problem =
-            Diagnostic::error(format!("{} is ticked with other items, and has no launch of its own", key.id));
+        let problem = Diagnostic::error(format!(
+            "{} is ticked with other items, and has no launch of its own",
+            key.id()
+        ));
         return Err(problem.help("retry its children, or for a step its parent"));
     }
     trackers.reopen(std::slice::from_ref(&key), note, || Ok(())).map(|()| key)
@@ -81,7 +83,7 @@ pub fn skip(project: &Project, name: &str) -> Result<Key> {
     let mut trackers = OpenTrackers::open(project)?;
     let key = trackers.board.resolve(name)?;
     if trackers.entry(&key)?.state() == State::Done {
-        let problem = Diagnostic::error(format!("{} is done already", key.id));
+        let problem = Diagnostic::error(format!("{} is done already", key.id()));
         return Err(problem.help(format!("`ralph undo {name}` reverts what it landed")));
     }
     let verdict = Verdict::Skipped { reason: "skipped by the user".into() };

@@ -56,12 +56,15 @@ impl<'a> OpenTrackers<'a> {
         let reopen = |key: &Key| Change::Reopen { key: key.clone(), hint: note.map(String::from) };
         let result =
             taken.and_then(|()| first()).and_then(|()| self.write(keys.iter().map(reopen).collect()));
-        for (claim, progress) in held {
+        for (claim, mut progress) in held {
             let waited = before.entry(&claim.key).is_some_and(|entry| entry.state() == State::Waiting);
             let kept = match (&result, waited) {
                 (Err(_), _) => progress,
                 // Work that only waits to land is launched again if there is something to tell its agent.
-                (Ok(_), true) if note.is_some() => Progress { failures: 0, verdict: None, ..progress },
+                (Ok(_), true) if note.is_some() => {
+                    progress.phase.withdraw_result();
+                    Progress { failures: 0, ..progress }
+                }
                 (Ok(_), true) => Progress { failures: 0, ..progress },
                 (Ok(_), false) => Progress::default(),
             };

@@ -5,35 +5,35 @@ use std::time::Instant;
 use chrono::Utc;
 use tokio_util::sync::CancellationToken;
 
+use super::dispatcher::{Dispatcher, HeldItem};
 use super::executor::{Executor, LocalAgent};
-use super::{Dispatcher, Message, branch, jobs};
+use super::message::Message;
+use super::{baseline, branch, jobs};
+use crate::attempt::modes::guided::GuideFiles;
 use crate::attempt::{self, AttemptContext, ItemContext};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::EventKind;
+use crate::model::flow::Placement;
 use crate::model::item::Key;
 use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress};
-use crate::run::schedule::{Action, Claimed, Input, Landed, Launch, takes_turns};
+use crate::run::schedule::{Action, Claimed, Input, Landed, Launch};
 use crate::system::fs::Lock;
-use crate::tasks::store::claims::{Claim, Taken};
+use crate::system::git::blocking;
+use crate::tasks::store::claims::{Claims, Taken};
 use crate::tasks::store::{WriteRequest, record, runs};
-
-pub struct HeldItem {
-    pub claim: Claim,
-    pub cancel: CancellationToken,
-    cut_short: CancellationToken,
-    /// The turn in the shared checkout, which other runs wait for too.
-    _turn: Option<Lock>,
-}
 
 impl Dispatcher {
     pub(super) fn perform(&mut self, action: Action) -> Result<()> {
         match action {
             Action::CheckGates => self.check_gates(),
+            Action::CheckBranch(commits) => self.check_branch(commits),
             Action::Claim { key, agent } => {
-                let claimed = self.claim(&key, &agent);
-                let (claimed, result) =
-                    claimed.map_or_else(|problem| (None, Err(problem)), |claimed| (claimed, Ok(())));
-                self.inputs.push_back(claimed.map_or(Input::Refused(key), Input::Claimed));
+                let (input, result) = match self.claim(&key, &agent) {
+                    Ok(Some(claimed)) => (Input::Claimed(claimed), Ok(())),
+                    Ok(None) => (Input::Refused(key), Ok(())),
+                    Err(problem) => (Input::Refused(key), Err(problem)),
+                };
+                self.inputs.push_back(input);
                 return result;
             }
             Action::Write { key, changes, ack } if ack || !changes.is_empty() => {
@@ -60,7 +60,16 @@ impl Dispatcher {
             Action::Cancel(key) => self.held.get(&key).into_iter().for_each(|held| held.cancel.cancel()),
             Action::CutShort(key) => self.held.get(&key).into_iter().for_each(|held| held.cut_short.cancel()),
             Action::Prepare { key, progress, attended } => self.prepare(key, *progress, attended),
-            Action::Ask { key, question } => self.ask(key, question),
+            Action::Ask { key, question } => {
+                self.inputs.extend(self.asker.ask(
+                    key,
+                    question,
+                    self.scheduler.board(),
+                    &self.events,
+                    &self.post,
+                ));
+                self.note_attendance();
+            }
             Action::Withdraw => self.asker.withdraw(),
             Action::GoBack { reopened, stale } => return self.go_back(&reopened, &stale),
             Action::CancelAll => self.cancel.cancel(),
@@ -68,22 +77,14 @@ impl Dispatcher {
                 return record::save(&runs::breaker_file(&self.project), &breaker);
             }
             Action::Emit(kind) => self.tell(kind),
-            Action::Write { .. } | Action::Finish { .. } => {}
+            Action::Write { .. } | Action::Finish(_) => {}
         }
         Ok(())
     }
 
-    fn tell(&mut self, kind: EventKind) {
-        self.notifier.hear(&kind, &self.events);
-        self.events.tell(kind);
-    }
-
     fn claim(&mut self, key: &Key, agent: &str) -> Result<Option<Claimed>> {
-        let flow = &self.project.flow;
         let mut turn = None;
-        if !agent.is_empty()
-            && flow.position(&key.loop_key).is_some_and(|index| takes_turns(&flow.loops[index]))
-        {
+        if !agent.is_empty() && self.policies[self.project.flow.index_of(key)?].takes_turns {
             turn = Lock::try_acquire(&self.project.state.with_file_name("checkout.lock"))?;
             if turn.is_none() {
                 return Ok(None);
@@ -94,10 +95,16 @@ impl Dispatcher {
         else {
             return Ok(None);
         };
-        branch::recover(self.landing.as_deref(), &mut progress);
+        let reset_away = branch::recover(self.landing.as_deref(), &mut progress);
         let (cancel, cut_short) = (self.cancel.child_token(), CancellationToken::new());
         self.held.insert(key.clone(), HeldItem { claim, cancel, cut_short, _turn: turn });
-        Ok(Some(Claimed { key: key.clone(), progress: Box::new(progress), used, undone: finished_here }))
+        Ok(Some(Claimed {
+            key: key.clone(),
+            progress: Box::new(progress),
+            used,
+            undone: finished_here,
+            reset_away,
+        }))
     }
 
     fn prepare(&mut self, key: Key, progress: Progress, attended: bool) {
@@ -109,7 +116,7 @@ impl Dispatcher {
             let spec = project.flow.loop_of(&item)?;
             let title = board.entry(&item).map(|entry| entry.title()).unwrap_or_default();
             let env = jobs::item_env(&project, spec, &item, title, &progress);
-            let rules = jobs::rules(&project, spec, &progress);
+            let rules = jobs::rules(&project, spec, Placement::Checkout, &progress);
             let item = ItemContext {
                 key: &item,
                 launch: None,
@@ -122,7 +129,7 @@ impl Dispatcher {
         };
         tokio::spawn(async move {
             let prepared = contained(work).await.unwrap_or_else(|problem| {
-                Prepared::new(AfterPrepare::Concluded(Conclusion::Fatal(problem.to_string())), before)
+                Prepared::new(AfterPrepare::Concluded(Conclusion::Fatal(problem)), before)
             });
             let _ = post.send(Message::Input(Input::Prepared { key, prepared: Box::new(prepared) }));
         });
@@ -139,8 +146,8 @@ impl Dispatcher {
                 return self.inputs.push_back(Input::Throttled { key, until, reason });
             }
             (prepared, _) => {
-                let conclusion = prepared
-                    .map_or_else(|problem| Conclusion::Fatal(problem.to_string()), |_| Conclusion::Cancelled);
+                let conclusion =
+                    prepared.map_or_else(|problem| Conclusion::Fatal(problem), |_| Conclusion::Cancelled);
                 let outcome = Box::new(Outcome::new(conclusion, launch.progress));
                 return self.inputs.push_back(Input::Finished { key, outcome });
             }
@@ -153,7 +160,7 @@ impl Dispatcher {
             cut_short: held.cut_short.clone(),
             emit: self.events.emitter(),
         };
-        self.events.tell(EventKind::LaunchStarted {
+        self.tell(EventKind::LaunchStarted {
             launch: job.launch,
             item: key.clone(),
             title: job.title.clone(),
@@ -164,9 +171,10 @@ impl Dispatcher {
             model: job.model.clone(),
             log,
         });
-        let is_isolated = self.project.flow.loops[launch.loop_index].worktree.isolated;
-        let branch = if is_isolated { self.landing.clone() } else { None };
-        let executor = self.remote_executor(&launch).unwrap_or_else(|| {
+        let branch = if launch.placement == Placement::Worktree { self.landing.clone() } else { None };
+        let remote = self.pool.as_ref().zip(branch.as_ref());
+        let remote = remote.and_then(|(pool, branch)| pool.executor(&self.project.flow, &launch, branch));
+        let executor = remote.unwrap_or_else(|| {
             Executor::Local(Box::new(LocalAgent {
                 name: launch.agent.clone(),
                 project: self.project.clone(),
@@ -178,9 +186,8 @@ impl Dispatcher {
         let (post, started) = (self.post.clone(), Instant::now());
         tokio::spawn(async move {
             let ran = contained(executor.run(job, branch, launch.resumed, context)).await;
-            let (outcome, workspace) = ran.unwrap_or_else(|problem| {
-                (Outcome::new(Conclusion::Fatal(problem.to_string()), launch.progress), None)
-            });
+            let (outcome, workspace) = ran
+                .unwrap_or_else(|problem| (Outcome::new(Conclusion::Fatal(problem), launch.progress), None));
             let (outcome, millis) = (Box::new(outcome), started.elapsed().as_millis() as u64);
             let _ = post.send(Message::Launched {
                 key,
@@ -205,27 +212,46 @@ impl Dispatcher {
                 let _ = post.send(Message::Input(Input::Lost(key.clone())));
             }
             let landed = landed.unwrap_or_else(|problem| {
-                let _ = post.send(Message::Input(Input::Broken(problem.to_string())));
+                let _ = post.send(Message::Input(Input::Broken(problem)));
                 Landed::Cancelled
             });
             let _ = post.send(Message::Input(Input::Landed { key, landed }));
         });
     }
 
+    /// Taking the claims shows every live run that a person reopened these items, not a stale editor.
+    fn go_back(&mut self, reopened: &[Key], stale: &[Key]) -> Result<()> {
+        let claims = Claims::new(&self.project, &self.run);
+        for key in reopened {
+            if let Some((claim, _)) = claims.take_for_person(key)? {
+                claim.release(Progress::default(), false)?;
+            }
+        }
+        stale
+            .iter()
+            .filter_map(|key| GuideFiles::of(&self.project, key))
+            .try_for_each(|files| files.mark_stale())
+    }
+
+    fn check_branch(&self, commits: Vec<String>) {
+        let (branch, post) = (self.landing.clone(), self.post.clone());
+        tokio::spawn(async move {
+            let look = blocking(move || Ok(branch.map(|branch| branch.reset_away(&commits))));
+            let reset_away = look.await.ok().flatten().unwrap_or_default();
+            let _ = post.send(Message::Input(Input::BranchChecked { reset_away }));
+        });
+    }
+
     fn check_gates(&mut self) {
         let board = self.scheduler.board();
-        let half_done =
-            board.entries().filter(|entry| takes_turns(entry.spec()) && !entry.state().is_closed());
+        let half_done = board
+            .entries()
+            .filter(|entry| self.policies[entry.loop_index()].takes_turns && !entry.state().is_closed());
         let resuming = half_done.take(1000).any(|entry| self.claims.was_launched(&entry.key()));
-        let check = super::baseline::Check {
+        let check = baseline::Check {
             project: self.project.clone(),
-            // A guided loop's gate may need its steps to have run.
-            scope: self
-                .scope
-                .iter()
-                .copied()
-                .filter(|&index| self.project.flow.loops[index].guide.is_none())
-                .collect(),
+            scope: self.scope.clone(),
+            policies: self.policies.clone(),
             landing: self.landing.clone(),
             resuming,
             emit: self.events.emitter(),
@@ -233,10 +259,10 @@ impl Dispatcher {
         };
         let post = self.post.clone();
         tokio::spawn(async move {
-            let input = check.run().await.map_or_else(
-                |problem| Input::Broken(problem.to_string()),
-                |green| Input::GatesChecked { green },
-            );
+            let input = check
+                .run()
+                .await
+                .map_or_else(|problem| Input::Broken(problem), |green| Input::GatesChecked { green });
             let _ = post.send(Message::Input(input));
         });
     }

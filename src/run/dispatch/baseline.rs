@@ -9,7 +9,7 @@ use super::jobs;
 use crate::attempt::Emit;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, GatePlace, Level};
-use crate::model::flow::{Gate, Loop};
+use crate::model::flow::{Gate, Loop, Placement, Policy};
 use crate::model::text;
 use crate::tasks::project::Project;
 use crate::verify::gate::{self, GateResult, GateStatus};
@@ -17,6 +17,8 @@ use crate::verify::gate::{self, GateResult, GateStatus};
 pub struct Check {
     pub project: Arc<Project>,
     pub scope: Vec<usize>,
+    /// One for each loop of the flow.
+    pub policies: Vec<Policy>,
     pub landing: Option<Arc<Branch>>,
     /// An item was left half done in the checkout, which explains a red gate there.
     pub resuming: bool,
@@ -27,8 +29,11 @@ pub struct Check {
 impl Check {
     /// Whether every gate passed. `Err` if one cannot start, or fails where a red stage relies on it.
     pub async fn run(self) -> Result<bool> {
-        let loops: Vec<&Loop> = self.scope.iter().map(|&index| &self.project.flow.loops[index]).collect();
-        let mut green = true;
+        // The gate of a loop with steps may need those to have run, and so shows nothing now.
+        let (skipped, checked): (Vec<usize>, _) =
+            self.scope.iter().partition(|&&index| self.policies[index].has_steps);
+        let loops: Vec<&Loop> = checked.iter().map(|&index| &self.project.flow.loops[index]).collect();
+        let mut green = skipped.iter().all(|&index| self.project.flow.loops[index].gate.is_none());
         for (position, spec) in loops.iter().enumerate() {
             let same = |other: &&&Loop| other.gate == spec.gate && other.worktree == spec.worktree;
             let Some(gate) =
@@ -38,7 +43,7 @@ impl Check {
             };
             let ran = self.gate(spec, gate).await?;
             green &= ran.passed();
-            if !ran.is_red() || self.resuming && !spec.worktree.isolated {
+            if !ran.is_red() || self.resuming && self.branch_of(spec).is_none() {
                 continue;
             }
             // An item may add a script to the project, but none can put a program on PATH.
@@ -73,13 +78,19 @@ impl Check {
         Ok(green)
     }
 
+    /// `None` for a loop that works in the checkout.
+    fn branch_of(&self, spec: &Loop) -> Option<&Branch> {
+        let policy = self.policies[self.project.flow.position(&spec.key)?];
+        if policy.placement == Placement::Worktree { self.landing.as_deref() } else { None }
+    }
+
     async fn gate(&self, spec: &Loop, gate: &Gate) -> Result<GateResult> {
         (self.emit)(EventKind::Notice {
             level: Level::Info,
             text: format!("checking the gate: {}", gate.run),
         });
         let env = jobs::loop_env(&self.project, spec);
-        let ran = match self.landing.as_ref().filter(|_| spec.worktree.isolated) {
+        let ran = match self.branch_of(spec) {
             Some(landing) => landing.check_tip(gate, &spec.worktree, env, &self.cancel).await?,
             None => gate::run(gate, &self.project.root, &env, &self.cancel).await?,
         };
@@ -94,7 +105,7 @@ impl Check {
     async fn hint(&self, spec: &Loop, gate: &Gate) -> &'static str {
         let env = jobs::loop_env(&self.project, spec);
         let in_checkout = || gate::run(gate, &self.project.root, &env, &self.cancel);
-        if !spec.worktree.isolated || !in_checkout().await.is_ok_and(|ran| ran.passed()) {
+        if self.branch_of(spec).is_none() || !in_checkout().await.is_ok_and(|ran| ran.passed()) {
             return "";
         }
         " in a fresh worktree, though it passes in your checkout. Commit what it needs, install it with \

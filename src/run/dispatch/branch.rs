@@ -7,12 +7,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::jobs;
 use crate::attempt::Emit;
-use crate::model::diagnostic::Result;
+use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Gate};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress};
 use crate::run::schedule::Landed;
-use crate::system::git::{Repo, Target};
+use crate::system::git::{self, Repo, Target};
 use crate::tasks::project::Project;
 use crate::tasks::store::claims::Claim;
 use crate::verify::gate::{GateResult, GateStatus};
@@ -87,24 +87,25 @@ impl Branch {
     ) -> Result<Landed> {
         let key = claim.key.clone();
         let spec = project.flow.loop_of(&key)?;
-        let (Some(base), Some(head)) = (progress.base.clone(), progress.head.clone()) else {
-            return Ok(Landed::Yes { commit: None });
-        };
+        let work = progress
+            .approved_work()
+            .ok_or_else(|| Diagnostic::error(format!("{key} has no approved work")))?;
         let env = jobs::item_env(project, spec, &key, &title, &progress);
-        let (started_from, strays) = (base.clone(), progress.strays.clone());
+        let (started_from, strays) = (work.base().to_owned(), progress.strays.clone());
         let gate_is_new = progress.gate.as_ref() != spec.gate.as_ref().map(|gate| &gate.run);
         let (landing, gate) = (self.clone(), spec.gate.clone());
         // If the run dies between moving the branch and ticking, this tells the next one that it landed.
         let fence = Arc::new(move |commit: &str| {
             landing.note_green(commit, gate.as_ref());
-            claim.commit(Progress { landing: Some(commit.into()), ..progress.clone() }).unwrap_or(false)
+            let mut progress = progress.clone();
+            progress.phase.set_commit(Some(commit.into()));
+            claim.commit(progress)
         });
         let request = merge::LandRequest {
             key: key.clone(),
             title,
             job: format!("{run}/{key}"),
-            base,
-            head,
+            work,
             gate: spec.gate.clone(),
             gate_is_new,
             strays: strays.clone(),
@@ -134,6 +135,12 @@ impl Branch {
             merge::LandResult::Cancelled => Landed::Cancelled,
             merge::LandResult::Broken(problem) => return Err(problem),
         })
+    }
+
+    /// Those of `commits` whose work the branch no longer has. In doubt it has. This blocks.
+    pub fn reset_away(&self, commits: &[String]) -> Vec<String> {
+        let commits: Vec<&str> = commits.iter().map(String::as_str).collect();
+        git::reset_away(&self.repo, &self.target, &commits).unwrap_or_default()
     }
 
     fn branch_for(&self, key: &Key) -> String {
@@ -169,17 +176,24 @@ fn why_red(is_merged: bool, strays: &[String]) -> (String, String) {
     )
 }
 
-/// Squares what an earlier run left in a claim with the repository as it is now.
-pub fn recover(landing: Option<&Branch>, progress: &mut Progress) {
-    let Some(head) = &progress.head else { return };
-    let landed = |landing: &Branch| {
-        progress.landing.as_ref().is_some_and(|tip| landing.repo.contains(&landing.target, tip))
-    };
-    match landing {
-        Some(landing) if landed(landing) => progress.head = None,
-        Some(landing) if landing.repo.tree_of(head).is_ok() => {}
+/// Squares what a claim holds with the repository as it is now. True if the item's work had landed,
+/// and has since been reset away.
+pub fn recover(branch: Option<&Branch>, progress: &mut Progress) -> bool {
+    let commit = progress.phase.commit().map(String::from);
+    match (branch, &progress.head, commit) {
+        (Some(branch), None, Some(commit))
+            if !branch.reset_away(std::slice::from_ref(&commit)).is_empty() =>
+        {
+            *progress = Progress::default();
+            return true;
+        }
+        (_, None, _) => {}
+        (Some(branch), Some(_), Some(commit)) if branch.repo.contains(&branch.target, &commit) => {
+            progress.head = None
+        }
+        (Some(branch), Some(head), _) if branch.repo.tree_of(head).is_ok() => progress.phase.set_commit(None),
         // Git has collected the commit, or this run works in the checkout.
         _ => *progress = Progress::default(),
     }
-    progress.landing = None;
+    false
 }

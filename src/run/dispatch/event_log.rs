@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use chrono::Utc;
 
-use super::{Message, Post};
+use super::message::{Message, Post};
 use crate::attempt::Emit;
 use crate::model::diagnostic::Result;
 use crate::model::event::{self, Event, EventKind};
@@ -41,7 +41,7 @@ impl EventLog {
             Event { version: event::VERSION, run: self.run.clone(), seq: journal.seq, at: Utc::now(), kind };
         if let Some(Err(problem)) = journal.writer.as_mut().map(|writer| writer.append(&event)) {
             journal.writer = None;
-            let _ = self.post.send(Message::Input(Input::Broken(problem.to_string())));
+            let _ = self.post.send(Message::Input(Input::Broken(problem)));
         }
         (self.sink)(&event);
     }

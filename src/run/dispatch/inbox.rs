@@ -2,8 +2,12 @@
 
 use chrono::Utc;
 
-use super::{Dispatcher, Message};
+use super::dispatcher::Dispatcher;
+use super::message::Message;
 use crate::model::event::{EventKind, Level};
+use crate::model::flow::Placement;
+use crate::model::item::Key;
+use crate::run::control::MAX_AGENTS;
 use crate::run::schedule::Input;
 use crate::tasks::store::runs::RunRequest;
 
@@ -12,7 +16,12 @@ impl Dispatcher {
         match message {
             Message::Input(input) => self.inputs.push_back(input),
             Message::Knock => self.read_asks(),
-            Message::Workers(agents) => self.follow_workers(agents),
+            // The last agents stay when all workers have gone, so that the next to come finds a job.
+            Message::Workers(agents) => {
+                if agents > 0 && self.pool.as_ref().is_some_and(|pool| pool.follows_workers) {
+                    self.set_agents(agents.min(MAX_AGENTS));
+                }
+            }
             Message::Launched { key, launch, agent, millis, outcome, workspace } => {
                 // The run may end before it hears the knock for what this agent posted last.
                 self.read_asks();
@@ -24,24 +33,28 @@ impl Dispatcher {
                     });
                 }
                 let ((ending, reason), usage) = (outcome.conclusion.told(), outcome.usage);
-                self.events.tell(EventKind::LaunchFinished {
-                    launch,
-                    outcome: ending,
-                    reason,
-                    usage,
-                    millis,
-                });
+                self.tell(EventKind::LaunchFinished { launch, outcome: ending, reason, usage, millis });
                 if let Err(problem) = self.hourly.add_tokens(usage.tokens(), Utc::now()) {
-                    self.inputs.push_back(Input::Broken(problem.to_string()));
+                    self.inputs.push_back(Input::Broken(problem));
                 }
                 self.workspaces.extend(workspace.map(|kept| ((agent, kept.is_checkout()), kept)));
                 // A run that was frozen learns here, before it acts on the result, that it was replaced.
                 if self.held.get(&key).is_some_and(|held| !held.claim.is_ours()) {
                     self.inputs.push_back(Input::Lost(key.clone()));
                 }
-                self.inputs.push_back(Input::Finished { key, outcome });
+                if self.needs_fresh_trackers(&key) {
+                    self.writer.send_after_reading(Input::Finished { key, outcome });
+                } else {
+                    self.inputs.push_back(Input::Finished { key, outcome });
+                }
             }
         }
+    }
+
+    /// What may land, or what its agent may have ticked, is judged by the trackers as they are now.
+    fn needs_fresh_trackers(&self, key: &Key) -> bool {
+        let policy = self.project.flow.position(&key.loop_key).map(|index| self.policies[index]);
+        policy.is_some_and(|policy| policy.placement == Placement::Worktree || policy.distrusts_ticks)
     }
 
     pub(super) fn beat(&mut self) {
@@ -52,6 +65,9 @@ impl Dispatcher {
     }
 
     pub(super) fn read_asks(&mut self) {
+        if let Some(text) = self.settings_file.look() {
+            self.events.tell(EventKind::Notice { level: Level::Warning, text });
+        }
         self.presence.renew(&self.project);
         for ask in self.presence.new_asks() {
             match ask {
@@ -68,7 +84,7 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn set_agents(&mut self, count: usize) {
+    fn set_agents(&mut self, count: usize) {
         match self.agent_names.names(count) {
             Ok(names) => {
                 self.events.tell(EventKind::AgentsChanged { agents: count });

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::agent::{mcp_client, prompt};
 use crate::attempt::modes;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Agent, Loop, TrackedBy};
+use crate::model::flow::{Agent, Loop, Placement, Worktree};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress, Rules};
 use crate::run::schedule::Launch;
@@ -16,18 +16,6 @@ use crate::tasks::tracker::Note;
 
 /// Well under the kernel's limit for one environment string.
 const MAX_TITLE_IN_ENVIRONMENT: usize = 32 << 10;
-
-/// The job that an item, or a loop as a whole, would be launched with first.
-pub fn preview(project: &Project, board: &Board, key: Key) -> Result<Job> {
-    let loop_index = project.flow.index_of(&key)?;
-    let (agent, progress) = ("agent-1".into(), Progress::default());
-    build(
-        project,
-        board,
-        "preview",
-        &Launch { number: 1, key, loop_index, agent, provider: 0, progress, resumed: false },
-    )
-}
 
 pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Result<Job> {
     let spec = &project.flow.loops[launch.loop_index];
@@ -50,7 +38,7 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
         title: title.into(),
         prompt: String::new(),
         model: model(spec, &agent, entry, &progress, launch.provider == 0),
-        rules: rules(project, spec, &progress),
+        rules: rules(project, spec, launch.placement, &progress),
         mcp: mcp_client::for_cli(&project.root, &spec.mcp).0,
         agent,
         env,
@@ -82,7 +70,8 @@ fn feeds(project: &Project, spec: &Loop) -> Vec<String> {
     project.flow.loops.iter().filter(fed).filter(takes_items).map(|other| other.key.clone()).collect()
 }
 
-pub fn rules(project: &Project, spec: &Loop, progress: &Progress) -> Rules {
+pub fn rules(project: &Project, spec: &Loop, placement: Placement, progress: &Progress) -> Rules {
+    let isolated = placement == Placement::Worktree;
     let mut targets = feeds(project, spec);
     for other in std::iter::once(spec).chain(&project.flow.loops).filter(|other| other.tracker.is_some()) {
         if !targets.contains(&other.key) {
@@ -90,22 +79,22 @@ pub fn rules(project: &Project, spec: &Loop, progress: &Progress) -> Rules {
         }
     }
     let in_root = |path: PathBuf| Some(path.strip_prefix(&project.root).ok()?.to_str()?.to_owned());
-    let own_files = if spec.worktree.isolated { project.own_files() } else { Vec::new() };
+    let own_files = if isolated { project.own_files() } else { Vec::new() };
     let report = spec.gate.as_ref().and_then(|gate| Some(project.root.join(gate.report.as_ref()?)));
     Rules {
         stages: spec.stages.clone(),
         completion: spec.completion.clone(),
         gate: spec.gate.clone(),
-        worktree: spec.worktree.clone(),
+        worktree: Worktree { isolated, ..spec.worktree.clone() },
         tests: spec.tests.clone(),
-        protect: spec.protect && spec.tracked_by == TrackedBy::Engine,
-        counts_tests: spec.guide.as_ref().is_some_and(|guide| guide.counts_tests()),
+        protect: spec.protect && !spec.shares_tracker(),
+        counts_tests: modes::counts_tests(spec),
         allow_skip: spec.allow_skip,
         may_repeat: spec.may_repeat,
         targets,
         own_files: own_files.into_iter().chain(report).filter_map(in_root).collect(),
         starts_green: false,
-        interactive: spec.interactive == Some(true),
+        interactive: placement == Placement::Terminal,
         last_attempt: progress.failures + 1 >= spec.attempts.value,
     }
 }
@@ -126,7 +115,7 @@ pub fn item_env(
     let stage = spec.stages.get(progress.stage).map(|stage| stage.name.clone()).unwrap_or_default();
     let title = title[..title.floor_char_boundary(MAX_TITLE_IN_ENVIRONMENT)].replace('\0', "");
     let own = [
-        ("RALPH_ITEM_ID", key.id.clone()),
+        ("RALPH_ITEM_ID", key.id().to_owned()),
         ("RALPH_ITEM_TITLE", if key.is_whole_loop() { String::new() } else { title }),
         ("RALPH_STAGE", stage),
         ("RALPH_ATTEMPT", (progress.failures + 1).to_string()),

@@ -2,15 +2,20 @@
 
 use chrono::{Local, Utc};
 
-use super::{Console, Person, jobs};
+use super::asking::Person;
+use super::console::Console;
+use super::jobs;
 use crate::agent::{backend, launch, mcp_client, prompt};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{BreakerState, EventKind, Level};
-use crate::model::flow::{Agent, Loop, Permissions, Program, Source, TrackedBy};
+use crate::model::flow::{Agent, Loop, Permissions, Placement, Policy, Program, Source};
+use crate::model::item::Key;
+use crate::model::job::{Job, Progress};
+use crate::run::schedule::Launch;
 use crate::run::schedule::breaker::Breaker;
 use crate::system::git::{NoRepo, Repo, Target};
 use crate::system::process;
-use crate::tasks::board::assigns_items;
+use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 use crate::tasks::store::{record, runs};
 
@@ -28,6 +33,8 @@ pub struct RunPlan {
     pub options: Options,
     /// Where work lands; `None` when all agents work in the checkout.
     pub git: Option<(Repo, Target)>,
+    /// One for each loop of the flow.
+    pub placements: Vec<Placement>,
     pub notices: Vec<EventKind>,
     pub person: Person,
     pub console: Option<Console>,
@@ -40,6 +47,7 @@ impl RunPlan {
             return Err(refusal.clone());
         }
         let mut plan = Self {
+            placements: vec![Placement::Checkout; project.flow.loops.len()],
             project,
             options,
             git: None,
@@ -54,6 +62,32 @@ impl RunPlan {
         plan.find_servers();
         plan.load_breaker()?;
         Ok(plan)
+    }
+
+    pub fn policies(&self) -> Vec<Policy> {
+        self.project
+            .flow
+            .loops
+            .iter()
+            .zip(&self.placements)
+            .map(|(spec, &place)| spec.policy(place))
+            .collect()
+    }
+
+    /// The job that an item, or a loop as a whole, would be launched with first.
+    pub fn preview(&self, board: &Board, key: Key) -> Result<Job> {
+        let loop_index = self.project.flow.index_of(&key)?;
+        let launch = Launch {
+            number: 1,
+            key,
+            loop_index,
+            placement: self.placements[loop_index],
+            agent: "agent-1".into(),
+            provider: 0,
+            progress: Progress::default(),
+            resumed: false,
+        };
+        jobs::build(&self.project, board, "preview", &launch)
     }
 
     fn loops(&self) -> impl Iterator<Item = &Loop> {
@@ -77,10 +111,12 @@ impl RunPlan {
                 jobs::template(&self.project, spec).is_ok_and(|(_, text)| text.contains(prompt::ASKING_TOOL))
             };
             let alone = self.options.agents == 1 || !spec.multi_agent;
-            let chosen = spec.tracked_by == TrackedBy::Agent
+            let chosen = spec.shares_tracker()
                 && matches!(spec.agent.program, Program::Cli { .. })
                 && spec.interactive.unwrap_or_else(|| at_terminal && alone && talks());
-            self.project.flow.loops[index].interactive = Some(chosen);
+            if chosen {
+                self.placements[index] = Placement::Terminal;
+            }
         }
     }
 
@@ -129,10 +165,10 @@ impl RunPlan {
     }
 
     fn find_git(&mut self) -> Result<()> {
-        self.project.flow.loops.iter_mut().for_each(|spec| spec.worktree.isolated &= spec.tracker.is_some());
+        let wants_worktree = |spec: &Loop| spec.worktree.isolated && spec.tracker.is_some();
         let branches: Vec<Option<String>> = self
             .loops()
-            .filter(|spec| spec.worktree.isolated)
+            .filter(|spec| wants_worktree(spec))
             .map(|spec| spec.worktree.branch.clone())
             .collect();
         let Some(branch) = branches.first() else { return Ok(()) };
@@ -159,10 +195,12 @@ impl RunPlan {
                 }
                 let target = repo.target(branch.as_deref())?;
                 self.git = Some((repo, target));
+                let placement =
+                    |spec| if wants_worktree(spec) { Placement::Worktree } else { Placement::Checkout };
+                self.placements = self.project.flow.loops.iter().map(placement).collect();
             }
             Err(NoRepo::Unknown(problem)) => return Err(problem),
             Err(absent) => {
-                self.project.flow.loops.iter_mut().for_each(|spec| spec.worktree.isolated = false);
                 let turns = if self.loops().any(|spec| spec.gate.is_some()) {
                     ", where a gated loop takes turns"
                 } else {
@@ -185,8 +223,8 @@ impl RunPlan {
             self.options.agents = most;
         }
         let asked = self.options.agents;
-        let most = |spec: &Loop| if assigns_items(spec) { spec.max_agents.unwrap_or(asked) } else { 1 };
-        let why = |spec: &Loop| match (assigns_items(spec), &spec.tracker) {
+        let most = |spec: &Loop| if spec.assigns_items() { spec.max_agents.unwrap_or(asked) } else { 1 };
+        let why = |spec: &Loop| match (spec.assigns_items(), &spec.tracker) {
             (true, _) => "that is its maximum",
             (false, Some(_)) => "its prompt is written for one agent",
             (false, None) => "it has no items to share out",

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use tokio_util::sync::CancellationToken;
+
+use super::branch::Branch;
 use super::event_log::EventLog;
 use super::executor::Executor;
-use super::{Dispatcher, Message, RunPlan};
+use super::message::{Message, Post};
+use super::plan::RunPlan;
 use crate::agent::launch;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, Level};
-use crate::model::flow::{Loop, Program, Source, TrackedBy};
-use crate::run::control::MAX_AGENTS;
+use crate::model::flow::{Flow, Loop, Placement, Program, Source};
 use crate::run::remote::{Coordinator, JobTerms, Server};
 use crate::run::schedule::{Input, Launch};
 use crate::tasks::board::Board;
@@ -28,15 +31,9 @@ pub struct Pool {
 }
 
 /// Why a loop's launches cannot go to a worker, if they cannot.
-fn stays_here(spec: &Loop) -> Option<&'static str> {
-    spec.local_only().or(match spec {
-        Loop { tracked_by: TrackedBy::Agent, .. } => {
-            Some("its agent edits the tracker, which is on this machine")
-        }
-        Loop { tracker: None, .. } => Some("it has no items, and works in your checkout"),
-        _ if !spec.worktree.isolated => Some("it works in your checkout, and only commits can travel"),
-        _ => None,
-    })
+fn stays_here(spec: &Loop, placement: Placement) -> Option<&'static str> {
+    let in_checkout = placement != Placement::Worktree;
+    spec.local_only().or(in_checkout.then_some("it works in your checkout, and only commits can travel"))
 }
 
 impl RunPlan {
@@ -44,15 +41,14 @@ impl RunPlan {
     pub fn check_travel(&mut self, board: &Board) -> Result<()> {
         let scope = || self.options.scope.iter().map(|&index| (&self.project.flow.loops[index], index));
         for (spec, index) in scope() {
-            let Some(why) = stays_here(spec) else { continue };
+            let Some(why) = stays_here(spec, self.placements[index]) else { continue };
             let problem = format!("{} cannot run remotely: {why}", spec.key);
             if board.loops()[index].complete {
                 let text = format!("{problem}; it has nothing to do now, and any new work in it runs here");
                 self.notices.push(EventKind::Notice { level: Level::Warning, text });
                 continue;
             }
-            let could =
-                spec.local_only().is_none() && spec.tracked_by == TrackedBy::Engine && spec.tracker.is_some();
+            let could = spec.local_only().is_none();
             return Err(Diagnostic::error(problem).help(match (could, self.project.flow.loops.len()) {
                 (true, _) => {
                     "use a git repository with a commit, and neither --in-place nor `strategy: shared`".into()
@@ -93,52 +89,42 @@ impl Pool {
             news: Some(news),
         }))
     }
-}
 
-impl Dispatcher {
     /// `None` for a launch that runs here.
-    pub(super) fn remote_executor(&self, launch: &Launch) -> Option<Executor> {
-        let (pool, landing, flow) = (self.pool.as_ref()?, self.landing.clone()?, &self.project.flow);
-        let spec = Some(&flow.loops[launch.loop_index]).filter(|spec| stays_here(spec).is_none())?;
+    pub fn executor(&self, flow: &Flow, launch: &Launch, branch: &Branch) -> Option<Executor> {
+        let spec = &flow.loops[launch.loop_index];
+        if stays_here(spec, launch.placement).is_some() {
+            return None;
+        }
         let terms = JobTerms {
-            repo: landing.repo.clone(),
+            repo: branch.repo.clone(),
             flow: flow.name.clone(),
             stale: spec.stale,
             needs_cost: flow.limits.cost_usd.is_some_and(|limit| limit.source == Source::Flag),
         };
-        Some(Executor::Remote(pool.coordinator.clone(), terms))
+        Some(Executor::Remote(self.coordinator.clone(), terms))
     }
 
-    pub(super) fn watch_workers(&mut self) {
-        let Some(pool) = &mut self.pool else { return };
-        let Some(mut news) = pool.news.take() else { return };
+    pub fn watch_workers(&mut self, events: &Arc<EventLog>, post: &Post, cancel: &CancellationToken) {
+        let Some(mut news) = self.news.take() else { return };
         // Neither task may keep the run's journal and displays open once it has ended.
-        let (events, cancel) = (Arc::downgrade(&self.events), self.cancel.clone());
+        let (events, cancel) = (Arc::downgrade(events), cancel.clone());
         tokio::spawn(async move {
             while let Some((notice, events)) = news.recv().await.zip(events.upgrade()) {
                 EventLog::tell(&events, notice);
             }
         });
-        let (coordinator, post, broken) = (pool.coordinator.clone(), self.post.clone(), self.post.clone());
+        let (coordinator, broken, post) = (self.coordinator.clone(), post.clone(), post.clone());
         tokio::spawn(async move {
             let roster = coordinator.keep_roster(move |agents| drop(post.send(Message::Workers(agents))));
             if let Some(Err(problem)) = cancel.run_until_cancelled(roster).await {
-                let _ = broken.send(Message::Input(Input::Broken(problem.to_string())));
+                let _ = broken.send(Message::Input(Input::Broken(problem)));
             }
         });
     }
 
-    /// The last agents stay when all workers have gone, so that the next to come finds a job.
-    pub(super) fn follow_workers(&mut self, agents: usize) {
-        if agents > 0 && self.pool.as_ref().is_some_and(|pool| pool.follows_workers) {
-            self.set_agents(agents.min(MAX_AGENTS));
-        }
-    }
-
     /// A job that waits for a worker has not begun, so what stops new launches takes it back.
-    pub(super) fn mind_offers(&self) {
-        if let Some(pool) = &self.pool {
-            pool.coordinator.set_closing(self.scheduler.is_winding_down());
-        }
+    pub fn set_closing(&self, is_closing: bool) {
+        self.coordinator.set_closing(is_closing);
     }
 }

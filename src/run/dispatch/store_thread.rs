@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::event_log::EventLog;
-use super::{Message, Post};
+use super::message::{Message, Post};
 use crate::model::diagnostic::Result;
 use crate::model::event::EventKind;
 use crate::model::item::Key;
@@ -28,6 +28,8 @@ enum StoreCommand {
     Write,
     Flush,
     Refresh,
+    /// Pass this on to the scheduler, after any change that others have made to the trackers.
+    AfterReading(Input),
     Finish,
 }
 
@@ -98,6 +100,10 @@ impl StoreWriter {
         let _ = self.handle.0.send(StoreCommand::Flush);
     }
 
+    pub fn send_after_reading(&self, input: Input) {
+        let _ = self.handle.0.send(StoreCommand::AfterReading(input));
+    }
+
     /// Waits until everything is written.
     pub fn finish(&mut self) {
         let _ = self.handle.0.send(StoreCommand::Finish);
@@ -136,6 +142,7 @@ impl StoreThread {
                     StoreCommand::Write => {}
                     StoreCommand::Flush => hurry = true,
                     StoreCommand::Refresh => look = true,
+                    StoreCommand::AfterReading(input) => self.send_after_reading(input),
                     StoreCommand::Finish => finish = true,
                 }
             }
@@ -152,8 +159,18 @@ impl StoreThread {
             if finish {
                 return;
             }
-            settling = !(due || hurry) || self.store.settle().unwrap_or(false);
+            settling = true;
+            if due || hurry {
+                settling = self.store.settle().unwrap_or(false);
+            }
         }
+    }
+
+    fn send_after_reading(&mut self, input: Input) {
+        if !self.store.board().is_ok_and(|board| Arc::ptr_eq(&board, &self.board)) {
+            self.report();
+        }
+        let _ = self.post.send(Message::Input(input));
     }
 
     fn report(&mut self) {
@@ -164,7 +181,7 @@ impl StoreThread {
                 self.board = board.clone();
                 Input::Stored { board, edited: self.store.take_edited(), acked }
             }
-            Err(problem) => Input::Unwritable { reason: problem.to_string(), unacked: acked },
+            Err(problem) => Input::Unwritable { problem, unacked: acked },
         };
         let _ = self.post.send(Message::Input(input));
     }

@@ -1,131 +1,109 @@
-//! Finished work waits for a person, who continues, refines, goes back or pauses.
+//! Verified work goes to review, where a person continues, refines, goes back or pauses.
 
 use std::collections::HashSet;
 
+use super::active::ActiveItem;
 use super::judge::Next;
-use super::{Action, Scheduler, Then};
-use crate::model::event::{EventKind, Level};
-use crate::model::flow::Loop;
+use crate::model::flow::{Loop, Policy};
 use crate::model::item::{Key, State};
-use crate::model::job::{Progress, SignOff, Verdict};
-use crate::model::question::{self, Choice};
+use crate::model::phase::Phase;
+use crate::model::question::{self, Choice, Question, QuestionKind};
+use crate::model::review::{self, Approved};
+use crate::model::verdict::Verdict;
 use crate::tasks::board::changes::Change;
 use crate::tasks::board::{Board, Entry};
 use crate::tasks::tracker::Note;
 
-/// Holds back work that has just passed, if a person or the loop's last steps have yet to see it.
-pub fn hold_back(spec: &Loop, progress: &mut Progress, summary: &str, next: Next) -> Next {
-    progress.sign_off = SignOff::NotYet;
-    if !matches!(progress.verdict, Some(Verdict::Done { .. })) {
-        return next;
-    }
-    if spec.approval {
-        let work = progress.head.as_ref().map(|head| format!("To see the work: git show {head:.12}"));
-        let parts = [summary.trim(), work.as_deref().unwrap_or_default(), "This is ready for your approval."];
-        let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
-        progress.verdict = Some(Verdict::Waiting { question: question::QuestionKind::Approval.ask(&text) });
-        progress.sign_off = SignOff::Asked;
-    } else if spec.guide.is_some() {
-        (progress.verdict, progress.sign_off) = (None, SignOff::Given);
-        return Next::Continue;
-    }
-    next
+/// `summary` is what the agent said of its work.
+pub fn submit(spec: &Loop, item: &mut ActiveItem, verdict: Verdict, summary: &str) -> Next {
+    let progress = &mut item.progress;
+    progress.phase = match review::submit(spec, verdict, progress.head.is_some()) {
+        Ok(approved) => after_review(item.policy, approved),
+        Err(in_review) if std::mem::take(&mut item.has_approval) => {
+            after_review(item.policy, in_review.approve())
+        }
+        Err(in_review) => {
+            let work = progress.head.as_ref().map(|head| format!("To see the work: git show {head:.12}"));
+            let parts =
+                [summary.trim(), work.as_deref().unwrap_or_default(), "This is ready for your approval."];
+            let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+            Phase::Asking {
+                question: QuestionKind::Approval.ask(&text),
+                then: Phase::InReview(in_review).into(),
+            }
+        }
+    };
+    if progress.verdict().is_some() { Next::Conclude } else { Next::Continue }
 }
 
-impl Scheduler {
-    /// Acts on an answer to the item's approval, if it has one. The answer then leaves the tracker,
-    /// so that it cannot approve later work.
-    pub(super) fn take_approval(&mut self, key: &Key) -> bool {
-        let board = self.board.clone();
-        let Some(entry) = board.entry(key).filter(|entry| entry.spec().approval) else { return false };
-        let (Some((asked, answer)), Some(active)) = (answered(entry), self.active.get_mut(key)) else {
-            return false;
-        };
-        let mut changes = vec![Change::Forget { key: key.clone(), texts: vec![asked.into()] }];
-        let (guide, progress) = (entry.spec().guide.as_ref(), &mut active.progress);
-        let ask_again = |complaint: &str| Verdict::Waiting { question: question::again(asked, complaint) };
-        let verdict = match Choice::read(answer) {
-            // Without its claim, only work that is all in the flow's folder is known to be there.
-            Some(Choice::Continue)
-                if progress.sign_off != SignOff::Asked
-                    && !guide.is_some_and(|guide| guide.keeps_transcript()) =>
-            {
-                None
-            }
-            Some(Choice::Continue) if guide.is_some() => {
-                progress.sign_off = SignOff::Given;
-                None
-            }
-            Some(Choice::Continue) => Some(Verdict::Done { items: progress.items.clone() }),
-            Some(Choice::Refine("")) if !guide.is_some_and(|guide| guide.conversation) => {
-                Some(ask_again("say what to change, after `refine`."))
-            }
-            Some(Choice::Refine(text)) => {
-                let text = if text.is_empty() { "I would like to go over this again." } else { text };
-                changes.push(Change::Answer { key: key.clone(), text: text.into() });
-                (progress.sign_off, progress.failures) = (SignOff::NotYet, 0);
-                progress.feedback.clear();
-                None
-            }
-            Some(Choice::Back(words)) => match way_back(&board, entry, words) {
-                Ok(way) => {
-                    *progress = Progress::default();
-                    self.go_back(entry, way, changes);
-                    return true;
-                }
-                Err(complaint) => Some(ask_again(&complaint)),
-            },
-            Some(Choice::Pause) => Some(Verdict::Waiting { question: asked.into() }),
-            None => Some(ask_again(&format!("\"{answer:.80}\" is not one of the choices."))),
-        };
-        progress.verdict = verdict;
-        let (concludes, progress) = (progress.verdict.is_some(), Box::new(progress.clone()));
-        self.actions.push(Action::Save { key: key.clone(), progress });
-        if concludes {
-            self.actions.push(Action::Write { key: key.clone(), changes, ack: false });
-            self.conclude(key, false);
-        } else {
-            self.show(key, changes, true);
-        }
-        true
+fn after_review(policy: Policy, approved: Approved) -> Phase {
+    if policy.has_steps && approved.verdict().state() == State::Done {
+        return Phase::Finishing(approved);
     }
+    Phase::landing(approved)
+}
 
-    fn go_back(&mut self, from: Entry<'_>, way: WayBack<'_>, mut changes: Vec<Change>) {
-        let to = &self.flow.loops[way.to].key;
-        let text = format!("{} goes back to {to}, and what came after that is stale", from.id());
-        let (key, later) = (from.key(), way.reopened.iter().filter(|entry| entry.loop_index() != way.to));
-        let stale = later.map(Entry::key).chain([key.clone()]).collect();
-        for entry in &way.reopened {
-            let hint = Some(way.note).filter(|note| !note.is_empty() && entry.loop_index() == way.to);
-            changes.push(Change::Reopen { key: entry.key(), hint: hint.map(String::from) });
-            self.finished.remove(&entry.key());
-        }
-        self.emit(EventKind::Notice { level: Level::Info, text });
-        self.actions.push(Action::GoBack { reopened: way.reopened.iter().map(Entry::key).collect(), stale });
-        self.close(&key, changes, Then::Ready);
+/// What a person's answer to an approval comes to, besides the item's new phase.
+pub struct Decision {
+    /// These take the answer out of the tracker, so that it cannot approve later work.
+    pub changes: Vec<Change>,
+    pub way_back: Option<WayBack>,
+}
+
+pub struct WayBack {
+    /// The key of the loop that the work goes back to.
+    pub to: String,
+    /// What the item rests on, from that loop on, each with the person's note if it is in that loop.
+    pub reopened: Vec<(Key, Option<String>)>,
+}
+
+/// `None` unless the item has an approval with an answer.
+pub fn take_answer(board: &Board, entry: Entry<'_>, item: &mut ActiveItem) -> Option<Decision> {
+    if !entry.spec().approval {
+        return None;
     }
+    let (stored, answer) = answered(entry)?;
+    let (key, asked, progress) = (entry.key(), Question::from(stored), &mut item.progress);
+    let mut decision = Decision {
+        changes: vec![Change::Forget { key: key.clone(), texts: vec![stored.into()] }],
+        way_back: None,
+    };
+    match Choice::read(answer) {
+        Some(Choice::Continue) => match std::mem::take(&mut progress.phase) {
+            Phase::InReview(in_review) => progress.phase = after_review(item.policy, in_review.approve()),
+            // Without its claim, only work that is all in the flow's folder is known to be there.
+            _ => item.has_approval = item.policy.keeps_transcript,
+        },
+        Some(Choice::Refine("")) if !item.policy.converses => {
+            progress.phase.ask(asked.again("say what to change, after `refine`."));
+        }
+        Some(Choice::Refine(text)) => {
+            let text = if text.is_empty() { "I would like to go over this again." } else { text };
+            decision.changes.push(Change::Answer { key, text: text.into() });
+            progress.phase = Phase::Working;
+            progress.forget_failures();
+        }
+        Some(Choice::Back(words)) => match way_back(board, entry, words) {
+            Ok(way) => decision.way_back = Some(way),
+            Err(complaint) => progress.phase.ask(asked.again(&complaint)),
+        },
+        Some(Choice::Pause) => progress.phase.ask(asked),
+        None => progress.phase.ask(asked.again(&format!("\"{answer:.80}\" is not one of the choices."))),
+    }
+    Some(decision)
 }
 
 fn answered(entry: Entry<'_>) -> Option<(&str, &str)> {
     entry.item().notes.iter().rev().find_map(|note| match note {
-        Note::Question { text, answer }
-            if question::QuestionKind::of(text) == question::QuestionKind::Approval =>
-        {
+        Note::Question { text, answer } if Question::from(text.as_str()).kind == QuestionKind::Approval => {
             Some((text.as_str(), answer.as_deref()?))
         }
         _ => None,
     })
 }
 
-struct WayBack<'a> {
-    to: usize,
-    /// What the item rests on, from that loop on.
-    reopened: Vec<Entry<'a>>,
-    note: &'a str,
-}
-
 /// With no loop named, the way leads to the nearest one that the item rests on.
-fn way_back<'a>(board: &'a Board, from: Entry<'a>, words: &'a str) -> Result<WayBack<'a>, String> {
+fn way_back(board: &Board, from: Entry<'_>, words: &str) -> Result<WayBack, String> {
     let (mut seen, mut frontier, mut reopened) = (HashSet::new(), vec![from], Vec::new());
     while let Some(entry) = frontier.pop() {
         for need in entry.needs().chain(entry.source()).filter(|need| seen.insert(need.key())) {
@@ -146,5 +124,8 @@ fn way_back<'a>(board: &'a Board, from: Entry<'a>, words: &'a str) -> Result<Way
         format!("`back` takes one of {}, and then a note if you like.", names.join(", "))
     })?;
     reopened.retain(|entry| entry.loop_index() >= to);
-    Ok(WayBack { to, reopened, note })
+    let with_note = |entry: &Entry<'_>| {
+        (entry.key(), (!note.is_empty() && entry.loop_index() == to).then(|| note.to_owned()))
+    };
+    Ok(WayBack { to: board.flow().loops[to].key.clone(), reopened: reopened.iter().map(with_note).collect() })
 }

@@ -149,7 +149,7 @@ mod tests {
         assert_eq!(open.clone().at(&rules, cool - chrono::TimeDelta::seconds(1)).state, Open);
         let trying = open.at(&rules, cool);
         assert_eq!(trying.state, HalfOpen);
-        let stall = Observation { key: &Key::new("loop", ""), progressed: false, error: None };
+        let stall = Observation { key: &Key::whole_loop("loop"), progressed: false, error: None };
         assert_eq!(trying.after(&stall, &rules, cool).state, Open);
     }
 }

@@ -7,7 +7,6 @@ use chrono::{DateTime, TimeDelta, Utc};
 use crate::model::event::{LaunchEnding, LimitInForce};
 use crate::model::flow::{Flow, Limits, Setting, Source};
 use crate::model::job::{Conclusion, Outcome};
-use crate::tasks::board::assigns_items;
 
 /// Where an agent keeps its own books, this many launches with nothing ticked are enough,
 /// unless the user has set a limit on launches.
@@ -24,11 +23,13 @@ pub struct Budget {
     tokens: u64,
     /// The most dollars, and the most tokens, that any one launch has reported.
     dearest: (f64, u64),
+    /// An agent has replied without saying what that cost.
+    is_cost_unknown: bool,
 }
 
 impl Budget {
     pub fn new(limits: Limits, started: DateTime<Utc>) -> Self {
-        Self { limits, started, launches: 0, cost: 0.0, tokens: 0, dearest: (0.0, 0) }
+        Self { limits, started, launches: 0, cost: 0.0, tokens: 0, dearest: (0.0, 0), is_cost_unknown: false }
     }
 
     /// A launch that timed out has told little or nothing of what it spent, and may have spent the
@@ -43,6 +44,25 @@ impl Budget {
         self.tokens = self.tokens.saturating_add(tokens);
     }
 
+    /// Notes a launch that got a reply. Gives a warning if that shows the flow's cost limit to be void.
+    pub fn note_reply(&mut self, outcome: &Outcome) -> Option<String> {
+        if outcome.usage.cost_usd.is_some() || std::mem::replace(&mut self.is_cost_unknown, true) {
+            return None;
+        }
+        (self.limits.cost_usd?.source != Source::Flag).then(|| {
+            "a launch did not report its cost, so the cost limit cannot hold; the other limits stand".into()
+        })
+    }
+
+    /// Why nothing more may start under `--max-cost`, though that may not have been reached.
+    pub fn cannot_hold(&self) -> Option<String> {
+        (self.is_cost_unknown && self.limits.cost_usd?.source == Source::Flag).then(|| {
+            "--max-cost cannot hold: a launch did not report its cost; give `agent.prices` in the flow, or \
+             limit launches (-n) or time (--max-time) instead"
+                .into()
+        })
+    }
+
     pub fn deadline(&self) -> Option<DateTime<Utc>> {
         self.limits.time.map(|time| after(self.started, time.value))
     }
@@ -50,7 +70,8 @@ impl Budget {
     /// Whether money, tokens or time have run out. A launch is counted before it starts, so they alone can
     /// overtake one that waits.
     pub fn is_spent(&self, time: DateTime<Utc>) -> bool {
-        Self { limits: Limits { launches: None, ..self.limits.clone() }, ..*self }.reached(time, 0).is_some()
+        let uncounted = Self { limits: Limits { launches: None, ..self.limits.clone() }, ..*self };
+        uncounted.reached(time, 0).or_else(|| self.cannot_hold()).is_some()
     }
 
     /// The ceiling that would be reached at `time`, counting the launches about to start.
@@ -94,7 +115,7 @@ pub fn limits_in_force(flow: &Flow, scope: &[usize]) -> Vec<LimitInForce> {
     let count = |value: u64| value as f64;
     let (limits, loops) = (&flow.limits, || scope.iter().map(|&index| &flow.loops[index]));
     let by_default = Setting { value: LAUNCHES_WITHOUT_A_TICK, source: Source::Default };
-    let uncounted = limits.launches.is_none() && loops().any(|spec| !assigns_items(spec));
+    let uncounted = limits.launches.is_none() && loops().any(|spec| !spec.assigns_items());
     let totals = [
         limit("launches", limits.launches, count),
         limit("launches_without_a_tick", uncounted.then_some(by_default), count),
@@ -106,7 +127,7 @@ pub fn limits_in_force(flow: &Flow, scope: &[usize]) -> Vec<LimitInForce> {
     ];
     let mut all: Vec<LimitInForce> = totals.into_iter().flatten().collect();
     for attempts in loops()
-        .filter(|spec| assigns_items(spec))
+        .filter(|spec| spec.assigns_items())
         .filter_map(|spec| limit("attempts", Some(spec.attempts), f64::from))
     {
         if !all.contains(&attempts) {

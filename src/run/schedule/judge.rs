@@ -1,8 +1,10 @@
 //! What becomes of an item after a launch or a landing.
 
 use crate::model::event::LaunchEnding;
-use crate::model::flow::Loop;
-use crate::model::job::{Conclusion, Progress, Verdict};
+use crate::model::flow::{Loop, Placement};
+use crate::model::job::{Conclusion, Progress};
+use crate::model::phase::Phase;
+use crate::model::verdict::{self, Verdict};
 
 #[derive(Debug, PartialEq)]
 pub enum Next {
@@ -12,58 +14,73 @@ pub enum Next {
     Retry { back_off: bool },
     /// Nothing was the item's fault.
     Requeue,
-    /// `progress.verdict` is set: land the work, if any, and record it.
+    /// No launch is left, and verify has borne this out.
+    Review(Verdict),
+    /// The item's phase has a verdict: land the work, if any, and record it.
     Conclude,
 }
 
+#[derive(Clone, Copy)]
 pub struct Case<'a> {
     pub spec: &'a Loop,
     pub whole_loop: bool,
     /// Failed verdicts so far.
     pub round: u32,
+    /// The work changes no file but tests.
+    pub only_tests: bool,
 }
 
-pub fn after_launch(case: &Case<'_>, progress: &mut Progress, conclusion: Conclusion) -> Next {
-    let verdict = match conclusion {
+impl<'a> Case<'a> {
+    pub fn of_item(spec: &'a Loop) -> Self {
+        Self { spec, whole_loop: false, round: 0, only_tests: false }
+    }
+}
+
+pub fn after_launch(case: Case<'_>, progress: &mut Progress, conclusion: Conclusion) -> Next {
+    match conclusion {
         Conclusion::Passed if progress.stage + 1 < case.spec.stages.len() => {
             progress.stage += 1;
             progress.forget_failures();
-            return Next::Continue;
+            Next::Continue
         }
-        Conclusion::Passed => Verdict::Done { items: progress.items.clone() },
-        Conclusion::Continued if case.whole_loop => return Next::Requeue,
-        Conclusion::Continued => return Next::Continue,
+        Conclusion::Passed => Next::Review(Verdict::Done { items: progress.items.clone() }),
+        Conclusion::Continued if case.whole_loop => Next::Requeue,
+        Conclusion::Continued => Next::Continue,
         Conclusion::Again if case.round + 1 >= case.spec.rounds => {
-            let findings: Vec<&str> = progress.items.iter().map(|item| item.title.as_str()).collect();
-            let reason =
-                format!("still found wanting after {} rounds: {}", case.round + 1, findings.join("; "));
-            Verdict::Failed { reason }
+            let findings = verdict::titles(&progress.items);
+            give_up(progress, format!("still found wanting after {} rounds: {findings}", case.round + 1))
         }
         Conclusion::Again => {
-            Verdict::Again { items: std::mem::take(&mut progress.items), round: case.round + 1 }
+            let red_is_pending = case.spec.stages.iter().skip(progress.stage).any(|stage| stage.expect_fail);
+            if red_is_pending {
+                progress.head = None;
+            }
+            Next::Review(Verdict::Again { items: std::mem::take(&mut progress.items), round: case.round + 1 })
         }
         Conclusion::Skipped(reason) => {
-            progress.head = None;
-            Verdict::Skipped { reason }
+            // A test shows that there was nothing to do. Anything else is work that was not needed.
+            if !case.only_tests {
+                progress.head = None;
+            }
+            Next::Review(Verdict::Skipped { reason })
         }
-        Conclusion::Question(question) => Verdict::Waiting { question },
+        Conclusion::Question(question) => {
+            progress.phase.ask(question);
+            Next::Conclude
+        }
         Conclusion::Failed { ending, reason, detail } => {
-            return after_failure(case, progress, &reason, &detail, ending == LaunchEnding::AgentFailed);
+            after_failure(case, progress, &reason, &detail, ending == LaunchEnding::AgentFailed)
         }
         Conclusion::UsageLimit { .. }
         | Conclusion::Outage(_)
         | Conclusion::Fatal(_)
-        | Conclusion::Cancelled => {
-            return Next::Requeue;
-        }
-    };
-    progress.verdict = Some(verdict);
-    Next::Conclude
+        | Conclusion::Cancelled => Next::Requeue,
+    }
 }
 
 /// A loop without items has no attempts to run out of; the breaker and its launch limit bound it.
 pub fn after_failure(
-    case: &Case<'_>,
+    case: Case<'_>,
     progress: &mut Progress,
     reason: &str,
     detail: &str,
@@ -71,12 +88,41 @@ pub fn after_failure(
 ) -> Next {
     progress.failures += 1;
     progress.feedback = format!("{reason}\n\n{detail}").trim_end().into();
-    progress.verdict = None;
+    progress.phase = Phase::Working;
     if case.whole_loop || progress.failures < case.spec.attempts.value {
         return Next::Retry { back_off };
     }
     let attempts =
         if progress.failures == 1 { "1 attempt".into() } else { format!("{} attempts", progress.failures) };
-    progress.verdict = Some(Verdict::Failed { reason: format!("{reason} ({attempts})") });
+    give_up(progress, format!("{reason} ({attempts})"))
+}
+
+pub fn give_up(progress: &mut Progress, reason: String) -> Next {
+    progress.phase = Phase::Failed(reason);
     Next::Conclude
+}
+
+/// Readies an item whose text has changed since its last launch for a launch with the new text.
+///
+/// In a worktree it goes through all of its stages again. Work that is past a red stage rests on a
+/// test of the old text, so it starts from nothing. In the checkout no work can be taken back, and
+/// the agent may have made the edit, so the stage and its frozen tests stand.
+pub fn after_new_text(spec: &Loop, placement: Placement, progress: &mut Progress) {
+    if placement == Placement::Worktree {
+        if spec.stages.iter().take(progress.stage).any(|stage| stage.expect_fail) {
+            *progress = Progress { restarts: progress.restarts, ..Progress::default() };
+            return;
+        }
+        progress.stage = 0;
+    }
+    if progress.stage == 0 {
+        progress.items.clear();
+    }
+    progress.phase = Phase::Working;
+    progress.text = None;
+    progress.failures = 0;
+    progress.feedback =
+        "the item's text has been changed since it began.\n\nThe work so far is still there. \
+                         Make it fit the text as it is now, and leave the text itself alone."
+            .into();
 }

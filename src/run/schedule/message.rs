@@ -5,9 +5,12 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 
 use super::breaker::Breaker;
-use crate::model::event::{EventKind, RunEnding};
+use crate::model::diagnostic::Diagnostic;
+use crate::model::event::{EventKind, Level, RunEnding};
+use crate::model::flow::Placement;
 use crate::model::item::Key;
 use crate::model::job::{Outcome, Prepared, Progress};
+use crate::model::question::Question;
 use crate::tasks::board::Board;
 use crate::tasks::board::changes::Change;
 
@@ -22,11 +25,15 @@ pub enum Input {
     },
     /// The trackers cannot be read or written, so these writes did not happen.
     Unwritable {
-        reason: String,
+        problem: Diagnostic,
         unacked: Vec<Key>,
     },
     GatesChecked {
         green: bool,
+    },
+    /// Those of the commits asked about whose work the branch no longer has.
+    BranchChecked {
+        reset_away: Vec<String>,
     },
     Claimed(Claimed),
     /// Another process holds the item.
@@ -60,7 +67,7 @@ pub enum Input {
     Stop {
         now: bool,
     },
-    Broken(String),
+    Broken(Diagnostic),
     Tick,
 }
 
@@ -71,6 +78,8 @@ pub struct Claimed {
     pub used: bool,
     /// This run had finished it, and nobody asked for it to be reopened.
     pub undone: bool,
+    /// Its work had landed, and the branch no longer has it.
+    pub reset_away: bool,
 }
 
 #[derive(Debug)]
@@ -94,6 +103,8 @@ pub enum Landed {
 #[derive(Debug)]
 pub enum Action {
     CheckGates,
+    /// Look whether the branch still has the work of these commits.
+    CheckBranch(Vec<String>),
     Claim {
         key: Key,
         agent: String,
@@ -122,7 +133,7 @@ pub enum Action {
         head: String,
         finished: EventKind,
     },
-    /// `recorded`: the tracker shows `progress.verdict`.
+    /// `recorded`: the tracker shows its verdict.
     Release {
         key: Key,
         progress: Box<Progress>,
@@ -139,7 +150,7 @@ pub enum Action {
     },
     Ask {
         key: Key,
-        question: String,
+        question: Question,
     },
     /// The last question needs no answer any more.
     Withdraw,
@@ -151,10 +162,29 @@ pub enum Action {
     CancelAll,
     SaveBreaker(Breaker),
     Emit(EventKind),
-    Finish {
-        ending: RunEnding,
-        reason: String,
-    },
+    Finish(Finish),
+}
+
+#[derive(Clone, Debug)]
+pub struct Finish {
+    pub ending: RunEnding,
+    pub reason: String,
+    pub cause: Option<Cause>,
+}
+
+/// The causes of an ending that other programs are told apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    /// The agent was denied what it needed.
+    Denied,
+    /// Launch after launch only ran tests.
+    OnlyTests,
+}
+
+impl Finish {
+    pub fn new(ending: RunEnding, reason: impl Into<String>) -> Self {
+        Self { ending, reason: reason.into(), cause: None }
+    }
 }
 
 #[derive(Debug)]
@@ -162,10 +192,42 @@ pub struct Launch {
     pub number: u64,
     pub key: Key,
     pub loop_index: usize,
+    pub placement: Placement,
     pub agent: String,
     /// 0 is the loop's own agent; the fallbacks follow.
     pub provider: usize,
     pub progress: Progress,
     /// The item was set aside, so the branch may have moved on since its last launch.
     pub resumed: bool,
+}
+
+/// The actions of one step, in order.
+#[derive(Default)]
+pub struct Outbox(pub Vec<Action>);
+
+impl Outbox {
+    pub fn push(&mut self, action: Action) {
+        self.0.push(action);
+    }
+
+    pub fn save(&mut self, key: &Key, progress: &Progress) {
+        self.push(Action::Save { key: key.clone(), progress: Box::new(progress.clone()) });
+    }
+
+    /// A write that nothing waits for.
+    pub fn write(&mut self, key: &Key, changes: Vec<Change>) {
+        self.push(Action::Write { key: key.clone(), changes, ack: false });
+    }
+
+    pub fn emit(&mut self, kind: EventKind) {
+        self.push(Action::Emit(kind));
+    }
+
+    pub fn inform(&mut self, text: String) {
+        self.emit(EventKind::Notice { level: Level::Info, text });
+    }
+
+    pub fn warn(&mut self, text: String) {
+        self.emit(EventKind::Notice { level: Level::Warning, text });
+    }
 }

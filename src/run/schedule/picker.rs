@@ -101,8 +101,7 @@ impl Picker {
         let cursor = &mut self.cursors[loop_index];
         *cursor += ready[*cursor..].iter().take_while(|&&node| !is_fresh(&board.at(node))).count();
         if let Some(first) = ready.get(*cursor).map(|&node| board.at(node)) {
-            let has_choice =
-                first.group().is_some() || first.spec().tracked_by == crate::model::flow::TrackedBy::Agent;
+            let has_choice = first.group().is_some() || first.spec().shares_tracker();
             let near = ready[*cursor..].iter().take(if has_choice { LOOK_AHEAD } else { 1 });
             return near.map(|&node| board.at(node)).filter(is_fresh).collect();
         }

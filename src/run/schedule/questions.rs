@@ -1,84 +1,77 @@
 //! Puts waiting items' questions, one at a time, to a person who is at hand.
 
-use super::{Action, Scheduler};
+use super::message::{Action, Outbox};
 use crate::model::item::Key;
-use crate::model::question::{Choice, QuestionKind};
+use crate::model::question::{Choice, Question, QuestionKind};
+use crate::tasks::board::Board;
 use crate::tasks::board::changes::Change;
 
 #[derive(Default)]
 pub struct Questioner {
     /// The loops whose questions somebody will answer now.
-    loops: Vec<usize>,
+    pub attended: Vec<usize>,
     /// Stays until the tracker shows it answered, by whomever.
-    asked: Option<(Key, String)>,
+    asked: Option<(Key, Question)>,
     answered: bool,
 }
 
-impl Scheduler {
-    pub fn set_attended(&mut self, loops: Vec<usize>) {
-        self.questioner.loops = loops;
+impl Questioner {
+    /// True while an answer is awaited, or is on its way into the tracker.
+    pub fn is_waiting(&mut self, board: &Board, is_halting: bool, out: &mut Outbox) -> bool {
+        let Some((key, question)) = &self.asked else { return false };
+        if !is_halting && open_question(board, key).as_ref() == Some(question) {
+            return true;
+        }
+        self.asked = None;
+        out.push(Action::Withdraw);
+        false
     }
 
-    /// True while an answer is awaited, or is on its way into the tracker.
-    pub(super) fn ask_person(&mut self) -> bool {
-        if let Some((key, question)) = &self.questioner.asked {
-            if self.halt.is_none() && self.open_question(key) == Some(question) {
-                return true;
-            }
-            self.questioner.asked = None;
-            self.actions.push(Action::Withdraw);
-        }
-        if self.halt.is_some() || self.budget.reached(self.now, 0).is_some() {
-            return false;
-        }
+    /// False if no item that `is_free` has a question.
+    pub fn ask_next(&mut self, board: &Board, is_free: impl Fn(&Key) -> bool, out: &mut Outbox) -> bool {
         let keys_of = |&index: &usize| {
-            let summary = &self.board.loops()[index];
-            let entries =
-                (summary.counts.waiting > 0).then(|| self.board.entries_of(index)).into_iter().flatten();
+            let summary = &board.loops()[index];
+            let entries = (summary.counts.waiting > 0).then(|| board.entries_of(index)).into_iter().flatten();
             let waiting = entries.filter(|entry| entry.question().is_some()).map(|entry| entry.key());
-            waiting.chain([Key::new(&summary.key, "")])
+            waiting.chain([Key::whole_loop(&summary.key)])
         };
-        let mut free =
-            self.questioner.loops.iter().flat_map(keys_of).filter(|key| !self.active.contains_key(key));
-        let next = free.find_map(|key| Some((self.open_question(&key)?.to_owned(), key)));
-        let Some((question, key)) = next else { return false };
-        (self.questioner.asked, self.questioner.answered) = (Some((key.clone(), question.clone())), false);
-        self.actions.push(Action::Ask { key, question });
+        let mut free = self.attended.iter().flat_map(keys_of).filter(is_free);
+        let Some((question, key)) = free.find_map(|key| Some((open_question(board, &key)?, key))) else {
+            return false;
+        };
+        self.asked = Some((key.clone(), question.clone()));
+        self.answered = false;
+        out.push(Action::Ask { key, question });
         true
     }
 
     /// With no answer, or `pause`, the person has left, and nothing more is asked in this run.
-    pub(super) fn answered(&mut self, key: Key, answer: Option<String>) {
-        let current =
-            self.questioner.asked.as_ref().filter(|(asked, _)| *asked == key && !self.questioner.answered);
-        let Some((_, question)) = current else { return };
-        let pauses = |text: &str| {
-            QuestionKind::of(question) != QuestionKind::Open && Choice::read(text) == Some(Choice::Pause)
-        };
+    pub fn take_answer(&mut self, key: &Key, answer: Option<String>, out: &mut Outbox) {
+        let Some((asked, question)) = &self.asked else { return };
+        if asked != key || self.answered {
+            return;
+        }
+        let pauses =
+            |text: &str| question.kind != QuestionKind::Open && Choice::read(text) == Some(Choice::Pause);
         match answer.filter(|text| !pauses(text)) {
             Some(text) => {
-                self.questioner.answered = true;
-                let changes = vec![Change::Answer { key: key.clone(), text }];
-                self.actions.extend([Action::Write { key, changes, ack: false }, Action::Flush]);
+                self.answered = true;
+                out.write(key, vec![Change::Answer { key: key.clone(), text }]);
+                out.push(Action::Flush);
             }
             None => {
-                self.questioner = Questioner::default();
-                self.actions.push(Action::Withdraw);
+                *self = Self::default();
+                out.push(Action::Withdraw);
             }
         }
     }
+}
 
-    pub(super) fn is_attended(&self, loop_index: usize) -> bool {
-        self.questioner.loops.contains(&loop_index)
-    }
-
-    fn open_question(&self, key: &Key) -> Option<&str> {
-        match self.board.entry(key) {
-            Some(entry) => entry.question(),
-            None if key.is_whole_loop() => {
-                self.board.loops()[self.flow.position(&key.loop_key)?].question.as_deref()
-            }
-            None => None,
-        }
-    }
+fn open_question(board: &Board, key: &Key) -> Option<Question> {
+    let stored = if key.is_whole_loop() {
+        board.loops()[board.flow().position(&key.loop_key)?].question.as_deref()
+    } else {
+        board.entry(key)?.question()
+    };
+    stored.map(Question::from)
 }

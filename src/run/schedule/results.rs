@@ -1,220 +1,132 @@
-//! Takes in what came of a launch or a landing.
+//! An item's way from its launch to the branch: judged, reviewed, landed.
 
-use super::breaker::Observation;
-use super::budget::{LAUNCHES_WITHOUT_A_TICK, after};
+use std::time::Duration;
+
+use chrono::TimeDelta;
+
+use super::active::{Awaiting, HandEdit, Then};
+use super::approval::{self, Decision};
+use super::budget::after;
 use super::judge::{self, Case, Next};
-use super::lifecycle::QUICK;
-use super::{Action, Gates, HandEdit, Landed, Scheduler, Then, approval, providers, takes_turns};
-use crate::model::event::{EventKind, Level, RunEnding};
-use crate::model::flow::TrackedBy;
-use crate::model::item::Key;
-use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress, Verdict};
+use super::message::{Action, Cause, Finish, Landed};
+use super::scheduler::{Gates, Scheduler};
+use crate::model::event::{EventKind, RunEnding};
+use crate::model::item::{Key, State};
+use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress};
+use crate::model::phase::Phase;
+use crate::model::question::Question;
+use crate::model::verdict::Verdict;
 use crate::tasks::board::changes::Change;
 
-/// How the reasons that `status.json` has codes for can be told from others.
-pub const DENIED: &str = "the agent was denied";
-pub const ONLY_TESTS: &str = "launches in a row only ran tests";
+/// After a launch shorter than this, the next does not wait for its claim to reach the tracker.
+const QUICK: TimeDelta = TimeDelta::seconds(2);
 
 impl Scheduler {
-    pub(super) fn launch_finished(&mut self, key: &Key, mut outcome: Outcome) {
-        self.budget.spend(&outcome);
-        let Some(active) = self.active.get_mut(key) else { return };
-        if let Some(slot) = active.slot {
-            self.slots[slot].quick = self.now - active.since < QUICK;
-        }
-        let (loop_index, provider) = (active.loop_index, active.provider);
-        if active.edit.take() == Some(HandEdit::Dropped) {
+    /// Preparing counts against no limit, and tells the breaker nothing.
+    pub(super) fn prepared(&mut self, key: &Key, prepared: Prepared) {
+        let Some(item) = self.active.get_mut(key) else { return };
+        if item.awaiting.edit() == Some(HandEdit::Dropped) {
             return self.drop_work(key);
         }
-        let flow = self.flow.clone();
-        let spec = &flow.loops[loop_index];
-        let mut changes: Vec<Change> =
-            outcome.false_ticks.drain(..).map(|key| Change::Untick { key }).collect();
-        let reached_the_model = self.note_provider(loop_index, provider, &outcome.conclusion);
-        if reached_the_model {
-            if key.is_whole_loop() {
-                changes
-                    .push(Change::Heard { loop_key: spec.key.clone(), looked: self.turns[loop_index].looks });
-                self.note_turn(loop_index, &mut outcome);
+        let (spec, progress) = (&self.flow.loops[item.loop_index], &mut item.progress);
+        *progress = prepared.progress;
+        let needs_launch = prepared.next == AfterPrepare::Launch;
+        let next = match (prepared.next, &progress.phase) {
+            (AfterPrepare::Finished, Phase::Finishing(approved)) => {
+                progress.phase = Phase::landing(approved.clone());
+                Next::Conclude
             }
-            self.note_progress(key, &outcome);
+            (AfterPrepare::Launch | AfterPrepare::Finished, _) => Next::Continue,
+            (AfterPrepare::GaveUp(reason), _) => judge::give_up(progress, reason),
+            (AfterPrepare::Concluded(Conclusion::Fatal(problem)), _) => {
+                self.break_down(&problem);
+                Next::Requeue
+            }
+            (AfterPrepare::Concluded(conclusion), _) => {
+                judge::after_launch(Case::of_item(spec), progress, conclusion)
+            }
+        };
+        let changes = vec![Change::Forget { key: key.clone(), texts: prepared.heard }];
+        self.go_on(key, next, &prepared.summary, changes);
+        if let Some(Awaiting::Shown { is_prepared }) = self.active.get_mut(key).map(|item| &mut item.awaiting)
+        {
+            *is_prepared = needs_launch;
         }
+    }
 
+    pub(super) fn launch_finished(&mut self, key: &Key, mut outcome: Outcome) {
+        self.admission.budget.spend(&outcome);
+        let Some(item) = self.active.get(key) else { return };
+        if let Some(slot) = item.slot {
+            self.agents.slots[slot].quick = self.now - item.since < QUICK;
+        }
+        if item.awaiting.edit() == Some(HandEdit::Dropped) {
+            return self.drop_work(key);
+        }
+        let (loop_index, policy, launched) = (item.loop_index, item.policy, item.progress.launched);
+        let changes = self.count_launch(key, &mut outcome);
         let denied = self.denied_for_nothing(key, &outcome);
+
+        let spec = &self.flow.loops[loop_index];
         let round = self.board.entry(key).map_or(0, |entry| entry.item().round);
-        let case = Case { spec, whole_loop: key.is_whole_loop(), round };
-        let mut progress = outcome.progress;
-        let mut next = judge::after_launch(&case, &mut progress, outcome.conclusion);
-        let agent_ticks = spec.tracked_by == TrackedBy::Agent && !key.is_whole_loop();
-        let endless = if agent_ticks { self.never_ticked(key, &next) } else { None };
+        let case = Case { spec, whole_loop: key.is_whole_loop(), round, only_tests: outcome.only_tests };
+        let mut progress = Progress { launched, ..outcome.progress };
+        let work = progress.head.clone();
+        let mut next = judge::after_launch(case, &mut progress, outcome.conclusion);
+        if let (Some(work), None) = (work, &progress.head) {
+            let label = key.label();
+            self.out.warn(format!(
+                "what {label} changed does not land with this verdict; to see it: git show {work:.12}"
+            ));
+        }
+        let agent_ticks = policy.shares_tracker && !case.whole_loop;
+        let endless = if agent_ticks { self.loops[loop_index].never_ticked(key, &next) } else { None };
         match denied.or(endless) {
-            Some(reason) if key.is_whole_loop() => self.halt(RunEnding::NeedsPerson, reason, false),
-            Some(reason) => (progress.verdict, next) = (Some(Verdict::Failed { reason }), Next::Conclude),
+            Some(reason) if case.whole_loop => {
+                self.cause = Some(Cause::Denied);
+                self.admission.wind_down(Finish::new(RunEnding::NeedsPerson, reason));
+            }
+            Some(reason) => next = judge::give_up(&mut progress, reason),
             None => {}
         }
         if outcome.left_red && next == Next::Conclude && self.gates == (Gates::Checked { seen_green: true }) {
+            let label = key.label();
             let reason = format!(
-                "{} left the gate failing in your checkout, where it would fail every other item",
-                key.label()
+                "{label} left the gate failing in your checkout, where it would fail every other item"
             );
-            self.halt(RunEnding::NeedsPerson, reason, false);
-        } else if matches!(progress.verdict, Some(Verdict::Done { .. })) && spec.gate.is_some() {
+            self.admission.wind_down(Finish::new(RunEnding::NeedsPerson, reason));
+        } else if matches!(next, Next::Review(Verdict::Done { .. })) && spec.gate.is_some() {
             self.gates = Gates::Checked { seen_green: true };
         }
-        let next = approval::hold_back(spec, &mut progress, &outcome.summary, next);
-        if let Some(active) = self.active.get_mut(key) {
-            active.progress = Progress { launched: active.progress.launched, ..progress };
+        if let Some(item) = self.active.get_mut(key) {
+            item.progress = progress;
         }
-        self.go_on(key, next, changes);
+        self.go_on(key, next, &outcome.summary, changes);
     }
 
-    /// Preparing counts against no limit, and tells the breaker nothing.
-    pub(super) fn prepared(&mut self, key: &Key, prepared: Prepared) {
-        let Some(active) = self.active.get_mut(key) else { return };
-        if active.edit.take() == Some(HandEdit::Dropped) {
-            return self.drop_work(key);
+    /// Tells the limits, the providers and the breaker of a launch. Gives what it changes in the tracker.
+    fn count_launch(&mut self, key: &Key, outcome: &mut Outcome) -> Vec<Change> {
+        let item = &self.active[key];
+        let (spec, launches) = (&self.flow.loops[item.loop_index], &mut self.loops[item.loop_index]);
+        let mut changes: Vec<Change> =
+            outcome.false_ticks.drain(..).map(|key| Change::Untick { key }).collect();
+        if !self.admission.note_provider(spec, item.provider, &outcome.conclusion, self.now, &mut self.out) {
+            return changes;
         }
-        let (spec, progress) = (&self.flow.loops[active.loop_index], &mut active.progress);
-        *progress = prepared.progress;
-        let next = match prepared.next {
-            AfterPrepare::Launch => {
-                active.briefed = true;
-                Next::Continue
-            }
-            AfterPrepare::GaveUp(reason) => {
-                progress.verdict = Some(Verdict::Failed { reason });
-                Next::Conclude
-            }
-            AfterPrepare::Finished => {
-                progress.verdict = Some(Verdict::Done { items: progress.items.clone() });
-                Next::Conclude
-            }
-            AfterPrepare::Concluded(Conclusion::Fatal(reason)) => {
-                self.halt(RunEnding::Broken, reason, true);
-                Next::Requeue
-            }
-            AfterPrepare::Concluded(conclusion) => {
-                let has_passed = conclusion == Conclusion::Passed;
-                let next =
-                    judge::after_launch(&Case { spec, whole_loop: false, round: 0 }, progress, conclusion);
-                if has_passed { approval::hold_back(spec, progress, &prepared.summary, next) } else { next }
-            }
-        };
-        self.go_on(key, next, vec![Change::Forget { key: key.clone(), texts: prepared.heard }]);
-    }
-
-    pub(super) fn go_on(&mut self, key: &Key, next: Next, mut changes: Vec<Change>) {
-        let Some(active) = self.active.get(key) else { return };
-        let (spec, progress) = (&self.flow.loops[active.loop_index], &active.progress);
-        // Half-done work in the shared checkout would fail the next item's gate, so a retry comes first.
-        let keeps_its_turn = takes_turns(spec) && !key.is_whole_loop();
-        let (failures, by_agent) = (progress.failures, spec.tracked_by == TrackedBy::Agent);
-        if next != Next::Conclude {
-            self.actions.push(Action::Save { key: key.clone(), progress: Box::new(progress.clone()) });
-            changes.extend(self.distrust_tick(key).filter(|_| !by_agent));
+        let has_replied = !outcome.conclusion.is_agent_failure() && item.awaiting.edit().is_none();
+        if has_replied && let Some(warning) = self.admission.budget.note_reply(outcome) {
+            self.out.warn(warning);
         }
-        match next {
-            Next::Conclude => {
-                self.actions.push(Action::Write { key: key.clone(), changes, ack: false });
-                self.conclude(key, false);
-            }
-            Next::Continue => self.show(key, changes, by_agent || keeps_its_turn || spec.guide.is_some()),
-            Next::Retry { .. } if keeps_its_turn => self.show(key, changes, true),
-            Next::Retry { back_off } => {
-                let wait =
-                    if back_off { self.providers.back_off(failures) } else { std::time::Duration::ZERO };
-                self.close(key, changes, Then::Retry(after(self.now, wait)));
-            }
-            Next::Requeue => self.close(key, changes, Then::Ready),
-        }
-    }
-
-    /// Notes a provider going down or coming back. False if the launch says nothing about the item.
-    fn note_provider(&mut self, loop_index: usize, provider: usize, conclusion: &Conclusion) -> bool {
-        let flow = self.flow.clone();
-        let spec = &flow.loops[loop_index];
-        let agent = providers::of(spec).nth(provider).unwrap_or(&spec.agent);
-        match conclusion {
-            Conclusion::UsageLimit { until, message } => {
-                self.providers.limited(agent, *until, message, self.now)
-            }
-            Conclusion::Outage(message) => {
-                if self.providers.failed(agent, message, self.now) {
-                    self.halt(
-                        RunEnding::Broken,
-                        format!("the outage has lasted for hours: {message}"),
-                        false,
-                    );
-                }
-            }
-            Conclusion::Fatal(reason) => self.halt(RunEnding::Broken, reason.clone(), true),
-            Conclusion::Cancelled => {}
-            _ => {
-                self.providers.answered(agent, self.now);
-                return true;
+        if key.is_whole_loop() {
+            changes.push(Change::Heard { loop_key: spec.key.clone(), looked: launches.looks });
+            let counts = self.board.loops()[item.loop_index].counts;
+            if let Some(text) = launches.note_turn(spec, counts, self.flow.breaker.test_only, outcome) {
+                self.cause = Some(Cause::OnlyTests);
+                self.out.inform(text);
             }
         }
-        let stand_in = self.providers.choose(spec, self.now).ok().filter(|&next| next != provider);
-        if let Some(stand_in) = stand_in.and_then(|next| providers::of(spec).nth(next)) {
-            let text =
-                format!("{} is out of action; {} takes over", agent.program.name(), stand_in.program.name());
-            self.emit(EventKind::Notice { level: Level::Info, text });
-        }
-        false
-    }
-
-    /// Counts a launch of an item that its agent has to tick, and gives up on one that takes too many.
-    fn never_ticked(&mut self, key: &Key, next: &Next) -> Option<String> {
-        let launches = self.unticked.remove(key).unwrap_or(0) + u64::from(*next != Next::Requeue);
-        if *next == Next::Conclude {
-            return None;
-        }
-        if launches >= LAUNCHES_WITHOUT_A_TICK {
-            return Some(format!("not ticked after {launches} launches"));
-        }
-        self.unticked.insert(key.clone(), launches);
-        None
-    }
-
-    fn note_turn(&mut self, loop_index: usize, outcome: &mut Outcome) {
-        let (spec, turn) = (&self.flow.loops[loop_index], &mut self.turns[loop_index]);
-        turn.since_tick += 1;
-        turn.test_only = if outcome.test_only { turn.test_only + 1 } else { 0 };
-        let has_items = self.board.loops()[loop_index].counts.total > 0;
-        // Only a promise brings the gate to run, and without it a gated loop is never finished.
-        let saturated = turn.test_only >= self.flow.breaker.test_only && !has_items && spec.gate.is_none();
-        if saturated && outcome.conclusion == Conclusion::Continued {
-            outcome.conclusion = Conclusion::Passed;
-            outcome.progress.stage = spec.stages.len() - 1;
-            let text = format!("{} {ONLY_TESTS}, so {} has nothing left to do", turn.test_only, spec.key);
-            self.actions.push(Action::Emit(EventKind::Notice { level: Level::Info, text }));
-        }
-        let last_stage = outcome.progress.stage + 1 >= spec.stages.len();
-        // A queue that its prompt fills keeps its own record of being finished, which new work undoes.
-        let keeps_record = spec.tracker.is_some() && spec.completion.is_some();
-        turn.passes += u32::from(outcome.conclusion == Conclusion::Passed && keeps_record);
-        turn.finished = match outcome.conclusion {
-            Conclusion::Passed => last_stage && !keeps_record,
-            Conclusion::Skipped(_) => true,
-            _ => false,
-        };
-    }
-
-    fn note_progress(&mut self, key: &Key, outcome: &Outcome) {
-        let (progressed, error) = match &outcome.conclusion {
-            // A question is the item's matter: it neither feeds the breaker nor vouches for the agent.
-            Conclusion::Question(_) => return,
-            Conclusion::Failed { reason, detail, .. } => {
-                (outcome.changed, Some((reason.as_str(), detail.as_str())))
-            }
-            Conclusion::Continued => (outcome.changed, None),
-            _ => (true, None),
-        };
-        self.set_breaker(self.breaker.after(
-            &Observation { key, progressed, error },
-            &self.flow.breaker,
-            self.now,
-        ));
+        self.admission.note_progress(key, outcome, self.now, &mut self.out);
+        changes
     }
 
     /// A denial that left the agent with nothing done would only be repeated by another launch.
@@ -222,31 +134,150 @@ impl Scheduler {
         if outcome.denials.is_empty() {
             return None;
         }
-        let denied = format!("{DENIED} {}", outcome.denials.join(", "));
+        let denied = format!("the agent was denied {}", outcome.denials.join(", "));
         let stuck = !outcome.changed
             && matches!(outcome.conclusion, Conclusion::Failed { .. } | Conclusion::Continued);
         if !stuck {
-            self.warn(format!("{}: {denied}", key.label()));
+            self.out.warn(format!("{}: {denied}", key.label()));
         }
         stuck.then(|| {
             format!("{denied}, and did nothing; allow it with `agent.permissions` or `agent.allowed_tools`")
         })
     }
 
+    /// `summary` is for a person who is to approve the work.
+    fn go_on(&mut self, key: &Key, next: Next, summary: &str, mut changes: Vec<Change>) {
+        let Some(item) = self.active.get_mut(key) else { return };
+        let (policy, failures) = (item.policy, item.progress.failures);
+        let is_open = !matches!(next, Next::Review(_) | Next::Conclude);
+        if is_open {
+            self.out.save(key, &item.progress);
+            if policy.distrusts_ticks && item.launches > 0 {
+                changes.push(Change::Untick { key: key.clone() });
+            }
+        }
+        match next {
+            Next::Review(verdict) => {
+                let next = approval::submit(&self.flow.loops[item.loop_index], item, verdict, summary);
+                self.go_on(key, next, summary, changes);
+            }
+            Next::Conclude => {
+                self.out.write(key, changes);
+                self.conclude(key, false);
+            }
+            Next::Continue => self.show(key, changes, policy.shares_tracker || policy.distrusts_ticks),
+            // Half-done work in the shared checkout would fail the next item's gate, so a retry comes first.
+            Next::Retry { .. } if policy.takes_turns && !key.is_whole_loop() => self.show(key, changes, true),
+            Next::Retry { back_off } => {
+                let wait =
+                    if back_off { self.admission.providers.back_off(failures) } else { Duration::ZERO };
+                self.close(key, changes, Then::Retry(after(self.now, wait)));
+            }
+            Next::Requeue => self.close(key, changes, Then::Ready),
+        }
+    }
+
+    /// Acts on an answer to the item's approval. False if it has none.
+    pub(super) fn take_approval(&mut self, key: &Key) -> bool {
+        let (Some(entry), Some(item)) = (self.board.entry(key), self.active.get_mut(key)) else {
+            return false;
+        };
+        let Some(Decision { mut changes, way_back }) = approval::take_answer(&self.board, entry, item) else {
+            return false;
+        };
+        if let Some(way) = way_back {
+            item.progress = Progress::default();
+            let reopened: Vec<Key> = way.reopened.iter().map(|(key, _)| key.clone()).collect();
+            let stale =
+                reopened.iter().filter(|other| other.loop_key != way.to).chain([key]).cloned().collect();
+            self.finished.keys.retain(|key| !reopened.contains(key));
+            self.out.inform(format!(
+                "{} goes back to {}, and what came after that is stale",
+                key.id(),
+                way.to
+            ));
+            self.out.push(Action::GoBack { reopened, stale });
+            changes.extend(way.reopened.into_iter().map(|(key, hint)| Change::Reopen { key, hint }));
+            self.close(key, changes, Then::Ready);
+        } else if item.progress.verdict().is_some() {
+            self.out.save(key, &item.progress);
+            self.out.write(key, changes);
+            self.conclude(key, false);
+        } else {
+            self.out.save(key, &item.progress);
+            self.show(key, changes, true);
+        }
+        true
+    }
+
+    /// Whether the item's text has changed since its last launch. If so, no result of that launch stands.
+    pub(super) fn follow_text(&mut self, key: &Key) -> bool {
+        let (Some(entry), Some(item)) = (self.board.entry(key), self.active.get_mut(key)) else {
+            return false;
+        };
+        if item.progress.text.is_none_or(|text| text == entry.text_digest()) {
+            return false;
+        }
+        judge::after_new_text(entry.spec(), item.policy.placement, &mut item.progress);
+        self.out
+            .inform(format!("the text of {} has changed, so an agent gets the new one first", key.label()));
+        true
+    }
+
+    /// Lands the work that a verdict stands on, or records the verdict if there is none to land.
+    /// `undone`: this run has recorded it before.
+    pub(super) fn conclude(&mut self, key: &Key, undone: bool) {
+        let Some(item) = self.active.get(key) else { return };
+        // An agent's question is put as it is, and its answer comes with the new text.
+        let only_asks =
+            matches!(&item.progress.phase, Phase::Asking { then, .. } if **then == Phase::Working);
+        if !only_asks && self.follow_text(key) {
+            return self.restart(key);
+        }
+        let item = &self.active[key];
+        self.out.save(key, &item.progress);
+        if item.progress.approved_work().is_some() { self.land(key) } else { self.record(key, undone) }
+    }
+
+    pub(super) fn restart(&mut self, key: &Key) {
+        let Some(item) = self.active.get_mut(key) else { return };
+        self.finished.keys.remove(key);
+        let next = if item.progress.may_restart() {
+            Next::Continue
+        } else {
+            let reason = format!("its text changed during each of {} launches", item.progress.restarts);
+            judge::give_up(&mut item.progress, reason)
+        };
+        self.go_on(key, next, "", Vec::new());
+    }
+
+    fn land(&mut self, key: &Key) {
+        let title = self.title(key);
+        let Some(item) = self.active.get_mut(key) else { return };
+        item.awaiting = Awaiting::Landing(None);
+        let progress = Box::new(item.progress.clone());
+        // With one agent at a time, people expect each item to build on the one before.
+        let is_alone = self.agents.wanted() == 1 || self.flow.loops[item.loop_index].max_agents == Some(1);
+        let changes = if is_alone { Vec::new() } else { self.free_slot(key).into_iter().collect() };
+        self.out.write(key, changes);
+        self.out.push(Action::Land { key: key.clone(), title, progress });
+    }
+
     pub(super) fn landed(&mut self, key: &Key, landed: Landed) {
         if let Landed::Yes { commit: Some(commit) } = &landed {
-            self.emit(EventKind::Landed { item: key.clone(), commit: commit.clone() });
+            self.out.emit(EventKind::Landed { item: key.clone(), commit: commit.clone() });
         }
-        let Some(active) = self.active.get_mut(key) else { return };
+        let Some(item) = self.active.get_mut(key) else { return };
         // Work that is on the branch has to be ticked, or whoever reopens the item would do it again.
         let is_open = self.board.entry(key).is_some_and(|entry| !entry.state().is_closed());
-        if active.edit.take().is_some() && !(is_open && matches!(landed, Landed::Yes { .. })) {
+        if item.awaiting.edit().is_some() && !(is_open && matches!(landed, Landed::Yes { .. })) {
             return self.drop_work(key);
         }
-        let progress = &mut active.progress;
+        let progress = &mut item.progress;
         match landed {
-            Landed::Yes { .. } => {
+            Landed::Yes { commit } => {
                 progress.head = None;
+                progress.phase.set_commit(commit);
                 self.conclude(key, false);
             }
             Landed::SentBack { base, head, conflicts, reason, detail } => {
@@ -254,31 +285,29 @@ impl Scheduler {
                 if !conflicts.is_empty() && std::mem::replace(&mut progress.has_conflicted, true) {
                     progress.failures = progress.failures.saturating_sub(1);
                 }
-                (progress.base, progress.head, progress.conflicts) = (Some(base), Some(head), conflicts);
-                let case = Case { spec: &self.flow.loops[active.loop_index], whole_loop: false, round: 0 };
-                let next = judge::after_failure(&case, progress, &reason, &detail, false);
-                self.emit(EventKind::SentBack { item: key.clone(), reason });
-                self.go_on(key, next, Vec::new());
+                progress.base = Some(base);
+                progress.head = Some(head);
+                progress.conflicts = conflicts;
+                let case = Case::of_item(&self.flow.loops[item.loop_index]);
+                let next = judge::after_failure(case, progress, &reason, &detail, false);
+                self.out.emit(EventKind::SentBack { item: key.clone(), reason });
+                self.go_on(key, next, "", Vec::new());
             }
             // The verdict stays in the claim, so the work lands without another launch.
             Landed::Obstructed(reason) => {
-                let question = format!(
+                let text = format!(
                     "{reason}. Its work is kept; once that is dealt with, answer anything to land it."
                 );
-                let title = self.board.entry(key).map(|entry| entry.title().to_owned()).unwrap_or_default();
-                let (item, state) = (key.clone(), crate::model::item::State::Waiting);
-                self.emit(EventKind::ItemFinished {
+                let verdict = Verdict::Waiting { question: Question::open(&text) };
+                let (item, title) = (key.clone(), self.title(key));
+                self.out.emit(EventKind::ItemFinished {
                     item,
                     title,
-                    state,
-                    reason: question.clone(),
+                    state: State::Waiting,
+                    reason: text,
                     branch: None,
                 });
-                self.close(
-                    key,
-                    vec![Change::Settle { key: key.clone(), verdict: Verdict::Waiting { question } }],
-                    Then::Ready,
-                );
+                self.close(key, vec![Change::Settle { key: key.clone(), verdict }], Then::Ready);
             }
             Landed::Cancelled => self.close(key, Vec::new(), Then::Ready),
         }

@@ -8,6 +8,7 @@ mod config;
 mod history;
 mod mirror;
 mod objects;
+mod rewritten;
 #[cfg(test)]
 pub mod scratch;
 #[cfg(test)]
@@ -24,6 +25,7 @@ pub use command::{Git, blocking, records};
 pub use history::{Trailer, commits_of, one_line};
 pub use mirror::Mirror;
 pub use objects::{Difference, differences};
+pub use rewritten::reset_away;
 
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind};
 use config::Config;

@@ -14,7 +14,7 @@ impl EditPlan<'_> {
         items: &[NewItem],
         stands: fn(&Entry<'_>) -> bool,
     ) -> Vec<String> {
-        let own = self.board.flow.position(&source.loop_key).unwrap_or(0);
+        let Some(own) = self.board.flow.position(&source.loop_key) else { return Vec::new() };
         self.add(own, Some(source), items, &[], stands)
     }
 

@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use super::changes::EditPlan;
-use super::nodes::{Board, BoardLoop, assigns_items};
+use super::nodes::{Board, BoardLoop};
 use super::turns::{feeders, upstream};
-use crate::model::flow::TrackedBy;
 use crate::model::item::State;
 use crate::tasks::tracker::Edit;
 
@@ -13,7 +12,7 @@ pub fn upkeep(plan: &mut EditPlan<'_>, index: usize) {
     let board = plan.board;
     let (spec, summary, memory) =
         (&board.flow.loops[index], &board.loops[index], &board.snapshots[index].memory);
-    if spec.tracked_by == TrackedBy::Engine || spec.completion.is_none() || spec.tracker.is_none() {
+    if !spec.shares_tracker() || spec.completion.is_none() || spec.tracker.is_none() {
         return;
     }
     if memory.seen.is_none() && (summary.counts.total > 0 || summary.complete) {
@@ -38,7 +37,7 @@ fn queue_arrivals(plan: &mut EditPlan<'_>, index: usize) {
     let own_kinds = kinds(board, index);
     let mut arrivals: Vec<(&str, &str)> =
         snapshot.sections().map(|section| (&*section.id, &*section.title)).collect();
-    for other in feeders(board, index).filter(|_| assigns_items(spec)) {
+    for other in feeders(board, index).filter(|_| spec.assigns_items()) {
         let done = board.entries_of(other).filter(|entry| entry.state() == State::Done);
         arrivals.extend(done.map(|entry| (entry.id(), entry.title())));
         // A section of the kind that the feeder itself queues has yet to pass through it.

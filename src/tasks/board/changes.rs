@@ -6,9 +6,8 @@ use chrono::{DateTime, SecondsFormat, Utc};
 
 use super::nodes::Board;
 use super::{LoopMemory, turns};
-use crate::model::flow::TrackedBy;
 use crate::model::item::{Key, NewItem, State};
-use crate::model::job::Verdict;
+use crate::model::verdict::Verdict;
 use crate::tasks::tracker::Edit;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +34,12 @@ pub enum Change {
     Settle {
         key: Key,
         verdict: Verdict,
+    },
+    /// Makes `changes` only while the item's text has this digest, and otherwise leaves the item open.
+    ForText {
+        key: Key,
+        text: u64,
+        changes: Vec<Change>,
     },
     /// Follows an item's tick, and leaves open the steps that its agent was not `shown`.
     SpareSteps {
@@ -123,6 +128,12 @@ impl<'a> EditPlan<'a> {
                 }
             }
             Change::Settle { key, verdict } => self.settle(key, verdict),
+            Change::ForText { key, text, changes } => {
+                if self.board.entry(key).is_some_and(|entry| entry.text_digest() != *text) {
+                    return self.edit(key, |id| Edit::Release { id });
+                }
+                changes.iter().for_each(|change| self.apply(change, now));
+            }
             Change::SpareSteps { key, shown } => {
                 let steps = self.board.entry(key).into_iter().flat_map(|entry| entry.open_steps());
                 for step in steps.filter(|step| !shown.contains(step.title())) {
@@ -155,7 +166,7 @@ impl<'a> EditPlan<'a> {
 
     fn edit(&mut self, key: &Key, edit: impl FnOnce(String) -> Edit) {
         if let Some(index) = self.board.flow.position(&key.loop_key).filter(|_| !key.is_whole_loop()) {
-            self.loop_edits[index].edits.push(edit(key.id.clone()));
+            self.loop_edits[index].edits.push(edit(key.id().to_owned()));
         }
     }
 
@@ -178,11 +189,11 @@ impl<'a> EditPlan<'a> {
 
     fn show(&mut self, key: &Key, agent: &str, stage: &str, takes_over: Option<&str>, at: String) {
         let Some(entry) = self.board.entry(key) else { return };
-        if !entry.is_unsettled() && !self.loop_edits[entry.loop_index()].reopens(&key.id) {
+        if !entry.is_unsettled() && !self.loop_edits[entry.loop_index()].reopens(key.id()) {
             return;
         }
         let (mut in_row, mut in_line) = (stage.to_owned(), stage.to_owned());
-        if entry.spec().tracked_by == TrackedBy::Agent {
+        if entry.spec().shares_tracker() {
             // The prompt keeps its own stage in the row, and its agents claim items themselves.
             if entry.claimed_by() == Some(agent)
                 || entry.claimed_by().is_some_and(|by| Some(by) != takes_over)
@@ -198,13 +209,13 @@ impl<'a> EditPlan<'a> {
     fn settle(&mut self, key: &Key, verdict: &Verdict) {
         if key.is_whole_loop() {
             let question =
-                if let Verdict::Waiting { question } = verdict { Some(question.clone()) } else { None };
+                if let Verdict::Waiting { question } = verdict { Some(question.to_string()) } else { None };
             // A queue with items may have been filled before the latest arrivals upstream.
             self.catch_up(&key.loop_key, |items| question.is_none() && items == 0);
             self.memory(&key.loop_key, |memory| (memory.question, memory.answer) = (question, None));
         }
         let ticked = self.board.entry(key).is_some_and(|entry| {
-            entry.state().is_closed() && !self.loop_edits[entry.loop_index()].reopens(&key.id)
+            entry.state().is_closed() && !self.loop_edits[entry.loop_index()].reopens(key.id())
         });
         match verdict {
             Verdict::Done { items } => {
@@ -223,7 +234,7 @@ impl<'a> EditPlan<'a> {
             Verdict::Skipped { reason } => self.edit(key, |id| Edit::Skip { id, reason: reason.clone() }),
             Verdict::Failed { reason } => self.edit(key, |id| Edit::Fail { id, reason: reason.clone() }),
             Verdict::Waiting { question } => {
-                self.edit(key, |id| Edit::Ask { id, question: question.clone() })
+                self.edit(key, |id| Edit::Ask { id, question: question.to_string() })
             }
         }
     }

@@ -5,8 +5,9 @@ use std::path::Path;
 use super::LoopSnapshot;
 use super::nodes::{Board, Cause, Node};
 use crate::model::flow::Loop;
+use crate::model::hash::digest;
 use crate::model::item::{Key, State};
-use crate::tasks::tracker::{Dependency, Fields, Item, Mark, Note, Section};
+use crate::tasks::tracker::{Dependency, Fields, Item, Mark, Note, Section, box_text};
 
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
@@ -28,7 +29,7 @@ impl Board {
     }
 
     pub fn entry(&self, key: &Key) -> Option<Entry<'_>> {
-        self.find(self.flow.position(&key.loop_key)?, &key.id).map(|index| self.at(index))
+        self.find(self.flow.position(&key.loop_key)?, key.id()).map(|index| self.at(index))
     }
 }
 
@@ -164,11 +165,26 @@ impl<'a> Entry<'a> {
 
     /// Its indented text and its section in a data file.
     pub fn body(&self) -> String {
+        paragraphs([self.indented_text().as_str(), self.section_text()])
+    }
+
+    fn indented_text(&self) -> String {
         let tracker = self.snapshot().tracker.as_ref();
-        let indented =
-            tracker.map(|tracker| tracker.body(self.index - self.first_of_loop())).unwrap_or_default();
-        let section = self.section().map_or("", |(_, section)| &section.body);
-        paragraphs([indented.as_str(), section])
+        tracker.map(|tracker| tracker.body(self.index - self.first_of_loop())).unwrap_or_default()
+    }
+
+    fn section_text(&self) -> &'a str {
+        self.section().map_or("", |(_, section)| &section.body)
+    }
+
+    /// Changes with what the item asks for, and not with its layout or its ticks. Steps are left out,
+    /// since one that its agent was not shown stays open by itself.
+    pub fn text_digest(&self) -> u64 {
+        let indented = self.indented_text();
+        let prose = indented.lines().filter(|line| box_text(line).is_none());
+        let section = self.section_text().lines().map(|line| box_text(line).unwrap_or(line));
+        let lines = [self.title()].into_iter().chain(prose).chain(section);
+        digest(lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ").as_bytes())
     }
 
     /// The body for a prompt. An agent in a worktree cannot read the trackers, so this adds

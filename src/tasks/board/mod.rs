@@ -24,7 +24,7 @@ use nodes::{Cause, Node};
 
 pub use adding::with_real_ids;
 pub use entry::Entry;
-pub use nodes::{Board, BoardLoop, assigns_items};
+pub use nodes::{Board, BoardLoop};
 pub use snapshot::{LoopMemory, LoopSnapshot, Sections};
 pub use turns::unseen;
 
@@ -158,7 +158,7 @@ impl Board {
         let keys: Vec<Key> = found.into_iter().map(|index| self.at(index).key()).collect();
         match keys.as_slice() {
             [key] => Ok(key.clone()),
-            [] if self.flow.position(name).is_some() => Ok(Key::new(name, "")),
+            [] if self.flow.position(name).is_some() => Ok(Key::whole_loop(name)),
             [] => Err(Diagnostic::error(format!("there is no item {name}"))
                 .help("`ralph status --items` lists the items with their ids")),
             several => {
@@ -172,7 +172,7 @@ impl Board {
     /// `ID`, or `LOOP/ID` where another loop has that id too.
     pub fn short_name(&self, key: &Key) -> String {
         let elsewhere =
-            |index: usize| self.loops[index].key != key.loop_key && self.find(index, &key.id).is_some();
+            |index: usize| self.loops[index].key != key.loop_key && self.find(index, key.id()).is_some();
         if (0..self.loops.len()).any(elsewhere) { key.to_string() } else { key.label().into() }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::snapshot::LoopSnapshot;
 use crate::model::diagnostic::Diagnostic;
-use crate::model::flow::{Flow, Loop, TrackedBy};
+use crate::model::flow::Flow;
 use crate::model::item::{Counts, Key, State};
 use crate::tasks::tracker::{Item, Mark};
 
@@ -93,7 +93,11 @@ impl Board {
         if key.is_whole_loop() {
             return tracker.header("stage").map(String::from);
         }
-        tracker.agent_rows().into_iter().find(|row| row.item.as_ref() == Some(&key.id)).map(|row| row.stage)
+        tracker
+            .agent_rows()
+            .into_iter()
+            .find(|row| row.item.as_deref() == Some(key.id()))
+            .map(|row| row.stage)
     }
 
     pub(super) fn find(&self, loop_index: usize, id: &str) -> Option<usize> {
@@ -120,9 +124,4 @@ impl Node {
             agent: None,
         }
     }
-}
-
-/// Whether the engine hands this loop's agents one item each.
-pub fn assigns_items(spec: &Loop) -> bool {
-    spec.tracker.is_some() && (spec.tracked_by == TrackedBy::Engine || spec.multi_agent)
 }

@@ -4,7 +4,7 @@ use super::changes::{Change, EditPlan, LoopEdits};
 use super::*;
 use crate::model::flow::{self, Origin, Overrides};
 use crate::model::item::NewItem;
-use crate::model::job::Verdict;
+use crate::model::verdict::Verdict;
 use crate::tasks::tracker::{self, Options, Tracker};
 
 /// A flow's files in memory.

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::nodes::{Board, assigns_items};
-use crate::model::flow::TrackedBy;
+use super::nodes::Board;
 
 pub fn wants_turn(board: &Board, index: usize) -> bool {
     let (spec, snapshot, counts) =
         (&board.flow.loops[index], &board.snapshots[index], board.loops[index].counts);
     let Some(tracker) = &snapshot.tracker else { return true };
-    if spec.tracked_by == TrackedBy::Engine {
+    if !spec.shares_tracker() {
         return false;
     }
     if counts.open() > 0 {
-        return !assigns_items(spec) && counts.pending + counts.in_progress > 0;
+        return !spec.assigns_items() && counts.pending + counts.in_progress > 0;
     }
     if snapshot.memory.answer.is_some() {
         return true;
@@ -22,7 +21,7 @@ pub fn wants_turn(board: &Board, index: usize) -> bool {
     let Some(phrase) = &spec.completion else { return counts.total == 0 };
     match &snapshot.memory.seen {
         // Prompts for several agents look upstream only while their queue is empty.
-        _ if assigns_items(spec) && counts.total > 0 => false,
+        _ if spec.assigns_items() && counts.total > 0 => false,
         Some(seen) => !upstream(board, index).is_subset(seen),
         None => counts.total == 0 && !tracker.declares(phrase),
     }

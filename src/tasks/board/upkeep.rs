@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use super::arrivals;
 use super::changes::EditPlan;
-use super::nodes::{Board, assigns_items};
-use crate::model::flow::TrackedBy;
+use super::nodes::Board;
 use crate::model::item::State;
 use crate::tasks::tracker::{Edit, Tracker, number_after};
 
@@ -18,8 +17,8 @@ pub fn for_each_name(source_id: &str) -> String {
 pub fn missing_lines(board: &Board) -> EditPlan<'_> {
     let mut plan = EditPlan::new(board);
     for (index, spec) in board.flow.loops.iter().enumerate() {
-        if let Some(tracker) =
-            board.snapshots[index].tracker.as_deref().filter(|_| spec.tracked_by == TrackedBy::Engine)
+        if let Some(tracker) = board.snapshots[index].tracker.as_deref()
+            && !spec.shares_tracker()
         {
             queue_sections(&mut plan, index, tracker);
             queue_followers(&mut plan, index, tracker);
@@ -31,7 +30,7 @@ pub fn missing_lines(board: &Board) -> EditPlan<'_> {
 /// All that a run keeps in step: missing lines, finished parents, and which lines show as blocked.
 pub fn plan(board: &Board) -> EditPlan<'_> {
     let mut plan = missing_lines(board);
-    for entry in board.entries().filter(|entry| entry.is_unsettled() && assigns_items(entry.spec())) {
+    for entry in board.entries().filter(|entry| entry.is_unsettled() && entry.spec().assigns_items()) {
         let edits = &mut plan.loop_edits[entry.loop_index()].edits;
         let blocked = entry.state() == State::Blocked;
         if board.nodes[entry.index].container && !blocked {

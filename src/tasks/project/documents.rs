@@ -55,7 +55,7 @@ pub fn list(project: &Project) -> Vec<Listing> {
             loop_key: Some(each.key.clone()),
         }));
     }
-    if project.flow.loops.iter().any(|each| each.guide.is_some()) {
+    if project.flow.loops.iter().any(|each| each.has_outputs()) {
         let entries = std::fs::read_dir(project.dir.join(OUTPUTS)).into_iter().flatten().flatten();
         let mut names: Vec<_> =
             entries.filter(|entry| entry.path().is_file()).map(|entry| entry.file_name()).collect();

@@ -166,7 +166,7 @@ fn next_steps(flow: &Flow, is_one_of_several: bool) -> Vec<String> {
     let takes_three =
         |each: &flow::Loop| each.tracker.is_some() && each.max_agents.is_none_or(|most| most >= 3);
     let agents = if flow.loops.iter().any(takes_three) { " --agents 3" } else { "" };
-    let wants_items = flow.loops[0].tracker.is_some() && flow.loops[0].guide.is_none();
+    let wants_items = flow.loops[0].tracker.is_some() && !flow.loops[0].has_outputs();
     let add = wants_items.then(|| format!("ralph add{choice} \"What you want done\""));
     add.into_iter().chain([format!("ralph run{choice}{agents}")]).collect()
 }

@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::model::diagnostic::Result;
-use crate::model::flow::TrackedBy;
 use crate::system::fs::Lock;
 use crate::tasks::project::Project;
 use crate::tasks::project::flows::runner_in;
@@ -25,7 +24,7 @@ struct NameLock {
 impl AgentNames {
     pub fn new(project: &Project, scope: &[usize]) -> Self {
         let loops = scope.iter().map(|&index| &project.flow.loops[index]);
-        let shared = loops.filter(|spec| spec.tracked_by == TrackedBy::Agent && spec.multi_agent);
+        let shared = loops.filter(|spec| spec.shares_tracker() && spec.multi_agent);
         let shared =
             shared.filter_map(|spec| Some(agents_folder(&project.path(spec.tracker.as_ref()?)))).collect();
         Self { folder: project.state.join("agents"), shared, taken: Vec::new() }

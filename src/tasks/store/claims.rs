@@ -65,7 +65,7 @@ enum Act {
     Save {
         progress: Progress,
     },
-    /// `finished`: the tracker shows the item closed, as `progress.verdict` says.
+    /// `finished`: the tracker shows the item closed, as `progress.phase` says.
     Release {
         progress: Progress,
         finished: bool,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::{agent_names, record};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Loop, TrackedBy};
+use crate::model::flow::Loop;
 use crate::system::fs::{self, EchoLock, Replaced, Replacer, TextFile};
 use crate::tasks::board::changes::LoopEdits;
 use crate::tasks::board::{LoopSnapshot, Sections};
@@ -74,7 +74,7 @@ impl LoopFiles {
     }
 
     fn has_standing(&self) -> bool {
-        self.spec.tracked_by == TrackedBy::Agent || self.spec.tracker.is_none()
+        self.spec.shares_tracker() || self.spec.tracker.is_none()
     }
 
     pub fn take_agents_lock(&self) -> Result<EchoLock> {

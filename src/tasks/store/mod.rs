@@ -16,7 +16,7 @@ use chrono::Utc;
 use self::claims::{Claim, Claims};
 use self::loop_files::LoopFiles;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Flow, TrackedBy};
+use crate::model::flow::Flow;
 use crate::model::item::Key;
 use crate::system::fs::{EchoLock, Lock, Replacer};
 use crate::tasks::board::changes::{Added, Change, EditPlan, LoopEdits};
@@ -151,7 +151,7 @@ impl Store {
     fn follow_launches(&mut self, requests: &[WriteRequest]) {
         let by_agent = |claim: &&Claim| {
             let index = self.flow.position(&claim.key.loop_key);
-            index.is_some_and(|index| self.flow.loops[index].tracked_by == TrackedBy::Agent)
+            index.is_some_and(|index| self.flow.loops[index].shares_tracker())
         };
         for request in requests {
             let Some(claim) = request.claim.as_ref().filter(by_agent) else { continue };
@@ -177,8 +177,7 @@ impl Store {
             let board = self.board()?;
             let EditPlan { loop_edits, added, .. } = decide(&board);
             let unlocked = |&index: &usize| {
-                let shared = self.flow.loops[index].tracked_by == TrackedBy::Agent
-                    && !loop_edits[index].edits.is_empty();
+                let shared = self.flow.loops[index].shares_tracker() && !loop_edits[index].edits.is_empty();
                 shared && locks.theirs.iter().all(|(held, _)| *held != index)
             };
             if let Some(index) = (0..loop_edits.len()).find(unlocked) {

@@ -52,6 +52,11 @@ fn symbol(mark: &str) -> Option<char> {
     letters.next().is_none().then_some(first)
 }
 
+/// What follows the box, on a line that has one.
+pub fn box_text(line: &str) -> Option<&str> {
+    parse(line.trim_start()).map(|parsed| parsed.text)
+}
+
 /// `rest` is a line without its indentation.
 pub fn parse(rest: &str) -> Option<BoxLine<'_>> {
     let mut opened = rest.starts_with(STRIKE).then(|| &rest[..2]);

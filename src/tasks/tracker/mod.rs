@@ -31,6 +31,7 @@ use std::path::Path;
 use crate::model::diagnostic::{Diagnostic, Result};
 use contents::{Format, Parsed};
 
+pub use boxline::box_text;
 pub use contents::{Options, Tracker};
 pub use edit::Edit;
 pub use ids::number_after;

@@ -165,7 +165,7 @@ fn act(args: &Args, project: &Project) -> Result<Option<ExitCode>> {
             .trim_end(),
         );
     } else if args.reset_session {
-        let key = crate::model::item::Key::new(&project.flow.loops[0].key, "");
+        let key = crate::model::item::Key::whole_loop(&project.flow.loops[0].key);
         project.ensure_state()?;
         let taken = Claims::new(project, "reset-session").take_for_person(&key)?;
         let (claim, progress) = taken.ok_or_else(|| {

@@ -10,7 +10,6 @@ use super::environment::working_dir;
 use super::lookup;
 use super::output;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::TrackedBy;
 use crate::system::process;
 use crate::tasks::project::{Layout, Project};
 use crate::ui::web::{self, Access, Dashboard, USUAL_PORT};
@@ -79,8 +78,7 @@ pub fn serve_beside(project: &Project, scope: &[usize], ui: bool) -> Result<Opti
         say(format!("The dashboard is at {url} until the run ends"));
     }
     let is_ralphflows = project.flow.version == 1 && project.layout == Layout::Yaml;
-    let posts =
-        is_ralphflows && scope.iter().any(|&index| project.flow.loops[index].tracked_by == TrackedBy::Agent);
+    let posts = is_ralphflows && scope.iter().any(|&index| project.flow.loops[index].shares_tracker());
     if posts
         && std::env::var_os("RALPH_DECISION_PORT").is_none_or(|port| port != "off")
         && let Some(port) = web::take_posts(project, port_in("RALPH_DECISION_PORT")?)

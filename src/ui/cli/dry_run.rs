@@ -12,8 +12,8 @@ use crate::model::diagnostic::Result;
 use crate::model::event::EventKind;
 use crate::model::item::Key;
 use crate::model::text;
-use crate::run::dispatch::{self as run, RunPlan};
-use crate::tasks::board::{Board, assigns_items};
+use crate::run::dispatch::RunPlan;
+use crate::tasks::board::Board;
 
 const ITEMS_SHOWN: usize = 200;
 
@@ -23,19 +23,19 @@ pub fn show(plan: &RunPlan, board: &Board, json: bool) -> Result<ExitCode> {
     for &index in &plan.options.scope {
         let spec = &project.flow.loops[index];
         if board.loops()[index].wants_turn {
-            order.push((Key::new(&spec.key, ""), "the loop's prompt, until it is finished"));
+            order.push((Key::whole_loop(&spec.key), "the loop's prompt, until it is finished"));
         }
-        let own = in_order.iter().filter(|entry| entry.loop_index() == index && assigns_items(spec));
+        let own = in_order.iter().filter(|entry| entry.loop_index() == index && spec.assigns_items());
         order.extend(own.map(|entry| (entry.key(), entry.title())));
     }
-    let job = order.first().map(|(key, _)| run::preview(project, board, key.clone())).transpose()?;
+    let job = order.first().map(|(key, _)| plan.preview(board, key.clone())).transpose()?;
     let command = job
         .as_ref()
         .map(|job| launch::command_line(&attempt::request(job, project.root.clone(), PathBuf::new())));
     if json {
         let order: Vec<_> = order
             .iter()
-            .map(|(key, title)| json!({ "loop": key.loop_key, "id": key.id, "title": title }))
+            .map(|(key, title)| json!({ "loop": key.loop_key, "id": key.id(), "title": title }))
             .collect();
         let prompt = job.map(|job| job.prompt);
         output::line(

@@ -98,7 +98,7 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     let titles: Vec<String> = items.iter().map(|item| item.title.clone()).collect();
     let keys = control::add(&project, Some(&project.flow.loops[index].key), items, &[])?;
     for (key, title) in keys.iter().zip(&titles) {
-        output::line(format!("{}  {}", key.id, text::line(title, 100)));
+        output::line(format!("{}  {}", key.id(), text::line(title, 100)));
     }
     let known = if found > keys.len() {
         format!("; {} were there already", found - keys.len())

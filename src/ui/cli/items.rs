@@ -38,7 +38,7 @@ pub fn add(args: Add) -> Result<ExitCode> {
     let body = args.body.as_deref().map(read_body).transpose()?.unwrap_or_default();
     let item = NewItem { title: args.title, body, ..NewItem::default() };
     for key in control::add(&project, args.loop_word.as_deref(), vec![item], &args.after)? {
-        output::line(key.id);
+        output::line(key.id());
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -132,8 +132,8 @@ pub fn undo(args: Undo) -> Result<ExitCode> {
     let (key, reverts) = control::undo(&project, &args.id)?;
     let commits: Vec<&str> = reverts.iter().map(|commit| &commit[..commit.len().min(8)]).collect();
     let done = match commits.as_slice() {
-        [] => format!("{} has nothing on the branch to revert; it is open again.", key.id),
-        commits => format!("Reverted {} in {}; it is open again.", key.id, commits.join(", ")),
+        [] => format!("{} has nothing on the branch to revert; it is open again.", key.id()),
+        commits => format!("Reverted {} in {}; it is open again.", key.id(), commits.join(", ")),
     };
     Ok(ready_again(&project, &done))
 }

@@ -102,7 +102,7 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
 
 impl Args {
     fn wants(&self, launch: &LaunchRecord) -> bool {
-        let names = [&launch.item.id, &launch.item.to_string(), &launch.item.loop_key, &launch.agent];
+        let names = [launch.item.id(), &launch.item.to_string(), &launch.item.loop_key, &launch.agent];
         self.id.as_ref().is_none_or(|id| names.iter().any(|name| name.eq_ignore_ascii_case(id.trim())))
     }
 }

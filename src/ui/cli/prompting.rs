@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::display::Terminal;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::question::{self, QuestionKind};
+use crate::model::question::QuestionKind;
 use crate::model::text;
 use crate::run::dispatch::Person;
 use crate::system::fs;
@@ -35,13 +35,13 @@ pub fn from_file(path: &Path) -> Result<Person> {
 pub fn at_terminal(terminal: Terminal) -> Person {
     Person::Terminal(Arc::new(move |heading, question, cancel| {
         let _hold = terminal.hold();
-        let kind = QuestionKind::of(question);
+        let kind = question.kind;
         let width = usize::from(console::Term::stdout().size().1).clamp(20, WIDEST) - 1;
         let hint = match kind {
             QuestionKind::Turn { .. } => format!("{} `pause` stops for now.", kind.choices()),
             _ => kind.choices().into(),
         };
-        let body = wrap(&text::clean(question::body(question)), width);
+        let body = wrap(&text::clean(&question.text), width);
         show(&format!("\n{}\n\n{body}\n\n", style(text::line(heading, width)).cyan().bold()));
         loop {
             let typed_ahead = has_input(0);

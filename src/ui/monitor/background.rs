@@ -97,7 +97,13 @@ fn items(board: &Board) -> Vec<ListedItem> {
                 None => State::Done,
             };
             let (title, why) = ("(the loop as a whole)".into(), each.question.clone().unwrap_or_default());
-            items.push(ListedItem { key: Key::new(&each.key, ""), title, state, why, body: String::new() });
+            items.push(ListedItem {
+                key: Key::whole_loop(&each.key),
+                title,
+                state,
+                why,
+                body: String::new(),
+            });
         }
         items.extend(board.entries_of(index).map(|entry| ListedItem {
             key: entry.key(),

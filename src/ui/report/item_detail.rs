@@ -8,7 +8,8 @@ use crate::attempt::modes::guided::GuideFiles;
 use crate::model::diagnostic::Result;
 use crate::model::item::Key;
 use crate::model::launch::LaunchRecord;
-use crate::model::{question, text};
+use crate::model::question::{Question, QuestionKind};
+use crate::model::text;
 use crate::system::git::{Repo, commits_of};
 use crate::tasks::board::{Board, Entry};
 use crate::tasks::project::Project;
@@ -125,11 +126,12 @@ impl ItemDetail {
 
     /// An answer stays in the tracker until the transcript, which has its question already, takes it in.
     fn add_exchange(&mut self, asked: &str, answer: String) {
-        let is_turn = matches!(question::QuestionKind::of(asked), question::QuestionKind::Turn { .. });
+        let asked = Question::from(asked);
+        let is_turn = matches!(asked.kind, QuestionKind::Turn { .. });
         match self.conversation.last().filter(|_| is_turn) {
             Some(last) if last.by == "person" && last.text == answer => return,
             Some(last) if last.by == "agent" => {}
-            _ => self.conversation.push(Said { by: "agent", text: question::body(asked).into() }),
+            _ => self.conversation.push(Said { by: "agent", text: asked.text }),
         }
         self.conversation.push(Said { by: "person", text: answer });
     }

@@ -81,7 +81,6 @@ pub struct Report {
     /// What the launches' `log` paths are relative to.
     pub state_folder: PathBuf,
     /// Damage met while reading; the report holds all the rest.
-    #[serde(serialize_with = "sentences")]
     pub problems: Vec<Diagnostic>,
     #[serde(skip)]
     headline: (Tone, &'static str),
@@ -202,8 +201,4 @@ impl Velocity {
             mean_launch_millis: busy.checked_div(ended.len() as u64),
         }
     }
-}
-
-fn sentences<S: serde::Serializer>(problems: &[Diagnostic], out: S) -> Result<S::Ok, S::Error> {
-    out.collect_seq(problems.iter().map(Diagnostic::to_string))
 }

@@ -116,10 +116,10 @@ struct Question {
 
 impl Question {
     fn of(asked: &str) -> Self {
-        let (kind, text) = (QuestionKind::of(asked), text::abridge(question::body(asked), QUESTION_BYTES));
+        let question::Question { kind, text } = asked.into();
         Self {
             kind: kind.name(),
-            text,
+            text: text::abridge(&text, QUESTION_BYTES),
             choices: kind.choices(),
             ready: kind == QuestionKind::Turn { ready: true },
         }
@@ -169,7 +169,7 @@ fn loops(project: &Project, board: Option<&Board>) -> Vec<LoopOverview> {
             model: spec.agent.model.clone(),
             gate: spec.gate.as_ref().map(|gate| gate.run.clone()),
             takes_items: spec.tracker.is_some(),
-            conversation: spec.guide.as_ref().is_some_and(|guide| guide.conversation),
+            conversation: spec.converses(),
             counts: read.map(|read| read.counts).unwrap_or_default(),
             complete: read.is_some_and(|read| read.complete),
             question: read.and_then(|read| read.question.as_deref()).map(Question::of),

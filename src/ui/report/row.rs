@@ -53,7 +53,7 @@ pub fn stuck_untouched(view: &RunView, board: &Board) -> Vec<History> {
             entries.map(|it| history(it.key(), it.title(), it.state(), it.why().unwrap_or_default())),
         );
         stuck.extend(
-            each.question.clone().map(|text| history(Key::new(&each.key, ""), "", State::Waiting, text)),
+            each.question.clone().map(|text| history(Key::whole_loop(&each.key), "", State::Waiting, text)),
         );
     }
     stuck.retain(|history| view.history(&history.item).is_none());
@@ -70,7 +70,9 @@ impl Row {
         let now = entry.map(|entry| entry.state()).or_else(|| loop_state(board?, &item));
         let state = history.state.unwrap_or(match now {
             _ if !view.is_over() => State::InProgress,
-            Some(State::Done) | None if complete && item.is_whole_loop() => State::Done,
+            // Another run took it over, and finished it.
+            Some(state) if complete && state.is_closed() => state,
+            None if complete && item.is_whole_loop() => State::Done,
             _ => State::Pending,
         });
         let reason = match (state, launches.last()) {

@@ -12,7 +12,8 @@ use crate::model::event::{
 };
 use crate::model::item::{Key, State};
 use crate::model::launch::LaunchRecord;
-use crate::model::{question, text};
+use crate::model::question::{Question, QuestionKind};
+use crate::model::text;
 
 /// The most columns that one agent's or user's text takes in a sentence.
 const QUOTED: usize = 300;
@@ -78,9 +79,10 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
         }
         // These are put to the person whole, at the terminal or in the run's summary.
         EventKind::ItemFinished { item, state: State::Waiting, reason, .. }
-            if question::QuestionKind::of(reason) != question::QuestionKind::Open =>
+            if let question = Question::from(reason.as_str())
+                && question.kind != QuestionKind::Open =>
         {
-            (Tone::Routine, because(format!("{} waiting", item.label()), question::body(reason)))
+            (Tone::Routine, because(format!("{} waiting", item.label()), &question.text))
         }
         EventKind::ItemFinished { item, title, state, reason, .. } => {
             let detail = if *state == State::Done || reason.is_empty() { title } else { reason };

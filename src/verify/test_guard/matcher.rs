@@ -45,7 +45,7 @@ impl Matcher {
         self.is_test_file(path) || self.globs.is_none() && path.ends_with(".rs")
     }
 
-    fn is_test_file(&self, path: &str) -> bool {
+    pub fn is_test_file(&self, path: &str) -> bool {
         let Some(globs) = &self.globs else {
             let is_in_folder = path.rsplit('/').skip(1).any(|folder| FOLDERS.contains(&folder));
             return is_in_folder && !path.ends_with(".md") || has_test_name(path);

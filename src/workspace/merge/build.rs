@@ -1,6 +1,6 @@
 //! Building the commits for a batch, one on top of the other.
 
-use super::{LandRequest, LandResult};
+use super::request::{LandRequest, LandResult};
 use crate::model::diagnostic::Result;
 use crate::model::item::Key;
 use crate::system::git::{Repo, Trailer, one_line};
@@ -48,11 +48,11 @@ pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[LandRequest]) -> Re
 
 impl Stack {
     fn add(&mut self, repo: &Repo, flow: &str, request: &LandRequest, is_first: bool) -> Result<Fit> {
-        let (own_tree, body) = repo.tree_and_body(&request.head)?;
-        let (tree, files) = if request.base == self.commit {
+        let (own_tree, body) = repo.tree_and_body(request.work.head())?;
+        let (tree, files) = if request.work.base() == self.commit {
             (own_tree.clone(), Vec::new())
         } else {
-            let merged = repo.merge(&request.base, &request.head, &self.tree)?;
+            let merged = repo.merge(request.work.base(), request.work.head(), &self.tree)?;
             (merged.tree, merged.conflicts)
         };
         if files.is_empty() && tree != self.tree {
@@ -66,7 +66,7 @@ impl Stack {
         } else if files.is_empty() {
             Ok(Fit::Settled(LandResult::Landed { commit: None }))
         } else {
-            let head = repo.restate(&request.head, &tree, &self.commit)?;
+            let head = repo.restate(request.work.head(), &tree, &self.commit)?;
             Ok(Fit::Settled(LandResult::Conflict { base: self.commit.clone(), head, files }))
         }
     }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use tokio::sync::oneshot;
 
-use super::{LandRequest, LandResult};
+use super::request::{LandRequest, LandResult};
 
 const MAX_BATCH: usize = 64;
 

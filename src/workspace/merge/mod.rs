@@ -5,6 +5,7 @@
 
 mod build;
 mod line;
+mod request;
 mod round;
 #[cfg(test)]
 mod tests;
@@ -16,61 +17,13 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::line::WaitingLine;
+pub use self::request::{Emit, LandRequest, LandResult};
 use self::round::Merger;
 pub use self::undo::{refuse_namesake, undo};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event;
 use crate::model::flow::{self, Gate};
-use crate::model::item::Key;
 use crate::system::git::{Repo, Target};
 use crate::verify::gate;
-
-pub type Emit = Arc<dyn Fn(event::EventKind) + Send + Sync>;
-
-/// Told the commit that is about to become the tip. False means that the claim is lost.
-pub type Fence = Arc<dyn Fn(&str) -> bool + Send + Sync>;
-
-#[derive(Clone)]
-pub struct LandRequest {
-    pub key: Key,
-    pub title: String,
-    pub job: String,
-    pub base: String,
-    /// A checkpoint on top of `base`, which has passed `gate` unless `gate_is_new`.
-    pub head: String,
-    pub gate: Option<Gate>,
-    pub gate_is_new: bool,
-    /// Paths that lay beside `head` when it passed, and that git does not record.
-    pub strays: Vec<String>,
-    pub worktree: flow::Worktree,
-    pub env: Vec<(String, String)>,
-    pub cancel: CancellationToken,
-    pub fence: Fence,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum LandResult {
-    /// The item's own commit; `None` if the branch already had everything.
-    Landed {
-        commit: Option<String>,
-    },
-    /// `head` is the work merged onto the new `base`, with markers in `files`.
-    Conflict {
-        base: String,
-        head: String,
-        files: Vec<String>,
-    },
-    /// `head` is the work merged onto the new `base`, where it fails the gate.
-    Red {
-        base: String,
-        head: String,
-        feedback: String,
-    },
-    /// The user's uncommitted edits, or a git operation of theirs, are in the way.
-    Obstructed(String),
-    Cancelled,
-    Broken(Diagnostic),
-}
 
 #[derive(Clone)]
 pub struct MergeQueue {
@@ -112,19 +65,5 @@ impl MergeQueue {
         cancel: &CancellationToken,
     ) -> Result<gate::GateResult> {
         self.merger.lock().await.check_tip(gate, worktree, env, cancel).await
-    }
-}
-
-/// Why work cannot land, for the person who can clear the way.
-fn obstruction(reason: &str, files: &[String]) -> String {
-    const SHOWN: usize = 10;
-    match files.len() {
-        0 => reason.into(),
-        count @ ..=SHOWN => format!("{reason}: commit, stash or move {}", files[..count].join(", ")),
-        count => format!(
-            "{reason}: commit, stash or move {} and {} more",
-            files[..SHOWN].join(", "),
-            count - SHOWN
-        ),
     }
 }

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::build::{self, Fit, Stack};
 use super::line::{Ticket, WaitingLine};
-use super::{Emit, LandRequest, LandResult, obstruction};
+use super::request::{Emit, LandRequest, LandResult, obstruction};
 use crate::model::diagnostic::Result;
 use crate::model::event::GatePlace;
 use crate::model::flow::{self, Gate};
@@ -109,7 +109,7 @@ impl Merger {
     /// under an item is also the sign that other agents are at work. True if time has passed.
     async fn gather(&self, batch: &mut Batch, tip: &str) -> bool {
         let first = &batch.tickets[0];
-        let is_proven = batch.tickets.len() == 1 && first.request.base == tip;
+        let is_proven = batch.tickets.len() == 1 && first.request.work.base() == tip;
         if is_proven
             || first.half.is_some()
             || first.request.gate.is_none()
@@ -229,7 +229,7 @@ impl Merger {
             feedback += &format!("\n\nThe gate also fails on {} without this item's changes.", self.target);
         }
         let (repo, base) = (self.repo.clone(), tip.clone());
-        let head = blocking(move || repo.restate(&request.head, &tree, &tip)).await?;
+        let head = blocking(move || repo.restate(request.work.head(), &tree, &tip)).await?;
         let ticket = batch.tickets.remove(0);
         let landing = if ticket.is_cancelled() {
             LandResult::Cancelled
@@ -259,9 +259,8 @@ impl Merger {
         let (advance, refused) = blocking(move || {
             let mut refused = None;
             let advance = repo.advance(&target, &tip, &to, || {
-                refused = requests
-                    .iter()
-                    .position(|request| request.cancel.is_cancelled() || !(request.fence)(&to));
+                refused =
+                    requests.iter().enumerate().find_map(|(index, it)| Some((index, refusal(it, &to)?)));
                 refused.is_none()
             })?;
             Ok((advance, refused))
@@ -274,7 +273,7 @@ impl Merger {
                     ticket.answer(LandResult::Landed { commit: Some(commit) });
                 }
             }
-            (Advance::Refused, Some(index)) => batch.tickets.remove(index).answer(LandResult::Cancelled),
+            (Advance::Refused, Some((index, answer))) => batch.tickets.remove(index).answer(answer),
             (Advance::Obstructed { reason, files }, _) => self.obstruct(batch, &reason, files).await?,
             (Advance::Raced | Advance::Refused, _) => {}
         }
@@ -306,5 +305,17 @@ impl Merger {
             }
         }
         Ok(())
+    }
+}
+
+/// Why the branch must not move to `commit` with this request in it, if it must not.
+fn refusal(request: &LandRequest, commit: &str) -> Option<LandResult> {
+    if request.cancel.is_cancelled() {
+        return Some(LandResult::Cancelled);
+    }
+    match (request.fence)(commit) {
+        Ok(true) => None,
+        Ok(false) => Some(LandResult::Cancelled),
+        Err(problem) => Some(LandResult::Broken(problem)),
     }
 }

@@ -3,7 +3,11 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
+use super::request::Fence;
 use super::*;
+use crate::model::event;
+use crate::model::item::Key;
+use crate::model::review::ApprovedWork;
 use crate::system::git::commits_of;
 use crate::system::git::scratch::Scratch;
 
@@ -35,15 +39,14 @@ impl Bench {
             key: Key::new("tasks", id),
             title: format!("Do {id}"),
             job: format!("job-{id}"),
-            base: self.scratch.tip(),
-            head: self.scratch.work(line),
+            work: ApprovedWork::unreviewed(self.scratch.tip(), self.scratch.work(line)),
             gate: gate(GATE),
             gate_is_new: false,
             strays: Vec::new(),
             worktree: flow::Worktree::default(),
             env: Vec::new(),
             cancel: CancellationToken::new(),
-            fence: Arc::new(|_| true),
+            fence: Arc::new(|_| Ok(true)),
         }
     }
 
@@ -206,9 +209,9 @@ async fn a_lost_claim_does_not_land_and_its_batch_mates_do() {
     let record = fenced.clone();
     let fence: Fence = Arc::new(move |commit| {
         *record.lock().unwrap() = commit.into();
-        true
+        Ok(true)
     });
-    let lost = LandRequest { fence: Arc::new(|_| false), ..bench.request("B", "touch b") };
+    let lost = LandRequest { fence: Arc::new(|_| Ok(false)), ..bench.request("B", "touch b") };
     let landings = bench.land([LandRequest { fence, ..bench.request("A", "touch a") }, lost]).await;
     assert_eq!((&landings[1], bench.history()), (&LandResult::Cancelled, "First | A: Do A".into()));
     assert_eq!(*fenced.lock().unwrap(), bench.scratch.tip());
@@ -270,4 +273,12 @@ async fn an_undo_that_cannot_be_clean_changes_nothing() {
     bench.scratch.sh("echo mine > shared");
     assert!(bench.undo("B").unwrap_err().message.contains("uncommitted changes are in the way"));
     assert_eq!((bench.scratch.tip(), bench.scratch.read("shared")), (tip, "mine\n".into()));
+}
+
+#[tokio::test]
+async fn a_claim_that_cannot_be_saved_is_an_error_and_not_a_lost_claim() {
+    let (bench, full) = (Bench::new(), || Diagnostic::error("the disk is full"));
+    let request = LandRequest { fence: Arc::new(move |_| Err(full())), ..bench.request("A", "touch a") };
+    assert_eq!(bench.queue.land(request).await, LandResult::Broken(full()));
+    assert_eq!(bench.history(), "First");
 }

@@ -1,6 +1,7 @@
 //! Reverting what an item landed.
 
-use super::{build, obstruction};
+use super::build;
+use super::request::obstruction;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::Key;
 use crate::system::git::{Advance, Repo, Target, Trailer, commits_of, one_line};

@@ -140,6 +140,15 @@ impl Worktree {
         .await
     }
 
+    /// The files that differ between two commits, from the project's root.
+    pub async fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let (repo, from, to) = (self.repo.clone(), from.to_owned(), to.to_owned());
+        blocking(move || {
+            Ok(repo.changed_files(&from, &to)?.iter().map(|file| repo.relative(&file.path)).collect())
+        })
+        .await
+    }
+
     /// Those of `files` that still hold conflict markers.
     pub fn unresolved(&self, files: &[String]) -> Vec<String> {
         let is_marker = |line: &[u8]| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ");

@@ -52,6 +52,12 @@ fn the_page_lists_every_folder() {
 }
 
 #[test]
+fn the_files_that_the_page_names_exist() {
+    let (page, file) = (read("docs/architecture.md"), Regex::new(r"`(\w+/[\w/]+\.rs)`").unwrap());
+    assert!(file.captures_iter(&page).all(|found| !read(&format!("src/{}", &found[1])).is_empty()));
+}
+
+#[test]
 fn each_folder_opens_by_saying_what_it_is_for() {
     for folder in folders() {
         assert!(read(&format!("src/{folder}/mod.rs")).starts_with("//! "), "{folder}");

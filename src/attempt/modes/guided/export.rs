@@ -69,7 +69,7 @@ fn with_later_records(project: &Project) -> Result<Values> {
     let is_heir =
         |other: &Project| import::origin(other).is_ok_and(|name| name.as_ref() == Some(&project.flow.name));
     for heir in import::other_flows(project).filter(is_heir) {
-        for name in heir.flow.loops.iter().filter_map(|spec| spec.guide.as_ref()?.record.as_ref()) {
+        for name in heir.flow.loops.iter().filter_map(|spec| spec.mode.guide()?.record.as_ref()) {
             known
                 .extend(guide_files::output(&heir, name).ok().flatten().map(|record| (name.clone(), record)));
         }
@@ -99,7 +99,7 @@ struct Page<'a> {
 
 impl<'a> Page<'a> {
     fn of(project: &Project, spec: &'a Loop, entries: Vec<Entry<'a>>, known: &'a Values) -> Result<Self> {
-        let names = spec.guide.iter().flat_map(|guide| guide.written());
+        let names = spec.mode.guide().into_iter().flat_map(|guide| guide.written());
         let outputs = names.filter_map(|name| Some((name, known.get(name)?))).collect();
         let with_turns = |entry: Entry<'a>| {
             let mut turns = GuideFiles::of(project, &entry.key())
@@ -117,8 +117,13 @@ impl<'a> Page<'a> {
     fn markdown(&self) -> String {
         let mut parts = vec![format!("{MARK}\n# {}", self.spec.name)];
         for (name, value) in &self.outputs {
-            let declared =
-                self.spec.guide.iter().flat_map(|guide| &guide.outputs).find(|spec| spec.name == *name);
+            let declared = self
+                .spec
+                .mode
+                .guide()
+                .into_iter()
+                .flat_map(|guide| &guide.outputs)
+                .find(|spec| spec.name == *name);
             let body = outputs::readable(value);
             let fence = declared.and_then(|spec| spec.fence.as_ref());
             parts.push(format!("## {}", declared.map_or_else(|| outputs::heading(name), outputs::title)));
@@ -126,7 +131,7 @@ impl<'a> Page<'a> {
         }
         if self.turns().next().is_some() {
             parts.push("## Conversation".into());
-        } else if self.spec.guide.as_ref().is_none_or(|guide| !guide.keeps_transcript())
+        } else if self.spec.mode.guide().is_none_or(|guide| !guide.keeps_transcript())
             && !self.items.is_empty()
         {
             let line = |(entry, _): &(Entry, _)| {

@@ -40,7 +40,7 @@ pub fn outputs(project: &Project) -> Result<Values> {
     let mut others: Vec<String> =
         listed.filter_map(|entry| Some(entry.path().file_stem()?.to_str()?.to_owned())).collect();
     others.sort();
-    let guides = project.flow.loops.iter().filter_map(|spec| spec.guide.as_ref());
+    let guides = project.flow.loops.iter().filter_map(|spec| spec.mode.guide());
     let mut values = Values::new();
     for name in guides.flat_map(Guide::written).chain(others.iter().map(String::as_str)) {
         if !name.starts_with('.') && !values.contains_key(name) {
@@ -101,11 +101,11 @@ impl<'a> GuideFiles<'a> {
     /// `None` for a loop with no guide.
     pub fn of(project: &'a Project, key: &Key) -> Option<Self> {
         let spec = &project.flow.loops[project.flow.position(&key.loop_key)?];
-        let is_plain = key.id.starts_with(char::is_alphanumeric)
-            && key.id.len() <= 100
-            && key.id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-        let id = if is_plain { key.id.clone() } else { record::file_name(&key.id) };
-        Some(Self { project, spec, guide: spec.guide.as_ref()?, id })
+        let is_plain = key.id().starts_with(char::is_alphanumeric)
+            && key.id().len() <= 100
+            && key.id().chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        let id = if is_plain { key.id().to_owned() } else { record::file_name(key.id()) };
+        Some(Self { project, spec, guide: spec.mode.guide()?, id })
     }
 
     fn file(&self, folder: &str, kind: &str) -> PathBuf {

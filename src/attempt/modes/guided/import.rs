@@ -32,7 +32,7 @@ pub fn other_flows(project: &Project) -> impl Iterator<Item = Project> {
 }
 
 fn maker<'a>(project: &'a Project, name: &str) -> Option<(usize, &'a Loop)> {
-    let makes = |spec: &Loop| spec.guide.as_ref().is_some_and(|guide| guide.written().contains(&name));
+    let makes = |spec: &Loop| spec.mode.guide().is_some_and(|guide| guide.written().contains(&name));
     project.flow.loops.iter().enumerate().find(|(_, spec)| makes(spec))
 }
 

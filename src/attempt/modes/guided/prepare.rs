@@ -8,8 +8,9 @@ use crate::agent::conversation::Role;
 use crate::agent::outputs;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::GatePlace;
-use crate::model::job::{AfterPrepare, Conclusion, Prepared, Progress, SignOff};
-use crate::model::question::{self, QuestionKind};
+use crate::model::job::{AfterPrepare, Conclusion, Prepared, Progress};
+use crate::model::phase::Phase;
+use crate::model::question::{self, Question, QuestionKind};
 use crate::system::{fs, process};
 use crate::tasks::store::record;
 use crate::tasks::tracker::Note;
@@ -26,8 +27,8 @@ fn concluded(conclusion: Conclusion) -> Result<Preparation> {
 
 pub async fn prepare(steps: &mut Steps<'_>, prepared: &mut Prepared) -> Result<Preparation> {
     let (item, Prepared { progress, summary, heard, .. }) = (steps.item, prepared);
-    let is_signed_off = progress.sign_off == SignOff::Given;
-    if steps.state.finished && !is_signed_off {
+    let is_approved = matches!(progress.phase, Phase::Finishing(_));
+    if steps.state.finished && !is_approved {
         item.files.start_afresh()?;
         steps.state = Default::default();
     }
@@ -36,10 +37,10 @@ pub async fn prepare(steps: &mut Steps<'_>, prepared: &mut Prepared) -> Result<P
     }
     let recorder = Recorder { item };
     recorder.mend_record()?;
-    if let Some(question) = take_notes(steps, heard, is_signed_off)? {
+    if let Some(question) = take_notes(steps, heard, is_approved)? {
         return concluded(Conclusion::Question(question));
     }
-    if is_signed_off {
+    if is_approved {
         return finish(steps, progress).await;
     }
     import::meet_requirements(item)?;
@@ -70,22 +71,25 @@ pub async fn prepare(steps: &mut Steps<'_>, prepared: &mut Prepared) -> Result<P
 }
 
 /// Gives the question to put again, if its answer made no sense.
-fn take_notes(steps: &mut Steps<'_>, heard: &mut Vec<String>, only_consent: bool) -> Result<Option<String>> {
+fn take_notes(
+    steps: &mut Steps<'_>,
+    heard: &mut Vec<String>,
+    only_consent: bool,
+) -> Result<Option<Question>> {
     let item = steps.item;
     let listens = item.guide.keeps_transcript() && !only_consent;
     let mut again = None;
     for note in &item.entry.item().notes {
         match note {
             Note::Question { text, answer: Some(answer) }
-                if QuestionKind::of(text) == QuestionKind::Consent =>
+                if let asked = Question::from(text.as_str())
+                    && asked.kind == QuestionKind::Consent =>
             {
                 match question::consents(answer) {
                     Some(given) => {
                         steps.state.consents.extend(steps.state.asking.take().map(|key| (key, given)))
                     }
-                    None => {
-                        again = Some(question::again(text, &format!("\"{answer:.80}\" is not yes or no.")))
-                    }
+                    None => again = Some(asked.again(&format!("\"{answer:.80}\" is not yes or no."))),
                 }
                 steps.save()?;
                 heard.push(text.clone());
@@ -123,7 +127,7 @@ async fn finish(steps: &mut Steps<'_>, progress: &mut Progress) -> Result<Prepar
     let faults: Vec<String> =
         present.clone().flat_map(|(spec, value)| outputs::faults(spec, value, &known)).collect();
     if !faults.is_empty() && item.files.spec.approval {
-        progress.sign_off = SignOff::Asked;
+        progress.phase.review_again();
         let text =
             format!("Correct or delete these in {} first:\n- {}", item.outputs_folder(), faults.join("\n- "));
         return concluded(Conclusion::Question(QuestionKind::Approval.ask(&text)));

@@ -179,7 +179,7 @@ pub fn close_at_end(project: &Project, spec: &Loop, ending: RunEnding) -> Result
         RunEnding::Broken | RunEnding::Breaker => Reason::Error,
         RunEnding::Complete | RunEnding::NeedsPerson => return Ok(None),
     };
-    let Some(name) = spec.guide.as_ref().and_then(|guide| guide.record.as_ref()) else { return Ok(None) };
+    let Some(name) = spec.mode.guide().and_then(|guide| guide.record.as_ref()) else { return Ok(None) };
     let mut record = Record::load(project, name)?;
     if record.version == 0 || record.termination_reason.is_some() {
         return Ok(None);

@@ -11,7 +11,7 @@ use crate::model::diagnostic::Result;
 use crate::model::event::Level;
 use crate::model::flow::{Act, Step};
 use crate::model::job::Progress;
-use crate::model::question::QuestionKind;
+use crate::model::question::{Question, QuestionKind};
 use crate::model::text;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,7 +24,7 @@ pub enum List {
 
 /// Why a list did not reach its end.
 pub enum Halt {
-    Ask(String),
+    Ask(Question),
     Failed { reason: String, detail: String },
     Cancelled,
 }
@@ -138,7 +138,7 @@ impl<'a> Steps<'a> {
     }
 
     /// `Err` is the question to ask. Steps with the same question share its answer.
-    fn consent(&mut self, step: &Step, context: &Context) -> Result<Result<bool, String>> {
+    fn consent(&mut self, step: &Step, context: &Context) -> Result<Result<bool, Question>> {
         let Some(key) = &step.consent else { return Ok(Ok(true)) };
         if let Some(&given) = self.state.consents.get(key) {
             return Ok(Ok(given));

@@ -21,7 +21,7 @@ use super::broker::Broker;
 use super::wire::{self, LeaseHolder};
 use super::{Say, Server};
 use crate::attempt::AttemptContext;
-use crate::model::diagnostic::Result;
+use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{LaunchEnding, Level};
 use crate::model::item::{Key, Usage};
 use crate::model::job::{Conclusion, Job, Outcome};
@@ -97,7 +97,7 @@ impl Coordinator {
         let bare = |conclusion| Outcome::new(conclusion, job.progress.clone());
         let (holder, end) = match self.offer(job.clone(), &terms, context).await {
             Ok(ended) => ended,
-            Err(problem) => return bare(Conclusion::Fatal(problem.to_string())),
+            Err(problem) => return bare(Conclusion::Fatal(problem)),
         };
         let Some(holder) = holder else { return Outcome { usage: NOTHING, ..bare(Conclusion::Cancelled) } };
         let (host, item) = (&holder.host, job.key.label());
@@ -119,7 +119,9 @@ impl Coordinator {
                 self.losses().remove(&job.key);
                 self.spare_the_run(&job, &holder, *outcome)
             }
-            OfferEnd::Refused(reason) => self.spare_the_run(&job, &holder, bare(Conclusion::Fatal(reason))),
+            OfferEnd::Refused(reason) => {
+                self.spare_the_run(&job, &holder, bare(Conclusion::Fatal(Diagnostic::error(reason))))
+            }
             OfferEnd::Silent if self.is_poison(&job.key) => bare(Conclusion::Failed {
                 ending: LaunchEnding::AgentFailed,
                 reason: format!("{MOST_LOSSES} workers in a row went silent on it, the last being {host}"),
@@ -155,9 +157,9 @@ impl Coordinator {
     fn spare_the_run(&self, job: &Job, holder: &LeaseHolder, mut outcome: Outcome) -> Outcome {
         let (cli, host, now) = (job.agent.program.name(), &holder.host, Utc::now());
         let (exclusion, text) = match &mut outcome.conclusion {
-            Conclusion::Fatal(reason) => {
-                let text = format!("the worker {host} gets no more of this run's jobs: {reason}");
-                *reason = format!("on {host}: {reason}");
+            Conclusion::Fatal(problem) => {
+                let text = format!("the worker {host} gets no more of this run's jobs: {problem}");
+                problem.message.insert_str(0, &format!("on {host}: "));
                 (Exclusion::ForGood, text)
             }
             Conclusion::UsageLimit { until, message } => {

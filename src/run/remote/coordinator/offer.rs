@@ -189,8 +189,8 @@ impl<'a> Offer<'a> {
         };
         // These are the run's to decide, whatever a worker says.
         let given = &self.order.job.progress;
-        let Progress { base, verdict, landing, sign_off, .. } = given.clone();
-        outcome.progress = Progress { base, verdict, landing, sign_off, ..outcome.progress };
+        let Progress { base, phase, text, restarts, .. } = given.clone();
+        outcome.progress = Progress { base, phase, text, restarts, ..outcome.progress };
         if let Some(head) = outcome.progress.head.clone().filter(|head| Some(head) != given.head.as_ref()) {
             let bundle = self.scratch_file()?;
             self.broker.get_file(&name("work"), &bundle).await?;

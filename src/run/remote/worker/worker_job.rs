@@ -145,7 +145,7 @@ fn told(conclusion: &Conclusion) -> String {
     match conclusion {
         Conclusion::Passed => "passed".into(),
         Conclusion::Cancelled => "stopped".into(),
-        Conclusion::Question(question) => format!("asks: {}", text::line(question, 300)),
+        Conclusion::Question(question) => format!("asks: {}", text::line(&question.text, 300)),
         other => text::line(&other.told().1, 300),
     }
 }

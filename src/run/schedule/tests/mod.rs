@@ -1,11 +1,12 @@
 //! Drives schedulers through seeded histories: two processes on one tracker, with crashes, freezes,
-//! hand edits, clock jumps, and every message delayed at random.
+//! hand edits, clock jumps, and every message delayed at random, in every mode of loop.
 //!
 //! `RALPH_HISTORIES=10000 cargo test --lib histories -- --nocapture` plays the long set.
 
 mod perform;
 mod progress;
 mod trouble;
+mod work;
 mod world;
 
 use world::{Tally, World};
@@ -13,11 +14,13 @@ use world::{Tally, World};
 /// What the histories must have met for their passing to mean anything.
 const MET: &str = "crash, crash after a write, crash after landing, freeze, takeover, full disk, stop, \
     agents changed, clock set back, clock set forward, added, ticked, struck, deleted, moved, answered, retried, \
-    old buffer saved, closed again, cancelled, refused, throttled, outage, usage limit, sent back, obstructed";
+    old buffer saved, closed again, cancelled, refused, throttled, outage, usage limit, sent back, obstructed, \
+    reworded, approved, refined, again, skip, findings landed, skipped tests landed, last steps, \
+    verified without a launch, ticked by its agent";
 
 #[test]
 fn seeded_histories_lose_nothing_and_double_nothing() {
-    let count = std::env::var("RALPH_HISTORIES").map_or(150, |count| count.parse().unwrap());
+    let count = std::env::var("RALPH_HISTORIES").map_or(240, |count| count.parse().unwrap());
     let (mut total, mut broken) = (Tally::new(), Vec::new());
     for seed in 0..count {
         match std::panic::catch_unwind(|| World::new(seed).play()) {

@@ -3,32 +3,45 @@
 use chrono::TimeDelta;
 
 use super::world::{World, Write};
-use crate::model::item::Key;
-use crate::model::job::{Progress, Verdict};
-use crate::run::schedule::{Action, Claimed, Input, Launch};
+use crate::model::event::EventKind;
+use crate::model::item::{Key, State};
+use crate::model::job::Progress;
+use crate::run::schedule::{Action, Claimed, Finish, Input, Launch};
 
 impl World {
     pub fn perform(&mut self, index: usize, action: Action) -> Option<Input> {
         let run = &mut self.runs[index];
         let number = run.number;
         match action {
-            Action::CheckGates => run.checking = true,
+            Action::CheckGates => run.checks.push(Input::GatesChecked { green: true }),
+            Action::CheckBranch(_) => run.checks.push(Input::BranchChecked { reset_away: Vec::new() }),
             Action::Claim { key, .. } => return Some(self.claim(index, key)),
             Action::Write { key, changes, ack } if ack || !changes.is_empty() => {
                 let epoch =
                     *run.held.get(&key).unwrap_or_else(|| panic!("{key} is written without its claim"));
                 run.writes.push(Write { key, epoch, changes, ack });
             }
-            Action::Save { key, progress } if self.holds(index, &key) => {
-                self.claims.get_mut(&key)?.progress = *progress;
+            Action::Save { key, progress } => {
+                run.saved.insert(key.clone(), (*progress).clone());
+                if self.holds(index, &key) {
+                    self.claims.get_mut(&key)?.progress = *progress;
+                }
+            }
+            Action::Prepare { key, progress, .. } => {
+                run.preparing.insert(key.clone());
+                assert!(run.running.insert(key, (*progress, false)).is_none(), "an item is prepared at work");
+            }
+            Action::Emit(EventKind::ItemFinished { item, state: State::Done, .. }) => {
+                let progress = run.saved[&item].clone();
+                self.assert_may_tick(&item, &progress);
             }
             Action::Launch(launch) => return self.launch(index, *launch),
             Action::Land { key, progress, .. } => {
-                assert!(matches!(progress.verdict, Some(Verdict::Done { .. })) && progress.stage == 1);
+                self.assert_may_land(index, &key, &progress);
                 self.runs[index].landing.insert(key, (*progress, false));
             }
             Action::Release { key, progress, recorded } => {
-                self.story.push(format!("run {number} releases {key}, {recorded}, {:?}", progress.verdict));
+                self.story.push(format!("run {number} releases {key}, {recorded}, {:?}", progress.phase));
                 let run = &self.runs[index];
                 let is_at_work = run.running.contains_key(&key) || run.landing.contains_key(&key);
                 assert!(!is_at_work, "{key} is released at work");
@@ -49,7 +62,7 @@ impl World {
                 let work = run.running.values_mut().chain(run.landing.values_mut());
                 work.for_each(|(_, cancelled)| *cancelled = true);
             }
-            Action::Finish { ending, .. } => {
+            Action::Finish(Finish { ending, .. }) => {
                 self.story.push(format!("run {number} ends {ending:?}"));
                 assert!(self.runs[index].held.is_empty(), "a claim outlives its run");
                 self.runs[index].ending = Some(ending);
@@ -80,12 +93,12 @@ impl World {
             claim.progress = Progress::default();
         }
         let mut progress = Box::new(claim.progress.clone());
-        if progress.landing.take().is_some() {
+        if progress.phase.commit().is_some() {
             progress.head = None;
         }
         (claim.holder, claim.epoch) = (Some(number), claim.epoch + 1);
         self.runs[index].held.insert(key.clone(), claim.epoch);
-        Input::Claimed(Claimed { key, progress, used: claim.epoch > 1, undone })
+        Input::Claimed(Claimed { key, progress, used: claim.epoch > 1, undone, reset_away: false })
     }
 
     fn launch(&mut self, index: usize, Launch { key, progress, .. }: Launch) -> Option<Input> {
@@ -105,7 +118,7 @@ impl World {
             && let Some(recorder) = self.landed.remove(&key)
         {
             let is_due = self.reopened.contains(&key) && self.live(recorder).is_none();
-            assert!(is_due, "{key} is launched again after it landed");
+            assert!(is_due || self.reworded.contains(&key), "{key} is launched again after it landed");
         }
         let board = self.files.board();
         for need in board.entry(&key).iter().flat_map(|entry| entry.needs()) {

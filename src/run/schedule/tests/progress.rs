@@ -5,9 +5,14 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use super::world::World;
-use crate::model::item::Key;
-use crate::model::job::{Conclusion, Outcome, Progress};
+use crate::model::diagnostic::Diagnostic;
+use crate::model::item::{Key, NewItem};
+use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress};
+use crate::model::phase::Phase;
+use crate::model::question::QuestionKind;
+use crate::model::verdict::Verdict;
 use crate::run::schedule::{Input, Landed};
+use crate::tasks::board::changes::Change;
 
 impl World {
     pub fn make_progress(&mut self, run: usize) {
@@ -22,8 +27,8 @@ impl World {
     }
 
     fn time_passes(&mut self, run: usize) -> Option<Input> {
-        if std::mem::take(&mut self.runs[run].checking) {
-            return Some(Input::GatesChecked { green: true });
+        if let Some(answer) = self.runs[run].checks.pop() {
+            return Some(answer);
         }
         if let Some(key) = self.runs[run].held.keys().find(|key| !self.holds(run, key)) {
             return Some(Input::Lost(key.clone()));
@@ -40,7 +45,10 @@ impl World {
         let acked: Vec<Key> =
             writes.iter().filter(|write| write.ack).map(|write| write.key.clone()).collect();
         if self.strikes("full disk", 200) {
-            return Some(Input::Unwritable { reason: "the disk is full".into(), unacked: acked });
+            return Some(Input::Unwritable {
+                problem: Diagnostic::error("the disk is full"),
+                unacked: acked,
+            });
         }
         let (ours, lost): (Vec<_>, Vec<_>) = writes.into_iter().partition(|write| {
             let claim = &self.claims[&write.key];
@@ -65,6 +73,12 @@ impl World {
     fn launch_ends(&mut self, run: usize) -> Option<Input> {
         let key = self.random.choice(self.runs[run].running.keys())?.clone();
         let (mut progress, cancelled) = self.runs[run].running.remove(&key)?;
+        if self.runs[run].preparing.remove(&key) {
+            let next = self.prepared(&mut progress);
+            self.story.push(format!("run {}: {key} is prepared: {next:?}", self.runs[run].number));
+            return Some(Input::Prepared { key, prepared: Box::new(Prepared::new(next, progress)) });
+        }
+        let gives_verdicts = !self.policy.shares_tracker;
         let conclusion = if cancelled && self.chance(2) {
             self.count("cancelled");
             Conclusion::Cancelled
@@ -76,17 +90,48 @@ impl World {
             Conclusion::Outage("down".into())
         } else if self.strikes("usage limit", 14) {
             Conclusion::UsageLimit { until: Some(self.now + TimeDelta::seconds(5)), message: "limit".into() }
+        } else if gives_verdicts && self.strikes("again", 10) {
+            self.serial += 1;
+            progress.items =
+                vec![NewItem { title: format!("finding {}", self.serial), ..NewItem::default() }];
+            Conclusion::Again
+        } else if gives_verdicts && self.strikes("skip", 10) {
+            Conclusion::Skipped("covered".into())
         } else {
-            (progress.base, progress.head) = (Some("base".into()), Some("head".into()));
             Conclusion::Passed
         };
         self.story.push(format!("run {}: {key} ends {conclusion:?}", self.runs[run].number));
-        Some(Input::Finished { key, outcome: Box::new(Outcome::new(conclusion, progress)) })
+        if conclusion == Conclusion::Passed && self.policy.shares_tracker {
+            self.count("ticked by its agent");
+            self.files
+                .write(&[Change::Settle { key: key.clone(), verdict: Verdict::Done { items: Vec::new() } }]);
+            self.finished.insert(key.clone());
+        }
+        let only_tests = self.add_work(&mut progress, &conclusion).only_tests;
+        Some(Input::Finished {
+            key,
+            outcome: Box::new(Outcome { only_tests, ..Outcome::new(conclusion, progress) }),
+        })
+    }
+
+    fn prepared(&mut self, progress: &mut Progress) -> AfterPrepare {
+        if self.strikes("consent", 10) {
+            AfterPrepare::Concluded(Conclusion::Question(QuestionKind::Consent.ask("May I?")))
+        } else if matches!(progress.phase, Phase::Finishing(_)) {
+            self.count("last steps");
+            self.work(progress).unwrap().has_had_last_steps = true;
+            AfterPrepare::Finished
+        } else if self.strikes("verified without a launch", 8) {
+            self.add_work(progress, &Conclusion::Passed);
+            AfterPrepare::Concluded(Conclusion::Passed)
+        } else {
+            AfterPrepare::Launch
+        }
     }
 
     fn landing_ends(&mut self, run: usize) -> Option<Input> {
         let key = self.random.choice(self.runs[run].landing.keys())?.clone();
-        let (progress, cancelled) = self.runs[run].landing.remove(&key)?;
+        let (mut progress, cancelled) = self.runs[run].landing.remove(&key)?;
         let landed = if !self.holds(run, &key) {
             self.feed(run, Input::Lost(key.clone()));
             Landed::Cancelled
@@ -98,9 +143,9 @@ impl World {
         } else if self.strikes("obstructed", 20) {
             Landed::Obstructed("a file is in the way".into())
         } else {
-            self.claims.get_mut(&key)?.progress = Progress { landing: Some("tip".into()), ..progress };
-            self.count("landed");
-            assert!(self.landed.insert(key.clone(), None).is_none(), "{key} lands twice");
+            self.note_landed(&key, &progress);
+            progress.phase.set_commit(Some("tip".into()));
+            self.claims.get_mut(&key)?.progress = progress;
             if self.strikes("crash after landing", 10) {
                 self.runs.remove(run);
                 return None;

@@ -5,8 +5,10 @@ use chrono::TimeDelta;
 use super::world::World;
 use crate::model::item::{Key, State};
 use crate::model::job::Progress;
+use crate::model::question::{Question, QuestionKind};
 use crate::run::schedule::Input;
 use crate::tasks::board::changes::Change;
+use crate::tasks::tracker::Note;
 
 impl World {
     pub fn make_trouble(&mut self, run: usize) {
@@ -39,15 +41,15 @@ impl World {
 
     fn edit_by_hand(&mut self) {
         let (before, text) = (self.files.board(), self.files.trackers[0].clone());
-        let entry = before.entry(&self.listed[self.random.usize(..self.listed.len())]).unwrap();
+        let entry = self.random.choice(before.entries().collect::<Vec<_>>()).unwrap();
         let key = entry.key();
-        let start = text.find(&format!("] {}: ", key.id)).map(|at| at - "- [ ".len());
+        let start = text.find(&format!("] {}: ", key.id())).map(|at| at - "- [ ".len());
         let own = start.map_or("", |at| {
             let rest = &text[at..];
             rest.find("\n- [").map_or(rest, |end| &rest[..=end])
         });
-        let title = format!("{}: {}", key.id, entry.title());
-        let (what, edited) = match self.random.usize(..12) {
+        let title = format!("{}: {}", key.id(), entry.title());
+        let (what, edited) = match self.random.usize(..15) {
             0 => {
                 self.serial += 1;
                 ("added", format!("{text}- [ ] B-{}: more\n", self.serial))
@@ -61,6 +63,13 @@ impl World {
                 Some(old) => ("old buffer saved", old),
                 None => return self.buffer = Some(text),
             },
+            9 if !own.is_empty() => {
+                self.serial += 1;
+                (
+                    "reworded",
+                    text.replacen(own, &own.replacen('\n', &format!("\n  Not {}.\n", self.serial), 1), 1),
+                )
+            }
             _ => {
                 self.answer();
                 return;
@@ -75,8 +84,17 @@ impl World {
         let after = self.files.board();
         self.listed = after.entries().map(|entry| entry.key()).collect();
         for entry in after.entries() {
-            let was = before.entry(&entry.key()).map(|old| &old.item().mark);
-            if was != Some(&entry.item().mark) {
+            let old = before.entry(&entry.key());
+            if old.is_none_or(|old| old.text_digest() != entry.text_digest()) {
+                self.touched.insert(entry.key());
+                self.reworded.insert(entry.key());
+            }
+            let continues =
+                |note: &Note| matches!(note, Note::Question { answer: Some(text), .. } if text == "continue");
+            if what == "old buffer saved" && entry.item().notes.iter().any(continues) {
+                self.approve(&entry.key());
+            }
+            if old.map(|old| &old.item().mark) != Some(&entry.item().mark) {
                 self.touched.insert(entry.key());
                 self.reopened.extend((entry.state() != State::Done).then(|| entry.key()));
             }
@@ -88,7 +106,18 @@ impl World {
         let board = self.files.board();
         let Some(asking) = board.entries().find(|entry| entry.question().is_some()) else { return false };
         self.count("answered");
-        self.files.write(&[Change::Answer { key: asking.key(), text: "yes".into() }]);
+        let is_approval =
+            asking.question().is_some_and(|text| Question::from(text).kind == QuestionKind::Approval);
+        let text = if !is_approval || self.strikes("mistyped", 8) {
+            "yes"
+        } else if self.strikes("refined", 5) {
+            "refine it"
+        } else {
+            self.count("approved");
+            self.approve(&asking.key());
+            "continue"
+        };
+        self.files.write(&[Change::Answer { key: asking.key(), text: text.into() }]);
         true
     }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
+use super::work::Work;
 use crate::model::event::RunEnding;
+use crate::model::flow::{Placement, Policy};
 use crate::model::item::{Key, State};
 use crate::model::job::Progress;
 use crate::run::schedule::breaker::Breaker;
@@ -16,7 +18,17 @@ use crate::tasks::board::tests::Files;
 const FLOW: &str = "version: 2
 limits: {launches: 25}
 breaker: {no_progress: 1000, same_error: 1000}
-loops: {work: {prompt: p.md, tracker: tasks.md, stages: [one, two], gate: test}}";
+loops: {work: {prompt: p.md, tracker: tasks.md, gate: test, allow_skip: true, rounds: 3, KEYS}}";
+
+/// The seeds take these in turn.
+const LOOPS: [(&str, Placement); 6] = [
+    ("stages: [one, two]", Placement::Worktree),
+    ("stages: [{name: red, expect: fail}, green]", Placement::Worktree),
+    ("stages: [{name: red, expect: fail}, green], approval: true", Placement::Worktree),
+    ("stages: [one, two], approval: true", Placement::Checkout),
+    ("before: [{run: make}], after: [{run: make}], approval: true", Placement::Checkout),
+    ("tracked_by: agent, multi_agent: true", Placement::Checkout),
+];
 
 /// Nothing in these histories asks for a longer wait, wherever the clock is set.
 const LONGEST_WAIT: TimeDelta = TimeDelta::minutes(5);
@@ -27,12 +39,17 @@ pub struct World {
     pub random: fastrand::Rng,
     pub now: DateTime<Utc>,
     pub files: Files,
+    pub policy: Policy,
     pub claims: BTreeMap<Key, Claim>,
+    pub works: Vec<Work>,
+    /// The items that have been fit to tick.
+    pub finished: BTreeSet<Key>,
     /// The items whose work is on the branch, each with the run that has recorded it, if any.
     pub landed: BTreeMap<Key, Option<usize>>,
     /// The items whose state a person has changed, and those of them that were reopened.
     pub touched: BTreeSet<Key>,
     pub reopened: BTreeSet<Key>,
+    pub reworded: BTreeSet<Key>,
     /// The items that the person last left in the file.
     pub listed: Vec<Key>,
     /// The tracker as it was when an editor opened it.
@@ -68,7 +85,12 @@ pub struct Run {
     /// Launches and landings under way, and whether each has been cancelled.
     pub running: BTreeMap<Key, (Progress, bool)>,
     pub landing: BTreeMap<Key, (Progress, bool)>,
-    pub checking: bool,
+    /// Those of `running` that are only being prepared.
+    pub preparing: BTreeSet<Key>,
+    /// What it last saved for each item.
+    pub saved: BTreeMap<Key, Progress>,
+    /// The answers to its checks of the gate and the branch, which are on their way.
+    pub checks: Vec<Input>,
     /// Silent for so long that others may take its claims.
     pub is_frozen: bool,
     pub ending: Option<RunEnding>,
@@ -88,11 +110,16 @@ impl World {
             need if (1..number).contains(&need) => format!("- [ ] A-{number}: work (depends on A-{need})\n"),
             _ => format!("- [ ] A-{number}: work\n"),
         };
-        let files = Files::new(FLOW, &[&(1..=8).map(line).collect::<String>()]);
+        let (keys, placement) = LOOPS[seed as usize % LOOPS.len()];
+        let files = Files::new(&FLOW.replace("KEYS", keys), &[&(1..=8).map(line).collect::<String>()]);
         Self {
             listed: files.board().entries().map(|entry| entry.key()).collect(),
             now: DateTime::UNIX_EPOCH + TimeDelta::days(365),
+            policy: files.flow.loops[0].policy(placement),
             claims: BTreeMap::new(),
+            works: Vec::new(),
+            finished: BTreeSet::new(),
+            reworded: BTreeSet::new(),
             landed: BTreeMap::new(),
             touched: BTreeSet::new(),
             reopened: BTreeSet::new(),
@@ -135,7 +162,8 @@ impl World {
         let mut last = None;
         for _ in 0..20_000 {
             for ended in self.runs.extract_if(.., |run| run.ending.is_some()).collect::<Vec<_>>() {
-                if last == Some(ended.number) && ended.ending != Some(RunEnding::Limit) {
+                let has_question = self.files.board().entries().any(|entry| entry.question().is_some());
+                if last == Some(ended.number) && ended.ending != Some(RunEnding::Limit) && !has_question {
                     return self.audit(ended.ending);
                 }
             }
@@ -153,7 +181,14 @@ impl World {
     fn start(&mut self) {
         self.serial += 1;
         let (flow, seed) = (self.files.flow.clone(), self.random.u64(..));
-        let settings = Settings { flow, scope: vec![0], watch: false, breaker: Breaker::default(), seed };
+        let settings = Settings {
+            flow,
+            policies: vec![self.policy],
+            scope: vec![0],
+            watch: false,
+            breaker: Breaker::default(),
+            seed,
+        };
         self.runs.push(Run {
             number: self.serial,
             scheduler: Scheduler::new(settings, Arc::new(self.files.write(&[])), self.now),
@@ -164,7 +199,9 @@ impl World {
             seen: self.files.trackers[0].clone(),
             running: BTreeMap::new(),
             landing: BTreeMap::new(),
-            checking: false,
+            preparing: BTreeSet::new(),
+            saved: BTreeMap::new(),
+            checks: Vec::new(),
             is_frozen: false,
             ending: None,
         });
@@ -216,17 +253,27 @@ impl World {
 
     fn audit(&self, ending: Option<RunEnding>) {
         let board = self.files.board();
-        let keys: Vec<Key> = board.entries().map(|entry| entry.key()).collect();
-        assert_eq!(keys, self.listed, "an item was lost or doubled");
+        // Findings come and go with the runs and the buffers.
+        let by_hand = |key: &Key| !key.id().starts_with("WORK-");
+        let keys: Vec<Key> = board.entries().map(|entry| entry.key()).filter(by_hand).collect();
+        assert_eq!(
+            keys,
+            Vec::from_iter(self.listed.iter().cloned().filter(by_hand)),
+            "an item was lost or doubled"
+        );
         let due = if board.loops()[0].complete { RunEnding::Complete } else { RunEnding::NeedsPerson };
         assert_eq!(ending, Some(due));
         for entry in board.entries() {
             let key = entry.key();
             assert!(!entry.is_ready(), "{key} was left though it is ready");
-            let agree = (entry.state() == State::Done) == self.landed.contains_key(&key);
+            let is_ticked = entry.state() == State::Done;
+            let agree = match self.policy.placement {
+                Placement::Worktree => is_ticked == self.landed.contains_key(&key),
+                _ => !is_ticked || self.finished.contains(&key),
+            };
             // After a crash, the claim keeps the verdict of an item that has since been held up.
             let is_kept = matches!(entry.state(), State::Waiting | State::Blocked)
-                && self.claims.get(&key).is_some_and(|claim| claim.progress.verdict.is_some());
+                && self.claims.get(&key).is_some_and(|claim| claim.progress.verdict().is_some());
             assert!(agree || is_kept || self.touched.contains(&key), "{key}: tick and branch differ");
         }
     }

@@ -11,7 +11,7 @@ use super::loaded::{Layout, Project};
 use super::places;
 use super::places::ClaudeCodeFiles;
 use crate::model::diagnostic::Result;
-use crate::model::flow::{self, Flow, Loop, Notify, Origin, Overrides, Program, Setting, Source, TrackedBy};
+use crate::model::flow::{self, Flow, Loop, Mode, Notify, Origin, Overrides, Program, Setting, Source};
 
 pub use self::settings::split_list;
 
@@ -49,7 +49,9 @@ fn load_in(
     let only = &mut flow.loops[0];
     (only.key, only.name) = ("ralph".into(), "Ralph".into());
     only.prompt = files.prompt.file_name().map(Into::into);
-    (only.tracked_by, only.max_agents, only.worktree.isolated) = (TrackedBy::Agent, Some(1), false);
+    only.mode = Mode::SelfTracked;
+    only.max_agents = Some(1);
+    only.worktree.isolated = false;
     only.optional_sections = settings.list(&["OPTIONAL_SECTIONS"]).unwrap_or_default();
     apply_to_agent(&mut settings, only, flags)?;
     apply_to_flow(&mut settings, &mut flow)?;

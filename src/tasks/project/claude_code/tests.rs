@@ -86,10 +86,7 @@ fn settings_reach_the_flow() {
     let Project { flow, warnings, .. } = project(rc, &[], &Overrides::default()).unwrap();
     let (only, agent) = (&flow.loops[0], &flow.loops[0].agent);
     assert_eq!(warnings, []);
-    assert_eq!(
-        (only.tracked_by, only.max_agents, only.worktree.isolated),
-        (TrackedBy::Agent, Some(1), false)
-    );
+    assert_eq!((&only.mode, only.max_agents, only.worktree.isolated), (&Mode::SelfTracked, Some(1), false));
     assert_eq!(only.optional_sections, ["Later", "Some Day"]);
     assert_eq!(agent.allowed_tools, ["Read", "Bash(echo a,b)"]);
     assert_eq!(agent.args, ["--effort", "high"]);

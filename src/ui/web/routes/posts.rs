@@ -56,7 +56,7 @@ impl PostOrigin {
         let loop_key = or_unknown(&self.r#loop);
         let resolve =
             |board: &Board| board.resolve(&format!("{loop_key}/{item}")).or(board.resolve(item)).ok();
-        board.and_then(resolve).unwrap_or_else(|| Key::new(loop_key, ""))
+        board.and_then(resolve).unwrap_or_else(|| Key::whole_loop(loop_key))
     }
 }
 

@@ -1,0 +1,241 @@
+//! The end of an item's claim: its result is recorded, or a hand edit or another run takes it away.
+
+use std::sync::Arc;
+
+use super::active::{ActiveItem, Awaiting, HandEdit, Then};
+use super::message::Action;
+use super::scheduler::Scheduler;
+use crate::model::diagnostic::Diagnostic;
+use crate::model::event::EventKind;
+use crate::model::item::{Key, State};
+use crate::model::job::Progress;
+use crate::model::phase::Phase;
+use crate::tasks::board::Board;
+use crate::tasks::board::changes::Change;
+
+impl Scheduler {
+    pub(super) fn title(&self, key: &Key) -> String {
+        self.board.entry(key).map_or(key.label(), |entry| entry.title()).to_owned()
+    }
+
+    /// `undone`: this run has recorded the same before.
+    pub(super) fn record(&mut self, key: &Key, undone: bool) {
+        let title = self.title(key);
+        let Some(item) = self.active.get_mut(key) else { return };
+        let Some(verdict) = item.progress.verdict() else { return };
+        let (state, reason) = (verdict.state(), verdict.reason());
+        let finished = EventKind::ItemFinished { item: key.clone(), title, state, reason, branch: None };
+        match item.progress.head.clone() {
+            Some(head) if state == State::Failed => self.out.push(Action::Keep { head, finished }),
+            _ if undone => self.out.warn(format!(
+                "{0} was finished in this run and came back open, so it is closed again; `ralph retry {0}` reopens it",
+                key.label()
+            )),
+            _ => self.out.emit(finished),
+        }
+
+        let mut changes = Vec::new();
+        // In the shared checkout an agent can reach the tracker, and its tick must not outrank verify.
+        if state != State::Done
+            && item.launches > 0
+            && (item.policy.distrusts_ticks || item.policy.takes_turns)
+        {
+            changes.push(Change::Untick { key: key.clone() });
+        }
+        let mut settle = vec![Change::Settle { key: key.clone(), verdict }];
+        if state == State::Done
+            && let Some(shown) = item.shown_steps.take()
+        {
+            settle.push(Change::SpareSteps { key: key.clone(), shown });
+        }
+        match item.progress.text {
+            Some(text) if state.is_closed() => {
+                changes.push(Change::ForText { key: key.clone(), text, changes: settle })
+            }
+            _ => changes.extend(settle),
+        }
+        // Finishing this item may unblock a more urgent one, so the agent waits for the tick before it
+        // picks its next item.
+        let unblocks = self.board.entry(key).is_some_and(|entry| self.picker.ready.has_dependants(entry));
+        changes.extend(if unblocks { self.idle(key) } else { self.free_slot(key) });
+        self.write_and_close(key, changes, Then::Recorded);
+        if unblocks {
+            self.out.push(Action::Flush);
+        }
+    }
+
+    /// Takes the claim out of the tracker, leaving the item open.
+    pub(super) fn close(&mut self, key: &Key, mut changes: Vec<Change>, then: Then) {
+        changes.push(Change::Release { key: key.clone() });
+        changes.extend(self.free_slot(key));
+        self.write_and_close(key, changes, then);
+    }
+
+    /// Gives up an item that someone else has settled or deleted. Only one that waits keeps its work.
+    pub(super) fn drop_work(&mut self, key: &Key) {
+        let waits = self.board.entry(key).is_some_and(|entry| entry.state() == State::Waiting);
+        if !waits && let Some(item) = self.active.get_mut(key) {
+            item.progress = Progress::default();
+        }
+        self.close(key, Vec::new(), Then::Ready);
+    }
+
+    fn write_and_close(&mut self, key: &Key, changes: Vec<Change>, then: Then) {
+        if let Some(item) = self.active.get_mut(key) {
+            item.awaiting = Awaiting::Closed(then);
+            self.out.push(Action::Write { key: key.clone(), changes, ack: true });
+        }
+    }
+
+    fn idle(&self, key: &Key) -> Option<Change> {
+        let item = self.active.get(key)?;
+        let agent = self.agents.slots[item.slot?].name.clone();
+        // An agent that keeps the tracker has the stage to resume at in its row.
+        (!item.policy.shares_tracker).then(|| Change::Idle { key: key.clone(), agent })
+    }
+
+    pub(super) fn free_slot(&mut self, key: &Key) -> Option<Change> {
+        let idle = self.idle(key);
+        self.agents.slots[self.active.get_mut(key)?.slot.take()?].busy = false;
+        idle
+    }
+
+    pub(super) fn forget(&mut self, key: &Key) -> Option<ActiveItem> {
+        self.free_slot(key);
+        self.active.remove(key)
+    }
+
+    pub(super) fn release(&mut self, key: &Key, then: Then) {
+        let Some(ActiveItem { mut progress, policy, .. }) = self.forget(key) else { return };
+        let mut recorded = false;
+        match then {
+            Then::Ready => self.picker.rewind(),
+            Then::Retry(not_before) => self.picker.retry_later(key.clone(), not_before),
+            Then::Recorded => match progress.verdict().map(|verdict| verdict.state()) {
+                // The work so far waits with the question.
+                _ if let Phase::Asking { then, .. } = &progress.phase => progress.phase = (**then).clone(),
+                Some(state) if state.is_closed() && !key.is_whole_loop() && !policy.shares_tracker => {
+                    recorded = true;
+                    self.finished
+                        .insert(key, if state == State::Done { progress.phase.commit() } else { None });
+                    let Progress { phase, items, text, .. } = progress;
+                    progress = Progress { phase, items, text, ..Progress::default() };
+                }
+                _ => progress = Progress::default(),
+            },
+        }
+        self.out.push(Action::Release { key: key.clone(), progress: Box::new(progress), recorded });
+    }
+
+    pub(super) fn stored(&mut self, board: Arc<Board>, edited: bool, acked: Vec<Key>) {
+        self.picker.reload(&board);
+        let before = std::mem::replace(&mut self.board, board);
+        for (launches, summary) in self.loops.iter_mut().zip(self.board.loops()) {
+            launches.note_counts(summary.counts);
+        }
+        for key in acked {
+            let is_open = self.board.entry(&key).is_some_and(|entry| entry.is_unsettled());
+            let Some(item) = self.active.get(&key) else { continue };
+            let was_to_close = item.progress.verdict().is_some_and(|verdict| verdict.state().is_closed());
+            let awaiting = item.awaiting;
+            match awaiting {
+                Awaiting::Shown { is_prepared } => self.start(&key, is_prepared),
+                // The text changed at the last moment, so the tick was not made.
+                Awaiting::Closed(Then::Recorded) if is_open && was_to_close && self.follow_text(&key) => {
+                    self.restart(&key);
+                }
+                Awaiting::Closed(then) => self.release(&key, then),
+                _ => {}
+            }
+        }
+        if edited {
+            self.follow_hand_edits(&before);
+        }
+    }
+
+    fn follow_hand_edits(&mut self, before: &Board) {
+        let own: Vec<Key> = self.active.keys().cloned().collect();
+        for (key, item) in &mut self.active {
+            let is_undisturbed = item.awaiting.is_under_way() && item.awaiting.edit().is_none();
+            if !is_undisturbed || key.is_whole_loop() || item.policy.shares_tracker {
+                continue;
+            }
+            let entry = self.board.entry(key);
+            if let Some(entry) = entry.filter(|entry| entry.is_unsettled()) {
+                let is_landing = matches!(item.awaiting, Awaiting::Landing(_));
+                if is_landing && item.progress.text.is_some_and(|text| text != entry.text_digest()) {
+                    self.out.push(Action::Cancel(key.clone()));
+                }
+                continue;
+            }
+            let state = entry.map(|entry| entry.state());
+            let name = state.map_or("gone", State::name);
+            self.out.inform(format!("{} is now {name} in the tracker, so its agent is stopped", key.label()));
+            if state == Some(State::Done) && item.policy.distrusts_ticks {
+                item.awaiting.note(HandEdit::Ticked);
+                self.out.push(Action::CutShort(key.clone()));
+                let mut others = newly_ticked(before, &self.board);
+                others.retain(|other| !own.contains(other) && !self.finished.keys.contains(other));
+                if !others.is_empty() {
+                    let labels = others.iter().map(Key::label).collect::<Vec<_>>().join(", ");
+                    self.out.warn(format!(
+                        "the same edit ticked {labels}, which nothing has checked, so that is taken back"
+                    ));
+                    self.out.write(key, others.into_iter().map(|key| Change::Untick { key }).collect());
+                }
+            } else {
+                item.awaiting.note(HandEdit::Dropped);
+                self.out.push(Action::Cancel(key.clone()));
+            }
+        }
+        let is_back = |key: &&Key| self.board.entry(key).is_some_and(|entry| entry.is_unsettled());
+        self.look_again(self.finished.keys.iter().filter(is_back).cloned().collect());
+    }
+
+    /// Claims items that this run has finished. The claim tells whether `ralph retry` reopened one, an
+    /// editor saved an old buffer, or its work has left the branch.
+    pub(super) fn look_again(&mut self, keys: Vec<Key>) {
+        for key in keys {
+            if !self.active.contains_key(&key)
+                && let Some(entry) = self.board.entry(&key)
+            {
+                self.claim(key, entry.loop_index(), None);
+            }
+        }
+    }
+
+    /// The claims keep what could not be written, for the next run to record.
+    pub(super) fn unwritable(&mut self, problem: &Diagnostic, unacked: Vec<Key>) {
+        self.break_down(problem);
+        for key in unacked {
+            // The write may be from an earlier claim, which was lost, and the item at work again.
+            if let Some(Awaiting::Shown { .. } | Awaiting::Closed(_)) =
+                self.active.get(&key).map(|item| item.awaiting)
+            {
+                self.release(&key, Then::Ready);
+            }
+        }
+    }
+
+    pub(super) fn lost(&mut self, key: &Key) {
+        let Some(item) = self.active.get_mut(key) else { return };
+        if item.awaiting.edit() != Some(HandEdit::Dropped) {
+            let label = key.label();
+            self.out.warn(format!(
+                "another run took over {label} while this one was silent; its work here is dropped"
+            ));
+        }
+        if item.awaiting.is_under_way() {
+            item.awaiting.note(HandEdit::Dropped);
+            self.out.push(Action::Cancel(key.clone()));
+        } else {
+            self.release(key, Then::Ready);
+        }
+    }
+}
+
+fn newly_ticked(before: &Board, after: &Board) -> Vec<Key> {
+    let done = after.entries().filter(|entry| entry.state() == State::Done && !entry.item().is_step);
+    let was_open = |key: &Key| before.entry(key).is_some_and(|entry| !entry.state().is_closed());
+    done.map(|entry| entry.key()).filter(was_open).collect()
+}
