@@ -12,6 +12,7 @@ pub mod item;
 pub mod job;
 pub mod launch;
 pub mod phase;
+pub mod life;
 pub mod question;
 pub mod review;
 pub mod tail;

@@ -93,12 +93,20 @@ impl UserAction for Answer {
 #[serde(deny_unknown_fields)]
 pub struct Undo {
     item: String,
+    #[serde(default)]
+    all: bool,
 }
 
 impl UserAction for Undo {
     fn carry_out(self, project: &Project) -> Result<Value> {
-        let (key, reverts) = control::undo(project, &self.item)?;
-        Ok(json!({ "key": key.to_string(), "reverts": reverts }))
+        let undone = control::undo(project, &self.item, self.all)?;
+        let names = |keys: &[Key]| Vec::from_iter(keys.iter().map(Key::to_string));
+        Ok(json!({
+            "key": undone.key.to_string(),
+            "reverts": undone.reverts,
+            "reopened": names(&undone.reopened),
+            "remaining": names(&undone.remaining),
+        }))
     }
 }
 

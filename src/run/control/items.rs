@@ -1,15 +1,13 @@
-//! Adding, reopening, dropping, answering and undoing items.
+//! Adding, reopening, dropping and answering items.
 
-use super::trackers::OpenTrackers;
+use super::trackers::{OpenTrackers, Reopening};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::{Key, NewItem, State};
 use crate::model::verdict::Verdict;
-use crate::system::git::Repo;
 use crate::tasks::board::BoardLoop;
 use crate::tasks::board::changes::Change;
 use crate::tasks::project::Project;
 use crate::tasks::tracker::Mark;
-use crate::workspace::merge;
 
 /// The loop that a person names, or else the first with a tracker.
 pub fn loop_for_items(project: &Project, loop_word: Option<&str>) -> Result<usize> {
@@ -68,14 +66,15 @@ pub fn retry(project: &Project, name: &str, note: Option<&str>) -> Result<Key> {
         ));
         return Err(problem.help("retry its children, or for a step its parent"));
     }
-    trackers.reopen(std::slice::from_ref(&key), note, || Ok(())).map(|()| key)
+    trackers.reopen(vec![Reopening::new(&key, note)], || Ok(())).map(|()| key)
 }
 
 pub fn retry_failed(project: &Project, note: Option<&str>) -> Result<Vec<Key>> {
     let mut trackers = OpenTrackers::open(project)?;
     let failed = trackers.board.entries().filter(|entry| entry.state() == State::Failed);
     let keys: Vec<Key> = failed.map(|entry| entry.key()).collect();
-    trackers.reopen(&keys, note, || Ok(())).map(|()| keys)
+    let items = keys.iter().map(|key| Reopening::new(key, note)).collect();
+    trackers.reopen(items, || Ok(())).map(|()| keys)
 }
 
 /// Drops an item. Its dependants go on, and its agent, if it has one, is stopped.
@@ -115,25 +114,4 @@ pub fn answer(project: &Project, name: &str, text: &str) -> Result<Key> {
         }
     };
     trackers.write(vec![change]).map(|_| key)
-}
-
-/// Reverts what an item landed and reopens it. Gives the commits that revert it.
-pub fn undo(project: &Project, name: &str) -> Result<(Key, Vec<String>)> {
-    let mut trackers = OpenTrackers::open(project)?;
-    let key = trackers.board.resolve(name)?;
-    let entry = trackers.entry(&key)?;
-    let repo = Repo::discover(&project.root).map_err(|absent| {
-        Diagnostic::error(format!("nothing can be undone: {absent}"))
-            .help(format!("`ralph retry {name}` reopens it"))
-    })?;
-    let target = repo.target(entry.spec().worktree.branch.as_deref())?;
-    if entry.state() != State::Done {
-        merge::refuse_namesake(&repo, &target, &project.flow.name, &key, entry.title())?;
-    }
-    let mut reverts = Vec::new();
-    trackers.reopen(std::slice::from_ref(&key), None, || {
-        reverts = merge::undo(&repo, &target, &project.flow.name, &key)?;
-        Ok(())
-    })?;
-    Ok((key, reverts))
 }

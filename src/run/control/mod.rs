@@ -3,8 +3,10 @@
 mod items;
 mod runs;
 mod trackers;
+mod undo;
 
-pub use self::items::{add, answer, loop_for_items, retry, retry_failed, skip, undo};
+pub use self::items::{add, answer, loop_for_items, retry, retry_failed, skip};
 pub use self::runs::{
     MAX_AGENTS, breaker, live_runs, reset_breaker, set_agents, start, start_in, stop, stop_at,
 };
+pub use self::undo::{Undone, undo};

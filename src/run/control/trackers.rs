@@ -15,6 +15,18 @@ use crate::tasks::project::Project;
 use crate::tasks::store::claims::{Claim, Claims};
 use crate::tasks::store::{Receipt, Store, WriteRequest};
 
+/// An item to open again, and what its next prompt is to say.
+pub struct Reopening {
+    key: Key,
+    note: Option<String>,
+}
+
+impl Reopening {
+    pub fn new(key: &Key, note: Option<&str>) -> Self {
+        Self { key: key.clone(), note: note.map(String::from) }
+    }
+}
+
 /// The trackers, brought up to date so that every item that `status` shows has its line.
 pub struct OpenTrackers<'a> {
     project: &'a Project,
@@ -31,9 +43,7 @@ impl<'a> OpenTrackers<'a> {
     }
 
     pub fn entry(&self, key: &Key) -> Result<Entry<'_>> {
-        let problem =
-            || Diagnostic::error(format!("{key} is a loop, not an item")).help("name an item by its id");
-        self.board.entry(key).ok_or_else(problem)
+        item(&self.board, key)
     }
 
     pub fn write(&mut self, changes: Vec<Change>) -> Result<Receipt> {
@@ -43,20 +53,15 @@ impl<'a> OpenTrackers<'a> {
     }
 
     /// Holding the claims tells a live run that this is no stale editor buffer.
-    pub fn reopen(
-        &mut self,
-        keys: &[Key],
-        note: Option<&str>,
-        first: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
+    pub fn reopen(&mut self, items: Vec<Reopening>, first: impl FnOnce() -> Result<()>) -> Result<()> {
         let claims = Claims::new(self.project, &journal::new_run_id(Utc::now()));
         let mut held = Vec::new();
-        let taken = keys.iter().try_for_each(|key| take(&claims, key).map(|claim| held.push(claim)));
+        let taken = items.iter().try_for_each(|item| take(&claims, &item.key).map(|claim| held.push(claim)));
         let before = self.board.clone();
-        let reopen = |key: &Key| Change::Reopen { key: key.clone(), hint: note.map(String::from) };
+        let reopen = |item: &Reopening| Change::Reopen { key: item.key.clone(), hint: item.note.clone() };
         let result =
-            taken.and_then(|()| first()).and_then(|()| self.write(keys.iter().map(reopen).collect()));
-        for (claim, mut progress) in held {
+            taken.and_then(|()| first()).and_then(|()| self.write(items.iter().map(reopen).collect()));
+        for ((claim, mut progress), Reopening { note, .. }) in held.into_iter().zip(items) {
             let waited = before.entry(&claim.key).is_some_and(|entry| entry.state() == State::Waiting);
             let kept = match (&result, waited) {
                 (Err(_), _) => progress,
@@ -72,6 +77,12 @@ impl<'a> OpenTrackers<'a> {
         }
         result.map(drop)
     }
+}
+
+pub fn item<'b>(board: &'b Board, key: &Key) -> Result<Entry<'b>> {
+    let problem =
+        || Diagnostic::error(format!("{key} is a loop, not an item")).help("name an item by its id");
+    board.entry(key).ok_or_else(problem)
 }
 
 /// A run gives a claim up a moment after the tracker shows the result, so this waits that long.

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 pub use advance::Advance;
 pub use branch::{Target, safe_name};
 pub use command::{Git, blocking, records};
-pub use history::{Trailer, commits_of, one_line};
+pub use history::{ItemCommit, Trailer, commits_of, one_line, set_failed_work_aside};
 pub use mirror::Mirror;
 pub use objects::{Difference, differences};
 pub use rewritten::reset_away;

@@ -52,10 +52,6 @@ impl Repo {
         Ok((tree.into(), body.into()))
     }
 
-    pub fn subject(&self, commit: &str) -> Result<String> {
-        self.git().args(["rev-list", "--no-walk", "--no-commit-header", "--format=%s", commit, "--"]).text()
-    }
-
     /// A commit's message and patch, cut short if it is huge.
     pub fn show(&self, commit: &str) -> Result<String> {
         let git =

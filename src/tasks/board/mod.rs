@@ -1,6 +1,7 @@
 //! Every item of a flow with its state, worked out from the trackers and data files alone.
 
 mod adding;
+mod affected;
 mod arrivals;
 pub mod changes;
 mod entry;
@@ -23,6 +24,7 @@ use crate::tasks::tracker::Item;
 use nodes::{Cause, Node};
 
 pub use adding::with_real_ids;
+pub use affected::{Reach, affected_by};
 pub use entry::Entry;
 pub use nodes::{Board, BoardLoop};
 pub use snapshot::{LoopMemory, LoopSnapshot, Sections};

@@ -8,16 +8,14 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::loaded::Project;
-use super::places::{self, FLOWS};
+use super::places::{self, archives};
 use super::refusal::{self, Refusable, RefusalKind};
-use super::{blank, flows, folder, templates};
+use super::{blank, flows, folder, life, templates};
 use crate::model::diagnostic::Result;
 use crate::system::fs::{self, Lock};
 
 const MAX_TEXT_BYTES: u64 = 256 << 20;
 const LOCKS: [&str; 2] = [".agents", ".tracker-lock"];
-/// What the state folder knows of items that are about to go. Run history stays.
-const STATE_OF_ITEMS: [&str; 3] = ["claims", "loops", "last-good"];
 
 #[derive(Clone, Debug)]
 pub struct Archived {
@@ -54,7 +52,7 @@ pub fn archive(project: &Project, now: DateTime<Utc>) -> Refusable<Archived> {
 
     let saved = contents(project)?;
     let archives = archives(&project.root, &project.flow.name);
-    let minute = now.format("%Y-%m-%d_%H-%M").to_string();
+    let minute = now.format(places::ARCHIVE_NAME).to_string();
     let (mut timestamp, mut copies) = (minute.clone(), 1);
     while archives.join(&timestamp).symlink_metadata().is_ok() {
         copies += 1;
@@ -66,13 +64,11 @@ pub fn archive(project: &Project, now: DateTime<Utc>) -> Refusable<Archived> {
     folder::publish(&path, copy_all)?;
 
     let left = reset(project, &saved)?;
-    let locks = loop_dirs
-        .iter()
-        .flat_map(|dir| LOCKS.map(|name| dir.join(name)))
-        .filter(|_| project.has_own_folder());
-    locks
-        .chain(STATE_OF_ITEMS.map(|name| project.state.join(name)))
-        .try_for_each(|path| fs::remove(&path))?;
+    if project.has_own_folder() {
+        let mut locks = loop_dirs.iter().flat_map(|dir| LOCKS.map(|name| dir.join(name)));
+        locks.try_for_each(|path| fs::remove(&path))?;
+    }
+    life::begin(&project.root, &project.flow.name, &project.state)?;
     let left: Vec<String> = left.iter().map(|path| path.display().to_string()).collect();
     let warning = (!left.is_empty()).then(|| {
         format!("not saved or reset, being links or outside a folder of the flow's own: {}", left.join(", "))
@@ -134,10 +130,6 @@ fn reset<'a>(project: &'a Project, saved: &BTreeSet<PathBuf>) -> Result<BTreeSet
         }
     }
     Ok(left)
-}
-
-fn archives(root: &Path, flow: &str) -> PathBuf {
-    root.join(FLOWS).join(".archives").join(flow.trim_start_matches('.').replace('/', "-"))
 }
 
 /// A flow's archives, newest first. The flow itself may be gone.

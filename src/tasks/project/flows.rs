@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::load;
 use super::loaded::{Layout, Project};
 use super::places::{self, FLOW_FILE, FLOWS};
 use super::refusal::{self, Refusable, RefusalKind};
+use super::{life, load};
 use crate::model::flow;
 use crate::system::fs::{self, Lock, Replaced, Replacer};
 use crate::system::process;
@@ -47,7 +47,8 @@ pub fn delete(root: &Path, name: &str) -> Refusable<()> {
     let state = places::state(root, &dir.join(FLOW_FILE));
     refuse_if_live(name, &state, places::subfolders(&dir))?;
     fs::remove(&dir)?;
-    Ok(fs::remove(&state)?)
+    fs::remove(&state)?;
+    Ok(life::begin(root, name, &state)?)
 }
 
 pub(super) fn yaml_file(project: &Project) -> Refusable<&Path> {

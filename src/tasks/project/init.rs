@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::places::{FLOW_FILE, FLOWS};
+use super::places::{self, FLOW_FILE, FLOWS};
 use super::refusal::{self, Refusable, RefusalKind};
 use super::templates::{self, Template};
-use super::{detect, folder};
+use super::{detect, folder, life};
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::model::flow::{self, Cli, Flow, Origin, Overrides, Program};
 use crate::system::process;
@@ -81,6 +81,8 @@ pub fn init_from(root: &Path, template: &Template, request: &InitRequest) -> Ref
     let mut files = template.files_with(draft.yaml);
     files.insert(SCHEMA_FILE.into(), format!("{:#}\n", flow::schema()).into());
     folder::write(&dir, &files)?;
+    // A flow of this name may have been here before.
+    life::begin(root, &name, &places::state(root, &dir.join(FLOW_FILE)))?;
 
     if wants_test(&flow) {
         let empty =

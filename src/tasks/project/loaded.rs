@@ -55,11 +55,7 @@ impl Project {
     pub fn ensure_state(&self) -> Result<()> {
         std::fs::create_dir_all(&self.state)
             .map_err(|error| Diagnostic::io("create", &self.state, &error))?;
-        let ignore = self.state.with_file_name(".gitignore");
-        if std::fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
-            return Ok(());
-        }
-        std::fs::write(&ignore, "*\n").map_err(|error| Diagnostic::io("write", &ignore, &error))
+        places::ignore_state(&self.state)
     }
 
     /// The files and folders that are the flow's, not the project's: an agent's changes to them

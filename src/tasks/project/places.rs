@@ -4,8 +4,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use crate::model::diagnostic::{Diagnostic, Result};
+
 pub const FLOWS: &str = ".ralph-flow";
 pub const FLOW_FILE: &str = "ralphflow.yaml";
+/// How an archive's name starts, in UTC.
+pub const ARCHIVE_NAME: &str = "%Y-%m-%d_%H-%M";
 
 /// The nearest folder from `cwd` up that holds a flow, else that holds `.git` or `.ralph-flow`,
 /// else `cwd` itself.
@@ -96,6 +100,21 @@ pub fn state(root: &Path, source: &Path) -> PathBuf {
         }
     };
     root.join(FLOWS).join(".state").join(shorten(name))
+}
+
+/// Makes the folder that holds all state folders, and has git ignore it.
+pub fn ignore_state(state: &Path) -> Result<()> {
+    let ignore = state.with_file_name(".gitignore");
+    if std::fs::metadata(&ignore).is_ok_and(|file| file.len() > 0) {
+        return Ok(());
+    }
+    let written = std::fs::create_dir_all(state.parent().unwrap_or(state))
+        .and_then(|()| std::fs::write(&ignore, "*\n"));
+    written.map_err(|error| Diagnostic::io("write", &ignore, &error))
+}
+
+pub fn archives(root: &Path, flow: &str) -> PathBuf {
+    root.join(FLOWS).join(".archives").join(flow.trim_start_matches('.').replace('/', "-"))
 }
 
 fn escape(bytes: &[u8]) -> String {

@@ -6,10 +6,12 @@ use std::process::ExitCode;
 use super::choice::FlowChoice;
 use super::output;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::item::NewItem;
+use crate::model::item::{Key, NewItem};
+use crate::model::text;
 use crate::run::control;
 use crate::system::fs;
 use crate::tasks::project::Project;
+use crate::ui::report::Commands;
 
 const MAX_BODY_BYTES: u64 = 1 << 20;
 
@@ -117,25 +119,53 @@ pub fn answer(args: Answer) -> Result<ExitCode> {
     Ok(ready_again(&project, &format!("Answered {}.", key.label())))
 }
 
-/// Revert what an item landed, and reopen it
+/// Revert what an item landed, and reopen it and what rested on it
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  ralph undo TC-3")]
+#[command(after_help = "Examples:\n  ralph undo TC-3\n  ralph undo SPEC-1 --all")]
 pub struct Undo {
     /// The item, as ID or LOOP/ID
     id: String,
+    /// Also revert all that it led to, and all that rested on it
+    #[arg(long)]
+    all: bool,
     #[command(flatten)]
     choice: FlowChoice,
 }
 
 pub fn undo(args: Undo) -> Result<ExitCode> {
     let project = args.choice.load()?;
-    let (key, reverts) = control::undo(&project, &args.id)?;
-    let commits: Vec<&str> = reverts.iter().map(|commit| &commit[..commit.len().min(8)]).collect();
-    let done = match commits.as_slice() {
-        [] => format!("{} has nothing on the branch to revert; it is open again.", key.id()),
-        commits => format!("Reverted {} in {}; it is open again.", key.id(), commits.join(", ")),
+    let undone = control::undo(&project, &args.id, args.all)?;
+    let id = undone.key.id();
+    let commits: Vec<&str> = undone.reverts.iter().map(|commit| text::short_commit(commit)).collect();
+    let what = if args.all { format!("{id} and all that followed from it") } else { id.to_string() };
+    let mut done = match commits.as_slice() {
+        [] => format!("{id} has nothing on the branch to revert; it is open again."),
+        commits => format!("Reverted {what} in {}; it is open again.", commits.join(", ")),
     };
-    Ok(ready_again(&project, &done))
+    if !undone.reopened.is_empty() {
+        done += &format!(" Reopened with it: {}.", listed(&undone.reopened));
+    }
+    let code = ready_again(&project, &done);
+    if !undone.remaining.is_empty() {
+        let command = Commands::new(&project).on("undo --all", &args.id);
+        output::line(format!(
+            "The work of {} followed from it, and is still on the branch.",
+            listed(&undone.remaining)
+        ));
+        output::line(format!("To revert that too: {command}"));
+    }
+    if let Some(commit) = undone.namesake {
+        output::line(format!(
+            "An earlier {id} landed before the flow was archived or made again. `git revert {commit:.12}` takes that back."
+        ));
+    }
+    Ok(code)
+}
+
+fn listed(keys: &[Key]) -> String {
+    const SHOWN: usize = 30;
+    let names = text::join(keys.iter().take(SHOWN).map(Key::label), ", ");
+    if keys.len() > SHOWN { format!("{names} and {} more", keys.len() - SHOWN) } else { names }
 }
 
 fn ready_again(project: &Project, done: &str) -> ExitCode {

@@ -9,8 +9,9 @@ use chrono::Local;
 use super::{display, lookup, output};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::launch::LaunchRecord;
+use crate::model::life::Life;
 use crate::model::text;
-use crate::tasks::project::Project;
+use crate::tasks::project::{Project, life};
 use crate::tasks::{journal, store};
 use crate::ui::report::{Runs, Transcript};
 use crate::ui::view::{RunView, Tone};
@@ -21,7 +22,7 @@ const POLL: Duration = Duration::from_millis(200);
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  ralph logs TC-4\n  ralph logs -f")]
 pub struct Args {
-    /// An item (ID or LOOP/ID), a loop or an agent, in every run [default: all of the latest run]
+    /// An item (ID or LOOP/ID), a loop or an agent, in every run since the last archive [default: all of the latest run]
     id: Option<String>,
     /// Go on printing while a run is live
     #[arg(short, long)]
@@ -67,12 +68,17 @@ pub fn run(mut args: Args) -> Result<ExitCode> {
     let following = args.follow && runs.live().next().is_some();
     let mut printer = Printer { args: &args, out: io::BufWriter::new(io::stdout().lock()), heading: None };
 
+    let life =
+        if args.id.is_some() && args.run.is_none() { life::current(&project)? } else { Life::default() };
     let mut chosen: Vec<(&RunView, &LaunchRecord)> = match &args.id {
         None if following && args.last.is_none() => runs
             .live()
             .flat_map(|view| view.working().into_iter().map(move |launch| (view, launch)))
             .collect(),
-        _ => runs.all().flat_map(|view| view.launches.iter().map(move |launch| (view, launch))).collect(),
+        _ => runs
+            .of_life(&life)
+            .flat_map(|view| view.launches.iter().map(move |launch| (view, launch)))
+            .collect(),
     };
     chosen.retain(|(_, launch)| args.wants(launch));
     if chosen.is_empty() {

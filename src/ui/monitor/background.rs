@@ -142,8 +142,19 @@ fn act(project: &Project, action: Action) -> Result<String> {
             told("reopened", control::retry(project, &key.to_string(), note)?)
         }
         Action::Skip(key) => told("skipped", control::skip(project, &key.to_string())?),
-        Action::Undo(key) => told("reverted and reopened", control::undo(project, &key.to_string())?.0),
+        Action::Undo(key) => tell_of_undo(&control::undo(project, &key.to_string(), false)?),
         Action::Answer(key, text) => told("answered", control::answer(project, &key.to_string(), &text)?),
         Action::ResetBreaker => control::reset_breaker(project).map(|()| "closed the breaker".into())?,
     })
+}
+
+fn tell_of_undo(undone: &control::Undone) -> String {
+    let mut told = format!("reverted and reopened {}", undone.key.label());
+    if !undone.reopened.is_empty() {
+        told += &format!("; reopened {}", Vec::from_iter(undone.reopened.iter().map(Key::label)).join(", "));
+    }
+    if !undone.remaining.is_empty() {
+        told += "; `ralph undo --all` reverts what followed from it";
+    }
+    told
 }

@@ -28,7 +28,7 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::EventKind;
 use crate::model::launch::LaunchRecord;
 use crate::tasks::journal::Tail;
-use crate::tasks::project::Project;
+use crate::tasks::project::{Project, life};
 use crate::ui::report::{Commands, Runs, Transcript};
 
 use background::{Action, Update};
@@ -95,6 +95,7 @@ fn watch(
     let commands = Commands::new(project);
     let mut model = Model { flow: project.flow.name.clone(), ..Model::default() };
     let mut runs = Runs::unread(Tail::recent(&project.state, RUNS));
+    let mut life = life::current(project).unwrap_or_default();
     let mut log = Log::default();
     let (mut stale, mut drawn) = (true, Instant::now());
     while !model.quit {
@@ -110,14 +111,16 @@ fn watch(
         for update in updates.try_iter() {
             stale = true;
             model.take(update);
+            life = life::current(project).unwrap_or_default();
         }
+        let current = runs.current().filter(|view| life.includes(&view.run));
         let launch = model.selected().and_then(|item| {
-            runs.all().rev().find_map(|view| view.launches_of(view.history(&item.key)?).next_back())
+            runs.of_life(&life).rev().find_map(|view| view.launches_of(view.history(&item.key)?).next_back())
         });
         stale |= log.follow(project, launch, &mut model);
         if stale || drawn.elapsed() >= Duration::from_millis(500) {
             model.damage = runs.problems().pop().map(|problem| problem.message);
-            terminal.draw(|frame| draw::screen(frame, &mut model, runs.current(), launch, Utc::now()))?;
+            terminal.draw(|frame| draw::screen(frame, &mut model, current, launch, Utc::now()))?;
             (stale, drawn) = (false, Instant::now());
         }
         let mut wait = TICK;

@@ -10,7 +10,7 @@ use crate::model::event::{BreakerState, RunEnding};
 use crate::model::item::{Counts, Holder};
 use crate::model::text;
 use crate::run::control;
-use crate::tasks::project::{Found, Project};
+use crate::tasks::project::{Found, Project, life};
 use crate::tasks::store;
 use crate::ui::view::{Breaker, Finish, Pause, RunView, Spend, Status};
 
@@ -116,6 +116,9 @@ impl FlowHealth {
             self.note(if problem.is_error() { Condition::Attention } else { Condition::Ok }, problem);
         }
         let Some(view) = runs.current() else { return };
+        if !life::current(project).unwrap_or_default().includes(&view.run) {
+            return;
+        }
         match &view.finish {
             None if view.status == Status::Dead => {
                 self.note(Condition::Failing, format!("run {} died", view.run))

@@ -12,7 +12,7 @@ use crate::model::question::{Question, QuestionKind};
 use crate::model::text;
 use crate::system::git::{Repo, commits_of};
 use crate::tasks::board::{Board, Entry};
-use crate::tasks::project::Project;
+use crate::tasks::project::{Project, life};
 use crate::tasks::store::claims::Claims;
 use crate::tasks::tracker::Note;
 use crate::ui::view::{GateRun, RunView, Spend, Tone};
@@ -88,7 +88,8 @@ impl ItemDetail {
             item_detail.read_tracker(project, board, entry);
         }
         let mut spend = Spend::default();
-        for (view, history) in runs.all().filter_map(|view| Some((view, view.history(key)?))) {
+        let life = life::current(project).unwrap_or_default();
+        for (view, history) in runs.of_life(&life).filter_map(|view| Some((view, view.history(key)?))) {
             view.launches_of(history).filter(|it| it.outcome.is_some()).for_each(|it| spend.add(&it.usage));
             let verdict = |gate: &GateRun| GateDetail {
                 verdict: gate.verdict(),
@@ -160,8 +161,9 @@ fn latest<T>(all: impl DoubleEndedIterator<Item = T>) -> impl Iterator<Item = T>
 }
 
 /// The branch on which the latest run to settle an item left its work, if that did not land.
-pub fn kept_branch(runs: &Runs, key: &Key) -> Option<String> {
-    runs.all().rev().find_map(|view| view.history(key))?.branch.clone()
+pub fn kept_branch(project: &Project, runs: &Runs, key: &Key) -> Option<String> {
+    let life = life::current(project).ok()?;
+    runs.of_life(&life).rev().find_map(|view| view.history(key))?.branch.clone()
 }
 
 /// What an item landed, then its work that has not: on its `kept` branch, or in its claim.
@@ -173,8 +175,11 @@ pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec
     let mut patches = Vec::new();
     // The branch does not exist before the first run.
     if branch.is_none_or(|name| repo.tree_of(&format!("refs/heads/{name}")).is_ok()) {
-        for commit in commits_of(&repo, &repo.target(branch)?, &project.flow.name, key)? {
-            patches.push(Patch { text: repo.show(&commit)?, name: commit, state: "landed" });
+        let life = life::current(project)?;
+        let commits =
+            commits_of(&repo, &repo.target(branch)?, &project.flow.name, &life, std::slice::from_ref(key))?;
+        for commit in commits.into_iter().rev() {
+            patches.push(Patch { text: repo.show(&commit.id)?, name: commit.id, state: "landed" });
         }
     }
     // The branch may have been deleted since.

@@ -39,7 +39,7 @@ use crate::model::event::{GatePlace, Level, LimitInForce};
 use crate::model::item::{Counts, State};
 use crate::model::launch::LaunchRecord;
 use crate::tasks::board::Board;
-use crate::tasks::project::Project;
+use crate::tasks::project::{Project, life};
 use crate::tasks::{journal, store};
 use crate::ui::view::{Breaker, Finish, GateRun, Notice, RunView, Spend, Status, Tone};
 
@@ -108,7 +108,9 @@ impl Report {
         let board =
             store::read(project).map_err(|problem| problems.push(Diagnostic::warning(problem.to_string())));
         let latest = name.is_none() || journal::runs(&project.state).last() == Some(&view.run);
-        let report = Self::build(&view, board.as_ref().ok(), latest, commands, Utc::now());
+        // After an archive, the board's items only share their ids with those of the run.
+        let board = if life::current(project)?.includes(&view.run) { board.ok() } else { None };
+        let report = Self::build(&view, board.as_ref(), latest, commands, Utc::now());
         Ok(Self { problems, state_folder: project.state.clone(), ..report })
     }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::Event;
+use crate::model::life::Life;
 use crate::system::process;
 use crate::tasks::journal::{self, Tail};
 use crate::ui::view::{RunView, Status};
@@ -91,6 +92,11 @@ impl Runs {
     /// Oldest first.
     pub fn all(&self) -> impl DoubleEndedIterator<Item = &RunView> {
         self.views.values()
+    }
+
+    /// Those whose items are the flow's items of today, if `life` is its current one. Oldest first.
+    pub fn of_life(&self, life: &Life) -> impl DoubleEndedIterator<Item = &RunView> {
+        self.all().filter(|view| life.includes(&view.run))
     }
 
     pub fn live(&self) -> impl DoubleEndedIterator<Item = &RunView> {

@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use self::line::WaitingLine;
 pub use self::request::{Emit, LandRequest, LandResult};
 use self::round::Merger;
-pub use self::undo::{refuse_namesake, undo};
+pub use self::undo::{has_title, undo};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Gate};
 use crate::system::git::{Repo, Target};

@@ -7,9 +7,10 @@ use super::request::Fence;
 use super::*;
 use crate::model::event;
 use crate::model::item::Key;
+use crate::model::life::Life;
 use crate::model::review::ApprovedWork;
-use crate::system::git::commits_of;
 use crate::system::git::scratch::Scratch;
+use crate::system::git::{ItemCommit, commits_of};
 
 /// Fails on a tree that holds both `x` and `y`, or `bad`.
 const GATE: &str = "if [ -e x -a -e y -o -e bad ]; then echo clash; exit 1; fi";
@@ -70,7 +71,17 @@ impl Bench {
     }
 
     fn undo(&self, id: &str) -> Result<Vec<String>> {
-        undo(&self.scratch.repo(), &self.scratch.main(), "app", &Key::new("tasks", id))
+        undo(&self.scratch.repo(), &self.scratch.main(), "app", || self.commits_of(id))
+    }
+
+    fn commits_of(&self, id: &str) -> Result<Vec<ItemCommit>> {
+        commits_of(
+            &self.scratch.repo(),
+            &self.scratch.main(),
+            "app",
+            &Life::default(),
+            &[Key::new("tasks", id)],
+        )
     }
 }
 
@@ -101,8 +112,7 @@ async fn ready_items_share_one_gate_and_one_first_parent_commit() {
     let bench = Bench::new();
     let landings = bench.land(["A", "B", "C"].map(|id| bench.request(id, &format!("touch {id}")))).await;
     assert_eq!((bench.gates(), bench.history()), ("ABC+".into(), "First | Land A, B, C".into()));
-    let own =
-        commits_of(&bench.scratch.repo(), &bench.scratch.main(), "app", &Key::new("tasks", "B")).unwrap();
+    let own = Vec::from_iter(bench.commits_of("B").unwrap().into_iter().map(|commit| commit.id));
     assert_eq!(landings[1], LandResult::Landed { commit: own.first().cloned() });
     assert_eq!(bench.scratch.sh("ls && git status --porcelain"), "A\nB\nC\nshared");
 }

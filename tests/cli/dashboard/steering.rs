@@ -5,7 +5,7 @@ use serde_json::Value::Null;
 use serde_json::{Value, json};
 
 use super::{Server, StopsRuns};
-use crate::support::{DONE, Sandbox, numbered};
+use crate::support::{DONE, Sandbox, eventually, numbered};
 
 const FLOW: &str = "/api/apps/project";
 
@@ -114,4 +114,27 @@ fn run_ui_serves_the_page_until_the_run_ends_and_passes_a_taken_port() {
     std::fs::write(sandbox.outside("out/go"), "").unwrap();
     socket.until("flow", |message| message["flow"]["run"]["headline"] == "Complete");
     server.process.wait().exits(0);
+}
+
+#[test]
+fn undo_tells_what_else_it_reopened_and_an_archive_leaves_new_items_no_past() {
+    let items = "- [ ] A-1: Base\n- [ ] A-2: On the base (depends on A-1)\n";
+    let sandbox = project(items, &format!("touch $RALPH_ITEM_ID; {DONE}"));
+    sandbox.commit().ralph(&["run"]).exits(0);
+    let server = Server::start(&sandbox, &[]);
+    let undone = post(&server, "undo", json!({ "item": "A-1" }));
+    assert_eq!([&undone["reopened"], &undone["remaining"]], [&json!(["work/A-2"]); 2]);
+    post(&server, "undo", json!({ "item": "A-1", "all": true }));
+    assert!(!sandbox.exists("A-2"));
+
+    sandbox.ralph(&["run"]).exits(0);
+    let past = || {
+        let attempts = server.get(&format!("{FLOW}/item?loop=work&id=A-1"))["attempts"].clone();
+        [attempts, server.get(&format!("{FLOW}/diff?loop=work&id=A-1"))]
+            .map(|list| list.as_array().unwrap().len())
+    };
+    eventually("both runs show", || past() == [2, 1]);
+    post(&server, "archive", Null);
+    sandbox.write("tasks.md", items);
+    assert_eq!(past(), [0, 0]);
 }

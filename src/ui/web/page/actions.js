@@ -177,15 +177,21 @@ export function skip(flow, item) {
 
 /** @type {(flow: Flow, item: Listed) => void} */
 export function undo(flow, item) {
-  confirmFirst(
-    `Undo ${item.id}?`,
-    "New commits revert what it landed, and the item is open again.",
-    "Undo",
-    async () => {
-      const { reverts } = await order(flow, "undo", { item: item.key });
-      reopened(flow, reverts.length ? `Reverted ${item.id}.` : `${item.id} had nothing to revert, and is open again.`);
+  openDialog({
+    title: `Undo ${item.id}?`,
+    body: () => [
+      h("p", null, "New commits revert what it landed. It is open again, and so are the items that rested on it."),
+      check("Revert what followed from it too", "The work of those items, and of all that it led to", { name: "all" }),
+    ],
+    verb: "Undo",
+    danger: true,
+    submit: async (fields) => {
+      const undone = await order(flow, "undo", { item: item.key, all: Boolean(fields.all) });
+      const done = undone.reverts.length ? `Reverted ${item.id}.` : `${item.id} had nothing to revert, and is open again.`;
+      const others = undone.reopened.length ? ` Reopened ${counted(undone.reopened.length, "other item")}.` : "";
+      reopened(flow, done + others);
     },
-  );
+  });
 }
 
 /** @type {(flow: Flow) => Promise<void>} */

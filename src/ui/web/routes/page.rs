@@ -43,9 +43,9 @@ pub async fn item(State(server): Shared, Path(app): Path<String>, Query(key): Qu
 pub async fn diff(State(server): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
     server
         .work(move |server| {
-            let (project, kept) = server
-                .hub
-                .with(&app, |flow| Ok((flow.project.clone(), report::kept_branch(&flow.runs, &key))))?;
+            let (project, kept) = server.hub.with(&app, |flow| {
+                Ok((flow.project.clone(), report::kept_branch(&flow.project, &flow.runs, &key)))
+            })?;
             ok(report::patches(&project, &key, kept)?)
         })
         .await
