@@ -50,9 +50,11 @@ fn the_flow_that_develops_ralph_runs() {
     project.program("cargo", r#"echo "$1" >> "$OUT/cargo""#).program("claude", "exit 1").commit();
     assert!(!project.ralph(&["check"]).exits(0).has("warning:"));
 
-    let agent = r#"case $RALPH_LOOP in
-        plan-loop) printf '<items to="build-loop">\n## NEW-1: Build it\n</items>\n' ;;
-        build-loop) echo built > built.txt ;;
+    let agent = r#"case $RALPH_LOOP:$(cat) in
+        plan-loop:*'A change'*) printf '<items to="build-loop">\n## NEW-1: Build it\n</items>\n' ;;
+        build-loop:*'Build it'*) echo built > built.txt ;;
+        *'A change'*) ;;
+        *) exit 9 ;;
     esac; echo '<promise>DONE</promise>'"#;
     project.ralph(&["add", "--loop", "plan-loop", "A change"]).exits(0);
     project.ralph(&["run", "--command", agent]).exits(0);

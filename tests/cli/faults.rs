@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal;
 
-use crate::observe::most_launches_at_once;
+use crate::support::observe::most_launches_at_once;
 use crate::support::{DONE, Sandbox, eventually, logging, numbered};
 
 fn ticked(count: usize) -> String {

@@ -32,7 +32,6 @@ mod long_replies;
 mod machine_limits;
 mod manual;
 mod merging;
-mod observe;
 mod one_door;
 mod overnight;
 mod own_work;

@@ -1,6 +1,6 @@
 //! How work reaches the branch, what stops it, and how it is taken back.
 
-use crate::observe::wait_until_idle;
+use crate::support::observe::wait_until_idle;
 use crate::support::{DONE, Running, Sandbox, eventually, logging, numbered};
 use crate::worktrees::{committed, files, meet};
 

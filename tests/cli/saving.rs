@@ -1,6 +1,6 @@
 //! Files as editors and other systems really save them, before a run and in the middle of one.
 
-use crate::observe::events;
+use crate::support::observe::events;
 use crate::support::{DONE, RALPH, Ran, Sandbox, eventually, logging, numbered};
 
 /// Each way of saving `text`: three kinds of line end, a BOM, UTF-16 and Latin-1.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 
-use crate::observe::{events, wait_for_heartbeats};
+use crate::support::observe::{events, wait_for_heartbeats};
 use crate::support::{DONE, Running, Sandbox, eventually, logging, numbered};
 
 /// Waits until the test lets it go.

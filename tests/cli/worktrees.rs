@@ -1,6 +1,6 @@
 //! Where agents work, and what of their worktrees reaches the branch.
 
-use crate::observe::most_launches_at_once;
+use crate::support::observe::most_launches_at_once;
 use crate::support::{DONE, Sandbox, numbered};
 
 pub fn committed(items: usize) -> Sandbox {

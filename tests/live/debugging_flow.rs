@@ -43,18 +43,15 @@ fn scenes(rig: &Rig) -> Value {
 #[test]
 fn a_bug_is_investigated_proved_and_fixed_by_a_model_that_was_sent_its_text() {
     let rig = Rig::new("claude");
-    rig.write("test.sh", "for test in tests/*.sh; do sh \"$test\" || exit 1; done\n");
-    rig.write("tests/smoke.sh", "true\n").write("sum.sh", "echo $(($1 - $2))\n").commit();
-    rig.ralph(&["init", "systematic-debugging", "--gate", "sh test.sh"]).exits(0);
+    rig.with_tests().write("sum.sh", "echo $(($1 - $2))\n").commit();
+    rig.ralph(&["init", "systematic-debugging"]).exits(0).says("npm test");
     // Outside the project, so that only the prompt can bring it to the model.
     let report = rig.outside("report.md");
     std::fs::write(&report, REPORT).unwrap();
     rig.ralph(&["add", TITLE, "--body", report.to_str().unwrap()]).exits(0);
 
-    let run = rig.play(&scenes(&rig), &["run", "--json"]).exits(0);
-    let launched: Vec<Value> =
-        run.events("launch_started").iter().map(|launch| launch["item"]["id"].clone()).collect();
-    assert_eq!(launched, ["BUG-1", "HYP-1", "BUG-1", "FIX-1"]);
+    rig.play(&scenes(&rig), &["run"]).exits(0);
+    assert_eq!(rig.launched_items(), ["BUG-1", "HYP-1", "BUG-1", "FIX-1"]);
     assert!(rig.requests()[0].contains(&format!("BUG-1: {TITLE}\\n\\n{REPORT}")));
     assert_eq!(rig.states(&[]), ["done"; 3]);
     assert_eq!(rig.git(&["show", &format!("main:{CASE_FILE}")]), "Reproduced\nHYP-1 confirmed");

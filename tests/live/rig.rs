@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
-use crate::support::{RALPH, Ran, Sandbox};
+use crate::support::{RALPH, Ran, Sandbox, observe};
 use crate::tools;
 
 /// Each run has a network of its own, so the port is always free.
@@ -79,6 +79,21 @@ impl Rig {
             fs::write(path, text).unwrap();
         }
         Self { sandbox, cli, _codex_home: codex_home }
+    }
+
+    /// Makes this a project whose test command `ralph init` finds: `npm test` runs each script in `tests/`.
+    pub fn with_tests(&self) -> &Self {
+        symlink(tools::installed("node/bin/npm"), self.outside("bin/npm")).unwrap();
+        self.write("package.json", json!({"scripts": {"test": "sh test.sh"}}).to_string())
+            .write("test.sh", "for test in tests/*.sh; do sh \"$test\" || exit 1; done\n")
+            .write("tests/smoke.sh", "true\n");
+        self
+    }
+
+    /// The item of each launch so far, in all runs.
+    pub fn launched_items(&self) -> Vec<String> {
+        let launches = observe::events(self, "launch_started");
+        launches.iter().map(|launch| launch["item"]["id"].as_str().unwrap().into()).collect()
     }
 
     /// A model that this CLI will send to the mock.

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use crate::rig::Rig;
 use crate::support::Ran;
+use crate::support::observe::events;
 
 const PROMISE: &str = "<promise>DONE</promise>";
-const TEST_RUNNER: &str = "for test in tests/*.sh; do sh \"$test\" || exit 1; done\n";
 
 fn scenes(rig: &Rig) -> Value {
     // claude adds the latest commits to the prompt, and they name other features.
@@ -26,15 +26,11 @@ fn scenes(rig: &Rig) -> Value {
     ])
 }
 
-fn launched_items(run: &Ran) -> Vec<String> {
-    run.events("launch_started").iter().map(|launch| launch["item"]["id"].as_str().unwrap().into()).collect()
-}
-
 #[test]
 fn three_agents_take_six_specs_through_the_tdd_flow() {
     let rig = Rig::new("claude");
-    rig.write("test.sh", TEST_RUNNER).write("tests/smoke.sh", "true\n").commit();
-    rig.ralph(&["init", "tdd-implementation", "--gate", "sh test.sh"]).exits(0);
+    rig.with_tests().commit();
+    rig.ralph(&["init", "tdd-implementation"]).exits(0).says("npm test");
     let body = rig.outside("spec.md");
     std::fs::write(&body, "It is a script under src.").unwrap();
     for number in 1..=6 {
@@ -42,23 +38,23 @@ fn three_agents_take_six_specs_through_the_tdd_flow() {
     }
 
     // The mock answers nobody until three agents are waiting for it.
-    let specs = rig.play(&scenes(&rig), &["run", "spec-loop", "--agents", "3", "--json"]).exits(0);
-    let mut launched = launched_items(&specs);
+    rig.play(&scenes(&rig), &["run", "spec-loop", "--agents", "3"]).exits(0);
+    let mut launched = rig.launched_items();
     launched.sort();
     assert_eq!(launched, ["SPEC-1", "SPEC-2", "SPEC-3", "SPEC-4", "SPEC-5", "SPEC-6"]);
     let items = rig.items(&[]);
     let cases = items.iter().filter_map(|item| item["id"].as_str()).filter(|id| id.starts_with("TC-"));
     assert_eq!(Vec::from_iter(BTreeSet::from_iter(cases)), ["TC-1", "TC-2", "TC-3", "TC-4", "TC-5", "TC-6"]);
 
-    let rest = rig.play(&scenes(&rig), &["run", "--json"]).exits(0);
+    rig.play(&scenes(&rig), &["run"]).exits(0);
     assert_eq!(
-        launched_items(&rest).len(),
+        rig.launched_items().len() - launched.len(),
         6 * 3 + 6,
         "three stages for each case, and a verdict on each spec"
     );
     assert_eq!(rig.states(&[]), ["done"; 18]);
-    assert_eq!(rest.events("run_started")[0]["branch"], "main");
-    let gates = rest.events("gate_finished");
+    assert_eq!(events(&rig, "run_started")[1]["branch"], "main");
+    let gates = events(&rig, "gate_finished");
     assert_eq!(
         gates.iter().filter(|gate| gate["expected_to_fail"] == true && gate["passed"] == false).count(),
         6

@@ -5,6 +5,7 @@
 
 pub mod cast;
 pub mod nats;
+pub mod observe;
 mod signals;
 
 use std::fs;

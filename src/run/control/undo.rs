@@ -56,7 +56,7 @@ pub fn undo(project: &Project, name: &str, all: bool) -> Result<Undone> {
         rested.iter().copied().partition(loses_its_ground);
 
     let note =
-        format!("This is open again because {} was undone. Check it against the work as it is now.", key.id);
+        format!("This is open again because {} was undone. Check it against the work as it is now.", key.id());
     let mut items = vec![Reopening::new(&key, None)];
     items.extend(reopened.iter().map(|other| Reopening::new(&other.key(), other.is_work().then_some(&note))));
     let reverted = if all { [vec![entry], related.clone()].concat() } else { vec![entry] };
@@ -137,7 +137,7 @@ impl Paused {
             let Some(taken) = claims.take_for_person(&entry.key())? else {
                 let problem = format!(
                     "cannot undo {}: an agent is working on {}, which rests on it",
-                    undone.id,
+                    undone.id(),
                     entry.id()
                 );
                 return Err(

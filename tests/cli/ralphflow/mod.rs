@@ -4,7 +4,7 @@ mod forms;
 
 use forms::{AGENT, CODE_IMPLEMENTATION, TDD};
 
-use crate::observe::wait_for_heartbeats;
+use crate::support::observe::wait_for_heartbeats;
 use crate::support::{RALPH, Ran, Sandbox, eventually, on_path};
 
 const SPECS: &str = ".ralph-flow/app/00-spec-loop";

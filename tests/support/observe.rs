@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, eventually};
+use super::{Sandbox, eventually};
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
