@@ -49,14 +49,16 @@ pub fn undo(project: &Project, name: &str, all: bool) -> Result<Undone> {
     // An item that waits with a verdict would be ticked by a mere answer.
     let loses_its_ground = |other: &Entry<'_>| match other.state() {
         State::Done => true,
-        State::Waiting => claims.progress(&other.key()).verdict.is_some(),
+        State::Waiting => claims.progress(&other.key()).verdict().is_some(),
         _ => false,
     };
     let (reopened, others): (Vec<Entry<'_>>, Vec<Entry<'_>>) =
         rested.iter().copied().partition(loses_its_ground);
 
-    let note =
-        format!("This is open again because {} was undone. Check it against the work as it is now.", key.id());
+    let note = format!(
+        "This is open again because {} was undone. Check it against the work as it is now.",
+        key.id()
+    );
     let mut items = vec![Reopening::new(&key, None)];
     items.extend(reopened.iter().map(|other| Reopening::new(&other.key(), other.is_work().then_some(&note))));
     let reverted = if all { [vec![entry], related.clone()].concat() } else { vec![entry] };
