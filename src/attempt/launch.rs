@@ -1,9 +1,10 @@
 //! Runs a job's agent, and notes what it spent.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::context::AttemptContext;
+use super::workspace::Workspace;
 use crate::agent::launch::{self, AgentEnd, LaunchRequest, Launched};
 use crate::agent::reply::{self, Reply};
 use crate::model::event::{EventKind, LaunchEnding};
@@ -23,7 +24,7 @@ pub enum Said {
 
 pub async fn launch(
     job: &Job,
-    cwd: &Path,
+    workspace: &Workspace,
     context: &AttemptContext,
     self_interrupt_ok: bool,
     outcome: &mut Outcome,
@@ -38,7 +39,11 @@ pub async fn launch(
             (context.emit)(EventKind::Activity { launch: job.launch, text });
         }
     };
-    let request = LaunchRequest { self_interrupt_ok, ..request(job, cwd.into(), context.log.clone()) };
+    let request = LaunchRequest {
+        self_interrupt_ok,
+        env: workspace.env(&job.env),
+        ..request(job, workspace.cwd().into(), context.log.clone())
+    };
     let Launched { end, reply: text, usage, session, denials } =
         launch::run(request, &context.cut_short, on_activity).await;
     outcome.usage = usage;

@@ -75,8 +75,9 @@ async fn attempt(
     context: &AttemptContext,
     outcome: &mut Outcome,
 ) -> Result<Conclusion> {
-    workspace.prepare(job, &context.cancel).await?;
-    verify::green_before_red(job, context.item(job), workspace).await?;
+    let item = context.item(job);
+    workspace.prepare(job, item).await?;
+    verify::green_before_red(job, item, workspace).await?;
 
     let folder = workspace.hold_folder();
     let ended = launch_and_verify(job, mode, workspace, context, outcome, folder.as_ref()).await;
@@ -109,16 +110,20 @@ async fn launch_and_verify(
 ) -> Result<Conclusion> {
     let item = context.item(job);
     let started = SystemTime::now();
-    let said = launch(job, workspace.cwd(), context, mode.agent_may_interrupt_itself(), outcome).await;
+    let said = launch(job, workspace, context, mode.agent_may_interrupt_itself(), outcome).await;
     if folder.is_some_and(HeldFolder::has_vanished) {
         return Ok(Conclusion::Cancelled);
     }
 
-    let reading = mode.read(job, said, workspace, outcome).await?;
+    let mut reading = mode.read(job, said, workspace, outcome).await?;
     if matches!(reading.claim, Conclusion::Cancelled | Conclusion::Fatal(_)) && reading.ticks.is_empty() {
         return Ok(reading.claim);
     }
-    workspace.keep(job, &mut outcome.progress).await?;
+    if let Some(objection) = workspace.keep(job, item, &mut outcome.progress).await?
+        && reading.claim == Conclusion::Passed
+    {
+        reading.claim = objection;
+    }
     // An agent that judges or hands on items has done its work, whatever its builds wrote meanwhile.
     if reading.claim == Conclusion::Passed
         && !job.rules.may_repeat

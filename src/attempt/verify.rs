@@ -17,7 +17,7 @@ pub async fn green_before_red(job: &Job, item: ItemContext<'_>, workspace: &mut 
     }
     let ran = run_gate(item, workspace, GatePlace::Before, false).await?;
     // What the gate left behind must not pass for the agent's work.
-    workspace.prepare(job, item.cancel).await?;
+    workspace.prepare(job, item).await?;
     let Some(red) = ran.filter(GateResult::is_red) else { return Ok(()) };
     Err(Diagnostic::error(format!(
         "the gate fails before any work on {}, so a failing test would prove nothing; make it pass and run again\n{}",
@@ -88,7 +88,7 @@ async fn run_gate(
     if let Some(launch) = item.launch {
         (item.emit)(EventKind::Activity { launch, text: format!("gate: {}", gate.run) });
     }
-    let ran = gate::run(gate, workspace.cwd(), item.env, item.cancel).await?;
+    let ran = gate::run(gate, workspace.cwd(), &workspace.env(item.env), item.cancel).await?;
     // With no launch behind it, a look before any work is there to find what is broken.
     let is_expected = wants_red || place == GatePlace::Before && item.launch.is_none() && !ran.passed();
     if let Some(event) = ran.event(vec![item.key.clone()], item.launch, place, is_expected) {

@@ -5,13 +5,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use tokio_util::sync::CancellationToken;
-
 use super::checkout::Checkout;
+use super::context::ItemContext;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::job::{Job, Progress};
+use crate::model::event::{EventKind, Level};
+use crate::model::job::{Conclusion, Job, Progress};
 use crate::verify::test_guard::{FileChange, Matcher};
-use crate::workspace::worktree::Worktree;
+use crate::workspace::worktree::{Checkpoint, Stash, Worktree};
 
 pub enum Workspace {
     Isolated { tree: Box<Worktree>, changed: bool },
@@ -43,14 +43,25 @@ impl Workspace {
         }
     }
 
-    pub(super) async fn prepare(&mut self, job: &Job, cancel: &CancellationToken) -> Result<()> {
+    /// The variables for a command here: `env`, and what leads it to this workspace's code.
+    pub(super) fn env(&self, env: &[(String, String)]) -> Vec<(String, String)> {
         match self {
-            Self::Isolated { tree, .. } => match &job.progress.head {
-                // If the work so far broke the set-up, the agent is the one to mend it, and the gate will tell.
-                Some(head) => tree.try_prepare(head, &job.rules.worktree, &job.env, cancel).await.map(drop),
-                None => tree.prepare(base(&job.progress)?, &job.rules.worktree, &job.env, cancel).await,
-            },
-            Self::Checkout(checkout) => checkout.prepare(&job.rules, &job.progress),
+            Self::Isolated { tree, .. } => tree.env(env),
+            Self::Checkout(_) => env.to_vec(),
+        }
+    }
+
+    pub(super) async fn prepare(&mut self, job: &Job, item: ItemContext<'_>) -> Result<()> {
+        let tree = match self {
+            Self::Isolated { tree, .. } => tree,
+            Self::Checkout(checkout) => return checkout.prepare(&job.rules, &job.progress),
+        };
+        let (emit, launch) = (item.emit.clone(), job.launch);
+        tree.report_to(move |text| emit(EventKind::Activity { launch, text }));
+        match &job.progress.head {
+            // If the work so far broke the set-up, the agent is the one to mend it, and the gate will tell.
+            Some(head) => tree.try_prepare(head, &job.rules.worktree, &job.env, item.cancel).await.map(drop),
+            None => tree.prepare(base(&job.progress)?, &job.rules.worktree, &job.env, item.cancel).await,
         }
     }
 
@@ -70,19 +81,33 @@ impl Workspace {
         matches!(self, Self::Checkout(_))
     }
 
-    /// Makes the work so far a commit, from which any workspace can go on.
-    pub(super) async fn keep(&mut self, job: &Job, progress: &mut Progress) -> Result<()> {
-        if let Self::Isolated { tree, changed } = self {
-            let message = format!("{}: {}", job.key.id(), job.title);
-            let checkpoint = tree.checkpoint(base(progress)?, &job.rules.own_files, &message).await?;
-            *changed = checkpoint.changed;
-            progress.head = (!checkpoint.empty).then_some(checkpoint.commit);
-            progress.gate = job.rules.gate.as_ref().map(|gate| gate.run.clone());
-            if progress.gate.is_some() {
-                progress.strays = tree.ready_for_gate(&job.rules.worktree).await?;
-            }
+    /// Makes the work so far a commit, from which any workspace can go on. Gives the reason why a
+    /// promise cannot stand, if the agent's use of git left other files than it meant to.
+    pub(super) async fn keep(
+        &mut self,
+        job: &Job,
+        item: ItemContext<'_>,
+        progress: &mut Progress,
+    ) -> Result<Option<Conclusion>> {
+        let Self::Isolated { tree, changed } = self else { return Ok(None) };
+        let message = format!("{}: {}", job.key.id(), job.title);
+        let checkpoint = tree.checkpoint(base(progress)?, &job.rules.own_files, &message).await?;
+        tree.keep(&job.key, &checkpoint).await?;
+        *changed = checkpoint.changed;
+        progress.head = (!checkpoint.empty).then(|| checkpoint.commit.clone());
+        progress.conflicts.extend(checkpoint.conflicts.iter().cloned());
+        progress.gate = job.rules.gate.as_ref().map(|gate| gate.run.clone());
+        if progress.gate.is_some() {
+            progress.strays = tree.ready_for_gate(&job.rules.worktree).await?;
         }
-        Ok(())
+        if let Stash::Abandoned(commit) = &checkpoint.stash {
+            let text = format!(
+                "{} left changes in its stash, which do not land; `git stash apply {commit}` brings them back",
+                job.key.label()
+            );
+            (item.emit)(EventKind::Notice { level: Level::Warning, text });
+        }
+        Ok(objection(&checkpoint, job.rules.may_repeat))
     }
 
     /// A warning, if the launch that began at `start` did work that cannot land.
@@ -145,6 +170,27 @@ impl Workspace {
     pub(super) fn read(&self, path: &str) -> String {
         String::from_utf8_lossy(&std::fs::read(self.cwd().join(path)).unwrap_or_default()).into_owned()
     }
+}
+
+/// An agent that `only_judges` others' work may stash and check out as it likes.
+fn objection(checkpoint: &Checkpoint, only_judges: bool) -> Option<Conclusion> {
+    if only_judges {
+        return None;
+    }
+    if checkpoint.stash == Stash::Restored {
+        let detail =
+            "Only the files land, never the stash. Your work is back in the files now: check it, and finish.";
+        return Some(Conclusion::unfinished("the work was left in `git stash`", detail));
+    }
+    if checkpoint.went_back && !checkpoint.changed {
+        let detail = "Commits that are on the branch stay, so the files are back as they were. \
+                      To take a commit back, use `git revert`.";
+        return Some(Conclusion::unfinished(
+            "HEAD was moved to an older commit, and no work was done",
+            detail,
+        ));
+    }
+    None
 }
 
 fn base(progress: &Progress) -> Result<&str> {

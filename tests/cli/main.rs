@@ -25,6 +25,7 @@ mod false_done;
 mod faults;
 mod finding;
 mod in_and_out;
+mod isolation;
 mod layers;
 mod limits;
 mod lives;

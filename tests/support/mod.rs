@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod cast;
+pub mod isolation;
 pub mod nats;
 pub mod observe;
 mod signals;

@@ -243,6 +243,8 @@ pub struct Worktree {
     pub setup: Option<String>,
     /// Untracked files to copy in, relative to the project's root.
     pub copy: Option<Vec<String>>,
+    /// Ignored dependency folders that each agent gets a private copy of; by default they are found.
+    pub share: Option<Vec<String>>,
     /// Where work lands; by default, the checked-out branch.
     pub branch: Option<String>,
     /// Accepted from ralphflow, and without effect.

@@ -175,17 +175,20 @@ impl Scope<'_> {
             (None, Some((at, line))) => Some(self.reader.command(&line, &at.key("worktree").key("setup"))?),
             (None, None) => None,
         };
-        let copy = layers.find(|shared| shared.worktree.as_ref()?.copy.clone());
-        if let Some((at, paths)) = &copy {
-            let at = at.key("worktree").key("copy");
-            paths
-                .iter()
-                .try_for_each(|path| checks::stays_inside(self.reader, &at, "copy", path.as_ref()))?;
-        }
+        let inside = |key: &str, written: Option<(&At, Vec<String>)>| -> Result<_> {
+            let Some((at, paths)) = written else { return Ok(None) };
+            for path in &paths {
+                checks::stays_inside(self.reader, &at.key("worktree").key(key), key, path.as_ref())?;
+            }
+            Ok(Some(paths))
+        };
+        let copy = inside("copy", layers.find(|shared| shared.worktree.as_ref()?.copy.clone()))?;
+        let share = inside("share", layers.find(|shared| shared.worktree.as_ref()?.share.clone()))?;
         Ok(Worktree {
             isolated: may_isolate && !self.flags.in_place && strategy != Some("shared"),
             setup,
-            copy: copy.map(|(_, paths)| paths).unwrap_or_default(),
+            copy: copy.unwrap_or_default(),
+            share,
             branch: layers.get(|shared| filled(&shared.worktree.as_ref()?.branch)),
         })
     }

@@ -212,6 +212,9 @@ pub struct Worktree {
     pub setup: Option<String>,
     /// Untracked files to copy from the checkout, relative to the project's root.
     pub copy: Vec<String>,
+    /// Ignored folders that a workspace gets a private copy of; `None` has them found.
+    #[serde(default)]
+    pub share: Option<Vec<String>>,
     pub branch: Option<String>,
 }
 

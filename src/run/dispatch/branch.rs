@@ -9,10 +9,10 @@ use super::jobs;
 use crate::attempt::Emit;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Gate};
-use crate::model::item::Key;
+use crate::model::item::{Key, State};
 use crate::model::job::{Job, Progress};
 use crate::run::schedule::Landed;
-use crate::system::git::{self, Repo, Target};
+use crate::system::git::{self, KeptWork, Repo, Target};
 use crate::tasks::project::Project;
 use crate::tasks::store::claims::Claim;
 use crate::verify::gate::{GateResult, GateStatus};
@@ -70,10 +70,42 @@ impl Branch {
             (Some(_), Some(_)) => {}
             _ => progress.base = Some(self.repo.tip(&self.target)?),
         }
+        self.hold(&job.key, progress)?;
         let pair = progress.base.clone().zip(job.rules.gate.as_ref().map(|gate| gate.run.clone()));
         let green = self.green.lock().unwrap_or_else(PoisonError::into_inner);
         job.rules.starts_green = pair.is_some_and(|pair| green.contains(&pair));
         Ok(())
+    }
+
+    /// Keeps the commit that an item stands on from `git gc`, until [`Self::let_go`].
+    pub fn hold(&self, key: &Key, progress: &Progress) -> Result<()> {
+        match progress.head.as_ref().or(progress.base.as_ref()) {
+            Some(commit) => self.kept(key).keep_checkpoint(commit),
+            None => Ok(()),
+        }
+    }
+
+    /// Drops the references of an item that has come to `state`. The branches and tags of one that
+    /// landed become the user's. Gives a warning if that was not possible.
+    pub fn let_go(&self, key: &Key, state: State) -> Option<String> {
+        let refused = match state {
+            State::Done | State::Blocked => self.kept(key).publish(),
+            State::Failed | State::Skipped => self.kept(key).release().map(|()| Vec::new()),
+            _ => return None,
+        };
+        match refused {
+            Ok(names) if names.is_empty() => None,
+            Ok(names) => Some(format!(
+                "{} made a branch or tag whose name is taken, so it stays as {}",
+                key.label(),
+                names.join(", ")
+            )),
+            Err(problem) => Some(problem.to_string()),
+        }
+    }
+
+    fn kept(&self, key: &Key) -> KeptWork {
+        KeptWork::of(&self.repo, &self.flow, key)
     }
 
     pub async fn land(
@@ -114,7 +146,11 @@ impl Branch {
             cancel,
             fence,
         };
-        Ok(match self.queue.land(request).await {
+        let result = self.queue.land(request).await;
+        if let merge::LandResult::Conflict { head, .. } | merge::LandResult::Red { head, .. } = &result {
+            self.kept(&key).keep_checkpoint(head)?;
+        }
+        Ok(match result {
             merge::LandResult::Landed { commit } => {
                 let (repo, kept) = (self.repo.clone(), self.branch_for(&key));
                 let _ = tokio::task::spawn_blocking(move || repo.delete_branch(&kept)).await;

@@ -210,6 +210,11 @@ impl Dispatcher {
     }
 
     pub(super) fn tell(&mut self, kind: EventKind) {
+        if let (EventKind::ItemFinished { item, state, .. }, Some(branch)) = (&kind, &self.landing)
+            && let Some(text) = branch.let_go(item, *state)
+        {
+            self.events.tell(EventKind::Notice { level: Level::Warning, text });
+        }
         self.status_file.iter_mut().for_each(|file| file.note(&kind));
         self.notifier.hear(&kind, &self.events);
         self.events.tell(kind);

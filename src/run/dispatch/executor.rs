@@ -42,7 +42,14 @@ impl Executor {
         }
         match self {
             Self::Local(agent) => agent.run(job, branch, context).await,
-            Self::Remote(coordinator, terms) => Ok((coordinator.run(job, terms, &context).await, None)),
+            Self::Remote(coordinator, terms) => {
+                let key = job.key.clone();
+                let outcome = coordinator.run(job, terms, &context).await;
+                if let Some(branch) = branch {
+                    branch.hold(&key, &outcome.progress)?;
+                }
+                Ok((outcome, None))
+            }
         }
     }
 }

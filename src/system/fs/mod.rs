@@ -1,6 +1,7 @@
 //! Files that people, agents and other runs change while we use them.
 
 mod confine;
+mod copy;
 mod echo_lock;
 mod encoding;
 mod held;
@@ -17,6 +18,7 @@ mod tests;
 mod watch;
 
 pub use confine::confine;
+pub use copy::copy_tree;
 pub use echo_lock::EchoLock;
 pub use input::{read_given, read_saved};
 pub use lock::Lock;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Repo;
+use super::{Repo, refs};
 use crate::model::diagnostic::{Diagnostic, Result};
 
 /// Where work lands. It stays the same if the user switches branch during a run.
@@ -53,6 +53,11 @@ impl Repo {
     }
 
     pub fn tip(&self, target: &Target) -> Result<String> {
+        if target.branch.is_some()
+            && let Some(id) = refs::resolve(&self.common, &target.reference())
+        {
+            return Ok(id);
+        }
         let found = self.git().args(["rev-parse", "--verify", "-q", &target.reference()]).output()?;
         match found.code {
             Some(0) => Ok(String::from_utf8_lossy(&found.stdout).trim().into()),
@@ -92,11 +97,8 @@ impl Repo {
     }
 
     fn existing(&self, branches: &[String]) -> Vec<String> {
-        let references = branches.iter().map(|name| format!("refs/heads/{name}"));
-        let listing =
-            self.git().args(["for-each-ref", "--format=%(refname:lstrip=2)"]).args(references).text();
-        let listing = listing.unwrap_or_default();
-        branches.iter().filter(|name| listing.lines().any(|line| line == name.as_str())).cloned().collect()
+        let all = refs::list(&self.common, &["refs/heads/"]).unwrap_or_default();
+        branches.iter().filter(|name| all.contains_key(&format!("refs/heads/{name}"))).cloned().collect()
     }
 
     /// Whether the branch was last moved as [`Self::keep_branch`] does it: by `git branch`, to a full id.

@@ -1,31 +1,40 @@
 //! The user's repository, through the git CLI (2.38 or later). Every call blocks.
 
 mod advance;
+mod agent_git;
 mod branch;
 pub mod bundle;
 mod command;
 mod config;
+mod engine_git;
 mod history;
+mod kept;
 mod mirror;
 mod objects;
+pub mod refs;
 mod rewritten;
 #[cfg(test)]
 pub mod scratch;
 #[cfg(test)]
 mod tests;
 mod torn;
+mod user_git;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use advance::Advance;
+pub use agent_git::AgentGit;
 pub use branch::{Target, safe_name};
 pub use command::{Git, blocking, records};
+pub use engine_git::EngineGit;
 pub use history::{ItemCommit, Trailer, commits_of, one_line, set_failed_work_aside};
+pub use kept::KeptWork;
 pub use mirror::Mirror;
 pub use objects::{Difference, differences};
 pub use rewritten::reset_away;
+pub use user_git::UserGit;
 
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind};
 use config::Config;
@@ -82,6 +91,8 @@ impl Repo {
             Some(0) => {}
             Some(1) => return Err(NoRepo::NoCommit),
             _ if found.kind().is_of_the_machine() => return Err(found.problem().into()),
+            // Its words give the command that trusts the folder.
+            _ if found.stderr.contains("safe.directory") => return Err(found.problem().into()),
             _ if found.stderr.contains("not a git repository") => return Err(NoRepo::NotRepository),
             _ => return Err(NoRepo::Refused(found.stderr.lines().next().unwrap_or_default().into())),
         }

@@ -50,12 +50,24 @@ pub struct Captured {
 
 /// A command that fails on a full disk gives the disk's error, as its failure says nothing of its work.
 pub async fn capture(spec: Spec, cancel: &CancellationToken, keep_bytes: usize) -> io::Result<Captured> {
+    capture_watching(spec, cancel, keep_bytes, |_| {}).await
+}
+
+/// [`capture`], while `watch` sees the output as it comes, with secrets masked.
+pub async fn capture_watching(
+    spec: Spec,
+    cancel: &CancellationToken,
+    keep_bytes: usize,
+    mut watch: impl FnMut(&[u8]) + Send,
+) -> io::Result<Captured> {
     let secrets = Secrets::with(&spec.env);
     let mut streams = [secrets.stream(), secrets.stream()];
     let mut tail = Tail::new(keep_bytes);
     let cwd = spec.cwd.clone();
     let exit = run(spec, cancel, |stream, bytes| {
-        tail.push(&streams[stream as usize].push(bytes));
+        let masked = streams[stream as usize].push(bytes);
+        watch(&masked);
+        tail.push(&masked);
         Next::Continue
     })
     .await?;

@@ -11,7 +11,7 @@ use super::build::{self, Fit, Stack};
 use super::line::{Ticket, WaitingLine};
 use super::request::{Emit, LandRequest, LandResult, obstruction};
 use crate::model::diagnostic::Result;
-use crate::model::event::GatePlace;
+use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{self, Gate};
 use crate::system::git::{Advance, Repo, Target, blocking};
 use crate::verify::gate::{self, GateResult, GateStatus};
@@ -156,7 +156,9 @@ impl Merger {
             Some(worktree) => worktree,
             None => blocking(move || Worktree::open(&repo, &flow, "merge")).await?,
         };
-        Ok(self.worktree.insert(worktree))
+        let (worktree, emit) = (self.worktree.insert(worktree), self.emit.clone());
+        worktree.report_to(move |text| emit(EventKind::Notice { level: Level::Info, text }));
+        Ok(worktree)
     }
 
     /// Runs the requests' gate on `commit`, and gives up as soon as one of them is cancelled.
@@ -177,7 +179,7 @@ impl Merger {
                     Ok(GateResult::without_run(GateStatus::Cancelled, feedback))
                 }
                 Some(feedback) => Ok(GateResult::without_run(GateStatus::Failed, feedback)),
-                None => gate::run(gate, worktree.cwd(), env, &cancel).await,
+                None => gate::run(gate, worktree.cwd(), &worktree.env(env), &cancel).await,
             }
         };
         let ran = tokio::select! { ran = run => ran?, never = relay => never };
@@ -203,7 +205,7 @@ impl Merger {
             return Ok(GateResult::without_run(GateStatus::Cancelled, String::new()));
         }
         prepared?;
-        let ran = gate::run(gate, worktree.cwd(), env, cancel).await?;
+        let ran = gate::run(gate, worktree.cwd(), &worktree.env(env), cancel).await?;
         self.time(&ran);
         Ok(ran)
     }

@@ -1,16 +1,15 @@
-//! Turning whatever an agent left in its worktree into one commit.
+//! Turning whatever an agent left in its workspace into one commit.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::folder::Folder;
-use super::{caches, in_place};
+use super::{caches, history, in_place};
 use crate::model::diagnostic::Result;
 use crate::system::fs::remove;
-use crate::system::git::{Difference, differences, one_line, path_from, records};
+use crate::system::git::refs::Refs;
+use crate::system::git::{Difference, differences, one_line};
 
-const MAX_SUBJECTS: &str = "--max-count=50";
 const MAX_STRAYS: usize = 50;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,14 +21,118 @@ pub struct Checkpoint {
     pub changed: bool,
     /// It does not differ from the base.
     pub empty: bool,
+    /// The branches and tags that the agent made.
+    pub refs: Refs,
+    /// Files that hold conflict markers, as the agent worked on an older commit.
+    pub conflicts: Vec<String>,
+    pub stash: Stash,
+    /// The agent moved HEAD to a commit before the base. What that took from the files is back.
+    pub went_back: bool,
+}
+
+/// What became of work that the agent left in its stash.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stash {
+    Empty,
+    /// It was all that the agent did, so it is back in the files, which the agent has not seen so.
+    Restored,
+    /// The agent went on without it. This commit holds it.
+    Abandoned(String),
+}
+
+/// The work that is in the engine's index.
+struct Staged {
+    tree: String,
+    changed: bool,
+    empty: bool,
 }
 
 impl Folder {
     pub fn checkpoint(&mut self, base: &str, own_files: &[String], message: &str) -> Result<Checkpoint> {
         if !self.path.is_dir() {
             self.reset(&self.at.clone())?;
+        } else if !self.engine().index().exists() {
+            self.renew_index()?;
         }
-        self.remove_stale_locks();
+        let commits = history::commits(self, base)?;
+        history::restore_left_out(&self.repository)?;
+        self.stage_added_by_force()?;
+        self.repository.stage_moved_submodules()?;
+        let mut conflicts = Vec::new();
+        if let Some(older) = &commits.went_back_to {
+            self.stage_everything(base)?;
+            conflicts = history::bring_forward(self, older, base)?;
+        }
+        let mut staged = self.stage_work(base, own_files)?;
+        let mut stash = Stash::Empty;
+        if let Some(entry) = self.repository.agent.stash() {
+            if staged.changed {
+                if self.repository.agent.export(self.engine(), &entry, &self.at).is_ok() {
+                    stash = Stash::Abandoned(entry);
+                }
+            } else if let Ok(clashes) = history::apply_stash(self, &entry) {
+                conflicts.extend(clashes);
+                staged = self.stage_work(base, own_files)?;
+                if staged.changed {
+                    stash = Stash::Restored;
+                }
+            }
+        }
+        let refs = history::export_new_refs(self);
+
+        let message = format!("{}\n\n{}", one_line(message), self.body(base, &commits.subjects));
+        let Staged { tree, changed, empty } = staged;
+        let commit = self.repo.draft_commit(&tree, base, &message)?;
+        // The gate then sees a clean checkout, as it does in the merge queue.
+        self.repository.hand_over(&commit)?;
+        self.at.clone_from(&commit);
+        Ok(Checkpoint {
+            commit,
+            tree,
+            changed,
+            empty,
+            refs,
+            conflicts,
+            stash,
+            went_back: commits.went_back_to.is_some(),
+        })
+    }
+
+    /// What a gate sees here and will not see elsewhere: ignored files and empty folders, without
+    /// caches. With packages that only this workspace has there is none, as the gate can pass nowhere else.
+    pub fn strays(&self, has_setup: bool) -> Result<Vec<String>> {
+        let paths = self.unrecorded()?;
+        let is_ours_alone = |path: &PathBuf| {
+            caches::holds_packages(&self.path.join(path)) && !self.provisions.is_as_shared(&self.path, path)
+        };
+        if !has_setup && paths.iter().any(is_ours_alone) {
+            return Ok(Vec::new());
+        }
+        let files = paths.iter().filter(|path| !in_place::is_nobodys_work(&self.path.join(path), true));
+        let mut strays: Vec<String> = files.take(MAX_STRAYS).map(|path| self.repo.relative(path)).collect();
+        for submodule in self.repository.edited_submodules() {
+            strays.push(format!("the edits in {}", self.repo.relative(&submodule)));
+        }
+        Ok(strays)
+    }
+
+    /// Where the agent wrote, since `start`, what a checkpoint cannot hold. Builds write ignored
+    /// files all the time, so those count only when the checkpoint `is_empty`.
+    pub fn left_behind(&self, start: SystemTime, is_empty: bool) -> Result<Vec<String>> {
+        let mut paths = if is_empty { self.unrecorded()? } else { Vec::new() };
+        paths.retain(|path| !self.provisions.hold(path, true));
+        paths.extend(self.repository.foreign_submodules().map(Path::to_owned));
+        paths.retain(|path| in_place::was_written(&self.path.join(path), start));
+        paths.extend(self.repository.edited_submodules());
+        Ok(paths.iter().take(MAX_STRAYS).map(|path| self.repo.relative(path)).collect())
+    }
+
+    fn unrecorded(&self) -> Result<Vec<PathBuf>> {
+        self.engine().files(&["--others", "--directory"])
+    }
+
+    /// Stages all but the flow's own files and the provisions.
+    fn stage_work(&mut self, base: &str, own_files: &[String]) -> Result<Staged> {
         let staged = self.stage_everything(base)?;
         for file in &staged {
             self.notice(&file.path, file.old.is_absent())?;
@@ -44,59 +147,36 @@ impl Folder {
         self.unstage(&unwanted)?;
         self.restore(unwanted.into_iter().filter(|file| is_own(&file.path)))?;
 
-        let tree = self.git().arg("write-tree").text()?;
+        let tree = self.engine().write_tree()?;
         let empty = work.is_empty();
         let changed = if self.at == base { !empty } else { tree != self.repo.tree_of(&self.at)? };
-        let message = format!("{}\n\n{}", one_line(message), self.subjects(base));
-        let commit = self.repo.draft_commit(&tree, base, &message)?;
-        // The gate then sees a clean checkout, as it does in the merge queue.
-        self.git().args(["update-ref", "--no-deref", "HEAD", &commit]).run()?;
-        self.at.clone_from(&commit);
-        Ok(Checkpoint { commit, tree, changed, empty })
+        Ok(Staged { tree, changed, empty })
     }
 
-    /// Ignored files and empty folders, without caches. With packages that no setup would install
-    /// elsewhere there are none, as the gate can then pass in this worktree alone.
-    pub fn strays(&self, has_setup: bool) -> Result<Vec<String>> {
-        let paths = self.unrecorded()?;
-        if !has_setup && paths.iter().any(|path| caches::holds_packages(&self.path.join(path))) {
-            return Ok(Vec::new());
-        }
-        let is_stray = |path: &&PathBuf| !in_place::is_nobodys_work(&self.path.join(path), true);
-        Ok(paths.iter().filter(is_stray).take(MAX_STRAYS).map(|path| self.repo.relative(path)).collect())
-    }
-
-    /// Where the agent wrote, since `start`, what a checkpoint cannot hold. Builds write ignored
-    /// files all the time, so those count only when the checkpoint `is_empty`.
-    pub fn left_behind(&self, start: SystemTime, is_empty: bool) -> Result<Vec<String>> {
-        let mut paths = if is_empty { self.unrecorded()? } else { Vec::new() };
-        paths.retain(|path| !self.provisions.hold(path, true));
-        if self.path.join(".gitmodules").exists() {
-            let ask = ["diff", "-z", "--name-only", "--ignore-submodules=untracked"];
-            let edited = self.git().args(ask).bytes()?;
-            paths.extend(records(&edited).map(path_from).filter(|path| self.path.join(path).is_dir()));
-        }
-        paths.retain(|path| in_place::was_written(&self.path.join(path), start));
-        Ok(paths.iter().take(MAX_STRAYS).map(|path| self.repo.relative(path)).collect())
-    }
-
-    fn unrecorded(&self) -> Result<Vec<PathBuf>> {
-        let listing = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
-        Ok(records(&listing).map(path_from).collect())
+    /// The one thing that the agent's index decides: which ignored files are meant to land.
+    fn stage_added_by_force(&self) -> Result<()> {
+        let mut paths = self.repository.agent.ignored_in_index(self.engine());
+        paths.retain(|path| {
+            let file = self.path.join(path);
+            let is_behind_a_link =
+                file.parent().is_none_or(|folder| folder.canonicalize().ok().as_deref() != Some(folder));
+            let is_file = file.symlink_metadata().is_ok_and(|found| !found.is_dir());
+            is_file && !is_behind_a_link && !self.provisions.hold(path, true)
+        });
+        self.engine().on_paths(&["update-index", "--add", "--replace"], &paths)
     }
 
     /// Scaffolding tools run `git init` in the folders that they make. Git would refuse such a
     /// folder or record a bare pointer to it, so it becomes ordinary files.
     fn stage_everything(&self, base: &str) -> Result<Vec<Difference>> {
         let stage = || {
-            self.git().args(["add", "-A"]).run()?;
-            let ask = ["diff-index", "--cached", "-z", "--raw", "--no-renames", base, "--"];
-            self.git().args(ask).bytes().map(|raw| differences(&raw))
+            self.repository.stage()?;
+            let ask = ["diff-index", "--cached", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
+            self.engine().git().args(ask).args([base, "--"]).bytes().map(|raw| differences(&raw))
         };
         let staged = stage().or_else(|_| {
-            let untracked = self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).bytes()?;
-            for folder in records(&untracked).filter(|path| path.ends_with(b"/")) {
-                remove(&self.path.join(path_from(folder)).join(".git"))?;
+            for path in self.engine().files(&["--others", "--exclude-standard"])? {
+                remove(&self.path.join(path).join(".git"))?;
             }
             stage()
         })?;
@@ -114,51 +194,27 @@ impl Folder {
     }
 
     fn unstage(&self, files: &[&Difference]) -> Result<()> {
-        if files.is_empty() {
-            return Ok(());
-        }
-        let mut entries = Vec::new();
-        for Difference { path, old, .. } in files {
-            entries.extend(format!("{} {}\t", old.mode, old.id).bytes());
-            entries.extend(path.as_os_str().as_bytes());
-            entries.push(0);
-        }
-        self.git().args(["update-index", "-z", "--index-info"]).input(entries).run()
+        let entries = files.iter().map(|file| (file.path.as_path(), &*file.old.mode, &*file.old.id));
+        self.engine().set_entries(entries)
     }
 
     /// Puts unstaged files back on disk, so that the gate judges exactly what will land.
     fn restore<'a>(&self, files: impl Iterator<Item = &'a Difference>) -> Result<()> {
-        let (added, altered): (Vec<_>, Vec<_>) = files.partition(|file| file.old.is_absent());
-        for file in added {
-            remove(&self.path.join(&file.path))?;
+        let mut altered = Vec::new();
+        for file in files {
+            if file.old.is_absent() {
+                remove(&self.path.join(&file.path))?;
+            } else {
+                altered.push(file.path.clone());
+            }
         }
-        if altered.is_empty() {
-            return Ok(());
-        }
-        self.git()
-            .args(["checkout-index", "-f", "-u", "--"])
-            .args(altered.iter().map(|file| &file.path))
-            .run()
+        self.engine().on_paths(&["checkout-index", "-f", "-u"], &altered)
     }
 
     /// A line for each commit that agents made for this item, in this launch and earlier ones.
-    fn subjects(&self, base: &str) -> String {
+    fn body(&self, base: &str, subjects: &[String]) -> String {
         let earlier = (self.at != base).then(|| self.repo.tree_and_body(&self.at).ok()).flatten();
-        let mut lines: Vec<String> =
-            earlier.iter().flat_map(|(_, body)| body.lines()).map(String::from).collect();
-        if !self.head_is_unmoved() {
-            let ask = [
-                "rev-list",
-                "--reverse",
-                "--first-parent",
-                "--no-commit-header",
-                "--format=%s",
-                MAX_SUBJECTS,
-            ];
-            // They are a courtesy: a HEAD that the agent wrecked must not cost its work.
-            let log = self.git().args(ask).args(["HEAD", "--not", &self.at, "--"]).text().unwrap_or_default();
-            lines.extend(log.lines().map(|subject| format!("- {}", one_line(subject))));
-        }
-        lines.into_iter().map(|line| line + "\n").collect()
+        let earlier = earlier.iter().flat_map(|(_, body)| body.lines()).map(|line| format!("{line}\n"));
+        earlier.chain(subjects.iter().map(|subject| format!("- {subject}\n"))).collect()
     }
 }

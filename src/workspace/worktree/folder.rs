@@ -1,154 +1,168 @@
-//! A worktree on disk: where it is, who has it, and how it is put back in order.
+//! A workspace on disk: where it is, who has it, and how it is put back in order.
+//!
+//! All that belongs to it lies beside its files as `NAME.*`, such as `NAME.git`, the engine's git folder.
 
-use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::caches;
+use super::places::home_of;
 use super::provisions::Provisions;
+use super::repository::Repository;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::fs::{Lock, remove, write_atomic};
-use crate::system::git::{Git, Repo, path_from, safe_name};
+use crate::system::git::{EngineGit, Repo, safe_name};
 
-/// How many runs of one flow may be live at once.
+/// How many runs of one project may be live at once.
 const MAX_SPARES: usize = 256;
-
-/// What a killed git command leaves in a worktree's git folder.
-const STALE_LOCKS: [&str; 3] = ["index.lock", "HEAD.lock", "ORIG_HEAD.lock"];
-/// Operations under way that a forced checkout does not end.
-const UNFINISHED: [&str; 5] = ["rebase-merge", "rebase-apply", "sequencer", "BISECT_LOG", "BISECT_START"];
 
 pub struct Folder {
     pub repo: Repo,
+    /// The top of the files.
     pub path: PathBuf,
-    /// The worktree's own git folder, known once it has been reset.
-    admin: PathBuf,
-    lock: Lock,
+    pub repository: Repository,
     /// The commit that the files were last made to match.
     pub at: String,
     pub provisions: Provisions,
+    /// Commands here run in a view, which mounts the checkout's dependency folders.
+    pub has_view: bool,
 }
 
 impl Folder {
-    pub fn take(repo: &Repo, flow: &str, name: &str) -> Result<Self> {
-        let parent = home_of(repo).join(safe_name(flow));
-        fs::create_dir_all(&parent).map_err(|error| {
-            Diagnostic::io("create", &parent, &error)
+    pub fn take(repo: &Repo, name: &str) -> Result<Self> {
+        let home = home_of(repo);
+        fs::create_dir_all(&home).map_err(|error| {
+            Diagnostic::io("create", &home, &error)
                 .help("set XDG_CACHE_HOME to a folder with room for worktrees")
         })?;
-        let parent = parent.canonicalize().unwrap_or(parent);
-        if parent.starts_with(repo.top()) {
+        let home = home.canonicalize().unwrap_or(home);
+        if home.starts_with(repo.top()) {
             // The home folder is itself the repository.
-            write_atomic(&parent.join(".gitignore"), b"*\n")?;
+            write_atomic(&home.join(".gitignore"), b"*\n")?;
         }
         for spare in 1..=MAX_SPARES {
             let path =
-                parent.join(safe_name(&if spare == 1 { name.into() } else { format!("{name}_{spare}") }));
+                home.join(safe_name(&if spare == 1 { name.into() } else { format!("{name}_{spare}") }));
             if let Some(lock) = Lock::try_acquire(&path.with_added_extension("lock"))? {
-                let provisions = Provisions::load(&path)?;
-                let (admin, at) = Default::default();
-                return Ok(Self { repo: repo.clone(), path, admin, lock, at, provisions });
+                let engine_folder = path.with_added_extension("git");
+                return Ok(Self {
+                    repo: repo.clone(),
+                    repository: Repository::open(repo.top(), path.clone(), engine_folder, Arc::new(lock))?,
+                    provisions: Provisions::load(&path)?,
+                    at: String::new(),
+                    has_view: false,
+                    path,
+                });
             }
         }
-        Err(Diagnostic::error(format!("every worktree in {} is in use", parent.display()))
-            .help("stop some of this flow's runs with `ralph stop`"))
+        Err(Diagnostic::error(format!("every worktree in {} is in use", home.display()))
+            .help("stop some of this project's runs with `ralph stop`"))
     }
 
     pub fn root(&self) -> PathBuf {
         self.path.components().chain(self.repo.prefix().components()).collect()
     }
 
-    /// Names the git folder outright: if an agent deleted `.git`, git would look in the folders above.
-    pub fn git(&self) -> Git {
-        let mut excludes = OsString::from("core.excludesFile=");
-        excludes.push(self.excludes_path());
-        let git = Git::at(&self.path).env("GIT_DIR", &self.admin).env("GIT_WORK_TREE", &self.path);
-        git.setting(excludes).holding(&self.lock)
+    /// For what a sandbox keeps from one command to the next.
+    pub fn scratch(&self) -> PathBuf {
+        self.path.with_added_extension("scratch")
     }
 
-    pub fn excludes_path(&self) -> PathBuf {
-        self.path.with_added_extension("ignore")
+    pub fn engine(&self) -> &EngineGit {
+        &self.repository.engine
     }
 
     /// Undoes whatever an agent, a gate or a crash left, and checks out `commit`.
     pub fn reset(&mut self, commit: &str) -> Result<()> {
-        let reused = self.linked_admin().is_some_and(|admin| {
-            self.admin = admin;
-            self.check_out(commit).is_ok()
-        });
-        if !reused {
-            self.create(commit)?;
-            self.check_out(commit)?;
+        self.renew_lock()?;
+        let is_there = self.path.symlink_metadata().is_ok_and(|found| found.is_dir());
+        if is_there && self.check_out(commit).is_ok() {
+            return Ok(());
+        }
+        if is_there {
+            // Before the caches go: a commit that does not exist is not the workspace's fault.
+            self.repo.tree_of(commit)?;
+        }
+        self.provisions = Provisions::default();
+        self.provisions.save(&self.path)?;
+        remove(&self.path)?;
+        remove(&self.engine().folder)?;
+        self.check_out(commit)
+    }
+
+    /// Makes the engine's git folder again, and leaves the files as they are.
+    pub fn renew_index(&mut self) -> Result<()> {
+        self.repository.engine.make_ready(&self.at)?;
+        self.write_excludes()?;
+        self.engine().git().args(["read-tree", &self.at]).run()
+    }
+
+    /// The lock's file goes with the cache, if somebody deletes that.
+    fn renew_lock(&mut self) -> Result<()> {
+        if self.engine().lock.is_ours() {
+            return Ok(());
+        }
+        let taken = || Diagnostic::error(format!("another run has taken {}", self.path.display()));
+        let lock = Lock::try_acquire(&self.path.with_added_extension("lock"))?.ok_or_else(taken)?;
+        let engine_folder = self.engine().folder.clone();
+        self.repository =
+            Repository::open(self.repo.top(), self.path.clone(), engine_folder, Arc::new(lock))?;
+        Ok(())
+    }
+
+    fn check_out(&mut self, commit: &str) -> Result<()> {
+        self.repository.engine.make_ready(commit)?;
+        self.write_excludes()?;
+        self.repository.check_out(commit)?;
+        let empty = self.provisions.empty_folders.iter().map(|folder| self.path.join(folder));
+        for folder in empty.chain([self.root()]) {
+            fs::create_dir_all(&folder).map_err(|error| Diagnostic::io("create", &folder, &error))?;
         }
         self.at = commit.into();
         Ok(())
     }
 
-    fn check_out(&mut self, commit: &str) -> Result<()> {
-        self.remove_stale_locks();
-        for name in UNFINISHED {
-            remove(&self.admin.join(name))?;
+    /// Hides the provisions from `git add` and `git clean`.
+    fn write_excludes(&mut self) -> Result<()> {
+        let path = self.engine().excludes();
+        if self.provisions.is_excluded && path.exists() {
+            return Ok(());
+        }
+        let mut text = self.repo.global_ignores();
+        let kept = self.provisions.kept().map(|path| pattern_for(path));
+        for line in caches::NAMES.into_iter().map(String::from).chain(kept) {
+            text.push(b'\n');
+            text.extend(line.bytes());
+        }
+        fs::write(&path, text).map_err(|error| Diagnostic::io("write", &path, &error))?;
+        self.provisions.is_excluded = true;
+        Ok(())
+    }
+
+    /// Hides new provisions from the agent's git too.
+    pub fn hide_provisions(&mut self) -> Result<()> {
+        if self.provisions.is_excluded {
+            return Ok(());
         }
         self.write_excludes()?;
-        self.git().args(["checkout", "-q", "-f", "--detach", commit, "--"]).run()?;
-        // Python trusts its bytecode if the source has the same size and the same whole second.
-        self.git().args(["clean", "-q", "-f", "-f", "-d", "--exclude=!__pycache__"]).run()?;
-        let empty = self.provisions.empty_folders.iter().map(|folder| self.path.join(folder));
-        for folder in empty.chain([self.root()]) {
-            fs::create_dir_all(&folder).map_err(|error| Diagnostic::io("create", &folder, &error))?;
-        }
-        Ok(())
+        self.repository.hand_over(&self.at)
     }
 
-    /// Safe because this process holds the worktree's lock, and its agent has ended.
-    pub fn remove_stale_locks(&self) {
-        for name in STALE_LOCKS {
-            let _ = fs::remove_file(self.admin.join(name));
-        }
-    }
-
-    /// Whether HEAD is known, without asking git, to be where [`Self::reset`] left it.
-    pub fn head_is_unmoved(&self) -> bool {
-        fs::read_to_string(self.admin.join("HEAD")).is_ok_and(|head| head.trim() == self.at)
-    }
-
-    /// The worktree's git folder, if the two still point at each other.
-    fn linked_admin(&self) -> Option<PathBuf> {
-        let link = self.path.join(".git");
-        let admin =
-            self.path.join(path_from(fs::read(&link).ok()?.strip_prefix(b"gitdir: ")?.trim_ascii_end()));
-        let back = admin.join(path_from(fs::read(admin.join("gitdir")).ok()?.trim_ascii_end()));
-        (back.canonicalize().ok()? == link).then_some(admin)
-    }
-
-    fn create(&mut self, commit: &str) -> Result<()> {
-        // Before the caches go: a commit that does not exist is not the worktree's fault.
-        self.repo.tree_of(commit)?;
-        self.provisions = Provisions::default();
-        self.provisions.save(&self.path)?;
-        remove(&self.path)?;
-        // `git worktree add` fails if it comes across another one half made.
-        let turn = Lock::acquire(&self.repo.lock_path("worktrees"), Duration::from_secs(30))?;
-        let add = ["worktree", "add", "-q", "-f", "-f", "--detach", "--no-checkout"];
-        self.repo.git().args(add).arg(&self.path).arg(commit).holding(&self.lock).run()?;
-        drop(turn);
-        let unusable = || Diagnostic::error(format!("git made no worktree at {}", self.path.display()));
-        self.admin = self.linked_admin().ok_or_else(unusable)?;
-        Ok(())
+    /// Whether the commit has this file, or files in this folder.
+    pub fn tracks(&self, path: &Path) -> Result<bool> {
+        let pathspec = format!(":(literal){}", path.display());
+        Ok(!self.engine().files(&["--", &pathspec])?.is_empty())
     }
 }
 
-/// The folder for all of a checkout's worktrees.
-fn home_of(repo: &Repo) -> PathBuf {
-    // Unit tests share one environment, so theirs go beside the scratch repository.
-    let cache = if cfg!(test) { repo.top().with_file_name("cache") } else { user_cache() };
-    // Reversed, the path begins with the project's name.
-    let parts: Vec<_> = repo.top().iter().rev().map(|part| part.to_string_lossy()).collect();
-    cache.join("ralph/worktrees").join(safe_name(&parts.join("/")))
-}
-
-pub fn user_cache() -> PathBuf {
-    let set = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    set.or_else(|| Some(std::env::home_dir()?.join(".cache")))
-        .unwrap_or_else(|| std::env::temp_dir().join(format!("cache-{}", nix::unistd::getuid())))
+/// The ignore pattern that matches only `path`.
+fn pattern_for(path: &str) -> String {
+    path.chars().fold(String::from("/"), |mut pattern, c| {
+        if matches!(c, '*' | '?' | '[' | '\\' | ' ') {
+            pattern.push('\\');
+        }
+        pattern.push(if c.is_control() { '?' } else { c });
+        pattern
+    })
 }

@@ -1,46 +1,94 @@
-//! A checkout of its own for each agent, kept between items and runs so that caches stay warm.
+//! A checkout of its own for each agent, with a private git folder and private dependencies.
+//! It belongs to the project, and is kept between items and runs so that caches stay warm.
 
 mod caches;
 mod checkpoint;
+mod environment;
+mod find;
 mod folder;
+mod history;
 pub mod in_place;
+mod places;
 mod provisions;
+mod python;
+mod relocate;
+mod repository;
 mod setup;
+mod share;
 #[cfg(test)]
 mod tests;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use tokio_util::sync::CancellationToken;
 
-pub use self::checkpoint::Checkpoint;
+pub use self::checkpoint::{Checkpoint, Stash};
+use self::find::Ignored;
 use self::folder::Folder;
-pub use self::folder::user_cache;
+pub use self::places::user_cache;
 #[cfg(test)]
 pub use self::provisions::Provisions;
+use self::share::SharedFolder;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow;
-use crate::system::git::{Repo, blocking};
-use crate::system::process::{self, Exit, Spec};
+use crate::model::item::Key;
+use crate::system::git::{KeptWork, Repo, blocking};
 use crate::verify::test_guard::{FileChange, Matcher};
 
-const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-const SETUP_OUTPUT_BYTES: usize = 4000;
+/// Told what takes time while a workspace is made ready.
+type Listener = Arc<dyn Fn(String) + Send + Sync>;
 
 pub struct Worktree {
     repo: Repo,
+    flow: String,
     cwd: PathBuf,
     /// Behind a mutex, so that git work which outlives a dropped future ends before the next begins.
     folder: Arc<Mutex<Folder>>,
+    ignored: Arc<Ignored>,
+    report: Listener,
+    /// The dependency folders that it has its own of, and the variables that lead to them.
+    shared: Vec<SharedFolder>,
+    env: Vec<(String, String)>,
+    /// The checkout's folders that Python imports from; asked once.
+    imported: Option<Vec<PathBuf>>,
 }
 
 impl Worktree {
-    /// Takes the worktree called `name`, or a spare one if another process has it.
+    /// Takes the project's workspace called `name` for `flow`, or a spare one if another run has it.
     pub fn open(repo: &Repo, flow: &str, name: &str) -> Result<Self> {
-        let folder = Folder::take(repo, flow, name)?;
-        Ok(Self { repo: repo.clone(), cwd: folder.root(), folder: Arc::new(Mutex::new(folder)) })
+        let folder = Folder::take(repo, name)?;
+        Ok(Self {
+            repo: repo.clone(),
+            flow: flow.into(),
+            cwd: folder.root(),
+            folder: Arc::new(Mutex::new(folder)),
+            ignored: Arc::new(Ignored::list(repo)?),
+            report: Arc::new(drop),
+            shared: Vec::new(),
+            env: Vec::new(),
+            imported: None,
+        })
+    }
+
+    /// While the workspace is next prepared, `report` hears how copying and setup are going.
+    pub fn report_to(&mut self, report: impl Fn(String) + Send + Sync + 'static) {
+        self.report = Arc::new(report);
+    }
+
+    /// With a view, [`Self::prepare`] copies none of the checkout's dependency folders, and leaves
+    /// an empty folder for each of [`Self::layers`].
+    #[expect(dead_code)]
+    pub fn set_view(&mut self, has_view: bool) {
+        self.folder.lock().unwrap_or_else(PoisonError::into_inner).has_view = has_view;
+    }
+
+    /// The folders of the checkout, from its top, that a view is to mount in the workspace.
+    #[expect(dead_code)]
+    pub fn layers(&self) -> Vec<PathBuf> {
+        let layers = self.shared.iter().filter(|each| each.is_layer);
+        layers.filter_map(|each| Some(each.source.strip_prefix(self.repo.top()).ok()?.to_owned())).collect()
     }
 
     /// The project's root inside the worktree.
@@ -48,7 +96,13 @@ impl Worktree {
         &self.cwd
     }
 
-    /// Leaves exactly `commit` on disk, plus ignored files and what `copy` and `setup` provide.
+    /// The variables for any command that runs here, once it is prepared: `env`, and what leads
+    /// to this workspace's code and dependencies in place of the checkout's.
+    pub fn env(&self, env: &[(String, String)]) -> Vec<(String, String)> {
+        [&self.env, env].concat()
+    }
+
+    /// Leaves exactly `commit` on disk, plus ignored files and what `share`, `copy` and `setup` provide.
     pub async fn prepare(
         &mut self,
         commit: &str,
@@ -58,7 +112,7 @@ impl Worktree {
     ) -> Result<()> {
         let Some(failure) = self.try_prepare(commit, settings, env, cancel).await? else { return Ok(()) };
         Err(Diagnostic::error(failure).help(format!(
-            "it runs in {}, which has only committed files and those in worktree.copy",
+            "it runs in {}, which has only committed files and those in worktree.share and worktree.copy",
             self.cwd.display()
         )))
     }
@@ -71,26 +125,69 @@ impl Worktree {
         env: &[(String, String)],
         cancel: &CancellationToken,
     ) -> Result<Option<String>> {
-        let (commit, wanted) = (commit.to_owned(), settings.clone());
-        let due = self.with_folder(move |folder| {
-            folder.reset(&commit)?;
-            folder.copy_in(&wanted.copy)?;
-            wanted.setup.map_or(Ok(None), |line| folder.setup_due(&line))
-        });
-        let (Some(inputs), Some(line)) = (due.await?, &settings.setup) else { return Ok(None) };
-        let spec = Spec { env: env.to_vec(), ..Spec::shell(line, &self.cwd, SETUP_TIMEOUT) };
-        let ran = process::capture(spec, cancel, SETUP_OUTPUT_BYTES).await;
-        let ran = ran.map_err(|error| Diagnostic::caused("cannot run worktree.setup", error))?;
-        if !matches!(ran.exit, Exit::Code(0)) {
-            let ending = crate::verify::gate::ending(&ran.exit, SETUP_TIMEOUT);
-            return Ok(Some(format!("worktree.setup `{line}` {ending}\n{}", ran.output).trim_end().into()));
+        let prepared = self.check_out_and_set_up(commit, settings, env, cancel).await;
+        // A listener that stayed would keep its run's journal open.
+        self.report = Arc::new(drop);
+        prepared
+    }
+
+    async fn check_out_and_set_up(
+        &mut self,
+        commit: &str,
+        settings: &flow::Worktree,
+        env: &[(String, String)],
+        cancel: &CancellationToken,
+    ) -> Result<Option<String>> {
+        let Some(inputs) = self.check_out(commit, settings).await? else { return Ok(None) };
+        let line = settings.setup.as_deref().unwrap_or_default();
+        let mut failure = setup::run(line, &self.cwd, self.env(env), &self.report, cancel).await?;
+        if failure.is_some()
+            && settings.share.is_none()
+            && !cancel.is_cancelled()
+            && self.remove_copies().await?
+        {
+            // A line such as `uv venv` insists on making the folder itself.
+            failure = setup::run(line, &self.cwd, self.env(env), &self.report, cancel).await?;
         }
-        let copies = settings.copy.clone();
+        let (shared, copies, ignored) = (self.shared.clone(), settings.copy.clone(), self.ignored.clone());
         self.with_folder(move |folder| {
-            folder.adopt_setup(inputs)?;
-            folder.copy_in(&copies).map(|()| None)
+            share::provide(folder, &shared, &drop)?;
+            if failure.is_none() {
+                folder.adopt_setup(inputs)?;
+            }
+            folder.copy_in(&copies, &ignored.instructions)?;
+            Ok(failure)
         })
         .await
+    }
+
+    /// All but the setup. Gives what that would start from, if it has to run.
+    async fn check_out(&mut self, commit: &str, settings: &flow::Worktree) -> Result<Option<String>> {
+        let (commit, settings) = (commit.to_owned(), settings.clone());
+        let (ignored, report, imported) = (self.ignored.clone(), self.report.clone(), self.imported.clone());
+        let ready = self.with_folder(move |folder| {
+            folder.reset(&commit)?;
+            let shared = share::choose(folder, &ignored, settings.share.as_deref())?;
+            if share::provide(folder, &shared, &*report)? {
+                folder.forget_setup()?;
+            }
+            let due = folder.setup_due(settings.setup.as_deref())?;
+            folder.copy_in(&settings.copy, &ignored.instructions)?;
+            let imported = imported.unwrap_or_else(|| environment::imported_folders(folder, &shared));
+            let env = environment::variables(folder, &shared, &imported);
+            Ok((due, shared, env, imported))
+        });
+        let (due, shared, env, imported) = ready.await?;
+        self.shared = shared;
+        self.env = env;
+        self.imported = Some(imported);
+        Ok(due)
+    }
+
+    /// Removes the shared folders that lie among the project's files. False if there are none.
+    async fn remove_copies(&self) -> Result<bool> {
+        let shared = self.shared.clone();
+        self.with_folder(move |folder| share::remove_copies(folder, &shared)).await
     }
 
     /// Records all that the agent did, committed or not, as one commit on top of `base`.
@@ -105,12 +202,25 @@ impl Worktree {
         self.with_folder(move |folder| folder.checkpoint(&base, &own_files, &message)).await
     }
 
+    /// Gives an item's checkpoint, and the branches and tags that came with it, references that last until it lands.
+    pub async fn keep(&self, key: &Key, checkpoint: &Checkpoint) -> Result<()> {
+        let (kept, checkpoint) = (KeptWork::of(&self.repo, &self.flow, key), checkpoint.clone());
+        blocking(move || {
+            for (name, id) in &checkpoint.refs {
+                // A name that git refuses, or one that clashes with another, does not cost the item its work.
+                kept.keep(name, id).ok();
+            }
+            kept.keep_checkpoint(&checkpoint.commit)
+        })
+        .await
+    }
+
     /// After a checkpoint, undoes the agent's changes to copied files. Gives the paths that a gate
     /// will see although they cannot land, from the project's root.
     pub async fn ready_for_gate(&mut self, settings: &flow::Worktree) -> Result<Vec<String>> {
-        let settings = settings.clone();
+        let (settings, ignored) = (settings.clone(), self.ignored.clone());
         self.with_folder(move |folder| {
-            folder.copy_in(&settings.copy)?;
+            folder.copy_in(&settings.copy, &ignored.instructions)?;
             folder.strays(settings.setup.is_some())
         })
         .await

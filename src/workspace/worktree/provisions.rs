@@ -1,13 +1,14 @@
-//! The record of what `worktree.copy` and `worktree.setup` put in a worktree. That stays there, and never lands.
+//! The record of what `share`, `copy` and `setup` put in a workspace. That stays there, and never lands.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::caches;
+use super::{caches, python};
 use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::hash;
 use crate::system::fs::{remove, write_atomic};
 
 const VERSION: u32 = 1;
@@ -20,12 +21,24 @@ pub struct Provisions {
     /// The command and dependency files of the last setup that succeeded.
     pub(super) setup: Option<String>,
     pub(super) made: BTreeSet<String>,
+    /// The command whose files those are.
+    pub(super) made_by: Option<String>,
     pub empty_folders: BTreeSet<String>,
     pub(super) copied: BTreeSet<String>,
     pub(super) caches: BTreeSet<String>,
+    /// A folder that lies beside the workspace has its absolute path here.
+    pub(super) shared: BTreeMap<String, Copied>,
     /// Whether the ignore file lists all of the above.
     #[serde(skip)]
     pub(super) is_excluded: bool,
+}
+
+/// The [`fingerprint`]s of a shared folder and of its copy, when that was made.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Copied {
+    pub source: u64,
+    pub copy: u64,
+    pub is_layer: bool,
 }
 
 impl Provisions {
@@ -41,16 +54,24 @@ impl Provisions {
     }
 
     pub fn save(&mut self, worktree: &Path) -> Result<()> {
-        (self.version, self.is_excluded) = (VERSION, false);
+        self.version = VERSION;
+        self.is_excluded = false;
         let path = worktree.with_added_extension("json");
-        if self.setup.is_none() && self.kept().next().is_none() {
+        if self.setup.is_none() && self.kept().next().is_none() && self.shared.is_empty() {
             return remove(&path);
         }
         write_atomic(&path, &serde_json::to_vec(self).unwrap_or_default())
     }
 
     pub(super) fn kept(&self) -> impl Iterator<Item = &String> {
-        self.made.iter().chain(&self.copied).chain(&self.caches)
+        let shared = self.shared.keys().filter(|name| Path::new(name).is_relative());
+        self.made.iter().chain(&self.copied).chain(&self.caches).chain(shared)
+    }
+
+    /// Whether `path` is a shared folder in which nothing has been installed since it was copied.
+    pub fn is_as_shared(&self, worktree: &Path, path: &Path) -> bool {
+        let copied = self.shared.get(path.to_string_lossy().trim_end_matches('/'));
+        copied.is_some_and(|copied| copied.copy == fingerprint(&worktree.join(path)))
     }
 
     /// Whether a change to `path` is none of the agent's work.
@@ -58,6 +79,25 @@ impl Provisions {
         let is_under =
             |set: &BTreeSet<String>| path.ancestors().any(|part| set.contains(&*part.to_string_lossy()));
         is_under(&self.copied)
+            || path.ancestors().any(|part| self.shared.contains_key(&*part.to_string_lossy()))
             || is_new && (caches::is_in_cache(path) || is_under(&self.made) || is_under(&self.caches))
     }
+}
+
+/// Changes when a package is installed in a dependency folder or removed from it, and not when tests
+/// write their caches there. Package managers name a folder for each, or keep a list beside them.
+pub fn fingerprint(folder: &Path) -> u64 {
+    let listed =
+        [folder.to_owned(), folder.join("composer")].into_iter().chain(python::site_packages(folder));
+    let mut sum = 0_u64;
+    for entry in listed.flat_map(fs::read_dir).flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let seen = match entry.metadata() {
+            Ok(file) if file.is_file() => format!("{name} {} {:?}", file.len(), file.modified().ok()),
+            _ if name.starts_with('.') || name == "__pycache__" => continue,
+            _ => name,
+        };
+        sum = sum.wrapping_add(hash::digest(seen.as_bytes()));
+    }
+    sum
 }

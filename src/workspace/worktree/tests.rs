@@ -58,7 +58,11 @@ async fn prepare_undoes_whatever_was_left_and_keeps_ignored_caches() {
         assert_eq!(bench.sh("ls && cat a && git rev-parse HEAD"), format!("a\ncache\n1\n{tip}"), "{mess}");
         assert_eq!(bench.sh("git status | tail -n +2"), "nothing to commit, working tree clean", "{mess}");
     }
-    assert_ne!(bench.scratch.git(&["rev-parse", "mine"]), tip, "the agent's branch is left where it was");
+    assert_eq!(
+        bench.scratch.git(&["branch", "--list", "mine"]),
+        "",
+        "only work that lands brings its branch"
+    );
 }
 
 #[tokio::test]
@@ -68,9 +72,11 @@ async fn a_wrecked_worktree_is_made_again() {
     bench.prepare(&tip).await.unwrap();
     for wreck in [
         "rm -rf \"$PWD\"",
-        "rm .git && git init -q",
+        "rm -rf .git && git init -q",
         "rm -rf \"$(git rev-parse --git-dir)\"",
         "echo junk > \"$(git rev-parse --git-dir)/index\"",
+        "echo junk > \"$PWD.git/index\"",
+        "rm -rf \"$(dirname \"$PWD\")\"",
     ] {
         bench.sh(wreck);
         bench.prepare(&tip).await.unwrap();
@@ -122,7 +128,7 @@ async fn work_survives_an_agent_that_tampers_with_git() {
     for line in [
         "git init -q sub && touch sub/a",
         "git init -q sub && cd sub && touch a && git add a && git commit -qm Scaffold",
-        "mkdir sub && touch sub/a \"$(git rev-parse --git-dir)/index.lock\" && rm .git",
+        "mkdir sub && touch sub/a \"$(git rev-parse --git-dir)/index.lock\" && rm -rf .git",
         "mkdir sub && touch sub/a && git switch -q --orphan fresh",
     ] {
         let checkpoint = bench.turn(&tip, line).await;

@@ -18,7 +18,7 @@ use crate::model::text;
 use crate::run::remote::broker::{BrokerError, PATIENCE};
 use crate::run::remote::wire::{self, JobOrder, JobReport, Lease, WorkerMessage};
 use crate::system::fs;
-use crate::system::git::{Repo, blocking, bundle};
+use crate::system::git::{KeptWork, Repo, blocking, bundle};
 use crate::workspace::worktree::Worktree;
 
 struct WorkerJob<'a> {
@@ -111,8 +111,10 @@ impl WorkerJob<'_> {
 
         let log_bytes = log.metadata().map_or(0, |file| file.len());
         let report = JobReport { outcome, events: relay.kept, log_bytes };
-        let sending = self.send(&order, &report, repo, &log);
-        self.lost.run_until_cancelled(sending).await.ok_or(BrokerError::Gone)??;
+        let kept = KeptWork::of(&repo, &order.flow, &order.job.key);
+        let sent = self.lost.run_until_cancelled(self.send(&order, &report, repo, &log)).await;
+        kept.release()?;
+        sent.ok_or(BrokerError::Gone)??;
         Ok(report.outcome.conclusion)
     }
 

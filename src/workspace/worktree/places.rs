@@ -1,0 +1,24 @@
+//! Where a project's workspaces are.
+
+use std::path::PathBuf;
+
+use crate::system::git::{Repo, safe_name};
+
+/// The folder for all of a checkout's workspaces, whichever flow uses them.
+pub fn home_of(repo: &Repo) -> PathBuf {
+    in_cache(repo, "ralph/workspaces")
+}
+
+fn in_cache(repo: &Repo, folder: &str) -> PathBuf {
+    // Unit tests share one environment, so theirs go beside the scratch repository.
+    let cache = if cfg!(test) { repo.top().with_file_name("cache") } else { user_cache() };
+    // Reversed, the path begins with the project's name.
+    let parts: Vec<_> = repo.top().iter().rev().map(|part| part.to_string_lossy()).collect();
+    cache.join(folder).join(safe_name(&parts.join("/")))
+}
+
+pub fn user_cache() -> PathBuf {
+    let set = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    set.or_else(|| Some(std::env::home_dir()?.join(".cache")))
+        .unwrap_or_else(|| std::env::temp_dir().join(format!("cache-{}", nix::unistd::getuid())))
+}

@@ -1,0 +1,72 @@
+//! The cases of isolation. Each tier runs them all, at its own [`Level`].
+
+pub mod git;
+
+use super::{DONE, Ran, Sandbox, logging, numbered};
+
+#[derive(Clone, Copy)]
+pub struct Level {
+    /// Added to every `run` and `check`.
+    pub flags: &'static [&'static str],
+    pub has_view: bool,
+}
+
+impl Level {
+    /// Runs `tasks.md` with an agent that runs `work`, and then promises.
+    pub fn run(self, project: &Sandbox, work: &str, flags: &[&str]) -> Ran {
+        project.run(&logging(&format!("{work}; {DONE}")), &[self.flags, flags].concat())
+    }
+
+    pub fn ralph(self, project: &Sandbox, args: &[&str]) -> Ran {
+        project.ralph(&[args, self.flags].concat())
+    }
+}
+
+/// A test for each case.
+#[macro_export]
+macro_rules! isolation_tests {
+    ($level:expr) => {
+        $crate::isolation_tests!($level, git:
+            a_reset_to_an_older_commit_takes_no_landed_work_away,
+            a_reset_with_no_work_is_sent_back,
+            the_users_stash_is_out_of_reach,
+            work_left_in_the_stash_is_sent_back_and_not_lost,
+            only_the_merge_queue_moves_the_users_branches,
+            an_agent_sees_the_users_refs_and_its_new_ones_arrive_when_it_lands,
+            an_agents_configuration_stays_its_own_and_is_never_run,
+            an_agents_index_hides_no_edit,
+            an_agents_sparse_checkout_deletes_nothing,
+            a_sparse_checkout_of_the_users_goes_on,
+            a_mode_lands_as_it_was_tested,
+            a_gate_reads_a_submodule_and_the_users_bump_stays,
+            waiting_work_outlasts_the_cache_and_gc,
+            work_is_done_again_when_the_cache_goes_under_the_agent,
+            ignored_instructions_reach_the_agent_and_never_land,
+            a_dependency_folder_is_private,
+            dubious_ownership_stops_the_run_with_gits_remedy,
+        );
+    };
+    ($level:expr, $module:ident: $($case:ident,)+) => {
+        $(#[test]
+        fn $case() {
+            $crate::support::isolation::$module::$case($level);
+        })+
+    };
+}
+
+/// A repository with a checklist of `items`, and the file `shared`.
+pub fn project(items: usize) -> Sandbox {
+    let project = Sandbox::with_checklist(&numbered(items));
+    project.write("shared", "0\n").commit();
+    project
+}
+
+/// What the user types in their checkout.
+#[track_caller]
+pub fn sh(project: &Sandbox, line: &str) -> String {
+    Ran::from(project.command("sh").args(["-c", line]).output().unwrap()).exits(0).stdout.trim().into()
+}
+
+pub fn files_on_main(project: &Sandbox) -> String {
+    project.git(&["ls-tree", "-r", "--name-only", "main"]).replace('\n', " ")
+}
