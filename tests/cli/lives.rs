@@ -107,7 +107,10 @@ fn an_earlier_lifes_run_can_still_be_read() {
 fn the_breaker_is_closed_in_a_new_life() {
     for start_again in [archive, delete_and_init] {
         let project = started();
-        project.ralph(&["run", "--attempts", "20", "--command", "exit 1"]).exits(5);
+        for title in ["Second", "Third", "Fourth"] {
+            project.ralph(&["add", "--loop", "fix-loop", title]).exits(0);
+        }
+        run(&project, "exit 1").exits(5);
         run(&project, DONE).exits(5);
         start_again(&project);
         project.ralph(&["health"]).exits(0);

@@ -9,6 +9,7 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::{Key, State};
 use crate::model::job::Progress;
 use crate::model::life::Life;
+use crate::model::phase::Phase;
 use crate::system::git::{self, ItemCommit, Repo, Target};
 use crate::tasks::board::{Board, Entry, Reach, affected_by};
 use crate::tasks::journal;
@@ -49,7 +50,7 @@ pub fn undo(project: &Project, name: &str, all: bool) -> Result<Undone> {
     // An item that waits with a verdict would be ticked by a mere answer.
     let loses_its_ground = |other: &Entry<'_>| match other.state() {
         State::Done => true,
-        State::Waiting => claims.progress(&other.key()).verdict().is_some(),
+        State::Waiting => claims.progress(&other.key()).phase != Phase::Working,
         _ => false,
     };
     let (reopened, others): (Vec<Entry<'_>>, Vec<Entry<'_>>) =

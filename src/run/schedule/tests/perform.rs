@@ -122,7 +122,8 @@ impl World {
         }
         let board = self.files.board();
         for need in board.entry(&key).iter().flat_map(|entry| entry.needs()) {
-            assert!(need.state().is_closed() || self.touched.contains(&need.key()), "{key} starts too early");
+            let is_met = need.state().is_closed() || self.touched.contains(&need.key());
+            assert!(is_met || !self.holds(index, &key), "{key} starts too early");
         }
         let run = &mut self.runs[index];
         assert!(run.running.insert(key, (progress, false)).is_none(), "an item has two launches");

@@ -76,6 +76,10 @@ impl World {
     }
 
     pub fn assert_may_tick(&mut self, key: &Key, progress: &Progress) {
+        // Once a tick is recorded, its claim keeps the verdict alone, to tick again after an old buffer.
+        if progress.gate.is_none() && self.finished.contains(key) {
+            return;
+        }
         let (flow, policy) = (self.files.flow.clone(), self.policy);
         let spec = &flow.loops[0];
         let work = self.work(progress).unwrap_or_else(|| panic!("{key} is ticked with no work"));
