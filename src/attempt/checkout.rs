@@ -87,6 +87,13 @@ impl Checkout {
         self.tests.as_ref().map_or(Ok(()), |tests| record::save(&self.tests_file, tests))
     }
 
+    /// From here on, [`Self::changed`] goes by the files as they are now.
+    pub async fn watch_from_now(&mut self) {
+        self.changed().await;
+        self.has_changed = None;
+        self.started = SystemTime::now();
+    }
+
     pub async fn changed(&mut self) -> bool {
         if self.has_changed.is_none() {
             let mut changes = std::mem::take(&mut self.changes);

@@ -10,6 +10,7 @@ mod launch;
 pub mod modes;
 pub mod one_off;
 mod pipeline;
+mod review;
 mod test_snapshot;
 mod verify;
 mod workspace;

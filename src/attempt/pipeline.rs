@@ -6,10 +6,11 @@ use super::context::{AttemptContext, ItemContext};
 use super::evidence::{self, Reading};
 use super::launch::launch;
 use super::modes::{self, ModeHandler, Preparation};
-use super::verify;
 use super::workspace::{HeldFolder, Workspace};
+use super::{review, verify};
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, GatePlace, Level};
+use crate::model::flow::Role;
 use crate::model::job::{AfterPrepare, Conclusion, Job, Outcome, Prepared, Progress};
 use crate::model::question::QuestionKind;
 use crate::tasks::board::Board;
@@ -75,6 +76,9 @@ async fn attempt(
     context: &AttemptContext,
     outcome: &mut Outcome,
 ) -> Result<Conclusion> {
+    if job.role() == Role::Reviewer {
+        return review::read_work(job, workspace, context, outcome).await;
+    }
     let item = context.item(job);
     workspace.prepare(job, item).await?;
     verify::green_before_red(job, item, workspace).await?;

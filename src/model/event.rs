@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::model::evidence::Evidence;
 use crate::model::item::{Counts, Holder, Key, State, Usage};
 
 pub const VERSION: u32 = 1;
@@ -98,6 +99,8 @@ pub enum EventKind {
         state: State,
         reason: String,
         branch: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        evidence: Option<Box<Evidence>>,
     },
     ItemsAdded {
         from: Key,

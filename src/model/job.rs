@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::diagnostic::Diagnostic;
 use crate::model::event::LaunchEnding;
-use crate::model::flow::{Agent, Gate, Stage, Worktree};
+use crate::model::evidence::{Evidence, Review};
+use crate::model::flow::{Agent, Gate, Role, Stage, Worktree};
 use crate::model::frozen::Frozen;
 use crate::model::item::{Key, NewItem, Session, Usage};
 use crate::model::phase::Phase;
@@ -26,6 +27,9 @@ pub struct Job {
     pub prompt: String,
     pub agent: Agent,
     pub model: Option<String>,
+    /// The flow names this agent beside the loop's own, so a worker's choice does not replace it.
+    #[serde(default)]
+    pub keeps_agent: bool,
     /// The `RALPH_*` variables.
     pub env: Vec<(String, String)>,
     pub rules: Rules,
@@ -77,6 +81,10 @@ impl Job {
     pub fn stage(&self) -> &Stage {
         self.rules.stage(&self.progress)
     }
+
+    pub fn role(&self) -> Role {
+        self.progress.phase.role()
+    }
 }
 
 /// How far an item has come. Its claim keeps this between launches and across crashes.
@@ -108,6 +116,9 @@ pub struct Progress {
     pub text: Option<u64>,
     /// How often it has had to start again for no fault of its agent's.
     pub restarts: u32,
+    /// What its author said last.
+    pub reply: String,
+    pub evidence: Evidence,
     #[serde(flatten)]
     pub phase: Phase,
 }
@@ -133,6 +144,15 @@ impl Progress {
         const FREE: u32 = 3;
         self.restarts += 1;
         self.restarts <= FREE
+    }
+
+    /// Takes over what the scheduler alone knows from `before` an author's launch, whatever that sent back.
+    pub fn keep_books_of(&mut self, before: Self, reply: &str) {
+        self.launched = before.launched;
+        self.text = before.text;
+        self.reply = if reply.is_empty() { before.reply } else { reply.into() };
+        self.evidence.review =
+            before.evidence.review.map(|review| Review { accepted: false, failures: 0, ..review });
     }
 
     pub fn forget_failures(&mut self) {

@@ -4,6 +4,8 @@
 
 pub mod diagnostic;
 pub mod event;
+pub mod evidence;
+pub mod evidence_text;
 pub mod flow;
 pub mod frozen;
 pub mod hash;

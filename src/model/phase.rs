@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::flow::Role;
 use crate::model::question::Question;
-use crate::model::review::{Approved, InReview};
+use crate::model::review::{Approved, InReview, Unread};
 use crate::model::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -11,6 +12,7 @@ use crate::model::verdict::Verdict;
 pub enum Phase {
     #[default]
     Working,
+    WithReviewer(Unread),
     InReview(InReview),
     /// Only the loop's last steps remain.
     Finishing(Approved),
@@ -35,11 +37,16 @@ impl Phase {
 
     pub(super) fn verdict(&self) -> Option<Verdict> {
         match self {
-            Self::Working | Self::InReview(_) | Self::Finishing(_) => None,
+            Self::Working | Self::WithReviewer(_) | Self::InReview(_) | Self::Finishing(_) => None,
             Self::Landing { approved, .. } => Some(approved.verdict().clone()),
             Self::Failed(reason) => Some(Verdict::Failed { reason: reason.clone() }),
             Self::Asking { question, .. } => Some(Verdict::Waiting { question: question.clone() }),
         }
+    }
+
+    /// Whose turn it is, if the item is launched now.
+    pub fn role(&self) -> Role {
+        if matches!(self, Self::WithReviewer(_)) { Role::Reviewer } else { Role::Author }
     }
 
     pub fn commit(&self) -> Option<&str> {
@@ -68,7 +75,7 @@ impl Phase {
 
     /// Drops a result that has yet to be recorded, so that an agent goes on with the work.
     pub fn withdraw_result(&mut self) {
-        if matches!(self, Self::Landing { .. } | Self::Failed(_)) {
+        if matches!(self, Self::WithReviewer(_) | Self::Landing { .. } | Self::Failed(_)) {
             *self = Self::Working;
         }
     }
@@ -81,7 +88,8 @@ struct StoredPhase {
     verdict: Option<Verdict>,
     landing: Option<String>,
     sign_off: SignOff,
-    /// The verdict that `sign_off` is about. Without one, it is about a finished item.
+    /// The verdict that `sign_off` is about. Without one, it is about a finished item. Where nobody has
+    /// been asked yet, the reviewer has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     reviewed: Option<Verdict>,
 }
@@ -97,8 +105,10 @@ enum SignOff {
 
 impl From<StoredPhase> for Phase {
     fn from(stored: StoredPhase) -> Self {
+        let is_submitted = stored.reviewed.is_some();
         let reviewed = stored.reviewed.unwrap_or(Verdict::Done { items: Vec::new() });
         let waits_in = match stored.sign_off {
+            SignOff::NotYet if is_submitted => Self::WithReviewer(Unread(reviewed)),
             SignOff::NotYet => Self::Working,
             SignOff::Asked => Self::InReview(InReview(reviewed)),
             SignOff::Given => Self::Finishing(Approved(reviewed)),
@@ -118,6 +128,7 @@ impl From<Phase> for StoredPhase {
         let under = |sign_off, reviewed| Self { sign_off, reviewed: Some(reviewed), ..Self::default() };
         match phase {
             Phase::Working | Phase::Failed(_) => Self { verdict, ..Self::default() },
+            Phase::WithReviewer(Unread(reviewed)) => under(SignOff::NotYet, reviewed),
             Phase::InReview(InReview(reviewed)) => under(SignOff::Asked, reviewed),
             Phase::Finishing(Approved(reviewed)) => under(SignOff::Given, reviewed),
             Phase::Landing { commit, .. } => Self { verdict, landing: commit, ..Self::default() },
@@ -133,8 +144,12 @@ mod tests {
     #[test]
     fn every_phase_is_read_back_as_it_was_stored() {
         let skipped = || Verdict::Skipped { reason: "covered".into() };
-        let waiting =
-            [Phase::Working, Phase::InReview(InReview(skipped())), Phase::Finishing(Approved(skipped()))];
+        let waiting = [
+            Phase::Working,
+            Phase::WithReviewer(Unread(skipped())),
+            Phase::InReview(InReview(skipped())),
+            Phase::Finishing(Approved(skipped())),
+        ];
         let asking = waiting.clone().map(|then| Phase::Asking { question: "Why?".into(), then: then.into() });
         let ending = [
             Phase::Failed("no".into()),

@@ -1,18 +1,29 @@
-//! Review is the only door to landing.
+//! Review is the only door to landing: first the loop's reviewer, if it has one, and then a person.
 //!
 //! The merge queue takes nothing but [`ApprovedWork`], which only an [`Approved`] verdict gives, and
 //! a verdict becomes that only here.
 
-use crate::model::flow::Loop;
+use crate::model::flow::{Loop, Placement};
 use crate::model::item::State;
 use crate::model::verdict::Verdict;
 
-/// A verdict that verify has borne out, and that waits for a person.
+/// A verdict that verify has borne out, and that waits for the reviewer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unread(pub(super) Verdict);
+
+/// One that waits for a person.
 #[derive(Clone, Debug, PartialEq)]
 pub struct InReview(pub(super) Verdict);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Approved(pub(super) Verdict);
+
+/// Who has the next word on a verdict.
+pub enum Turn {
+    Reviewer(Unread),
+    Person(InReview),
+    Nobody(Approved),
+}
 
 /// One commit on top of `base`.
 #[derive(Clone, Debug)]
@@ -21,13 +32,33 @@ pub struct ApprovedWork {
     head: String,
 }
 
-/// Passes a verified verdict, unless a person has to see it first. With `approval` that goes for every
-/// finished item, and for any other verdict that brings files with it.
-pub fn submit(spec: &Loop, verdict: Verdict, has_files: bool) -> Result<Approved, InReview> {
-    if spec.approval && (has_files || verdict.state() == State::Done) {
-        return Err(InReview(verdict));
+/// The reviewer reads all that brings files, and every claim that work is there already.
+pub fn submit(spec: &Loop, placement: Placement, verdict: Verdict, has_commit: bool) -> Turn {
+    let may_have_files = has_commit || placement != Placement::Worktree && verdict.state() == State::Done;
+    if spec.reviewer().is_some() && (may_have_files || claims_a_change(spec, &verdict)) {
+        return Turn::Reviewer(Unread(verdict));
     }
-    Ok(Approved(verdict))
+    Unread(verdict).accept(spec, has_commit)
+}
+
+/// A finished item is expected to change files, unless it passes judgement or hands on other items.
+pub fn claims_a_change(spec: &Loop, verdict: &Verdict) -> bool {
+    matches!(verdict, Verdict::Done { items } if items.is_empty()) && !spec.may_repeat
+}
+
+impl Unread {
+    /// With `approval`, a person sees every finished item, and any other verdict that brings files.
+    pub fn accept(self, spec: &Loop, has_commit: bool) -> Turn {
+        if spec.approval && (has_commit || self.0.state() == State::Done) {
+            return Turn::Person(InReview(self.0));
+        }
+        Turn::Nobody(Approved(self.0))
+    }
+
+    /// The reviewer does not accept it, or cannot say.
+    pub fn refer(self) -> InReview {
+        InReview(self.0)
+    }
 }
 
 impl InReview {

@@ -42,6 +42,7 @@ mod prompts;
 mod ralphflow;
 mod rehearsal;
 mod remote;
+mod reviewer;
 mod saving;
 mod screen;
 mod script;

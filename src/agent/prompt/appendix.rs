@@ -45,12 +45,12 @@ fn missing_from_item(item: &Item, printed: Printed) -> Option<String> {
     }
 }
 
-fn section(text: &mut String, heading: &str, body: &str) {
+pub fn section(text: &mut String, heading: &str, body: &str) {
     text.truncate(text.trim_end().len());
     text.extend(["\n\n## ", heading, "\n\n", body, "\n"]);
 }
 
-fn fenced(text: &str) -> String {
+pub fn fenced(text: &str) -> String {
     outputs::fenced("", text)
 }
 

@@ -6,6 +6,7 @@ mod filled;
 mod guard;
 mod names;
 mod rank;
+pub mod review;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,6 @@ use std::path::Path;
 
 use crate::model::diagnostic::{Diagnostic, Result};
 pub use context::{Context, Item, ReplyRules};
-use filled::Filled;
 use names::Names;
 pub use template::MAX_BYTES;
 use template::Template;
@@ -33,13 +33,8 @@ pub const HEADLESS: &str = "## Nobody is at the terminal\n\nYou cannot use AskUs
 /// A launch's prompt: the template, and whatever the agent needs that the template left out.
 /// `path` only names the template in errors.
 pub fn render(path: &Path, template: &str, context: &Context) -> Result<String> {
-    let filled = filled(path, template, context)?;
+    let filled = template::filled(path, template, context)?;
     Ok(if context.lenient { filled.text } else { appendix::complete(filled, context) })
-}
-
-fn filled<'a>(path: &Path, template: &str, context: &'a Context) -> Result<Filled<'a>> {
-    let compiled = Template::cached(path, template, Names::of(context))?;
-    compiled.render(context).map_err(|error| template::explain(path, &error))
 }
 
 /// What would stop the template from rendering, and braces that look like a slip for one of our names.

@@ -122,3 +122,8 @@ pub fn explain(path: &Path, error: &RenderError) -> Diagnostic {
     };
     problem.at_line(path, error.line_no.unwrap_or(1))
 }
+
+pub fn filled<'a>(path: &Path, template: &str, context: &'a Context) -> Result<Filled<'a>> {
+    let compiled = Template::cached(path, template, Names::of(context))?;
+    compiled.render(context).map_err(|error| explain(path, &error))
+}

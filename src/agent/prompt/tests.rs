@@ -19,7 +19,7 @@ fn context() -> Context {
 }
 
 fn fill(template: &str, context: &Context) -> String {
-    let filled = filled(Path::new("prompt.md"), template, context);
+    let filled = super::template::filled(Path::new("prompt.md"), template, context);
     filled.unwrap_or_else(|problem| panic!("{template}: {problem}")).text
 }
 

@@ -79,6 +79,7 @@ impl<'a> SelfTracked<'a> {
             for entry in changes.ticked.iter().filter_map(|key| after.entry(key)) {
                 let (item, title, state) = (entry.key(), entry.title().into(), State::Done);
                 self.finished.push(EventKind::ItemFinished {
+                    evidence: None,
                     item,
                     title,
                     state,

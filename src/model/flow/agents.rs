@@ -22,6 +22,8 @@ const CLAUDE: Program = Program::Cli { cli: Cli::Claude, path: None };
 pub struct LoopAgents {
     pub agent: Agent,
     pub fallback: Vec<Agent>,
+    /// With its fallbacks.
+    pub reviewer: Option<(Agent, Vec<Agent>)>,
     /// False when a flag chose another program or model.
     pub keeps_stage_models: bool,
 }
@@ -33,21 +35,27 @@ struct Layer {
     program: Program,
 }
 
-pub fn build(scope: &Scope, at: &At, written: &keys::Loop, dir: &Path) -> Result<LoopAgents> {
+/// Reads the agent keys of one loop.
+struct Builder<'a> {
+    scope: &'a Scope<'a>,
+    dir: &'a Path,
+    /// The `script` that the loop or the flow names.
+    script: Option<String>,
+    /// A rehearsal must never reach a CLI that costs money.
+    is_rehearsal: bool,
+}
+
+/// `review` is the nearest `review:` that is switched on, and where it stands.
+pub fn build(
+    scope: &Scope,
+    at: &At,
+    written: &keys::Loop,
+    review: Option<(&At, &keys::Agent)>,
+    dir: &Path,
+) -> Result<LoopAgents> {
     let flags = scope.flags;
     let on_flow = scope.file.shared.agent.clone().unwrap_or_default();
     let on_loop = written.shared.agent.clone().unwrap_or_default();
-    let script = |own: &keys::Agent| {
-        let named = [own, &on_loop, &on_flow].into_iter().find_map(|keys| filled(&keys.script));
-        flags.script.clone().unwrap_or_else(|| dir.join(named.as_deref().unwrap_or("script.yaml")))
-    };
-    let layer = |keys: &keys::Agent, at: &At, script: &Path, outer: &Program| {
-        let program = program(scope, keys, at, script)?.unwrap_or_else(|| outer.clone());
-        Ok(Layer { keys: keys.clone(), program })
-    };
-    let (flow_at, loop_at) = (At::default().key("agent"), at.key("agent"));
-    let flow_layer = layer(&on_flow, &flow_at, &script(&on_loop), &CLAUDE)?;
-    let loop_layer = layer(&on_loop, &loop_at, &script(&on_loop), &flow_layer.program)?;
     let by_flags = keys::Agent {
         cli: flags.cli.clone().or(flags
             .script
@@ -58,31 +66,77 @@ pub fn build(scope: &Scope, at: &At, written: &keys::Loop, dir: &Path) -> Result
         model: flags.model.clone(),
         ..keys::Agent::default()
     };
-    let flag_layer = layer(&by_flags, &At::default(), &script(&on_loop), &loop_layer.program)?;
+    let builder = Builder {
+        scope,
+        dir,
+        script: filled(&on_loop.script).or(filled(&on_flow.script)),
+        is_rehearsal: by_flags.cli.as_deref() == Some("script"),
+    };
+    let (flow_at, loop_at) = (At::default().key("agent"), at.key("agent"));
+    let of_flow = keys::Agent { script: builder.script.clone(), ..on_flow.clone() };
+    let flow_layer = builder.layer(&of_flow, &flow_at, &CLAUDE)?;
+    let loop_layer = builder.layer(&on_loop, &loop_at, &flow_layer.program)?;
+    let flag_layer = builder.layer(&by_flags, &At::default(), &loop_layer.program)?;
     let keeps_stage_models = flags.model.is_none() && same(&flag_layer.program, &loop_layer.program);
     let [model, claude] = ralphflow_keys(written, scope.version, &loop_layer.program);
-    let written_layers = [loop_layer, model, claude, flow_layer];
+    let layers = [flag_layer, loop_layer, model, claude, flow_layer];
 
-    // A rehearsal must never fall back on a CLI that costs money.
-    let is_rehearsal = by_flags.cli.as_deref() == Some("script");
-    let agent = merge(scope, flag_layer, &written_layers);
-    let spares = [(&loop_at, &on_loop), (&flow_at, &on_flow)]
-        .into_iter()
-        .find_map(|(at, keys)| Some((at.key("fallback"), keys.fallback.as_ref()?)));
-    let mut fallback = Vec::new();
-    for (at, spares) in spares.iter().filter(|_| !is_rehearsal) {
+    let agent = merge(scope, &layers);
+    let (spares_at, spares) =
+        if on_loop.fallback.is_some() { (&loop_at, &on_loop) } else { (&flow_at, &on_flow) };
+    let mut fallback = builder.fallbacks(spares_at, spares, &layers[1..])?;
+    fallback.retain(|spare| *spare != agent);
+    let reviewer = review.map(|(at, keys)| builder.reviewer(at, keys, &layers)).transpose()?;
+    Ok(LoopAgents { agent, fallback, reviewer, keeps_stage_models })
+}
+
+impl Builder<'_> {
+    fn layer(&self, keys: &keys::Agent, at: &At, outer: &Program) -> Result<Layer> {
+        let named = filled(&keys.script).or(self.script.clone());
+        let in_folder = self.dir.join(named.as_deref().unwrap_or("script.yaml"));
+        let script = self.scope.flags.script.clone().unwrap_or(in_folder);
+        let program = program(self.scope, keys, at, &script)?.unwrap_or_else(|| outer.clone());
+        Ok(Layer { keys: keys.clone(), program })
+    }
+
+    /// Those that `keys` lists, with the `outer` layers filling in what they leave open.
+    fn fallbacks(&self, at: &At, keys: &keys::Agent, outer: &[Layer]) -> Result<Vec<Agent>> {
+        let (at, spares) = (at.key("fallback"), keys.fallback.as_deref().unwrap_or_default());
+        if self.is_rehearsal {
+            return Ok(Vec::new());
+        }
         if spares.len() > MAX_FALLBACKS {
             let problem =
-                scope.reader.error(at, format!("an agent may have up to {MAX_FALLBACKS} fallbacks"));
+                self.scope.reader.error(&at, format!("an agent may have up to {MAX_FALLBACKS} fallbacks"));
             return Err(problem.help("keep the ones that you would want tried"));
         }
-        for (index, spare) in spares.iter().enumerate() {
-            let spare = layer(spare, &at.key(index), &script(spare), &written_layers[0].program)?;
-            fallback.push(merge(scope, spare, &written_layers));
-        }
+        let build = |(index, spare)| {
+            let spare = self.layer(spare, &at.key(index), &outer[0].program)?;
+            Ok(merge(self.scope, &[&[spare], outer].concat()))
+        };
+        spares.iter().enumerate().map(build).collect()
     }
-    fallback.retain(|spare| *spare != agent);
-    Ok(LoopAgents { agent, fallback, keeps_stage_models })
+
+    /// The `author`'s layers fill in what it leaves open, apart from what would let it write or remember.
+    fn reviewer(&self, at: &At, keys: &keys::Agent, author: &[Layer]) -> Result<(Agent, Vec<Agent>)> {
+        let flags = self.scope.flags;
+        let by_flags = keys::Agent {
+            cli: flags.review_cli.clone(),
+            command: flags.review_command.clone().map(Command::Line),
+            ..keys::Agent::default()
+        };
+        let written = self.layer(keys, at, &author[0].program)?;
+        let usual = if self.is_rehearsal { &author[0].program } else { &written.program };
+        let mut layers = vec![self.layer(&by_flags, &At::default(), usual)?, written];
+        layers.extend(author.iter().cloned().map(|Layer { keys, program }| {
+            let permissions = Some(Permissions::Read);
+            Layer {
+                keys: keys::Agent { permissions, allowed_tools: None, retry_model: None, ..keys },
+                program,
+            }
+        }));
+        Ok((merge(self.scope, &layers), self.fallbacks(at, keys, &layers[1..])?))
+    }
 }
 
 /// `model`, `claude_args` and `skip_permissions`, which stand directly on the loop.
@@ -136,11 +190,11 @@ fn same(one: &Program, other: &Program) -> bool {
     one == other || matches!((one, other), (Program::Script(_), Program::Script(_)))
 }
 
-/// `first` names the program; `rest` fill in what it leaves open, nearest first.
-fn merge(scope: &Scope, first: Layer, rest: &[Layer]) -> Agent {
-    let layers = || [&first].into_iter().chain(rest);
-    let all = || layers().map(|layer| &layer.keys);
-    let own = || layers().filter(|layer| same(&layer.program, &first.program)).map(|layer| &layer.keys);
+/// The first layer names the program; the others fill in what it leaves open, nearest first.
+fn merge(scope: &Scope, layers: &[Layer]) -> Agent {
+    let first = &layers[0];
+    let all = || layers.iter().map(|layer| &layer.keys);
+    let own = || layers.iter().filter(|layer| same(&layer.program, &first.program)).map(|layer| &layer.keys);
     let words = |words: &Option<Vec<Text>>| {
         Some(words.as_ref()?.iter().map(|word| word.0.clone()).collect::<Vec<_>>())
     };

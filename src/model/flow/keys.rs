@@ -61,6 +61,8 @@ pub struct Shared {
     pub tests: Option<Vec<String>>,
     /// Existing test lines may be added to, not changed or removed.
     pub protect: Option<bool>,
+    /// A second agent reads each item's work before it lands; `true` for the loop's own CLI.
+    pub review: Option<Review>,
     pub lock: Option<Lock>,
 }
 
@@ -160,6 +162,25 @@ pub struct Agent {
     pub prices: Option<Prices>,
     /// Agents to try in order on a usage limit or an outage.
     pub fallback: Option<Vec<Agent>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Review {
+    Switch(bool),
+    Full(Box<Reviewer>),
+}
+
+/// The agent that reviews. Its `permissions` are `read`, unless set here.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Reviewer {
+    /// A prompt file to use in place of the built-in one.
+    pub prompt: Option<String>,
+    /// How often it may refuse an item before a person decides (2).
+    pub rounds: Option<NonZeroU32>,
+    #[serde(flatten)]
+    pub agent: Agent,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::keys::{self, MultiAgent, Shared, TrackedBy};
-use super::model::{Gate, Loop, Mode, Setting, Source, Stage, Worktree};
+use super::model::{Gate, Loop, Mode, Reviewer, Setting, Source, Stage, Worktree};
 use super::reader::{At, filled};
 use super::scope::Scope;
 use super::{agents, checks, guiding};
@@ -16,6 +16,7 @@ use crate::model::diagnostic::Result;
 
 const ATTEMPTS: u32 = 3;
 const ROUNDS: u32 = 3;
+const REVIEW_ROUNDS: u32 = 2;
 const STALE_SECONDS: u32 = 60;
 const GATE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -48,7 +49,10 @@ impl Scope<'_> {
             None if self.version > 1 && !by_agent => (false, None, None),
             _ => (false, Some(1), None),
         };
-        let loop_agents = agents::build(self, &at, written, source.parent().unwrap_or(source))?;
+        let no_keys = keys::Reviewer::default();
+        let (review_at, review) = self.review(&layers, &no_keys);
+        let review_agent = review.map(|review| (&review_at, &review.agent));
+        let loop_agents = agents::build(self, &at, written, review_agent, source.parent().unwrap_or(source))?;
         let lock_file = layers.get(|shared| filled(&shared.lock.as_ref()?.file)).map(|path| tidy(&path));
         let beside_tracker = tracker.as_ref().map(|path| path.with_file_name(".tracker-lock"));
         let stale = layers.get(|shared| shared.lock.as_ref()?.stale_seconds);
@@ -88,12 +92,37 @@ impl Scope<'_> {
             fed_by: list(&written.fed_by),
             interactive: written.interactive,
             approval: written.approval.unwrap_or(false),
+            review: review.zip(loop_agents.reviewer).map(|(written, (agent, fallback))| Reviewer {
+                agent,
+                fallback,
+                prompt: filled(&written.prompt).map(|path| tidy(&path)),
+                rounds: written.rounds.map_or(REVIEW_ROUNDS, NonZeroU32::get),
+            }),
             mcp: list(&written.mcp),
             tracker,
         };
         checks::one_loop(self.reader, &built, written)?;
         guiding::attach(self.reader, &mut built, &written.guide)?;
         Ok(built)
+    }
+
+    /// Where the review's keys stand, and the keys if it is on. `true` on a loop takes the flow's.
+    fn review<'a>(
+        &self,
+        layers: &Layers<'a>,
+        no_keys: &'a keys::Reviewer,
+    ) -> (At, Option<&'a keys::Reviewer>) {
+        let flags = self.flags;
+        let by_flag = flags.review || flags.review_cli.is_some() || flags.review_command.is_some();
+        let nearest = layers.get(|shared| shared.review.as_ref());
+        if !by_flag && matches!(nearest, None | Some(keys::Review::Switch(false))) {
+            return (At::default(), None);
+        }
+        let written = layers.find(|shared| match shared.review.as_ref()? {
+            keys::Review::Full(keys) => Some(&**keys),
+            keys::Review::Switch(_) => None,
+        });
+        written.map_or((At::default(), Some(no_keys)), |(at, keys)| (at.key("review"), Some(keys)))
     }
 
     fn attempts(&self, written: &keys::Loop) -> Setting<u32> {

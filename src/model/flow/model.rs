@@ -82,8 +82,28 @@ pub struct Loop {
     pub interactive: Option<bool>,
     /// A person approves each item before it counts.
     pub approval: bool,
+    /// As the flow or the flags ask for it. [`Loop::reviewer`] says whether the loop can have one.
+    pub review: Option<Reviewer>,
     /// The MCP servers to hand to the CLI.
     pub mcp: Vec<String>,
+}
+
+/// A second agent, which reads each item's work before it lands.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reviewer {
+    pub agent: Agent,
+    pub fallback: Vec<Agent>,
+    /// `None` for the built-in one.
+    pub prompt: Option<PathBuf>,
+    /// How often it may refuse an item before a person decides.
+    pub rounds: u32,
+}
+
+/// What an agent is launched as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Author,
+    Reviewer,
 }
 
 impl Loop {
@@ -290,6 +310,9 @@ pub struct Overrides {
     /// Absolute.
     pub script: Option<PathBuf>,
     pub model: Option<String>,
+    pub review: bool,
+    pub review_cli: Option<String>,
+    pub review_command: Option<String>,
     pub gate: Option<String>,
     pub setup: Option<String>,
     pub timeout: Option<Duration>,

@@ -1,7 +1,7 @@
 //! What follows from a loop's mode, so that the rest of the engine need not know the modes.
 
 use super::guide::Guide;
-use super::model::{Loop, Mode};
+use super::model::{Agent, Loop, Mode, Reviewer, Role};
 
 /// Where a loop's agents work in one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub struct Policy {
     /// Its work is all in the flow's folder, so it outlives a claim.
     pub keeps_transcript: bool,
     pub converses: bool,
-    /// One item at a time, since in one checkout a gate would judge everybody's half-done work at once.
+    /// One item at a time, since in one checkout a gate or a reviewer would judge everybody's half-done work at once.
     pub takes_turns: bool,
     /// Its agent can reach the tracker, and a tick would get around a rule.
     pub distrusts_ticks: bool,
@@ -33,8 +33,9 @@ impl Loop {
     pub fn policy(&self, placement: Placement) -> Policy {
         let guide = self.mode.guide();
         let in_checkout = placement != Placement::Worktree;
+        let is_judged = self.gate.is_some() || self.reviewer().is_some();
         let has_rules =
-            self.gate.is_some() || self.approval || self.protect || self.stages.len() > 1 || guide.is_some();
+            is_judged || self.approval || self.protect || self.stages.len() > 1 || guide.is_some();
         Policy {
             placement,
             assigns_items: self.assigns_items(),
@@ -42,7 +43,7 @@ impl Loop {
             has_steps: guide.is_some(),
             keeps_transcript: guide.is_some_and(Guide::keeps_transcript),
             converses: self.converses(),
-            takes_turns: in_checkout && self.gate.is_some(),
+            takes_turns: in_checkout && is_judged,
             distrusts_ticks: in_checkout && has_rules && !self.shares_tracker(),
         }
     }
@@ -50,6 +51,25 @@ impl Loop {
     /// Whether the engine hands its agents one item each.
     pub fn assigns_items(&self) -> bool {
         self.tracker.is_some() && (!self.shares_tracker() || self.multi_agent)
+    }
+
+    /// Only work on an item that the engine ticks on the agent's reply can wait for a reviewer.
+    pub fn reviewer(&self) -> Option<&Reviewer> {
+        let can_wait = self.mode == Mode::EngineTracked && self.tracker.is_some();
+        if can_wait { self.review.as_ref() } else { None }
+    }
+
+    /// The agent for a role, then its fallbacks. None, if the loop has nobody in that role.
+    pub fn agents(&self, role: Role) -> impl Iterator<Item = &Agent> {
+        let chain = match role {
+            Role::Author => Some((&self.agent, &self.fallback)),
+            Role::Reviewer => self.reviewer().map(|reviewer| (&reviewer.agent, &reviewer.fallback)),
+        };
+        chain.into_iter().flat_map(|(agent, fallback)| std::iter::once(agent).chain(fallback))
+    }
+
+    pub fn all_agents(&self) -> impl Iterator<Item = &Agent> {
+        self.agents(Role::Author).chain(self.agents(Role::Reviewer))
     }
 
     /// Whether its agents write to the tracker too: they claim, tick and add items.

@@ -145,6 +145,25 @@ fn a_model_and_arguments_stay_with_their_cli() {
 }
 
 #[test]
+fn a_reviewer_reads_only_and_inherits_nothing_that_was_written_for_another_cli() {
+    let reviewer = |keys: &str, flags| {
+        let text = one_loop("") + "agent: {model: m, permissions: full, allowed_tools: [Write]}\n" + keys;
+        let agent = with_flags(&text, flags).loops.remove(0).review?.agent;
+        assert_eq!((agent.permissions, agent.allowed_tools.len()), (Permissions::Read, 0));
+        Some(format!("{} {}", agent.program.name(), agent.model.unwrap_or_default()))
+    };
+    let none = Overrides::default;
+    assert_eq!(reviewer("", none()), None);
+    assert_eq!(reviewer("review: true", none()).unwrap(), "claude m");
+    assert_eq!(reviewer("review: false", Overrides { review: true, ..none() }).unwrap(), "claude m");
+    assert_eq!(reviewer("review: {cli: codex}", none()).unwrap(), "codex ");
+    let gemini = Overrides { review_cli: Some("gemini".into()), ..none() };
+    assert_eq!(reviewer("review: {cli: codex, model: big}", gemini).unwrap(), "gemini ");
+    let rehearsal = Overrides { cli: Some("script".into()), ..none() };
+    assert_eq!(reviewer("review: {cli: codex}", rehearsal).unwrap(), "script ");
+}
+
+#[test]
 fn variables_stay_as_typed_and_expand_only_in_commands() {
     let text = one_loop(
         "gate: \"t {{vars.a}} {{ vars.b }} {{vars.c}} {{vars.d}} {{.Go}}\"\n    name: '{{vars.a}}'",

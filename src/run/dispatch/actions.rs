@@ -9,11 +9,12 @@ use super::dispatcher::{Dispatcher, HeldItem};
 use super::executor::{Executor, LocalAgent};
 use super::message::Message;
 use super::{baseline, branch, jobs};
+use crate::agent::prompt;
 use crate::attempt::modes::guided::GuideFiles;
 use crate::attempt::{self, AttemptContext, ItemContext};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::EventKind;
-use crate::model::flow::Placement;
+use crate::model::flow::{Placement, Role};
 use crate::model::item::Key;
 use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress};
 use crate::run::schedule::{Action, Claimed, Input, Landed, Launch};
@@ -146,8 +147,7 @@ impl Dispatcher {
                 return self.inputs.push_back(Input::Throttled { key, until, reason });
             }
             (prepared, _) => {
-                let conclusion =
-                    prepared.map_or_else(|problem| Conclusion::Fatal(problem), |_| Conclusion::Cancelled);
+                let conclusion = prepared.map_or_else(Conclusion::Fatal, |_| Conclusion::Cancelled);
                 let outcome = Box::new(Outcome::new(conclusion, launch.progress));
                 return self.inputs.push_back(Input::Finished { key, outcome });
             }
@@ -160,13 +160,20 @@ impl Dispatcher {
             cut_short: held.cut_short.clone(),
             emit: self.events.emitter(),
         };
+        let (stage, failures) = match job.role() {
+            Role::Author => (job.stage().name.clone(), job.progress.failures),
+            Role::Reviewer => (
+                prompt::review::STAGE.into(),
+                job.progress.evidence.review.as_ref().map_or(0, |it| it.failures),
+            ),
+        };
         self.tell(EventKind::LaunchStarted {
             launch: job.launch,
             item: key.clone(),
             title: job.title.clone(),
             agent: launch.agent.clone(),
-            stage: job.stage().name.clone(),
-            attempt: job.progress.failures + 1,
+            stage,
+            attempt: failures + 1,
             cli: job.agent.program.name().into(),
             model: job.model.clone(),
             log,
@@ -259,10 +266,7 @@ impl Dispatcher {
         };
         let post = self.post.clone();
         tokio::spawn(async move {
-            let input = check
-                .run()
-                .await
-                .map_or_else(|problem| Input::Broken(problem), |green| Input::GatesChecked { green });
+            let input = check.run().await.map_or_else(Input::Broken, |green| Input::GatesChecked { green });
             let _ = post.send(Message::Input(input));
         });
     }

@@ -18,6 +18,8 @@ use crate::tasks::store::claims::Claim;
 use crate::verify::gate::{GateResult, GateStatus};
 use crate::workspace::merge;
 
+const NAMES_IN_A_COMMIT: usize = 10;
+
 pub struct Branch {
     pub repo: Repo,
     target: Target,
@@ -124,6 +126,7 @@ impl Branch {
             .ok_or_else(|| Diagnostic::error(format!("{key} has no approved work")))?;
         let env = jobs::item_env(project, spec, &key, &title, &progress);
         let (started_from, strays) = (work.base().to_owned(), progress.strays.clone());
+        let evidence = progress.evidence.lines(NAMES_IN_A_COMMIT);
         let gate_is_new = progress.gate.as_ref() != spec.gate.as_ref().map(|gate| &gate.run);
         let (landing, gate) = (self.clone(), spec.gate.clone());
         // If the run dies between moving the branch and ticking, this tells the next one that it landed.
@@ -137,6 +140,7 @@ impl Branch {
             key: key.clone(),
             title,
             job: format!("{run}/{key}"),
+            evidence,
             work,
             gate: spec.gate.clone(),
             gate_is_new,

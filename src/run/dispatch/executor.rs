@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::branch::Branch;
 use super::console::Console;
+use crate::agent::prompt::{self, review::Change};
 use crate::attempt::modes::{self, ModeHandler};
 use crate::attempt::{self, AttemptContext, Workspace};
 use crate::model::diagnostic::Result;
+use crate::model::flow::Role;
 use crate::model::job::{Job, Outcome};
 use crate::run::remote::{Coordinator, JobTerms};
 use crate::system::git::blocking;
@@ -39,6 +41,17 @@ impl Executor {
     ) -> Result<(Outcome, Option<Workspace>)> {
         if let Some(branch) = branch.clone() {
             job = blocking(move || branch.place(&mut job, resumed).map(|()| job)).await?;
+        }
+        if job.role() == Role::Reviewer {
+            let (branch, progress) = (branch.clone(), job.progress.clone());
+            let change = blocking(move || match (branch, progress.base, progress.head) {
+                (Some(branch), Some(base), Some(head)) => {
+                    Ok(Change::Commit { patch: branch.repo.patch(&base, &head)?, base })
+                }
+                (Some(_), ..) => Ok(Change::Nothing),
+                (None, ..) => Ok(Change::InCheckout),
+            });
+            prompt::review::add_change(&mut job.prompt, &change.await?);
         }
         match self {
             Self::Local(agent) => agent.run(job, branch, context).await,

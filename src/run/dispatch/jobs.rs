@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::agent::{mcp_client, prompt};
 use crate::attempt::modes;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Agent, Loop, Placement, Worktree};
+use crate::model::flow::{Agent, Loop, Placement, Role, Worktree};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress, Rules};
 use crate::run::schedule::Launch;
@@ -25,8 +25,8 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
     progress.stage = left_at.unwrap_or(progress.stage).min(spec.stages.len() - 1);
     let title = entry.map_or(spec.name.as_str(), |entry| entry.title());
 
-    let agent =
-        project.agent(launch.provider.checked_sub(1).map_or(&spec.agent, |index| &spec.fallback[index]));
+    let role = progress.phase.role();
+    let agent = project.agent(spec.agents(role).nth(launch.provider).unwrap_or(&spec.agent));
     let mut env = item_env(project, spec, &launch.key, title, &progress);
     env.push(("RALPH_AGENT".into(), launch.agent.clone()));
     env.push(("RALPH_AGENT_INDEX".into(), launch.agent.trim_start_matches("agent-").into()));
@@ -40,12 +40,30 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
         model: model(spec, &agent, entry, &progress, launch.provider == 0),
         rules: rules(project, spec, launch.placement, &progress),
         mcp: mcp_client::for_cli(&project.root, &spec.mcp).0,
+        keeps_agent: false,
         agent,
         env,
         progress,
     };
+    if role == Role::Reviewer {
+        return for_the_reviewer(project, spec, job, context);
+    }
     let (path, template) = template(project, spec)?;
     modes::brief(project, &mut job, &path, &template, context)?;
+    Ok(job)
+}
+
+/// The author's job, with the reviewer's model and prompt, and none of the author's conversation.
+fn for_the_reviewer(project: &Project, spec: &Loop, mut job: Job, context: prompt::Context) -> Result<Job> {
+    job.model.clone_from(&job.agent.model);
+    job.keeps_agent =
+        job.agent.program != project.agent(&spec.agent).program || job.model != spec.agent.model;
+    job.progress.session = None;
+    job.rules.completion = None;
+    job.env.retain(|(name, _)| name != "RALPH_STAGE");
+    job.env.push(("RALPH_STAGE".into(), prompt::review::STAGE.into()));
+    let (path, template) = review_template(project, spec)?;
+    job.prompt = prompt::review::render(&path, &template, context, &job.progress)?;
     Ok(job)
 }
 
@@ -125,8 +143,22 @@ pub fn item_env(
 
 /// The loop's prompt file and its text.
 pub fn template(project: &Project, spec: &Loop) -> Result<(PathBuf, String)> {
-    let Some(path) = spec.prompt.as_ref().map(|path| project.path(path)) else {
-        return Ok((project.source.clone(), prompt::CHECKLIST.into()));
+    read_prompt(project, spec, spec.prompt.as_ref(), prompt::CHECKLIST)
+}
+
+pub fn review_template(project: &Project, spec: &Loop) -> Result<(PathBuf, String)> {
+    let own = spec.review.as_ref().and_then(|reviewer| reviewer.prompt.as_ref());
+    read_prompt(project, spec, own, prompt::review::BUILT_IN)
+}
+
+fn read_prompt(
+    project: &Project,
+    spec: &Loop,
+    path: Option<&PathBuf>,
+    built_in: &str,
+) -> Result<(PathBuf, String)> {
+    let Some(path) = path.map(|path| project.path(path)) else {
+        return Ok((project.source.clone(), built_in.into()));
     };
     let file = fs::read_saved(&path, prompt::MAX_BYTES)?.ok_or_else(|| {
         let problem = Diagnostic::error(format!("the prompt {} does not exist", path.display()));
@@ -193,10 +225,9 @@ fn feedback(board: &Board, launch: &Launch, progress: &Progress) -> String {
     let of_loop = memory.question.as_ref().zip(memory.answer.as_ref()).filter(|_| launch.key.is_whole_loop());
     parts.extend(of_loop.map(|(question, answer)| answered(question, answer)));
     parts.extend(launch.key.is_whole_loop().then(|| arrivals(board, launch.loop_index)).flatten());
-    parts.extend(
-        (!progress.feedback.is_empty())
-            .then(|| format!("The last attempt did not count: {}", progress.feedback)),
-    );
+    if progress.phase.role() == Role::Author && !progress.feedback.is_empty() {
+        parts.push(format!("The last attempt did not count: {}", progress.feedback));
+    }
     parts.join("\n\n")
 }
 

@@ -95,7 +95,7 @@ impl RunPlan {
     }
 
     fn agents(&self) -> impl Iterator<Item = &Agent> {
-        self.loops().flat_map(|spec| std::iter::once(&spec.agent).chain(&spec.fallback))
+        self.loops().flat_map(Loop::all_agents)
     }
 
     fn notice(&mut self, level: Level, text: String) {
@@ -122,11 +122,19 @@ impl RunPlan {
 
     /// What is wrong with the prompts: errors would stop a launch, warnings are likely slips.
     pub fn prompt_problems(&self) -> Vec<Diagnostic> {
-        let of_loop = |spec: &Loop| match jobs::template(&self.project, spec) {
-            Ok((path, text)) => prompt::lint(&path, &text, &jobs::context(&self.project, spec)),
-            Err(problem) => vec![problem],
-        };
-        self.loops().flat_map(of_loop).collect()
+        let mut problems = Vec::new();
+        for spec in self.loops() {
+            let of_reviewer = spec.reviewer().map(|_| jobs::review_template(&self.project, spec));
+            for template in [jobs::template(&self.project, spec)].into_iter().chain(of_reviewer) {
+                match template {
+                    Ok((path, text)) => {
+                        problems.extend(prompt::lint(&path, &text, &jobs::context(&self.project, spec)))
+                    }
+                    Err(problem) => problems.push(problem),
+                }
+            }
+        }
+        problems
     }
 
     /// The agent CLIs and scripts that are missing or broken.
@@ -238,6 +246,12 @@ impl RunPlan {
         }
         if self.loops().any(|spec| spec.prompt.is_none() && spec.gate.is_none()) {
             texts.push("no --gate, so nothing checks an agent's word that an item is done".into());
+        }
+        for spec in self.loops().filter(|spec| spec.review.is_some() && spec.reviewer().is_none()) {
+            let key = &spec.key;
+            texts.push(format!(
+                "{key} gets no reviewer: that needs items which ralph ticks on the agent's promise"
+            ));
         }
         if self.agents().any(|agent| agent.permissions == Permissions::Full) {
             texts.push("agents skip permission checks, and can run any command as you".into());

@@ -5,9 +5,9 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::breaker::{Breaker, Observation};
 use super::budget::Budget;
 use super::message::{Action, Finish, Outbox};
-use super::providers::{self, Providers};
+use super::providers::Providers;
 use crate::model::event::{BreakerState, EventKind, RunEnding};
-use crate::model::flow::{BreakerRules, Flow, Loop};
+use crate::model::flow::{BreakerRules, Flow, Loop, Role};
 use crate::model::item::Key;
 use crate::model::job::{Conclusion, Outcome};
 
@@ -77,11 +77,16 @@ impl Admission {
         self.budget.reached(now, starting).map_or(Ok(()), |reason| Err(Hold::Ends(RunEnding::Limit, reason)))
     }
 
-    /// Which of the loop's providers may launch now.
-    pub fn provider(&self, spec: &Loop, now: DateTime<Utc>) -> Result<usize, Hold> {
+    /// Which of the loop's providers may launch now in this role. While the other role has none, work
+    /// would only pile up, so then neither launches.
+    pub fn provider(&self, spec: &Loop, role: Role, now: DateTime<Utc>) -> Result<usize, Hold> {
+        let choose = |role| self.providers.choose(spec.agents(role), now);
         let chosen = match self.throttle.clone().filter(|(until, _)| *until > now) {
             Some(wait) => Err(wait),
-            None => self.providers.choose(spec, now),
+            None if spec.reviewer().is_some() => {
+                choose(Role::Author).and(choose(Role::Reviewer)).and(choose(role))
+            }
+            None => choose(Role::Author),
         };
         chosen.map_err(|(until, why)| match self.budget.reached(until, 0) {
             Some(_) => {
@@ -110,12 +115,13 @@ impl Admission {
     pub fn note_provider(
         &mut self,
         spec: &Loop,
+        role: Role,
         provider: usize,
         conclusion: &Conclusion,
         now: DateTime<Utc>,
         out: &mut Outbox,
     ) -> bool {
-        let agent = providers::of(spec).nth(provider).unwrap_or(&spec.agent);
+        let agent = spec.agents(role).nth(provider).unwrap_or(&spec.agent);
         match conclusion {
             Conclusion::UsageLimit { until, message } => self.providers.limited(agent, *until, message, now),
             Conclusion::Outage(message) => {
@@ -133,8 +139,8 @@ impl Admission {
                 return true;
             }
         }
-        let stand_in = self.providers.choose(spec, now).ok().filter(|&next| next != provider);
-        if let Some(stand_in) = stand_in.and_then(|next| providers::of(spec).nth(next)) {
+        let stand_in = self.providers.choose(spec.agents(role), now).ok().filter(|&next| next != provider);
+        if let Some(stand_in) = stand_in.and_then(|next| spec.agents(role).nth(next)) {
             out.inform(format!(
                 "{} is out of action; {} takes over",
                 agent.program.name(),

@@ -8,25 +8,33 @@ use crate::model::flow::{Loop, Policy};
 use crate::model::item::{Key, State};
 use crate::model::phase::Phase;
 use crate::model::question::{self, Choice, Question, QuestionKind};
-use crate::model::review::{self, Approved};
+use crate::model::review::{self, Approved, Turn};
+use crate::model::text;
 use crate::model::verdict::Verdict;
 use crate::tasks::board::changes::Change;
 use crate::tasks::board::{Board, Entry};
 use crate::tasks::tracker::Note;
 
+pub const READY: &str = "This is ready for your approval.";
+
 /// `summary` is what the agent said of its work.
 pub fn submit(spec: &Loop, item: &mut ActiveItem, verdict: Verdict, summary: &str) -> Next {
+    let turn = review::submit(spec, item.policy.placement, verdict, item.progress.head.is_some());
+    hand_to(turn, item, summary, READY)
+}
+
+/// If it is a person's turn, their question is `summary`, the way to see the work, and `closing`.
+pub fn hand_to(turn: Turn, item: &mut ActiveItem, summary: &str, closing: &str) -> Next {
     let progress = &mut item.progress;
-    progress.phase = match review::submit(spec, verdict, progress.head.is_some()) {
-        Ok(approved) => after_review(item.policy, approved),
-        Err(in_review) if std::mem::take(&mut item.has_approval) => {
+    progress.phase = match turn {
+        Turn::Reviewer(unread) => Phase::WithReviewer(unread),
+        Turn::Nobody(approved) => after_review(item.policy, approved),
+        Turn::Person(in_review) if std::mem::take(&mut item.has_approval) => {
             after_review(item.policy, in_review.approve())
         }
-        Err(in_review) => {
+        Turn::Person(in_review) => {
             let work = progress.head.as_ref().map(|head| format!("To see the work: git show {head:.12}"));
-            let parts =
-                [summary.trim(), work.as_deref().unwrap_or_default(), "This is ready for your approval."];
-            let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
+            let text = text::join([summary.trim(), work.as_deref().unwrap_or_default(), closing], "\n\n");
             Phase::Asking {
                 question: QuestionKind::Approval.ask(&text),
                 then: Phase::InReview(in_review).into(),
@@ -59,7 +67,7 @@ pub struct WayBack {
 
 /// `None` unless the item has an approval with an answer.
 pub fn take_answer(board: &Board, entry: Entry<'_>, item: &mut ActiveItem) -> Option<Decision> {
-    if !entry.spec().approval {
+    if !entry.spec().approval && !matches!(item.progress.phase, Phase::InReview(_)) {
         return None;
     }
     let (stored, answer) = answered(entry)?;

@@ -7,9 +7,12 @@ use super::message::Action;
 use super::scheduler::Scheduler;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::event::EventKind;
+use crate::model::evidence::Evidence;
+use crate::model::flow::Placement;
 use crate::model::item::{Key, State};
 use crate::model::job::Progress;
 use crate::model::phase::Phase;
+use crate::model::review;
 use crate::tasks::board::Board;
 use crate::tasks::board::changes::Change;
 
@@ -24,7 +27,14 @@ impl Scheduler {
         let Some(item) = self.active.get_mut(key) else { return };
         let Some(verdict) = item.progress.verdict() else { return };
         let (state, reason) = (verdict.state(), verdict.reason());
-        let finished = EventKind::ItemFinished { item: key.clone(), title, state, reason, branch: None };
+        let mut evidence = item.progress.evidence.clone();
+        // Only where work lands as a commit is it known that there was none.
+        evidence.changed_nothing = item.policy.placement == Placement::Worktree
+            && review::claims_a_change(&self.flow.loops[item.loop_index], &verdict)
+            && item.progress.phase.commit().is_none();
+        let evidence = (evidence != Evidence::default()).then(|| Box::new(evidence));
+        let finished =
+            EventKind::ItemFinished { item: key.clone(), title, state, reason, branch: None, evidence };
         match item.progress.head.clone() {
             Some(head) if state == State::Failed => self.out.push(Action::Keep { head, finished }),
             _ if undone => self.out.warn(format!(

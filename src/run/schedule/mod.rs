@@ -21,6 +21,7 @@ mod picker;
 mod providers;
 mod questions;
 mod results;
+mod reviewer;
 mod scheduler;
 mod starting;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::budget::after;
-use crate::model::flow::{Agent, Loop, Program};
+use crate::model::flow::{Agent, Program};
 
 /// How long to wait after a usage limit that states no reset.
 const UNSTATED_RESET: TimeDelta = TimeDelta::minutes(30);
@@ -35,11 +35,6 @@ impl Down {
     }
 }
 
-/// The loop's own agent, then its fallbacks.
-pub fn of(spec: &Loop) -> impl Iterator<Item = &Agent> {
-    std::iter::once(&spec.agent).chain(&spec.fallback)
-}
-
 /// A launch's message starts with the program's name, which need not be said twice.
 fn because(agent: &Agent, state: &str, message: &str) -> String {
     let name = agent.program.name();
@@ -51,10 +46,14 @@ impl Providers {
         Self { down: Vec::new(), random: fastrand::Rng::with_seed(seed) }
     }
 
-    /// The first of the loop's agents that is up, or when the soonest comes back and why it is down.
-    pub fn choose(&self, spec: &Loop, now: DateTime<Utc>) -> Result<usize, (DateTime<Utc>, String)> {
+    /// The first of these agents that is up, or when the soonest comes back and why it is down.
+    pub fn choose<'a>(
+        &self,
+        agents: impl Iterator<Item = &'a Agent>,
+        now: DateTime<Utc>,
+    ) -> Result<usize, (DateTime<Utc>, String)> {
         let mut soonest = (DateTime::<Utc>::MAX_UTC, "");
-        for (position, agent) in of(spec).enumerate() {
+        for (position, agent) in agents.enumerate() {
             match self.down.iter().find(|down| down.is(agent) && down.until > now) {
                 Some(down) => soonest = soonest.min((down.until, &down.reason)),
                 None => return Ok(position),

@@ -9,8 +9,10 @@ use super::approval::{self, Decision};
 use super::budget::after;
 use super::judge::{self, Case, Next};
 use super::message::{Action, Cause, Finish, Landed};
+use super::reviewer;
 use super::scheduler::{Gates, Scheduler};
 use crate::model::event::{EventKind, RunEnding};
+use crate::model::flow::Role;
 use crate::model::item::{Key, State};
 use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress};
 use crate::model::phase::Phase;
@@ -63,14 +65,18 @@ impl Scheduler {
         if item.awaiting.edit() == Some(HandEdit::Dropped) {
             return self.drop_work(key);
         }
-        let (loop_index, policy, launched) = (item.loop_index, item.policy, item.progress.launched);
+        if item.progress.phase.role() == Role::Reviewer {
+            return self.review_finished(key, &outcome);
+        }
+        let (loop_index, policy, before) = (item.loop_index, item.policy, item.progress.clone());
         let changes = self.count_launch(key, &mut outcome);
         let denied = self.denied_for_nothing(key, &outcome);
 
         let spec = &self.flow.loops[loop_index];
         let round = self.board.entry(key).map_or(0, |entry| entry.item().round);
         let case = Case { spec, whole_loop: key.is_whole_loop(), round, only_tests: outcome.only_tests };
-        let mut progress = Progress { launched, ..outcome.progress };
+        let mut progress = outcome.progress;
+        progress.keep_books_of(before, &outcome.summary);
         let work = progress.head.clone();
         let mut next = judge::after_launch(case, &mut progress, outcome.conclusion);
         if let (Some(work), None) = (work, &progress.head) {
@@ -104,13 +110,35 @@ impl Scheduler {
         self.go_on(key, next, &outcome.summary, changes);
     }
 
+    fn review_finished(&mut self, key: &Key, outcome: &Outcome) {
+        let Some(item) = self.active.get_mut(key) else { return };
+        let (spec, conclusion) = (&self.flow.loops[item.loop_index], &outcome.conclusion);
+        let (admission, out) = (&mut self.admission, &mut self.out);
+        if admission.note_provider(spec, Role::Reviewer, item.provider, conclusion, self.now, out) {
+            if conclusion.is_agent_failure() {
+                admission.note_progress(key, outcome, self.now, out);
+            } else if let Some(warning) = admission.budget.note_reply(outcome) {
+                out.warn(warning);
+            }
+        }
+        let next = reviewer::after_launch(spec, item, outcome);
+        self.go_on(key, next, "", Vec::new());
+    }
+
     /// Tells the limits, the providers and the breaker of a launch. Gives what it changes in the tracker.
     fn count_launch(&mut self, key: &Key, outcome: &mut Outcome) -> Vec<Change> {
         let item = &self.active[key];
         let (spec, launches) = (&self.flow.loops[item.loop_index], &mut self.loops[item.loop_index]);
         let mut changes: Vec<Change> =
             outcome.false_ticks.drain(..).map(|key| Change::Untick { key }).collect();
-        if !self.admission.note_provider(spec, item.provider, &outcome.conclusion, self.now, &mut self.out) {
+        if !self.admission.note_provider(
+            spec,
+            Role::Author,
+            item.provider,
+            &outcome.conclusion,
+            self.now,
+            &mut self.out,
+        ) {
             return changes;
         }
         let has_replied = !outcome.conclusion.is_agent_failure() && item.awaiting.edit().is_none();
@@ -146,7 +174,7 @@ impl Scheduler {
     }
 
     /// `summary` is for a person who is to approve the work.
-    fn go_on(&mut self, key: &Key, next: Next, summary: &str, mut changes: Vec<Change>) {
+    pub(super) fn go_on(&mut self, key: &Key, next: Next, summary: &str, mut changes: Vec<Change>) {
         let Some(item) = self.active.get_mut(key) else { return };
         let (policy, failures) = (item.policy, item.progress.failures);
         let is_open = !matches!(next, Next::Review(_) | Next::Conclude);
@@ -306,6 +334,7 @@ impl Scheduler {
                     state: State::Waiting,
                     reason: text,
                     branch: None,
+                    evidence: None,
                 });
                 self.close(key, vec![Change::Settle { key: key.clone(), verdict }], Then::Ready);
             }

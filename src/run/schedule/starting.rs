@@ -5,8 +5,10 @@ use chrono::{DateTime, Utc};
 use super::active::{ActiveItem, Awaiting, Then};
 use super::admission::Hold;
 use super::message::{Action, Claimed, Launch};
+use super::reviewer;
 use super::scheduler::{Gates, Scheduler};
 use crate::model::event::RunEnding;
+use crate::model::flow::Role;
 use crate::model::item::Key;
 use crate::model::job::Progress;
 use crate::model::phase::Phase;
@@ -104,7 +106,8 @@ impl Scheduler {
         if !self.board.errors().is_empty() {
             return Err(Hold::Soon);
         }
-        let provider = self.admission.provider(spec, self.now)?;
+        let role = self.active.get(key).map_or(Role::Author, |item| item.progress.phase.role());
+        let provider = self.admission.provider(spec, role, self.now)?;
         if self.gates == Gates::Unchecked {
             self.gates = Gates::Checking;
             self.out.push(Action::CheckGates);
@@ -214,6 +217,10 @@ impl Scheduler {
         if self.take_approval(key) {
             return;
         }
+        let spec = &self.flow.loops[loop_index];
+        if let Some(next) = self.active.get_mut(key).and_then(|item| reviewer::pass_unread(spec, item)) {
+            return self.go_on(key, next, "", Vec::new());
+        }
         if policy.has_steps && !is_prepared && self.admission.halt.is_none() {
             return self.prepare(key);
         }
@@ -244,7 +251,10 @@ impl Scheduler {
         item.provider = provider;
         item.since = self.now;
         item.has_approval = false;
-        item.progress.phase = Phase::Working;
+        let is_author = item.progress.phase.role() == Role::Author;
+        if is_author {
+            item.progress.phase = Phase::Working;
+        }
         if let Some(entry) = self.board.entry(key) {
             item.shown_steps
                 .get_or_insert_with(|| entry.open_steps().map(|step| step.title().into()).collect());
@@ -259,7 +269,7 @@ impl Scheduler {
             agent: self.agents.slots[slot].name.clone(),
             provider,
             progress: item.progress.clone(),
-            resumed: item.launches == 1,
+            resumed: is_author && item.launches == 1,
         })));
         if item.policy.takes_turns && !std::mem::replace(&mut item.progress.launched, true) {
             self.out.save(key, &item.progress);

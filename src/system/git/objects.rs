@@ -59,6 +59,13 @@ impl Repo {
         git.text().map(capped)
     }
 
+    /// All that changed between two commits, with paths from the repository's top.
+    pub fn patch(&self, from: &str, to: &str) -> Result<String> {
+        let ask =
+            ["diff-tree", "--patch", "--find-renames", "--irreversible-delete", "--end-of-options", from, to];
+        self.git().setting("core.quotePath=false").args(ask).text()
+    }
+
     /// A commit for ralph's own use, never signed.
     pub fn draft_commit(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
         let message = message.replace('\0', " ");

@@ -66,7 +66,9 @@ impl Project {
             files.extend(
                 each.prompt.iter().chain(&each.tracker).chain(&each.data_files).map(|file| self.path(file)),
             );
-            for agent in each.fallback.iter().chain([&each.agent]) {
+            files
+                .extend(each.review.iter().flat_map(|reviewer| &reviewer.prompt).map(|file| self.path(file)));
+            for agent in each.all_agents() {
                 if let Program::Script(script) = &agent.program {
                     files.push(self.path(script));
                 }

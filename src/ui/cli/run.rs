@@ -86,6 +86,15 @@ pub struct Settings {
     /// The longest that one launch may take, such as 90s or 30m
     #[arg(long, value_name = "DUR", value_parser = parse_duration, help_heading = "Agent")]
     pub timeout: Option<Duration>,
+    /// Have a second agent read each item's work before it lands
+    #[arg(long, help_heading = "Review")]
+    pub review: bool,
+    /// The reviewer's CLI, if not the agent's own
+    #[arg(long, value_name = "NAME", conflicts_with = "review_command", help_heading = "Review")]
+    pub review_cli: Option<String>,
+    /// A shell line as the reviewer
+    #[arg(long, value_name = "CMD", help_heading = "Review")]
+    pub review_command: Option<String>,
     /// A shell line that must pass for work to count
     #[arg(long, value_name = "CMD", help_heading = "Work")]
     pub gate: Option<String>,
@@ -130,6 +139,9 @@ impl Settings {
             command: self.command.clone(),
             script: self.script.as_ref().map(|script| here.join(script)),
             model: self.model.clone(),
+            review: self.review,
+            review_cli: self.review_cli.clone(),
+            review_command: self.review_command.clone(),
             gate: self.gate.clone(),
             setup: self.setup.clone(),
             timeout: self.timeout,

@@ -31,6 +31,15 @@ impl Report {
 
     fn page(&self) -> Value {
         let mut room = QUOTED_BYTES;
+        let look = |row: &&Row| {
+            let diff = if row.tests_diff().is_empty() {
+                String::new()
+            } else {
+                quote(&mut room, || row.tests_diff().into())
+            };
+            json!({"name": row.name, "title": row.title, "why": row.concerns_text(), "lines": row.evidence_lines(20), "diff": diff})
+        };
+        let looks: Vec<Value> = self.to_look_at().iter().map(look).collect();
         let group = |(state, heading, rows): (State, &str, Vec<&Row>)| {
             let urgent = matches!(state, State::Waiting | State::Failed);
             let rows =
@@ -88,7 +97,10 @@ impl Report {
             "ticks": charts.time_ticks(),
             "lanes": charts.lanes(),
             "curve": charts.curve(),
+            "look_count": looks.len(),
+            "looks": looks,
             "groups": groups,
+            "unchecked": self.unchecked(),
             "gates": self.gates_before.iter().map(|gate| gate_step(gate, false, &mut room)).collect::<Value>(),
             "warnings": self.problems.iter().map(Diagnostic::to_string).chain(warnings).collect::<Value>(),
             "limits": text::join(limits, ", "),
@@ -120,6 +132,7 @@ impl Report {
             "spend": row.spend_text(),
             "reason": row.reason,
             "notes": notes,
+            "evidence": row.evidence_lines(20),
             "next": row.next,
             "steps": steps.into_iter().map(|(_, step)| step).collect::<Value>(),
         })

@@ -16,6 +16,13 @@ impl Report {
             format!("- {}", escape(&self.spend_text(), 500)),
         ];
         lines.extend(self.velocity_text().map(|velocity| format!("- {}", escape(&velocity, 500))));
+        let to_look_at = self.to_look_at();
+        lines.extend(
+            (!to_look_at.is_empty()).then(|| format!("\n### Deserves a look ({})\n", to_look_at.len())),
+        );
+        for row in to_look_at.iter().take(ROWS) {
+            lines.push(format!("- **{}** {}", escape(&row.name, 100), row.concerns_text()));
+        }
         for (_, heading, rows) in self.groups() {
             lines.push(format!("\n### {heading} ({})\n", rows.len()));
             lines.extend(rows.iter().take(ROWS).flat_map(|row| row_lines(row)));
@@ -42,6 +49,7 @@ fn row_lines(row: &Row) -> Vec<String> {
     notes.extend(row.gates.last().map(|gate| gate.verdict()));
     notes.extend(row.branch.iter().map(|branch| format!("work kept on branch {branch}")));
     notes.extend(row.decisions.iter().map(|decision| format!("decided: {decision}")));
+    notes.extend(row.evidence_lines(5));
     let notes = notes.iter().filter(|note| !note.is_empty()).map(|note| format!("  - {}", escape(note, 400)));
     [text::join([name, escape(&row.title, 200), facts], " ")].into_iter().chain(notes).collect()
 }

@@ -17,6 +17,7 @@ mod transcript;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -172,6 +173,19 @@ impl Report {
         let mut launches: Vec<_> = self.items.iter().flat_map(|row| &row.launches).collect();
         launches.sort_by_key(|launch| launch.launch);
         launches
+    }
+
+    /// The finished items that deserve a look, those with the weightiest reason first.
+    fn to_look_at(&self) -> Vec<&Row> {
+        let mut rows: Vec<&Row> = self.items.iter().filter(|row| !row.concerns.is_empty()).collect();
+        rows.sort_by_key(|row| row.concerns[0]);
+        rows
+    }
+
+    /// What could not be checked for one item or another.
+    fn unchecked(&self) -> BTreeSet<&str> {
+        let evidence = self.items.iter().filter_map(|row| row.evidence.as_ref());
+        evidence.flat_map(|evidence| &evidence.unchecked).map(String::as_str).collect()
     }
 
     /// The groups that have items.

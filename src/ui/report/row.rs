@@ -4,6 +4,8 @@ use serde::Serialize;
 
 use super::Commands;
 use crate::model::event::RunEnding;
+use crate::model::evidence::Evidence;
+use crate::model::evidence_text::Concern;
 use crate::model::item::{Key, State};
 use crate::model::launch::LaunchRecord;
 use crate::model::text;
@@ -31,6 +33,9 @@ pub struct Row {
     pub spend: Spend,
     pub launches: Vec<LaunchRecord>,
     pub gates: Vec<GateRun>,
+    pub evidence: Option<Box<Evidence>>,
+    /// Why it deserves a look, if it is finished.
+    pub concerns: Vec<Concern>,
     pub next: Option<String>,
 }
 
@@ -62,8 +67,19 @@ pub fn stuck_untouched(view: &RunView, board: &Board) -> Vec<History> {
 
 impl Row {
     pub fn new(view: &RunView, history: &History, board: Option<&Board>, commands: &Commands) -> Self {
-        let History { item, title, reason, branch, commits, decisions, sent_back, added, spend, .. } =
-            history.clone();
+        let History {
+            item,
+            title,
+            reason,
+            branch,
+            commits,
+            decisions,
+            sent_back,
+            added,
+            spend,
+            evidence,
+            ..
+        } = history.clone();
         let launches: Vec<LaunchRecord> = view.launches_of(history).cloned().collect();
         let complete = view.finish.as_ref().is_some_and(|finish| finish.ending == RunEnding::Complete);
         let entry = board.and_then(|board| board.entry(&item));
@@ -94,7 +110,13 @@ impl Row {
         };
         let place = entry.filter(|_| !asks && state == State::Waiting);
         let place = place.map(|entry| format!("edit {}:{}", commands.path(entry.path()), entry.line()));
+        let concerns = match &evidence {
+            Some(evidence) if state.is_closed() => evidence.concerns(),
+            _ => Vec::new(),
+        };
         Self {
+            evidence,
+            concerns,
             title: if title.is_empty() { entry.map_or("", |entry| entry.title()).into() } else { title },
             state_now: now
                 .filter(|&now| now != state && (state != State::InProgress || now != State::Pending)),
@@ -112,6 +134,19 @@ impl Row {
             launches,
             next,
         }
+    }
+
+    pub(super) fn concerns_text(&self) -> String {
+        text::join(self.concerns.iter().map(|concern| concern.words()), ", ")
+    }
+
+    pub(super) fn evidence_lines(&self, most_names: usize) -> Vec<String> {
+        self.evidence.as_ref().map(|evidence| evidence.lines(most_names)).unwrap_or_default()
+    }
+
+    /// Of the tests and the gate's set-up that it changed or removed.
+    pub(super) fn tests_diff(&self) -> &str {
+        self.evidence.as_ref().map_or("", |evidence| &evidence.diff)
     }
 
     pub fn current_state(&self) -> State {

@@ -23,7 +23,14 @@ fn night() -> Report {
         settled("A", State::Done, ""),
         gate(&["B"], false, "expected 2, got 3"),
         finished(2, LaunchEnding::GateFailed, Some(0.5)),
-        EventKind::ItemFinished { item, title, state: State::Failed, reason, branch: Some("kept/B".into()) },
+        EventKind::ItemFinished {
+            item,
+            title,
+            state: State::Failed,
+            reason,
+            branch: Some("kept/B".into()),
+            evidence: None,
+        },
         settled("C", State::Waiting, "Which port?"),
         EventKind::Progress {
             counts: Counts { total: 3, done: 1, failed: 1, waiting: 1, ..Counts::default() },

@@ -11,6 +11,7 @@ use crate::model::text;
 use crate::ui::view::{Status, Told, Tone};
 
 const GATE_LINES: usize = 8;
+const DIFF_LINES: usize = 30;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -67,6 +68,22 @@ impl Report {
                 lines.plain(format!("  {:8}and {} more {word}", "", rows.len() - shown));
             }
         }
+        const NAMED: usize = 3;
+        let rows = self.to_look_at();
+        if !rows.is_empty() {
+            let verb = if rows.len() == 1 { "deserves" } else { "deserve" };
+            lines.toned(Tone::Warning, format!("{} {verb} a look:", text::count(rows.len(), "item")));
+        }
+        for row in rows.iter().take(NAMED) {
+            lines.plain(format!(
+                "  {}: {}",
+                text::join([&row.name, &text::line(&row.title, 40)], " "),
+                row.concerns_text()
+            ));
+        }
+        if rows.len() > NAMED {
+            lines.plain(format!("  and {} more", rows.len() - NAMED));
+        }
         lines.0
     }
 
@@ -77,6 +94,7 @@ impl Report {
         lines.0.extend(self.opening().0);
         self.velocity_text().into_iter().for_each(|velocity| lines.plain(format!("Velocity: {velocity}")));
         let most = |usual| if detail == Detail::Everything { usize::MAX } else { usual };
+        self.look_lines(detail, &mut lines);
         for (state, heading, rows) in self.groups() {
             lines.toned(Tone::of_state(state), format!("\n{heading} ({})", rows.len()));
             let shown = most(if matches!(state, State::Done) { 20 } else { 5 });
@@ -85,6 +103,11 @@ impl Report {
                 lines.plain(format!("  and {} more; --all lists them", rows.len() - shown));
             }
         }
+        let unchecked = self.unchecked();
+        if !unchecked.is_empty() {
+            lines.plain("\nNot checked");
+        }
+        unchecked.iter().for_each(|sentence| lines.plain(format!("  {}", text::line(sentence, 300))));
         if !self.warnings.is_empty() {
             lines.toned(Tone::Warning, format!("\nWarnings ({})", self.warnings.len()));
         }
@@ -92,6 +115,29 @@ impl Report {
         latest.iter().for_each(|notice| lines.plain(format!("  {}", text::line(&notice.text, 300))));
         lines.commands(&self.next, None);
         lines.0
+    }
+
+    fn look_lines(&self, detail: Detail, lines: &mut Lines) {
+        let most = |usual| if detail == Detail::Everything { usize::MAX } else { usual };
+        let rows = self.to_look_at();
+        if !rows.is_empty() {
+            lines.toned(Tone::Warning, format!("\nDeserves a look ({})", rows.len()));
+        }
+        for row in rows.iter().take(most(10)) {
+            let name = text::join([&row.name, &text::line(&row.title, 60)], "  ");
+            lines.plain(format!("  {name}  [{}]", row.concerns_text()));
+            row.evidence_lines(most(5)).iter().for_each(|line| lines.plain(format!("      {line}")));
+            let diff: Vec<&str> = row.tests_diff().lines().collect();
+            for line in diff.iter().take(most(DIFF_LINES)) {
+                lines.plain(format!("      | {}", text::fit(&text::clean(line), 200)));
+            }
+            if diff.len() > most(DIFF_LINES) {
+                lines.plain(format!("      and {} more lines; --all shows them", diff.len() - DIFF_LINES));
+            }
+        }
+        if rows.len() > most(10) {
+            lines.plain(format!("  and {} more; --all lists them", rows.len() - 10));
+        }
     }
 
     fn opening(&self) -> Lines {
@@ -114,6 +160,10 @@ impl Report {
         };
         under("", &text::abridge(text::clean(&row.reason).trim(), 2000));
         row.decisions.iter().for_each(|decision| under("decided: ", &text::line(decision, 300)));
+        if row.concerns.is_empty() {
+            let most_names = if detail == Detail::Everything { usize::MAX } else { 3 };
+            row.evidence_lines(most_names).iter().for_each(|line| under("", line));
+        }
         if row.state == State::Done && detail == Detail::Screen {
             return;
         }

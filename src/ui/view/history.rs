@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::Spend;
 use crate::model::event::GatePlace;
+use crate::model::evidence::Evidence;
 use crate::model::item::{Key, State};
 
 #[derive(Clone, Debug, Serialize)]
@@ -37,6 +38,7 @@ pub struct History {
     pub sent_back: Vec<String>,
     pub added: Vec<Key>,
     pub spend: Spend,
+    pub evidence: Option<Box<Evidence>>,
 }
 
 impl History {
@@ -54,6 +56,7 @@ impl History {
             sent_back: Vec::new(),
             added: Vec::new(),
             spend: Spend::default(),
+            evidence: None,
         }
     }
 }

@@ -152,9 +152,10 @@ impl RunView {
             }
             EventKind::Landed { item, commit } => self.touch(item).commits.push(commit.clone()),
             EventKind::SentBack { item, reason } => self.touch(item).sent_back.push(reason.clone()),
-            EventKind::ItemFinished { item, title, state, reason, branch } => {
+            EventKind::ItemFinished { item, title, state, reason, branch, evidence } => {
                 self.settle(item, Some(*state));
                 let history = self.touch(item);
+                history.evidence.clone_from(evidence);
                 (history.title, history.reason, history.branch) =
                     (title.clone(), reason.clone(), branch.clone());
             }

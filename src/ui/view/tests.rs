@@ -65,6 +65,7 @@ pub fn finished(launch: u64, outcome: LaunchEnding, cost_usd: Option<f64>) -> Ev
 
 pub fn settled(id: &str, state: State, reason: &str) -> EventKind {
     EventKind::ItemFinished {
+        evidence: None,
         item: key(id),
         title: format!("Title of {id}"),
         state,

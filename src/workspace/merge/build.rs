@@ -3,6 +3,7 @@
 use super::request::{LandRequest, LandResult};
 use crate::model::diagnostic::Result;
 use crate::model::item::Key;
+use crate::model::text;
 use crate::system::git::{Repo, Trailer, one_line};
 
 const MAX_SUBJECT_BYTES: usize = 200;
@@ -85,7 +86,8 @@ fn shortened(mut text: String) -> String {
 
 fn item_message(flow: &str, request: &LandRequest, body: &str) -> String {
     let trailers = [Trailer::Flow(flow), Trailer::Item(&request.key), Trailer::Job(&request.job)];
-    message(&subject(&request.key, &request.title), body, &trailers)
+    let body = text::join([body.trim(), &request.evidence.join("\n")], "\n\n");
+    message(&subject(&request.key, &request.title), &body, &trailers)
 }
 
 fn batch_message(flow: &str, requests: &[&LandRequest]) -> String {

@@ -20,6 +20,8 @@ pub struct LandRequest {
     pub key: Key,
     pub title: String,
     pub job: String,
+    /// For the commit's body, a fact a line.
+    pub evidence: Vec<String>,
     /// It has passed `gate`, unless `gate_is_new`.
     pub work: ApprovedWork,
     pub gate: Option<Gate>,

@@ -37,6 +37,7 @@ impl Bench {
 
     fn request(&self, id: &str, line: &str) -> LandRequest {
         LandRequest {
+            evidence: Vec::new(),
             key: Key::new("tasks", id),
             title: format!("Do {id}"),
             job: format!("job-{id}"),

@@ -40,6 +40,9 @@ pub fn pack(mut job: Job, terms: &JobTerms, mask: impl Fn(&str) -> String) -> Re
             "name the variable in it instead, in single quotes on a command line, and set it on each worker",
         ));
     }
+    // The prompt has what is needed of these, and the scheduler keeps them.
+    job.progress.reply.clear();
+    job.progress.evidence.review = None;
     let texts = [&mut job.prompt, &mut job.title, &mut job.progress.feedback];
     texts.into_iter().chain(job.env.iter_mut().map(|(_, value)| value)).for_each(|text| *text = mask(text));
 

@@ -12,6 +12,9 @@ pub struct Choice {
 impl Choice {
     /// As in a flow, permissions and timeouts follow a change of program, and nothing else does.
     pub fn apply(&self, job: &mut Job) {
+        if job.keeps_agent {
+            return;
+        }
         let agent = &mut job.agent;
         let is_other = match (&agent.program, &self.program) {
             // A rehearsal must never reach a CLI that costs money.

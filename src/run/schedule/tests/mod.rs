@@ -16,11 +16,11 @@ const MET: &str = "crash, crash after a write, crash after landing, freeze, take
     agents changed, clock set back, clock set forward, added, ticked, struck, deleted, moved, answered, retried, \
     old buffer saved, closed again, cancelled, refused, throttled, outage, usage limit, sent back, obstructed, \
     reworded, approved, refined, again, skip, findings landed, skipped tests landed, last steps, \
-    verified without a launch, ticked by its agent";
+    verified without a launch, ticked by its agent, review accepted, review refused, review failed";
 
 #[test]
 fn seeded_histories_lose_nothing_and_double_nothing() {
-    let count = std::env::var("RALPH_HISTORIES").map_or(240, |count| count.parse().unwrap());
+    let count = std::env::var("RALPH_HISTORIES").map_or(320, |count| count.parse().unwrap());
     let (mut total, mut broken) = (Tally::new(), Vec::new());
     for seed in 0..count {
         match std::panic::catch_unwind(|| World::new(seed).play()) {

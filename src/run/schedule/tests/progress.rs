@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 
 use super::world::World;
 use crate::model::diagnostic::Diagnostic;
+use crate::model::flow::Role;
 use crate::model::item::{Key, NewItem};
 use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress};
 use crate::model::phase::Phase;
@@ -78,6 +79,12 @@ impl World {
             self.story.push(format!("run {}: {key} is prepared: {next:?}", self.runs[run].number));
             return Some(Input::Prepared { key, prepared: Box::new(Prepared::new(next, progress)) });
         }
+        if progress.phase.role() == Role::Reviewer {
+            let outcome = Box::new(self.reviewed(&progress));
+            self.story
+                .push(format!("run {}: {key} is reviewed: {:?}", self.runs[run].number, outcome.conclusion));
+            return Some(Input::Finished { key, outcome });
+        }
         let gives_verdicts = !self.policy.shares_tracker;
         let conclusion = if cancelled && self.chance(2) {
             self.count("cancelled");
@@ -112,6 +119,22 @@ impl World {
             key,
             outcome: Box::new(Outcome { only_tests, ..Outcome::new(conclusion, progress) }),
         })
+    }
+
+    /// The progress that comes back is worthless, since nothing of a reviewer's may count.
+    fn reviewed(&mut self, progress: &Progress) -> Outcome {
+        let ends = |conclusion| Outcome::new(conclusion, Progress::default());
+        if self.strikes("review refused", 3) {
+            Outcome { summary: "A stub.".into(), ..ends(Conclusion::unfinished("sent back", "")) }
+        } else if self.strikes("review failed", 6) {
+            ends(Conclusion::unfinished("no reply", ""))
+        } else if self.strikes("outage", 14) {
+            ends(Conclusion::Outage("down".into()))
+        } else {
+            self.count("review accepted");
+            self.work(progress).unwrap().is_accepted = true;
+            ends(Conclusion::Passed)
+        }
     }
 
     fn prepared(&mut self, progress: &mut Progress) -> AfterPrepare {

@@ -1,7 +1,7 @@
 //! What verify and review have seen of each piece of work, and what may therefore land or be ticked.
 
 use super::world::World;
-use crate::model::flow::Placement;
+use crate::model::flow::{Loop, Placement};
 use crate::model::item::Key;
 use crate::model::job::{Conclusion, Progress};
 
@@ -12,8 +12,15 @@ pub struct Work {
     stage: usize,
     pub only_tests: bool,
     is_approved: bool,
+    pub is_accepted: bool,
     pub has_had_last_steps: bool,
     has_landed: bool,
+}
+
+impl Work {
+    fn has_passed_review(&self, spec: &Loop) -> bool {
+        self.is_approved || !spec.approval && (self.is_accepted || spec.review.is_none())
+    }
 }
 
 impl World {
@@ -29,6 +36,7 @@ impl World {
             stage: progress.stage,
             only_tests: self.random.bool(),
             is_approved: false,
+            is_accepted: false,
             has_had_last_steps: false,
             has_landed: false,
         };
@@ -58,7 +66,7 @@ impl World {
             _ => false,
         };
         assert!(is_verified, "{key} lands around verify: {work:?}");
-        assert!(work.is_approved || !spec.approval, "{key} lands around review: {work:?}");
+        assert!(work.has_passed_review(spec), "{key} lands around review: {work:?}");
     }
 
     pub fn note_landed(&mut self, key: &Key, progress: &Progress) {
@@ -85,7 +93,7 @@ impl World {
         let work = self.work(progress).unwrap_or_else(|| panic!("{key} is ticked with no work"));
         let has_passed = work.conclusion == Conclusion::Passed && work.stage + 1 == spec.stages.len();
         assert!(has_passed, "{key} is ticked around verify: {work:?}");
-        assert!(work.is_approved || !spec.approval, "{key} is ticked around review: {work:?}");
+        assert!(work.has_passed_review(spec), "{key} is ticked around review: {work:?}");
         assert!(work.has_had_last_steps || !policy.has_steps, "{key} is ticked before its last steps");
         assert!(work.has_landed || policy.placement != Placement::Worktree, "{key} is ticked but not landed");
         self.finished.insert(key.clone());

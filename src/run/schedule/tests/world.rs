@@ -21,12 +21,14 @@ breaker: {no_progress: 1000, same_error: 1000}
 loops: {work: {prompt: p.md, tracker: tasks.md, gate: test, allow_skip: true, rounds: 3, KEYS}}";
 
 /// The seeds take these in turn.
-const LOOPS: [(&str, Placement); 6] = [
+const LOOPS: [(&str, Placement); 8] = [
     ("stages: [one, two]", Placement::Worktree),
     ("stages: [{name: red, expect: fail}, green]", Placement::Worktree),
     ("stages: [{name: red, expect: fail}, green], approval: true", Placement::Worktree),
     ("stages: [one, two], approval: true", Placement::Checkout),
     ("before: [{run: make}], after: [{run: make}], approval: true", Placement::Checkout),
+    ("stages: [{name: red, expect: fail}, green], review: true", Placement::Worktree),
+    ("review: true, approval: true", Placement::Checkout),
     ("tracked_by: agent, multi_agent: true", Placement::Checkout),
 ];
 
@@ -258,7 +260,7 @@ impl World {
         let keys: Vec<Key> = board.entries().map(|entry| entry.key()).filter(by_hand).collect();
         assert_eq!(
             keys,
-            Vec::from_iter(self.listed.iter().cloned().filter(by_hand)),
+            Vec::from_iter(self.listed.iter().filter(|key| by_hand(key)).cloned()),
             "an item was lost or doubled"
         );
         let due = if board.loops()[0].complete { RunEnding::Complete } else { RunEnding::NeedsPerson };
