@@ -19,7 +19,7 @@ pub async fn read_work(
         Workspace::Checkout(checkout) => checkout.watch_from_now().await,
         Workspace::Isolated { .. } => workspace.prepare(job, context.item(job)).await?,
     }
-    let said = launch(job, workspace.cwd(), context, false, outcome).await;
+    let said = launch(job, workspace, context, false, outcome).await;
     outcome.decisions.clear();
     outcome.summary = outcome.summary.trim().into();
     outcome.changed = workspace.is_checkout() && workspace.changed().await;
