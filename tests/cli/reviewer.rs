@@ -12,6 +12,12 @@ const AUTHOR: &str = r#"if grep -q 'knows the test'; then echo general > slug; e
 const REVIEWER: &str = r#"tee -a ../reviews | if grep -q '^+if text =='; then echo 'slug:1 knows the test.';
     else echo '<promise>DONE</promise>'; fi"#;
 
+fn committed(checklist: &str) -> Sandbox {
+    let project = Sandbox::with_checklist(checklist);
+    project.commit();
+    project
+}
+
 fn run(project: &Sandbox, author: &str, reviewer: &str, flags: &[&str]) -> Ran {
     let reviewer = reviewer.replace("../reviews", project.outside("reviews").to_str().unwrap());
     project.run(&logging(author), &[&["--review-command", &reviewer], flags].concat())
@@ -28,7 +34,7 @@ fn stubborn() -> String {
 
 #[test]
 fn findings_go_back_to_the_author_and_the_mended_work_lands() {
-    let project = Sandbox::with_checklist(ITEM);
+    let project = committed(ITEM);
     let ran = run(&project, AUTHOR, REVIEWER, &["--gate", "test -s slug", "--attempts", "1"]).exits(0);
     ran.says("4 launches").says("1 item deserves a look").says("sent back by the reviewer at first");
     assert_eq!(project.read("slug"), "general\n");
@@ -50,7 +56,7 @@ fn findings_go_back_to_the_author_and_the_mended_work_lands() {
 
 #[test]
 fn after_the_last_round_a_person_decides() {
-    let project = Sandbox::with_checklist(ITEM);
+    let project = committed(ITEM);
     run(&project, &stubborn(), REVIEWER, &[]).exits(3);
     assert_eq!((prompts(&project).len(), project.exists("slug")), (2, false));
     assert!(project.read("tasks.md").contains("slug:1 knows the test."));
@@ -62,7 +68,7 @@ fn after_the_last_round_a_person_decides() {
 
 #[test]
 fn what_a_person_asks_for_is_reviewed_too() {
-    let project = Sandbox::with_checklist(ITEM);
+    let project = committed(ITEM);
     run(&project, &stubborn(), REVIEWER, &[]).exits(3);
     project.ralph(&["answer", "A-1", "refine it knows the test, as the reviewer says"]).exits(0);
     run(&project, AUTHOR, REVIEWER, &[]).exits(0);
@@ -72,7 +78,7 @@ fn what_a_person_asks_for_is_reviewed_too() {
 
 #[test]
 fn nothing_that_the_reviewer_writes_lands() {
-    let project = Sandbox::with_checklist("- [ ] A-1: One\n- [ ] A-2: Two\n");
+    let project = committed("- [ ] A-1: One\n- [ ] A-2: Two\n");
     let meddler =
         format!("echo mine > A-1; touch extra; git add -A; git commit -qm mine; touch more; {DONE}");
     run(&project, &format!("echo own > $RALPH_ITEM_ID; {DONE}"), &meddler, &[]).exits(0);
@@ -83,7 +89,7 @@ fn nothing_that_the_reviewer_writes_lands() {
 #[test]
 fn in_place_a_reviewer_that_writes_leaves_the_decision_to_a_person() {
     for (reviewer, code) in [("touch extra", 3), ("cat work", 0)] {
-        let project = Sandbox::with_checklist(ITEM);
+        let project = committed(ITEM);
         let (author, reviewer) = (format!("touch work; {DONE}"), format!("{reviewer}; {DONE}"));
         run(&project, &author, &reviewer, &["--in-place"]).exits(code);
         assert_eq!(project.read("tasks.md").contains("The reviewer changed files"), code == 3);
@@ -93,7 +99,7 @@ fn in_place_a_reviewer_that_writes_leaves_the_decision_to_a_person() {
 #[test]
 fn a_reviewer_that_fails_or_repeats_its_prompt_accepts_nothing() {
     for reviewer in ["exit 7", "true", "cat"] {
-        let project = Sandbox::with_checklist(ITEM);
+        let project = committed(ITEM);
         run(&project, &format!("{DONE} > promise; {DONE}"), reviewer, &["--attempts", "1"]).exits(3);
         assert_eq!((project.states(&[]), project.exists("promise")), (vec!["waiting".into()], false));
     }
@@ -101,7 +107,7 @@ fn a_reviewer_that_fails_or_repeats_its_prompt_accepts_nothing() {
 
 #[test]
 fn its_launch_counts_against_the_limit_and_the_next_run_starts_with_it() {
-    let project = Sandbox::with_checklist(ITEM);
+    let project = committed(ITEM);
     let author = format!("touch work; {DONE}");
     run(&project, &author, REVIEWER, &["-n", "1"]).exits(4);
     assert!(prompts(&project).is_empty() && !project.exists("work"));
@@ -111,7 +117,7 @@ fn its_launch_counts_against_the_limit_and_the_next_run_starts_with_it() {
 
 #[test]
 fn work_that_waited_for_a_reviewer_lands_once_the_review_is_switched_off() {
-    let project = Sandbox::with_checklist(ITEM);
+    let project = committed(ITEM);
     run(&project, &format!("touch work; {DONE}"), REVIEWER, &["-n", "1"]).exits(4);
     project.run("false", &[]).exits(0);
     assert!(project.exists("work"));
@@ -119,8 +125,8 @@ fn work_that_waited_for_a_reviewer_lands_once_the_review_is_switched_off() {
 
 #[test]
 fn a_flow_gives_its_own_prompt_and_rounds_and_approval_still_follows() {
-    let project = Sandbox::with_checklist(ITEM);
-    project.flow("review: {prompt: review.md, rounds: 1}", "approval: true").commit();
+    let project = committed(ITEM);
+    project.flow("review: {prompt: review.md, rounds: 1}", "approval: true");
     run(&project, AUTHOR, REVIEWER, &[]).exits(1).says("review.md does not exist");
     assert!(project.noted("launches").is_empty());
 
@@ -135,7 +141,7 @@ fn a_flow_gives_its_own_prompt_and_rounds_and_approval_still_follows() {
 
 #[test]
 fn a_huge_file_does_not_crowd_the_code_out_of_the_prompt() {
-    let project = Sandbox::with_checklist(ITEM);
+    let project = committed(ITEM);
     run(&project, &format!("seq 100000 > a.lock; echo code > z; {DONE}"), REVIEWER, &[]).exits(0);
     let prompt = &prompts(&project)[0];
     assert!(prompt.len() < 10_000 && prompt.contains("+code") && prompt.contains("a.lock"), "{prompt}");
@@ -143,14 +149,14 @@ fn a_huge_file_does_not_crowd_the_code_out_of_the_prompt() {
 
 #[test]
 fn a_loop_whose_agent_ticks_is_said_to_have_no_reviewer() {
-    let project = Sandbox::with_checklist(ITEM);
+    let project = committed(ITEM);
     project.flow("review: true", "tracked_by: agent");
     project.run(r"sed -i 's/\[ \]/[x]/' tasks.md", &[]).exits(0).says("work gets no reviewer");
 }
 
 #[test]
 fn items_that_changed_nothing_are_named_at_the_end_and_in_the_report() {
-    let project = Sandbox::with_checklist("- [ ] A-1: Idle\n- [ ] A-2: Busy\n");
+    let project = committed("- [ ] A-1: Idle\n- [ ] A-2: Busy\n");
     let ran = project.run(&format!("[ $RALPH_ITEM_ID = A-2 ] && touch work; {DONE}"), &[]).exits(0);
     ran.says("1 item deserves a look").says("A-1 Idle: changed nothing");
     project.ralph(&["report"]).says("Deserves a look (1)").says("A-1  Idle  [changed nothing]");
