@@ -213,6 +213,9 @@ impl<'a> EditPlan<'a> {
             // A queue with items may have been filled before the latest arrivals upstream.
             self.catch_up(&key.loop_key, |items| question.is_none() && items == 0);
             self.memory(&key.loop_key, |memory| (memory.question, memory.answer) = (question, None));
+        } else if self.board.entry(key).is_none() {
+            // It has been deleted, and an item that it hands on could be given its id, and so its verdict.
+            return;
         }
         let ticked = self.board.entry(key).is_some_and(|entry| {
             entry.state().is_closed() && !self.loop_edits[entry.loop_index()].reopens(key.id())

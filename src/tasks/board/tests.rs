@@ -250,6 +250,15 @@ fn new_items_keep_their_order_and_close_no_cycle_with_or_without_a_data_file() {
 }
 
 #[test]
+fn the_verdict_of_a_deleted_item_does_not_fall_on_a_new_one() {
+    let items = || vec![new_item("work", 1, "mend", "")];
+    for verdict in [Verdict::Done { items: items() }, Verdict::Again { items: items(), round: 1 }] {
+        let board = Files::checklist("- [ ] A-1: other\n").write(&settle("work", "WORK-1", verdict));
+        assert_eq!(states(&board), "A-1 pending");
+    }
+}
+
+#[test]
 fn a_finding_does_not_wait_for_what_waits_for_its_verdict() {
     let mut files = Files::checklist("- [ ] A-1: check\n- [ ] A-2: ship (depends on A-1)\n");
     let items = vec![new_item("work", 1, "mend", "**Depends on:** A-2")];

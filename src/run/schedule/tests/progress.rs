@@ -61,7 +61,10 @@ impl World {
         }
         let changes: Vec<_> = ours.into_iter().flat_map(|write| write.changes).collect();
         self.story.push(format!("run {} writes {changes:?}", self.runs[run].number));
-        let board = Arc::new(self.files.write(&changes));
+        let (before, board) = (self.files.board(), Arc::new(self.files.write(&changes)));
+        // A new finding may get the id of one that an old buffer has swept away.
+        let added = board.entries().map(|entry| entry.key()).filter(|key| before.entry(key).is_none());
+        self.reworded.extend(added);
         self.runs[run].seen = self.files.trackers[0].clone();
         if self.strikes("crash after a write", 40) {
             self.runs.remove(run);
