@@ -76,6 +76,7 @@ fn time(seconds: f64) -> String {
 
 /// Three significant digits; a count stays as it is.
 fn digits(figure: f64) -> String {
-    let decimals = if figure.fract() == 0.0 { 0.0 } else { (2.0 - figure.log10().floor()).clamp(0.0, 3.0) };
+    let decimals =
+        if figure.fract() == 0.0 { 0.0 } else { (2.0 - figure.abs().log10().floor()).clamp(0.0, 3.0) };
     format!("{figure:.*}", decimals as usize)
 }

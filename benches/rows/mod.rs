@@ -3,6 +3,7 @@
 mod dependencies;
 mod footprint;
 mod hand_edits;
+mod isolation;
 mod remote;
 pub mod scale;
 mod throughput;
@@ -17,6 +18,8 @@ pub const ALL: &[Row] = &[
     Row("parallel", throughput::parallel),
     Row("wide", throughput::wide),
     Row("gated", throughput::gated),
+    Row("sandbox", isolation::sandbox),
+    Row("layers", isolation::layers),
     Row("graph", dependencies::graph),
     Row("chain", dependencies::chain),
     Row("long", scale::long),

@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use super::sandbox;
 use super::test_snapshot::TestSnapshot;
 use crate::model::diagnostic::Result;
+use crate::model::flow::Sandbox;
 use crate::model::item::Key;
 use crate::model::job::{Progress, Rules};
+use crate::system::sandbox::Confinement;
 use crate::tasks::project::Project;
 use crate::tasks::store::record;
 use crate::verify::test_guard::{FileChange, Matcher};
@@ -14,6 +17,7 @@ use crate::workspace::worktree::in_place;
 
 pub struct Checkout {
     pub root: PathBuf,
+    pub sandbox: Confinement,
     /// Files whose changes are not the agent's work.
     except: Vec<PathBuf>,
     changes: in_place::Changes,
@@ -28,11 +32,12 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    pub fn new(project: &Project, key: &Key) -> Self {
+    pub fn new(project: &Project, key: &Key, settings: &Sandbox) -> Self {
         let trackers =
             project.flow.loops.iter().filter_map(|spec| Some(project.path(spec.tracker.as_ref()?)));
         Self {
             root: project.root.clone(),
+            sandbox: sandbox::in_checkout(project, settings),
             except: trackers.chain([project.state.clone()]).chain(project.status_file()).collect(),
             changes: in_place::Changes::default(),
             started: SystemTime::now(),

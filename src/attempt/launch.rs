@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use super::context::AttemptContext;
+use super::sandbox;
 use super::workspace::Workspace;
 use crate::agent::launch::{self, AgentEnd, LaunchRequest, Launched};
 use crate::agent::reply::{self, Reply};
 use crate::model::event::{EventKind, LaunchEnding};
 use crate::model::job::{Conclusion, Job, Outcome};
+use crate::system::sandbox::Confinement;
 
 /// More than anyone can read, and few enough that a chatty agent cannot flood the journal.
 const ACTIVITIES_A_SECOND: u32 = 10;
@@ -39,11 +41,8 @@ pub async fn launch(
             (context.emit)(EventKind::Activity { launch: job.launch, text });
         }
     };
-    let request = LaunchRequest {
-        self_interrupt_ok,
-        env: workspace.env(&job.env),
-        ..request(job, workspace.cwd().into(), context.log.clone())
-    };
+    let request = request(job, workspace.cwd().into(), workspace.sandbox().clone(), context.log.clone());
+    let request = LaunchRequest { self_interrupt_ok, env: workspace.env(&job.env), ..request };
     let Launched { end, reply: text, usage, session, denials } =
         launch::run(request, &context.cut_short, on_activity).await;
     outcome.usage = usage;
@@ -70,11 +69,16 @@ pub async fn launch(
     })
 }
 
-pub fn request(job: &Job, cwd: PathBuf, log: PathBuf) -> LaunchRequest {
+pub fn request(job: &Job, cwd: PathBuf, mut confinement: Confinement, log: PathBuf) -> LaunchRequest {
+    if let Some(view) = &mut confinement.view {
+        // A workspace's copy of a tracker is out of date, and changes to it never land.
+        let root = view.checkout.join(cwd.strip_prefix(&view.workspace).unwrap_or(&cwd));
+        view.users_own.extend(job.rules.own_files.iter().map(|file| root.join(file)));
+    }
     LaunchRequest {
         agent: job.agent.clone(),
         model: job.model.clone(),
-        prompt: job.prompt.clone(),
+        prompt: sandbox::explained(&job.prompt, &job.rules.worktree.sandbox),
         cwd,
         env: job.env.clone(),
         log,
@@ -83,5 +87,6 @@ pub fn request(job: &Job, cwd: PathBuf, log: PathBuf) -> LaunchRequest {
         interactive: job.rules.interactive,
         self_interrupt_ok: false,
         mcp: job.mcp.clone(),
+        sandbox: confinement,
     }
 }

@@ -11,6 +11,7 @@ pub mod modes;
 pub mod one_off;
 mod pipeline;
 mod review;
+pub mod sandbox;
 mod test_snapshot;
 mod verify;
 mod workspace;

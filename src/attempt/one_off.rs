@@ -37,6 +37,7 @@ pub async fn ask(project: &Project, spec: &Loop, name: &str, cwd: &Path, prompt:
         interactive: false,
         self_interrupt_ok: false,
         mcp: None,
+        sandbox: super::sandbox::in_checkout(project, &spec.worktree.sandbox).writing(cwd),
     };
     let launched = launch::run(request, &CancellationToken::new(), drop).await;
     hourly.add_tokens(launched.usage.tokens(), Utc::now())?;

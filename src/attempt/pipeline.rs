@@ -7,12 +7,13 @@ use super::evidence::{self, Reading};
 use super::launch::launch;
 use super::modes::{self, ModeHandler, Preparation};
 use super::workspace::{HeldFolder, Workspace};
-use super::{review, verify};
+use super::{review, sandbox, verify};
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::Role;
 use crate::model::job::{AfterPrepare, Conclusion, Job, Outcome, Prepared, Progress};
 use crate::model::question::QuestionKind;
+use crate::model::{hosts, text};
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 
@@ -31,7 +32,7 @@ pub async fn prepare(
         Preparation::Ends(next) => return Ok(Prepared { next, ..prepared }),
         Preparation::Verify(place) => place,
     };
-    let mut checkout = modes::checkout(project, item.key);
+    let mut checkout = modes::checkout(project, item.key, item.rules);
     checkout.prepare(item.rules, &prepared.progress)?;
     let mut workspace = Workspace::Checkout(Box::new(checkout));
     let reading = Reading::from(Conclusion::Passed);
@@ -66,6 +67,13 @@ pub async fn run(
         Ok(conclusion) => conclusion,
         Err(problem) => Conclusion::Fatal(problem),
     };
+    let refused = sandbox::report(workspace.sandbox(), &*context.emit);
+    if !refused.is_empty()
+        && let Conclusion::Failed { detail, .. } = &mut outcome.conclusion
+        && !detail.contains(&hosts::refusal(&refused))
+    {
+        *detail = text::join([detail.clone(), hosts::refusal(&refused)], "\n\n");
+    }
     outcome
 }
 
@@ -81,6 +89,7 @@ async fn attempt(
     }
     let item = context.item(job);
     workspace.prepare(job, item).await?;
+    sandbox::report(workspace.sandbox(), &*context.emit);
     verify::green_before_red(job, item, workspace).await?;
 
     let folder = workspace.hold_folder();

@@ -88,7 +88,8 @@ async fn run_gate(
     if let Some(launch) = item.launch {
         (item.emit)(EventKind::Activity { launch, text: format!("gate: {}", gate.run) });
     }
-    let ran = gate::run(gate, workspace.cwd(), &workspace.env(item.env), item.cancel).await?;
+    let env = workspace.env(item.env);
+    let ran = gate::run(gate, workspace.cwd(), &env, workspace.sandbox(), item.cancel).await?;
     // With no launch behind it, a look before any work is there to find what is broken.
     let is_expected = wants_red || place == GatePlace::Before && item.launch.is_none() && !ran.passed();
     if let Some(event) = ran.event(vec![item.key.clone()], item.launch, place, is_expected) {

@@ -10,6 +10,7 @@ use super::context::ItemContext;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, Level};
 use crate::model::job::{Conclusion, Job, Progress};
+use crate::system::sandbox::{Confinement, View};
 use crate::verify::test_guard::{FileChange, Matcher};
 use crate::workspace::worktree::{Checkpoint, Stash, Worktree};
 
@@ -22,13 +23,22 @@ pub enum Workspace {
 pub struct HeldFolder {
     path: PathBuf,
     folder: File,
+    /// A view that mounts something in the workspace, which a command can then empty but not remove.
+    view: Option<View>,
 }
 
 impl HeldFolder {
     pub fn has_vanished(&self) -> bool {
         let identity = |found: std::io::Result<std::fs::Metadata>| found.ok().map(|it| (it.dev(), it.ino()));
+        let was_emptied = |view: &View| !view.scratch.exists() || !holds_a_file(&view.workspace);
         identity(self.path.metadata()) != identity(self.folder.metadata())
+            || self.view.as_ref().is_some_and(was_emptied)
     }
+}
+
+fn holds_a_file(folder: &Path) -> bool {
+    let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.any(|entry| !entry.file_type().is_ok_and(|kind| kind.is_dir()) || holds_a_file(&entry.path()))
 }
 
 impl Workspace {
@@ -40,6 +50,14 @@ impl Workspace {
         match self {
             Self::Isolated { tree, .. } => tree.cwd(),
             Self::Checkout(checkout) => &checkout.root,
+        }
+    }
+
+    /// For any command that runs here, once it is prepared.
+    pub(super) fn sandbox(&self) -> &Confinement {
+        match self {
+            Self::Isolated { tree, .. } => tree.sandbox(),
+            Self::Checkout(checkout) => &checkout.sandbox,
         }
     }
 
@@ -68,7 +86,9 @@ impl Workspace {
     /// `None` for the checkout, where nothing could be done again.
     pub(super) fn hold_folder(&self) -> Option<HeldFolder> {
         let Self::Isolated { tree, .. } = self else { return None };
-        Some(HeldFolder { folder: File::open(tree.cwd()).ok()?, path: tree.cwd().into() })
+        let view =
+            tree.sandbox().view.clone().filter(|view| !view.layers.is_empty() && view.scratch.exists());
+        Some(HeldFolder { folder: File::open(tree.cwd()).ok()?, path: tree.cwd().into(), view })
     }
 
     pub(super) async fn changes_only_tests(&self, job: &Job, progress: &Progress) -> Result<bool> {

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::model::evidence::Evidence;
+use crate::model::flow::SandboxLevel;
 use crate::model::item::{Counts, Holder, Key, State, Usage};
 
 pub const VERSION: u32 = 1;
@@ -31,6 +32,14 @@ pub enum EventKind {
         branch: Option<String>,
         /// `None` when another command, such as `demo`, started the run.
         invocation: Option<Invocation>,
+    },
+    /// At the start, and again if the view is given up.
+    Sandbox {
+        levels: Vec<SandboxInForce>,
+    },
+    /// The strict sandbox kept a command from these, spelt as `sandbox.hosts` would allow them.
+    HostsRefused {
+        hosts: Vec<String>,
     },
     Notice {
         level: Level,
@@ -152,6 +161,33 @@ pub struct LimitInForce {
     /// Dollars, seconds or a count.
     pub value: f64,
     pub source: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SandboxInForce {
+    pub loops: Vec<String>,
+    pub level: SandboxLevel,
+    /// The checkout's own path shows the agent's workspace.
+    pub view: bool,
+    /// Why a level that has the view is without it here.
+    pub reason: Option<String>,
+}
+
+impl SandboxInForce {
+    /// One line, which names the loops only if they differ. Empty if there are no levels.
+    pub fn describe(levels: &[Self]) -> String {
+        let describe = |each: &Self| {
+            let view = match &each.reason {
+                Some(reason) => format!(", without the view: {reason}"),
+                None if each.view => ", with the view".into(),
+                None => String::new(),
+            };
+            let loops =
+                if levels.len() > 1 { format!(" in {}", each.loops.join(", ")) } else { String::new() };
+            format!("{}{loops}{view}", each.level.name())
+        };
+        levels.iter().map(describe).collect::<Vec<_>>().join("; ")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

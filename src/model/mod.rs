@@ -9,6 +9,7 @@ pub mod evidence_text;
 pub mod flow;
 pub mod frozen;
 pub mod hash;
+pub mod hosts;
 pub mod hourly;
 pub mod item;
 pub mod job;

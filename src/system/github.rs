@@ -79,8 +79,7 @@ pub async fn pull_request(repo: &Repo, cwd: &Path, request: PullRequest) -> Resu
 async fn remote_git(repo: &Repo, arguments: &[&str]) -> Result<String> {
     let argv = ["git"].iter().chain(arguments).map(|word| word.to_string()).collect();
     let env = vec![("GIT_TERMINAL_PROMPT".into(), "0".into())];
-    let spec =
-        Spec { argv, cwd: repo.top().into(), env, stdin: Vec::new(), timeout: GIT_TIMEOUT, idle: None };
+    let spec = Spec { argv, env, ..Spec::shell("", repo.top(), GIT_TIMEOUT) };
     let ran = process::capture(spec, &CancellationToken::new(), KEPT_GIT_BYTES).await;
     let ran = ran.map_err(|error| Diagnostic::caused("cannot run git", error))?;
     match ran.exit {
@@ -100,7 +99,7 @@ async fn gh(cwd: &Path, arguments: Vec<String>, stdin: Vec<u8>) -> Result<String
         if stream == Stream::Stdout { &mut out } else { &mut said }.extend_from_slice(bytes);
         if out.len() + said.len() > MAX_OUTPUT_BYTES { Next::End } else { Next::Continue }
     };
-    let spec = Spec { argv, cwd: cwd.into(), env, stdin, timeout: TIMEOUT, idle: None };
+    let spec = Spec { argv, env, stdin, ..Spec::shell("", cwd, TIMEOUT) };
     match process::run(spec, &CancellationToken::new(), collect).await {
         Ok(Exit::Code(0)) => Ok(String::from_utf8_lossy(&out).into_owned()),
         Ok(_) => {

@@ -1,4 +1,4 @@
-//! The machine: files, processes, git and GitHub. What differs between Linux and macOS is here.
+//! The machine: files, processes, the sandbox, git and GitHub. What differs between Linux and macOS is here.
 //!
 //! It imports only `model`.
 
@@ -6,3 +6,4 @@ pub mod fs;
 pub mod git;
 pub mod github;
 pub mod process;
+pub mod sandbox;

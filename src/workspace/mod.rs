@@ -3,4 +3,6 @@
 //! It imports `model`, `system` and `verify`.
 
 pub mod merge;
+pub mod sandbox;
+pub mod view;
 pub mod worktree;

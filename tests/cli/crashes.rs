@@ -21,7 +21,8 @@ fn is_running(pid: &str) -> bool {
 fn killed_at_random_moments_each_item_lands_exactly_once() {
     let (kills, count) = (setting("RALPH_KILLS", 100), setting("RALPH_ITEMS", 100));
     let project = Sandbox::with_checklist(&numbered(count));
-    project.write(".gitattributes", "lines-* merge=union\n").commit();
+    project.write(".gitattributes", "lines-* merge=union\n").write(".gitignore", "node_modules\n").commit();
+    project.write("node_modules/package/index.js", "");
     let agent = format!(
         "echo $RALPH_ITEM_ID >> lines-$((${{RALPH_ITEM_ID#A-}} % 16)); setsid sleep 600 & echo $! >> $OUT/pids; {DONE}"
     );
@@ -67,6 +68,14 @@ fn killed_at_random_moments_each_item_lands_exactly_once() {
     assert_eq!(project.git(&["status", "--porcelain"]), "M tasks.md");
     let pids = project.noted("pids");
     eventually("no process is left", || pids.chunks(500).all(|pids| !is_running(&pids.join(","))));
+    // A mount that a view made would be in the table of some process that still has that view.
+    let scratch = project.outside("").display().to_string();
+    eventually("no mount is left", || {
+        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let mut tables =
+            processes.flat_map(|process| std::fs::read_to_string(process.path().join("mountinfo")));
+        !tables.any(|table| table.contains(&scratch))
+    });
     println!("{} items, {kills} kills, {} launches: none lost, none doubled", ids.len(), pids.len());
 }
 
@@ -98,7 +107,7 @@ fn work_that_waited_to_land_is_not_redone() {
     ));
     project.write("user", "x").git(&["add", "user"]);
     let gate = "[ -e user -a -e work -a ! -e $OUT/merging ] && touch $OUT/merging && sleep 600; true";
-    let run = project.spawn(&["run", "tasks.md", "--gate", gate, "--command", &agent]);
+    let run = project.spawn(&["run", "tasks.md", "--sandbox", "off", "--gate", gate, "--command", &agent]);
     eventually("it is merging", || project.outside("out/merging").exists());
     drop(run);
     project.run(&agent, &["--gate", gate]).exits(0);

@@ -2,4 +2,4 @@
 
 use crate::support::isolation::Level;
 
-crate::isolation_tests!(Level { flags: &[], has_view: false });
+crate::isolation_tests!(Level { flags: &["--sandbox", "off"], has_view: false });

@@ -43,6 +43,7 @@ mod ralphflow;
 mod rehearsal;
 mod remote;
 mod reviewer;
+mod sandbox;
 mod saving;
 mod screen;
 mod script;

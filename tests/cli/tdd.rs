@@ -54,7 +54,8 @@ fn what_the_gate_writes_before_a_red_stage_does_not_land() {
     let commit = format!("git -C {} commit -q --allow-empty -m Mine", project.root.display());
     let skip =
         format!("[ $RALPH_ITEM_ID = A-1 ] && {commit} && echo '<promise>SKIP: covered</promise>' && exit");
-    run(&project, &format!("{skip}; echo 'test -e code' >> test.sh"), "touch code", &[]).exits(0);
+    run(&project, &format!("{skip}; echo 'test -e code' >> test.sh"), "touch code", &["--sandbox", "off"])
+        .exits(0);
     assert_eq!(files(&project, "main"), "code prompt.md ralphflow.yaml tasks.md test.sh");
 }
 

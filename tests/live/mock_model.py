@@ -25,6 +25,7 @@ import argparse
 import json
 import os
 import re
+import ssl
 import threading
 import time
 import uuid
@@ -217,8 +218,8 @@ def fill(step: Json, names: dict[str, str]) -> Json:
 
 
 class Server(ThreadingHTTPServer):
-    def __init__(self, port: int, scenes: list[Json], log_path: str) -> None:
-        super().__init__(("127.0.0.1", port), Handler)
+    def __init__(self, address: tuple[str, int], scenes: list[Json], log_path: str) -> None:
+        super().__init__(address, Handler)
         self.scenes, self.log_path, self.owner = scenes, log_path, os.getpid()
         self.changed = threading.Condition()
         self.arrived: Counter[int] = Counter()
@@ -300,12 +301,18 @@ class Handler(BaseHTTPRequestHandler):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--port", type=int, required=True)
+    parser.add_argument("--address", default="127.0.0.1")
+    parser.add_argument("--tls", nargs=2, metavar=("CERTIFICATE", "KEY"))
     parser.add_argument("--script", required=True)
     parser.add_argument("--log", required=True)
     parser.add_argument("command", nargs="+")
     args = parser.parse_args()
     with open(args.script, encoding="utf-8") as file:
-        server = Server(args.port, json.load(file), args.log)
+        server = Server((args.address, args.port), json.load(file), args.log)
+    if args.tls:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(*args.tls)
+        server.socket = context.wrap_socket(server.socket, server_side=True)
     if os.fork():
         os.execvp(args.command[0], args.command)
     server.serve_forever(poll_interval=0.1)

@@ -6,15 +6,19 @@ use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
-use crate::support::{RALPH, Ran, Sandbox, observe};
+use crate::machine::Machine;
+use crate::support::{Ran, Sandbox, observe};
 use crate::tools;
 
 /// Each run has a network of its own, so the port is always free.
 const PORT: &str = "8399";
+const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/live/mock_model.py");
 
 pub struct Rig {
     sandbox: Sandbox,
-    cli: &'static str,
+    pub cli: &'static str,
+    machine: Machine,
+    mock_options: Vec<String>,
     _codex_home: tempfile::TempDir,
 }
 
@@ -28,18 +32,40 @@ impl Deref for Rig {
 
 impl Rig {
     pub fn new(cli: &'static str) -> Self {
+        Self::with_model_at(cli, &format!("http://127.0.0.1:{PORT}"))
+    }
+
+    /// The model is not on loopback, and with `https` has a certificate that is made here.
+    pub fn behind_a_name(cli: &'static str, scheme: &str, machine: Machine) -> Self {
+        let mut rig = Self::with_model_at(cli, &format!("{scheme}://model.test:{PORT}"));
+        rig.machine = machine;
+        rig.mock_options = vec!["--address".into(), "192.0.2.1".into()];
+        if scheme == "https" {
+            let [certificate, key] =
+                ["model.pem", "model.key"].map(|name| rig.outside(name).display().to_string());
+            let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=model.test -addext subjectAltName=DNS:model.test";
+            let mut openssl = rig.command(tools::system("openssl"));
+            openssl.args(request.split(' ')).args(["-out", &certificate, "-keyout", &key]);
+            Ran::from(openssl.output().unwrap()).exits(0);
+            rig.sandbox.set_env("NODE_EXTRA_CA_CERTS", &certificate);
+            rig.mock_options.extend(["--tls".into(), certificate, key]);
+        }
+        rig
+    }
+
+    fn with_model_at(cli: &'static str, url: &str) -> Self {
         let mut sandbox = Sandbox::new();
         symlink(tools::npm_bin(cli), sandbox.outside("bin").join(cli)).unwrap();
         symlink(tools::node(), sandbox.outside("bin/node")).unwrap();
         // codex does not set up its sandbox under the system's temporary folder.
         let codex_home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let (url, v1) = (format!("http://127.0.0.1:{PORT}"), format!("http://127.0.0.1:{PORT}/v1"));
+        let v1 = format!("{url}/v1");
         let mut configure =
             |env: &[(&str, &str)]| env.iter().for_each(|(name, value)| sandbox.set_env(name, value));
         configure(&[("SHELL", tools::system("bash").to_str().unwrap())]);
         let file = match cli {
             "claude" => {
-                configure(&[("ANTHROPIC_BASE_URL", &url), ("ANTHROPIC_API_KEY", "dummy")]);
+                configure(&[("ANTHROPIC_BASE_URL", url), ("ANTHROPIC_API_KEY", "dummy")]);
                 configure(&[("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")]);
                 None
             }
@@ -52,7 +78,7 @@ impl Rig {
                 Some((codex_home.path().join("config.toml"), config))
             }
             "gemini" => {
-                configure(&[("GOOGLE_GEMINI_BASE_URL", &url), ("GEMINI_API_KEY", "dummy")]);
+                configure(&[("GOOGLE_GEMINI_BASE_URL", url), ("GEMINI_API_KEY", "dummy")]);
                 let settings = json!({
                     "security": {"auth": {"selectedType": "gemini-api-key"}},
                     "privacy": {"usageStatisticsEnabled": false},
@@ -78,7 +104,7 @@ impl Rig {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        Self { sandbox, cli, _codex_home: codex_home }
+        Self { sandbox, cli, machine: Machine::Root, mock_options: Vec::new(), _codex_home: codex_home }
     }
 
     /// Makes this a project whose test command `ralph init` finds: `npm test` runs each script in `tests/`.
@@ -127,14 +153,12 @@ impl Rig {
     pub fn play(&self, scenes: &Value, args: &[&str]) -> Ran {
         let script = self.outside("scenes.json");
         fs::write(&script, scenes.to_string()).unwrap();
-        let mut command = self.command(tools::system("timeout"));
-        command.args(["--signal=KILL", "600"]).arg(tools::system("unshare")).arg("--net");
-        command.args((!nix::unistd::getuid().is_root()).then_some("--map-root-user"));
-        command.args(["sh", "-c", r#""$0" link set lo up && exec "$@""#]).arg(tools::system("ip"));
-        command.arg(tools::installed("venv/bin/python"));
-        command.args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/live/mock_model.py"), "--port", PORT]);
-        command.arg("--script").arg(script).arg("--log").arg(self.outside("out/requests"));
-        command.args(["--", RALPH]).args(args).output().unwrap().into()
+        let (python, log) = (tools::installed("venv/bin/python"), self.outside("out/requests"));
+        let mut mock = vec![python.to_str().unwrap(), MOCK, "--port", PORT];
+        mock.extend(["--script", script.to_str().unwrap(), "--log", log.to_str().unwrap()]);
+        mock.extend(self.mock_options.iter().map(String::as_str));
+        mock.push("--");
+        self.machine.ralph(self, &mock).args(args).output().unwrap().into()
     }
 
     /// The bodies of the requests so far that played a step.

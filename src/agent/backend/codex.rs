@@ -18,6 +18,7 @@ pub fn invoke(call: &mut Invocation, request: &CliRequest) {
     match request.agent.permissions {
         _ if request.user_sets(&["-s", "--sandbox", "--approve-for-me", "--yolo", BYPASS]) => {}
         Permissions::Read => call.add(["-s", "read-only"]),
+        Permissions::Edit if request.is_confined => call.add([BYPASS]),
         Permissions::Edit => {
             // The sandbox otherwise refuses commits, package managers and tests that use a local port.
             call.add(["-s", "workspace-write", "-c", "sandbox_workspace_write.network_access=true"]);

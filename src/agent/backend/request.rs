@@ -25,6 +25,8 @@ pub struct CliRequest<'a> {
     /// The folders that git writes to for a commit here.
     pub git_folders: &'a [PathBuf],
     pub is_root: bool,
+    /// It runs in ralph's strict sandbox, and needs none of its own.
+    pub is_confined: bool,
 }
 
 impl CliRequest<'_> {

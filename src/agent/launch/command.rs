@@ -6,11 +6,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::request::LaunchRequest;
-use super::script;
+use super::{access, script};
 use crate::agent::backend::{self, CliRequest, Invocation};
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 use crate::model::flow::{Agent, Cli, Permissions, Program};
+use crate::model::hash;
+use crate::system::fs::remove;
 use crate::system::process::{self, Spec};
+use crate::system::sandbox::{Confinement, Keys};
 
 /// Finds out, without spending anything, whether the agent can be started in `cwd`.
 pub fn preflight(agent: &Agent, cwd: &Path) -> Result<()> {
@@ -30,13 +33,15 @@ pub fn command_line(request: &LaunchRequest) -> Vec<String> {
     invocation(request, &Prepared::paths(request)).argv
 }
 
-/// The files that a CLI needs beside its log for one launch. Dropping this removes them.
+/// The files that a CLI needs for one launch. Dropping this removes them.
 pub struct Prepared {
     paths: Paths,
     is_used: bool,
 }
 
 struct Paths {
+    /// Made for this launch, where a sandbox hides the log's folder.
+    folder: Option<PathBuf>,
     mcp: PathBuf,
     usage: PathBuf,
 }
@@ -46,9 +51,14 @@ impl Prepared {
         let is_used = matches!(request.agent.program, Program::Cli { .. });
         let prepared = Self { paths: Self::paths(request), is_used };
         let Invocation { argv, env, mcp_config } = invocation(request, &prepared.paths);
+        if is_used && let Some(folder) = &prepared.paths.folder {
+            fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", folder, &error))?;
+        }
         if let Some(config) = mcp_config {
             let path = &prepared.paths.mcp;
-            let file = fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
+            // An earlier agent may have left a link in its place.
+            remove(path)?;
+            let file = fs::File::options().write(true).create_new(true).mode(0o600).open(path);
             let written = file.and_then(|mut file| file.write_all(config.as_bytes()));
             written.map_err(|error| Diagnostic::io("write", path, &error))?;
         }
@@ -59,17 +69,24 @@ impl Prepared {
             stdin: request.prompt.clone().into_bytes(),
             timeout: request.agent.timeout,
             idle: Some(request.agent.idle_timeout),
+            sandbox: sandbox(request, &prepared.paths),
+            on_listen: None,
         };
         Ok((spec, prepared))
     }
 
     pub fn usage(&self) -> Option<Vec<u8>> {
-        self.is_used.then(|| fs::read(&self.paths.usage).ok())?
+        let is_plain_file =
+            self.is_used && self.paths.usage.symlink_metadata().is_ok_and(|found| found.is_file());
+        is_plain_file.then(|| fs::read(&self.paths.usage).ok())?
     }
 
     fn paths(request: &LaunchRequest) -> Paths {
         let log = std::path::absolute(&request.log).unwrap_or_default();
-        Paths { mcp: log.with_extension("mcp.json"), usage: log.with_extension("usage.json") }
+        let name = format!("launch-{:016x}", hash::digest(log.as_os_str().as_encoded_bytes()));
+        let folder = request.sandbox.scratch().map(|scratch| scratch.join(name));
+        let stem = folder.as_ref().map_or(log, |folder| folder.join("launch"));
+        Paths { folder, mcp: stem.with_extension("mcp.json"), usage: stem.with_extension("usage.json") }
     }
 }
 
@@ -77,8 +94,27 @@ impl Drop for Prepared {
     fn drop(&mut self) {
         if self.is_used {
             let _ = (fs::remove_file(&self.paths.mcp), fs::remove_file(&self.paths.usage));
+            let _ = self.paths.folder.as_deref().map(remove);
         }
     }
+}
+
+fn sandbox(request: &LaunchRequest, paths: &Paths) -> Confinement {
+    let mut confinement = request.sandbox.clone();
+    if let (Some(view), Program::Script(path)) = (&mut confinement.view, &request.agent.program) {
+        view.users_own.push(path.clone());
+    }
+    let Some(strict) = &mut confinement.strict else { return confinement };
+    strict.keys = Keys::All;
+    match &request.agent.program {
+        Program::Cli { cli, .. } => {
+            access::admit(strict, *cli, request.model.as_deref().or(request.agent.model.as_deref()));
+            strict.write.extend(paths.folder.clone());
+        }
+        Program::Script(path) => strict.read.push(path.clone()),
+        Program::Command(_) => {}
+    }
+    confinement
 }
 
 fn program(agent: &Agent) -> Vec<String> {
@@ -112,6 +148,7 @@ fn invocation(request: &LaunchRequest, paths: &Paths) -> Invocation {
         usage_file: &paths.usage,
         git_folders: &if is_sandboxed { git_folders(&request.cwd) } else { Vec::new() },
         is_root: nix::unistd::getuid().is_root(),
+        is_confined: request.sandbox.strict.is_some(),
     };
     backend::invocation(cli, program(agent), &ask)
 }

@@ -1,5 +1,6 @@
 //! One launch: starts an agent, logs what it prints, and says how it ended.
 
+mod access;
 mod command;
 mod log;
 mod request;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::model::flow::{Agent, Program};
 use crate::model::item::Session;
 use crate::system::process::Secrets;
+use crate::system::sandbox::Confinement;
 
 #[derive(Clone, Debug)]
 pub struct LaunchRequest {
@@ -25,6 +26,8 @@ pub struct LaunchRequest {
     pub self_interrupt_ok: bool,
     /// By name: `{command, args, env}` or `{url, headers}`.
     pub mcp: Option<serde_json::Value>,
+    /// As for a gate in `cwd`. What the agent's program needs besides is added to it.
+    pub sandbox: Confinement,
 }
 
 impl LaunchRequest {

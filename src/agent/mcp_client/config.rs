@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::fs;
+use crate::system::sandbox::Confinement;
 
 const FILES: [&str; 2] = [".mcp.json", ".vscode/mcp.json"];
 const MAX_BYTES: u64 = 1 << 20;
@@ -16,6 +17,8 @@ type Pairs = BTreeMap<String, String>;
 
 pub struct Server {
     pub name: String,
+    /// For its program, if it has one.
+    pub sandbox: Confinement,
     pub(super) reach: Reach,
     /// Variables to mask in all that it says.
     pub(super) secrets: Vec<(String, String)>,
@@ -111,7 +114,7 @@ fn build(root: &Path, name: &str, written: &Written) -> Result<Server> {
         }
         (None, None) => return Err(Diagnostic::error("it has neither `command` nor `url`")),
     };
-    Ok(Server { name: name.into(), reach, secrets })
+    Ok(Server { name: name.into(), sandbox: Confinement::default(), reach, secrets })
 }
 
 /// The parser's own error would show the value, so only the file is named.

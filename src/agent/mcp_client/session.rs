@@ -58,8 +58,9 @@ impl Session {
         let connected = match &server.reach {
             Reach::Stdio { argv, cwd, env, inherited } => {
                 let env = inherited.clone().into_iter().chain(env.clone()).collect();
-                let spec = Spec { argv: argv.clone(), env, ..Spec::shell("", cwd, Duration::MAX) };
-                let (program, output, input) = Peer::start(&spec).map_err(|error| broken(&error))?;
+                let sandbox = server.sandbox.clone();
+                let spec = Spec { argv: argv.clone(), env, sandbox, ..Spec::shell("", cwd, Duration::MAX) };
+                let (program, output, input) = Peer::start(&spec).await.map_err(|error| broken(&error))?;
                 self.program = Some(program);
                 ().serve((output, input)).await
             }

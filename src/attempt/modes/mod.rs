@@ -20,7 +20,7 @@ use crate::agent::prompt;
 use crate::model::diagnostic::Result;
 use crate::model::flow::{Guide, Loop, Mode};
 use crate::model::item::Key;
-use crate::model::job::{AfterPrepare, Job, Outcome, Prepared};
+use crate::model::job::{AfterPrepare, Job, Outcome, Prepared, Rules};
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 
@@ -81,8 +81,8 @@ impl<'a> ModeHandler<'a> {
 }
 
 /// The user's checkout, or the folder in it where the loop works.
-pub fn checkout(project: &Project, key: &Key) -> Checkout {
-    let mut checkout = Checkout::new(project, key);
+pub fn checkout(project: &Project, key: &Key, rules: &Rules) -> Checkout {
+    let mut checkout = Checkout::new(project, key, &rules.worktree.sandbox);
     if let Some(files) = GuideFiles::of(project, key) {
         checkout.root = files.workdir();
         if files.guide.counts_tests() {

@@ -5,7 +5,7 @@
 //! `untagged` and `flatten` cost no error message here.
 
 use std::collections::BTreeMap;
-use std::num::{NonZeroU32, NonZeroU64};
+use std::num::{NonZeroU16, NonZeroU32, NonZeroU64};
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
@@ -13,7 +13,7 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::model::{Permissions, Prices};
+use super::model::{Permissions, Prices, SandboxLevel};
 use super::scalars::{Text, WrittenDuration};
 
 /// The JSON Schema of a flow file.
@@ -57,6 +57,8 @@ pub struct Shared {
     /// The command whose exit status decides whether work counts; `false` for none.
     pub gate: Option<Gate>,
     pub worktree: Option<Worktree>,
+    /// What agents, gates, setup and steps may see and reach: `off`, `auto` (the default) or `strict`.
+    pub sandbox: Option<Sandbox>,
     /// Globs for the files that are tests. By default, the usual names.
     pub tests: Option<Vec<String>>,
     /// Existing test lines may be added to, not changed or removed.
@@ -202,7 +204,32 @@ pub enum Gate {
         timeout: Option<WrittenDuration>,
         /// A JUnit XML file that it writes, relative to the project's root.
         report: Option<String>,
+        /// Gates take turns. They also do once they are seen to use a fixed port.
+        exclusive: Option<bool>,
     },
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Sandbox {
+    Level(SandboxLevel),
+    Full(SandboxKeys),
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(inline, deny_unknown_fields)]
+pub struct SandboxKeys {
+    pub level: Option<SandboxLevel>,
+    /// Hosts to allow besides the CLI's provider: `example.com`, `*.example.com` or `example.com:8443`.
+    pub hosts: Option<Vec<String>>,
+    /// Ports of this machine's loopback to let in, such as a database's.
+    pub ports: Option<Vec<NonZeroU16>>,
+    /// More files and folders to show, read-only. Each starts with `/` or `~/`.
+    pub read: Option<Vec<String>>,
+    /// More files and folders that may be written.
+    pub write: Option<Vec<String>>,
+    /// Variables that gates, setup and steps get although they are named like secrets.
+    pub env: Option<Vec<String>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

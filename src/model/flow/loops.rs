@@ -11,7 +11,7 @@ use super::keys::{self, MultiAgent, Shared, TrackedBy};
 use super::model::{Gate, Loop, Mode, Reviewer, Setting, Source, Stage, Worktree};
 use super::reader::{At, filled};
 use super::scope::Scope;
-use super::{agents, checks, guiding};
+use super::{agents, checks, guiding, sandbox};
 use crate::model::diagnostic::Result;
 
 const ATTEMPTS: u32 = 3;
@@ -166,7 +166,12 @@ impl Scope<'_> {
             keys::Gate::Full { timeout, .. } => timeout.map(|span| span.0),
             _ => None,
         });
-        let gate = |run, report| Some(Gate { run, timeout: timeout.unwrap_or(GATE_TIMEOUT), report });
+        let exclusive = layers.get(|shared| match shared.gate.as_ref()? {
+            keys::Gate::Full { exclusive, .. } => *exclusive,
+            _ => None,
+        });
+        let timeout = timeout.unwrap_or(GATE_TIMEOUT);
+        let gate = |run, report| Some(Gate { run, timeout, report, exclusive: exclusive.unwrap_or(false) });
         if let Some(line) = &self.flags.gate {
             return Ok(gate(self.reader.command(line, &At::default())?, None));
         }
@@ -219,6 +224,10 @@ impl Scope<'_> {
             copy: copy.unwrap_or_default(),
             share,
             branch: layers.get(|shared| filled(&shared.worktree.as_ref()?.branch)),
+            sandbox: sandbox::build(
+                self,
+                layers.0.each_ref().map(|(at, shared)| (at, shared.sandbox.as_ref())),
+            )?,
         })
     }
 }

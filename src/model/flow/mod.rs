@@ -19,6 +19,7 @@ mod loops;
 mod model;
 mod policy;
 mod reader;
+mod sandbox;
 mod scalars;
 mod scope;
 pub mod script;

@@ -236,6 +236,56 @@ pub struct Worktree {
     #[serde(default)]
     pub share: Option<Vec<String>>,
     pub branch: Option<String>,
+    /// Also holds where agents work in the checkout.
+    #[serde(default)]
+    pub sandbox: Sandbox,
+}
+
+/// What agents, gates, setup and steps may see and reach. The lists count only under `strict`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sandbox {
+    pub level: SandboxLevel,
+    pub hosts: Vec<String>,
+    pub ports: Vec<u16>,
+    /// Each starts with `/` or `~/`.
+    pub read: Vec<String>,
+    pub write: Vec<String>,
+    pub env: Vec<String>,
+}
+
+impl Worktree {
+    /// These settings at the level `off`, if that differs from theirs only in the view.
+    pub fn without_view(&self) -> Option<Self> {
+        let sandbox = Sandbox { level: SandboxLevel::Off, ..self.sandbox.clone() };
+        (self.sandbox.level == SandboxLevel::Auto).then(|| Self { sandbox, ..self.clone() })
+    }
+}
+
+impl Sandbox {
+    pub fn is_strict(&self) -> bool {
+        self.level == SandboxLevel::Strict
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum SandboxLevel {
+    Off,
+    #[default]
+    Auto,
+    Strict,
+}
+
+impl SandboxLevel {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Auto => "auto",
+            Self::Strict => "strict",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -245,6 +295,9 @@ pub struct Gate {
     pub timeout: Duration,
     /// A JUnit XML file that the command writes, relative to where it runs.
     pub report: Option<PathBuf>,
+    /// It never runs beside another gate.
+    #[serde(default)]
+    pub exclusive: bool,
 }
 
 /// A value and where it came from, which a run prints at its start.
@@ -323,6 +376,7 @@ pub struct Overrides {
     pub tokens: Option<u64>,
     pub time: Option<Duration>,
     pub calls_per_hour: Option<u64>,
+    pub sandbox: Option<SandboxLevel>,
     pub in_place: bool,
     pub optional: bool,
     pub notify: bool,

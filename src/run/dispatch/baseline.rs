@@ -6,13 +6,18 @@ use tokio_util::sync::CancellationToken;
 
 use super::branch::Branch;
 use super::jobs;
-use crate::attempt::Emit;
+use crate::attempt::{Emit, sandbox};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{Gate, Loop, Placement, Policy};
 use crate::model::text;
 use crate::tasks::project::Project;
 use crate::verify::gate::{self, GateResult, GateStatus};
+use crate::workspace::view;
+
+/// A worktree has only what is committed, which is the usual cause of a gate that fails there alone.
+const IN_WORKTREE_ALONE: &str = " in a fresh worktree, though it passes in your checkout. Commit what it needs, \
+    install it with `worktree.setup` (--setup), list untracked files in `worktree.copy`, or run with --in-place";
 
 pub struct Check {
     pub project: Arc<Project>,
@@ -41,7 +46,17 @@ impl Check {
             else {
                 continue;
             };
-            let ran = self.gate(spec, gate).await?;
+            let mut ran = self.gate(spec, gate).await?;
+            let mut hint = "";
+            if ran.is_red() && self.branch_of(spec).is_some() {
+                if self.in_checkout(spec, gate).await.is_ok_and(|ran| ran.passed()) {
+                    hint = IN_WORKTREE_ALONE;
+                }
+                // Without its setup, the checkout shows nothing.
+                if !hint.is_empty() || spec.worktree.setup.is_some() {
+                    ran = self.pass_without_view(spec, gate).await.unwrap_or(ran);
+                }
+            }
             green &= ran.passed();
             if !ran.is_red() || self.resuming && self.branch_of(spec).is_none() {
                 continue;
@@ -56,8 +71,7 @@ impl Check {
                     gate.run
                 )));
             }
-            let problem =
-                format!("the gate `{}` fails before any work{}", gate.run, self.hint(spec, gate).await);
+            let problem = format!("the gate `{}` fails before any work{hint}", gate.run);
             if let Some(strict) =
                 loops.iter().filter(same).find(|spec| spec.stages.iter().any(|stage| stage.expect_fail))
             {
@@ -92,7 +106,7 @@ impl Check {
         let env = jobs::loop_env(&self.project, spec);
         let ran = match self.branch_of(spec) {
             Some(landing) => landing.check_tip(gate, &spec.worktree, env, &self.cancel).await?,
-            None => gate::run(gate, &self.project.root, &env, &self.cancel).await?,
+            None => self.in_checkout(spec, gate).await?,
         };
         if let Some(event) = ran.event(Vec::new(), None, GatePlace::Before, ran.status == GateStatus::NoTests)
         {
@@ -101,14 +115,27 @@ impl Check {
         Ok(ran)
     }
 
-    /// A worktree has only what is committed, which is the usual cause of a gate that fails there alone.
-    async fn hint(&self, spec: &Loop, gate: &Gate) -> &'static str {
-        let env = jobs::loop_env(&self.project, spec);
-        let in_checkout = || gate::run(gate, &self.project.root, &env, &self.cancel);
-        if self.branch_of(spec).is_none() || !in_checkout().await.is_ok_and(|ran| ran.passed()) {
-            return "";
+    /// If the gate passes without the view, the run goes on without it.
+    async fn pass_without_view(&self, spec: &Loop, gate: &Gate) -> Option<GateResult> {
+        if !view::is_on() {
+            return None;
         }
-        " in a fresh worktree, though it passes in your checkout. Commit what it needs, install it with \
-         `worktree.setup` (--setup), list untracked files in `worktree.copy`, or run with --in-place"
+        let (plain, env) = (spec.worktree.without_view()?, jobs::loop_env(&self.project, spec));
+        let ran = self.branch_of(spec)?.check_tip(gate, &plain, env, &self.cancel).await.ok()?;
+        if ran.is_red() || ran.status == GateStatus::Cancelled {
+            return None;
+        }
+        view::give_up("the gate fails in it");
+        let events = ran.event(Vec::new(), None, GatePlace::Before, false).into_iter().chain(view::news());
+        events.for_each(&*self.emit);
+        Some(ran)
+    }
+
+    async fn in_checkout(&self, spec: &Loop, gate: &Gate) -> Result<GateResult> {
+        let env = jobs::loop_env(&self.project, spec);
+        let confinement = sandbox::in_checkout(&self.project, &spec.worktree.sandbox);
+        let ran = gate::run(gate, &self.project.root, &env, &confinement, &self.cancel).await;
+        sandbox::report(&confinement, &*self.emit);
+        ran
     }
 }

@@ -82,7 +82,7 @@ impl LocalAgent {
                 Workspace::isolated(blocking(move || Worktree::open(&branch.repo, &flow, &name)).await?)
             }
             (None, kept) => {
-                let mut checkout = modes::checkout(&project, &job.key);
+                let mut checkout = modes::checkout(&project, &job.key, &job.rules);
                 if let Some(Workspace::Checkout(last)) = kept {
                     checkout.go_on_from(*last);
                 }

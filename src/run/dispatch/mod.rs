@@ -14,6 +14,7 @@ mod message;
 mod notify;
 mod plan;
 mod pool;
+mod sandbox;
 mod settings_file;
 mod signals;
 mod status_file;

@@ -4,7 +4,7 @@ use chrono::{Local, Utc};
 
 use super::asking::Person;
 use super::console::Console;
-use super::jobs;
+use super::{jobs, sandbox};
 use crate::agent::{backend, launch, mcp_client, prompt};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{BreakerState, EventKind, Level};
@@ -58,6 +58,7 @@ impl RunPlan {
         };
         plan.check_cost()?;
         plan.find_git()?;
+        plan.settle_sandbox()?;
         plan.fit_agents();
         plan.find_servers();
         plan.load_breaker()?;
@@ -220,6 +221,14 @@ impl RunPlan {
         Ok(())
     }
 
+    fn settle_sandbox(&mut self) -> Result<()> {
+        let placed =
+            self.options.scope.iter().map(|&index| (&self.project.flow.loops[index], self.placements[index]));
+        let in_force = sandbox::settle(&Vec::from_iter(placed), self.git.as_ref().map(|(repo, _)| repo))?;
+        self.notices.insert(0, in_force);
+        Ok(())
+    }
+
     fn fit_agents(&mut self) {
         let most = process::most_commands();
         if self.options.agents > most {
@@ -253,7 +262,8 @@ impl RunPlan {
                 "{key} gets no reviewer: that needs items which ralph ticks on the agent's promise"
             ));
         }
-        if self.agents().any(|agent| agent.permissions == Permissions::Full) {
+        let is_strict = self.loops().all(|spec| spec.worktree.sandbox.is_strict());
+        if !is_strict && self.agents().any(|agent| agent.permissions == Permissions::Full) {
             texts.push("agents skip permission checks, and can run any command as you".into());
         }
         texts.into_iter().for_each(|text| self.notice(Level::Info, text));

@@ -101,6 +101,9 @@ pub enum WorkerMessage {
     /// May this worker take the job?
     Apply {
         worker: String,
+        /// A worker that does not say so would overlook a job's `sandbox`, and run it unconfined.
+        #[serde(default)]
+        knows_sandbox: bool,
     },
     /// Is the job still wanted?
     Beat,

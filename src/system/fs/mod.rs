@@ -1,5 +1,6 @@
 //! Files that people, agents and other runs change while we use them.
 
+mod cache;
 mod confine;
 mod copy;
 mod echo_lock;
@@ -17,6 +18,7 @@ mod temp;
 mod tests;
 mod watch;
 
+pub use cache::user_cache;
 pub use confine::confine;
 pub use copy::copy_tree;
 pub use echo_lock::EchoLock;

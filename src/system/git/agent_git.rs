@@ -6,7 +6,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::engine_git::EngineGit;
@@ -125,7 +125,13 @@ fn write_repository(folder: &Path, engine: &EngineGit, commit: &str, refs: &Refs
     for name in ["objects/info", "refs", "info"] {
         fs::create_dir_all(folder.join(name))?;
     }
-    fs::write(folder.join(ALTERNATES), [engine.user.objects().as_os_str().as_bytes(), b"\n"].concat())?;
+    let users = engine.link_to_users();
+    if users.read_link().ok().as_ref() != Some(&engine.user.common) {
+        remove(&users).map_err(io::Error::other)?;
+        fs::create_dir_all(users.parent().unwrap_or(&users))?;
+        symlink(&engine.user.common, &users)?;
+    }
+    fs::write(folder.join(ALTERNATES), [users.as_os_str().as_bytes(), b"/objects\n"].concat())?;
     fs::write(folder.join("HEAD"), format!("{commit}\n"))?;
     let mut packed = String::new();
     for (name, value) in refs {

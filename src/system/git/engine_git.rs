@@ -68,6 +68,11 @@ impl EngineGit {
         self.folder.join("excludes")
     }
 
+    /// A second path to the user's git folder, which still leads there when the view covers the first.
+    pub fn link_to_users(&self) -> PathBuf {
+        self.folder.join("borrowed/git")
+    }
+
     /// Makes the folder, or brings it up to date. `commit` is any that exists.
     pub fn make_ready(&mut self, commit: &str) -> Result<()> {
         self.sparse_patterns = self.user.sparse_patterns();

@@ -12,7 +12,7 @@ use super::guard;
 use super::signals::Signals;
 use super::sweep::adopt_orphans;
 use super::table::descendants;
-use super::wire::{self, NewGuard};
+use super::wire::{self, Ending, GuardMessage, NewGuard};
 
 pub(super) const ARGUMENT: &str = "__guard";
 
@@ -62,7 +62,9 @@ fn serve() -> io::Result<()> {
                 return guard::serve(&socket, interactive);
             }
             Ok(ForkResult::Parent { child }) => guards.push(child),
-            Err(errno) => drop(wire::send(&socket, &wire::GuardMessage::NotStarted(errno as i32), &[])),
+            Err(errno) => {
+                let _ = wire::send(&socket, &GuardMessage::Ended(Ending::NotStarted(errno as i32)), &[]);
+            }
         }
     }
 }

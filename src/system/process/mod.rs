@@ -5,12 +5,14 @@
 
 mod fork_server;
 mod guard;
+mod listening;
 mod peer;
 mod pool;
 mod program;
 mod secrets;
 mod signals;
 mod spec;
+mod start;
 mod supervise;
 mod sweep;
 mod table;
@@ -32,8 +34,9 @@ use crate::model::tail::Tail;
 use crate::system::fs::check_room;
 
 pub use fork_server::serve_if_guard;
+pub use listening::Port;
 pub use peer::Peer;
-pub use pool::most_commands;
+pub use pool::{most_commands, probe};
 pub use program::{own_program, which};
 pub use secrets::{MaskedStream, Secrets, mask};
 pub use spec::{Exit, Next, Spec, Stream};

@@ -8,8 +8,7 @@ use tokio::net::unix::pipe::{Receiver, Sender};
 
 use super::pool::Guard;
 use super::spec::Spec;
-use super::supervise::start;
-use super::wire::GuardMessage;
+use super::wire::Ending;
 
 const LAST_WORDS_BYTES: u64 = 2000;
 
@@ -21,17 +20,18 @@ pub struct Peer {
 
 impl Peer {
     /// The spec's input and timeouts are not used.
-    pub fn start(spec: &Spec) -> io::Result<(Self, Receiver, Sender)> {
+    pub async fn start(spec: &Spec) -> io::Result<(Self, Receiver, Sender)> {
         let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, tempfile::tempfile()?);
         let theirs = [stdin.0.as_raw_fd(), stdout.1.as_raw_fd(), stderr.as_raw_fd()];
-        let peer = Self { guard: Guard::start(&start(spec), theirs, false)?, stderr };
+        let mut peer = Self { guard: Guard::start(spec, theirs, false)?, stderr };
+        peer.guard.confined().await?;
         Ok((peer, Receiver::from_owned_fd(stdout.0.into())?, Sender::from_owned_fd(stdin.1.into())?))
     }
 
     /// Gives the end of its standard error, or why it never started.
     pub async fn end(mut self) -> String {
         self.guard.stop();
-        if let GuardMessage::NotStarted(errno) = self.guard.report().await {
+        if let Ok(Ending::NotStarted(errno)) = self.guard.report().await {
             return io::Error::from_raw_os_error(errno).to_string();
         }
         let length = self.stderr.metadata().map_or(0, |found| found.len());

@@ -1,10 +1,12 @@
 //! Ralph's side of the guards: starts the fork server, and keeps idle guards for the next command.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -15,10 +17,15 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 use super::fork_server;
+use super::listening::Port;
 use super::program::own_program;
-use super::wire::{self, GuardMessage, NewGuard, Start};
+use super::spec::Spec;
+use super::start::start;
+use super::wire::{self, Ending, GuardMessage, NewGuard};
 use crate::model::diagnostic::Diagnostic;
 use crate::system::fs::most_open_files;
+use crate::system::sandbox::Confinement;
+use crate::system::sandbox::proxy::Proxy;
 
 /// These open the server that hands out jobs, so no agent or gate inherits them.
 const WITHHELD: [&str; 2] = ["RALPH_REMOTE_PASSWORD", "RALPH_REMOTE_TOKEN"];
@@ -34,10 +41,16 @@ pub struct Guard {
     socket: AsyncFd<UnixStream>,
     is_reusable: bool,
     has_reported: bool,
+    sandbox: Confinement,
+    proxy: Option<Proxy>,
+    /// Why the sandbox could not be made.
+    refusal: Option<String>,
+    on_listen: Option<fn(Port)>,
 }
 
 impl Guard {
-    pub fn start(start: &Start, files: [RawFd; 3], interactive: bool) -> io::Result<Self> {
+    pub fn start(spec: &Spec, files: [RawFd; 3], interactive: bool) -> io::Result<Self> {
+        let start = &start(spec)?;
         // An idle guard may have been killed since it was last used.
         let mut idle = std::iter::from_fn(|| if interactive { None } else { locked(&IDLE).pop() });
         let socket = match idle.find(|socket| wire::send(socket, start, &files).is_ok()) {
@@ -50,7 +63,15 @@ impl Guard {
         };
         // SAFETY: the stream owns its descriptor, and is never replaced while it is registered.
         let socket = unsafe { AsyncFd::register_with_interest(socket, Interest::READABLE) }?;
-        Ok(Self { socket, is_reusable: !interactive, has_reported: false })
+        Ok(Self {
+            socket,
+            is_reusable: !interactive,
+            has_reported: false,
+            sandbox: spec.sandbox.clone(),
+            proxy: None,
+            refusal: None,
+            on_listen: spec.on_listen,
+        })
     }
 
     pub fn stop(&mut self) {
@@ -59,17 +80,63 @@ impl Guard {
         let _ = self.socket.get_ref().write(&wire::STOP);
     }
 
-    /// Cancel-safe. The socket blocks, but a report is one small write, so it is whole once readable.
-    pub async fn report(&mut self) -> GuardMessage {
+    /// Waits until a strict command has its network, for a caller that is not about to await [`Self::report`].
+    pub async fn confined(&mut self) -> io::Result<()> {
+        if self.sandbox.strict.is_none() {
+            return Ok(());
+        }
+        match self.next_message().await {
+            (GuardMessage::Confined, listeners) => {
+                self.serve(listeners);
+                Ok(())
+            }
+            (GuardMessage::NotConfined(step), _) => Err(not_confined(&step)),
+            _ => Err(io::Error::other("it could not be started")),
+        }
+    }
+
+    fn serve(&mut self, listeners: Vec<OwnedFd>) {
+        self.proxy = self.sandbox.strict.as_ref().map(|strict| Proxy::serve(listeners, &strict.hosts));
+    }
+
+    /// Serves the command until it has ended. An error means that it never started. Cancel-safe.
+    pub async fn report(&mut self) -> io::Result<Ending> {
+        loop {
+            let (message, files) = self.next_message().await;
+            match message {
+                GuardMessage::Confined => self.serve(files),
+                GuardMessage::NotConfined(step) => self.refusal = Some(step),
+                GuardMessage::Listening(port) => {
+                    if let Some(tell) = self.on_listen {
+                        tell(port);
+                    }
+                }
+                GuardMessage::Ended(ending) => {
+                    self.has_reported = true;
+                    self.refused_hosts().into_iter().for_each(|host| self.sandbox.note_refused(host));
+                    return match self.refusal.take() {
+                        Some(step) => Err(not_confined(&step)),
+                        None => Ok(ending),
+                    };
+                }
+            }
+        }
+    }
+
+    pub fn refused_hosts(&self) -> Vec<String> {
+        self.proxy.as_ref().map(Proxy::refused).unwrap_or_default()
+    }
+
+    /// The socket blocks, but a message is one small write, so it is whole once readable.
+    async fn next_message(&mut self) -> (GuardMessage, Vec<OwnedFd>) {
         let peek = |socket: &UnixStream| {
             Ok(recv(socket.as_raw_fd(), &mut [0], MsgFlags::MSG_PEEK | MsgFlags::MSG_DONTWAIT)?)
         };
         // A broken socket is found again just below.
         let _ = self.socket.async_io(Interest::READABLE, peek).await;
-        self.has_reported = true;
-        wire::receive(self.socket.get_ref()).map(|(report, _)| report).unwrap_or_else(|_| {
+        wire::receive(self.socket.get_ref()).unwrap_or_else(|_| {
             self.is_reusable = false;
-            GuardMessage::Signal(nix::libc::SIGKILL)
+            (GuardMessage::Ended(Ending::Signal(nix::libc::SIGKILL)), Vec::new())
         })
     }
 }
@@ -81,11 +148,35 @@ impl Drop for Guard {
             // The caller may use the command's files next, so wait out the guard's short grace.
             let _ = socket.set_read_timeout(Some(Duration::from_secs(5)));
             let _ = socket.shutdown(Shutdown::Write);
-            let _ = socket.read_exact(&mut [0]);
+            let _ = socket.read_to_end(&mut Vec::new());
         } else if self.is_reusable {
             locked(&IDLE).extend(socket.try_clone());
         }
     }
+}
+
+fn not_confined(step: &str) -> io::Error {
+    io::Error::other(format!("the sandbox {step}"))
+}
+
+/// Starts a shell that does nothing under `confinement`. An error says what stands in the way.
+pub fn probe(confinement: &Confinement, cwd: &Path) -> io::Result<()> {
+    let spec = Spec { sandbox: confinement.clone(), ..Spec::shell(":", cwd, Duration::MAX) };
+    let (socket, null) = (new_guard(false)?, File::options().read(true).write(true).open("/dev/null")?);
+    wire::send(&socket, &start(&spec)?, &[null.as_raw_fd(); 3])?;
+    loop {
+        match wire::receive(&socket)?.0 {
+            GuardMessage::Confined | GuardMessage::Listening(_) => {}
+            GuardMessage::NotConfined(step) => return Err(not_confined(&step)),
+            GuardMessage::Ended(Ending::NotStarted(errno)) => {
+                return Err(io::Error::from_raw_os_error(errno));
+            }
+            GuardMessage::Ended(Ending::Code(0)) => break,
+            GuardMessage::Ended(_) => return Err(io::Error::other("a shell does not run in it")),
+        }
+    }
+    locked(&IDLE).push(socket);
+    Ok(())
 }
 
 fn new_guard(interactive: bool) -> io::Result<UnixStream> {

@@ -104,17 +104,27 @@ impl MaskedStream {
     }
 }
 
-/// The whole value of a variable that is named like a secret, or else the password in a URL.
-fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
+/// The variables of our own environment that are named like secrets.
+pub(super) fn secret_variables() -> Vec<String> {
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    names.filter(|name| is_named_like_a_secret(name)).collect()
+}
+
+fn is_named_like_a_secret(name: &str) -> bool {
     const ENDINGS: [&str; 8] =
         ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "CREDENTIALS"];
     let name = name.to_ascii_uppercase();
     let is_named = name.split('_').any(|word| {
         matches!(word, "PASS" | "PAT" | "AUTH") || ENDINGS.iter().any(|ending| word.ends_with(ending))
     });
+    is_named && !name.starts_with("GIT_CONFIG_KEY")
+}
+
+/// The whole value of a variable that is named like a secret, or else the password in a URL.
+fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
     // SSH_AUTH_SOCK and the like say where a secret is kept.
     let is_place = value.starts_with('/') && std::path::Path::new(value).exists();
-    let secret = if is_named && !is_place && !name.starts_with("GIT_CONFIG_KEY") {
+    let secret = if is_named_like_a_secret(name) && !is_place {
         value.trim()
     } else {
         let authority = value.split_once("://")?.1.split(['/', ' ']).next()?;

@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::listening::Port;
+use crate::system::sandbox::Confinement;
+
 #[derive(Clone, Debug)]
 pub struct Spec {
     pub argv: Vec<String>,
@@ -14,12 +17,24 @@ pub struct Spec {
     pub timeout: Duration,
     /// The longest silence on both output streams.
     pub idle: Option<Duration>,
+    pub sandbox: Confinement,
+    /// Is told, at once, of the first port of each kind that the command is seen to listen on.
+    pub on_listen: Option<fn(Port)>,
 }
 
 impl Spec {
     pub fn shell(line: &str, cwd: &Path, timeout: Duration) -> Self {
         let argv = vec!["sh".into(), "-c".into(), line.into()];
-        Self { argv, cwd: cwd.into(), env: Vec::new(), stdin: Vec::new(), timeout, idle: None }
+        Self {
+            argv,
+            cwd: cwd.into(),
+            env: Vec::new(),
+            stdin: Vec::new(),
+            timeout,
+            idle: None,
+            sandbox: Confinement::default(),
+            on_listen: None,
+        }
     }
 }
 

@@ -12,14 +12,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::pool::Guard;
 use super::spec::{Exit, Next, Spec, Stream};
-use super::wire::{GuardMessage, Start};
+use super::wire::Ending;
+use crate::model::hosts;
 
 const LINGER: Duration = Duration::from_secs(5);
 const CHUNK: usize = 32 * 1024;
 /// More than a pipe holds.
 const LAST_CHUNKS: usize = 64;
-/// Linux refuses to start a program with a longer variable or argument.
-const LONGEST_STRING: usize = 100_000;
 
 /// When this returns, or its future is dropped, nothing that the command started is left.
 /// An error means that it could not be started.
@@ -33,7 +32,7 @@ pub async fn run(
     }
     let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
     let theirs = [stdin.0.as_raw_fd(), stdout.1.as_raw_fd(), stderr.1.as_raw_fd()];
-    let mut guard = Guard::start(&start(&spec), theirs, false)?;
+    let mut guard = Guard::start(&spec, theirs, false)?;
     drop((stdin.0, stdout.1, stderr.1));
     let mut input = Sender::from_owned_fd(stdin.1.into())?;
     let (mut stdout, mut stderr) = (Output::new(stdout.0)?, Output::new(stderr.0)?);
@@ -80,13 +79,18 @@ pub async fn run(
     };
     stdout.drain(|bytes| on_output(Stream::Stdout, bytes));
     stderr.drain(|bytes| on_output(Stream::Stderr, bytes));
+    let refused = guard.refused_hosts();
+    if !refused.is_empty() {
+        // Most programs say only that the proxy turned them away.
+        on_output(Stream::Stderr, format!("\n{}\n", hosts::refusal(&refused)).as_bytes());
+    }
     exit(report, stopped_as)
 }
 
 /// Gives the command our terminal and the foreground, and restores both afterwards.
 /// `stdin` and `idle` do not apply.
 pub async fn interactive(spec: Spec, cancel: &CancellationToken) -> io::Result<Exit> {
-    let mut guard = Guard::start(&start(&spec), [0, 1, 2], true)?;
+    let mut guard = Guard::start(&spec, [0, 1, 2], true)?;
     let reason = tokio::select! {
         biased;
         report = guard.report() => return exit(report, None),
@@ -97,39 +101,12 @@ pub async fn interactive(spec: Spec, cancel: &CancellationToken) -> io::Result<E
     exit(guard.report().await, Some(reason))
 }
 
-/// An item's title travels in the environment, and must not keep the command from starting.
-pub(super) fn start(spec: &Spec) -> Start {
-    let fit = |value: &str| value[..value.floor_char_boundary(LONGEST_STRING)].replace('\0', "");
-    let env = spec.env.iter().map(|(name, value)| (name.clone(), fit(value))).collect();
-    // The guard's own working directory is not ours.
-    let cwd = std::path::absolute(&spec.cwd).unwrap_or_default().into();
-    Start { argv: in_pieces(&spec.argv), cwd, env }
-}
-
-/// A shell line that is too long for one argument goes in several, which the shell joins.
-fn in_pieces(argv: &[String]) -> Vec<String> {
-    let mut rest = match argv {
-        [shell, flag, line] if shell == "sh" && flag == "-c" && line.len() > LONGEST_STRING => line.as_str(),
-        _ => return argv.to_vec(),
-    };
-    let mut joined = String::new();
-    let mut pieces = Vec::new();
-    while !rest.is_empty() {
-        let (piece, later) = rest.split_at(rest.floor_char_boundary(LONGEST_STRING));
-        pieces.push(piece.to_owned());
-        joined += &format!("${{{}}}", pieces.len());
-        rest = later;
-    }
-    let shell = ["sh", "-c", &format!("eval \"set --; {joined}\""), "sh"].map(String::from);
-    shell.into_iter().chain(pieces).collect()
-}
-
-fn exit(report: GuardMessage, stopped_as: Option<Exit>) -> io::Result<Exit> {
-    match report {
-        GuardMessage::NotStarted(errno) => Err(io::Error::from_raw_os_error(errno)),
-        GuardMessage::Code(code) => Ok(Exit::Code(code)),
-        GuardMessage::Signal(signal) => Ok(Exit::Signal(signal)),
-        GuardMessage::Stopped => Ok(stopped_as.unwrap_or(Exit::Cancelled)),
+fn exit(report: io::Result<Ending>, stopped_as: Option<Exit>) -> io::Result<Exit> {
+    match report? {
+        Ending::NotStarted(errno) => Err(io::Error::from_raw_os_error(errno)),
+        Ending::Code(code) => Ok(Exit::Code(code)),
+        Ending::Signal(signal) => Ok(Exit::Signal(signal)),
+        Ending::Stopped => Ok(stopped_as.unwrap_or(Exit::Cancelled)),
     }
 }
 

@@ -11,6 +11,12 @@ use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, s
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::listening::Port;
+use crate::system::sandbox::Plan;
+
+/// As many as Linux allows in one message.
+const MOST_FILES: usize = 253;
+
 /// To the fork server, with the new guard's end of a socket.
 #[derive(Serialize, Deserialize)]
 pub struct NewGuard {
@@ -24,14 +30,29 @@ pub struct Start {
     pub argv: Vec<String>,
     pub cwd: OsString,
     pub env: Vec<(String, String)>,
+    /// Variables of the guard's own that the child does not get.
+    pub withheld: Vec<String>,
+    pub sandbox: Option<Plan>,
+    pub watches_ports: bool,
 }
 
 /// To a guard while its child runs. The end of the socket means the same, with less patience.
 pub const STOP: [u8; 1] = [0];
 
-/// From a guard, once the child and everything below it are gone.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+/// From a guard, or from its child before that becomes the command.
+#[derive(Debug, Serialize, Deserialize)]
 pub enum GuardMessage {
+    /// With the sockets that listen inside the sandbox.
+    Confined,
+    /// With the step that the kernel refused. `NotStarted` follows.
+    NotConfined(String),
+    Listening(Port),
+    /// The last, once the child and everything below it are gone.
+    Ended(Ending),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Ending {
     Code(i32),
     Signal(i32),
     /// With the number of the system's error.
@@ -51,7 +72,7 @@ pub fn send(mut socket: &UnixStream, message: &impl Serialize, files: &[RawFd]) 
 
 pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
     let mut length = [0; 4];
-    let mut space = nix::cmsg_space!([RawFd; 3]);
+    let mut space = nix::cmsg_space!([RawFd; MOST_FILES]);
     let (read, files) = retry(|| {
         let mut parts = [IoSliceMut::new(&mut length)];
         let message = recvmsg::<()>(socket.as_raw_fd(), &mut parts, Some(&mut space), MsgFlags::empty())?;

@@ -7,7 +7,7 @@ use super::choice::FlowChoice;
 use super::output;
 use super::run::{Settings, select};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{EventKind, Level};
+use crate::model::event::{EventKind, Level, SandboxInForce};
 use crate::model::flow::Gate;
 use crate::model::text;
 use crate::run::dispatch::{Options, RunPlan};
@@ -61,6 +61,9 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     found.extend(plan.git.iter().map(|(_, target)| format!("git: work lands on {target}")));
     for notice in &plan.notices {
         match notice {
+            EventKind::Sandbox { levels } => {
+                found.push(format!("sandbox: {}", SandboxInForce::describe(levels)))
+            }
             EventKind::Notice { level: Level::Info, text } => found.push(text.clone()),
             EventKind::Notice { text, .. } => problems.push(Diagnostic::warning(text)),
             _ => {}

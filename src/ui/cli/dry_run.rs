@@ -29,9 +29,14 @@ pub fn show(plan: &RunPlan, board: &Board, json: bool) -> Result<ExitCode> {
         order.extend(own.map(|entry| (entry.key(), entry.title())));
     }
     let job = order.first().map(|(key, _)| plan.preview(board, key.clone())).transpose()?;
-    let command = job
-        .as_ref()
-        .map(|job| launch::command_line(&attempt::request(job, project.root.clone(), PathBuf::new())));
+    let command = job.as_ref().map(|job| {
+        launch::command_line(&attempt::request(
+            job,
+            project.root.clone(),
+            attempt::sandbox::in_checkout(project, &job.rules.worktree.sandbox),
+            PathBuf::new(),
+        ))
+    });
     if json {
         let order: Vec<_> = order
             .iter()

@@ -12,7 +12,7 @@ use super::pull_request::Proposal;
 use super::remote::RemoteChoice;
 use super::{dashboard, dry_run, output, prompting};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Overrides, parse_duration};
+use crate::model::flow::{Overrides, SandboxLevel, parse_duration};
 use crate::run::control::{self, MAX_AGENTS};
 use crate::run::dispatch::{self as run, Console, Options, Remote, RunPlan};
 use crate::system::process;
@@ -101,6 +101,9 @@ pub struct Settings {
     /// A shell line that makes a fresh worktree ready, such as `npm ci`
     #[arg(long, value_name = "CMD", help_heading = "Work")]
     pub setup: Option<String>,
+    /// What agents, gates, setup and steps may see and reach [default: auto]
+    #[arg(long, value_name = "LEVEL", help_heading = "Work")]
+    pub sandbox: Option<SandboxLevel>,
     /// Work in your checkout, without worktrees or commits
     #[arg(long, help_heading = "Work")]
     pub in_place: bool,
@@ -152,6 +155,7 @@ impl Settings {
             tokens: self.max_tokens,
             time: self.max_time,
             calls_per_hour: self.calls,
+            sandbox: self.sandbox,
             in_place: self.in_place,
             optional: self.optional,
             notify: self.notify,

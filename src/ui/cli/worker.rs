@@ -13,13 +13,14 @@ use super::{display, output};
 use crate::agent::launch;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{Level, RunEnding};
-use crate::model::flow::{Cli, Program};
+use crate::model::flow::{Cli, Program, Sandbox};
 use crate::model::text;
 use crate::run::control::MAX_AGENTS;
 use crate::run::dispatch::Stops;
 use crate::run::remote::worker::{self, Choice, Options, Shutdown};
 use crate::system::process;
 use crate::ui::view::Tone;
+use crate::workspace::sandbox;
 
 /// Lend this machine's agents to runs that use --remote
 ///
@@ -44,6 +45,9 @@ pub struct Args {
     /// The model to use, whichever a job names
     #[arg(short, long)]
     model: Option<String>,
+    /// Run every job in the strict sandbox, whichever level it names
+    #[arg(long, value_name = "LEVEL", value_parser = ["strict"])]
+    sandbox: Option<String>,
     /// What runs, logs and reports call this worker [default: the host name]
     #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     name: Option<String>,
@@ -67,13 +71,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
             Diagnostic::error("git is not installed").help("a worker keeps the code of its jobs in git")
         );
     }
+    if args.sandbox.is_some() {
+        sandbox::check_strict(&Sandbox::default())?;
+    }
     let found =
         |folder: PathBuf| folder.canonicalize().map_err(|error| Diagnostic::io("open", &folder, &error));
     let options = Options {
         server,
         host: text::line(&args.name.unwrap_or_else(|| process::me().host), 100),
         agents: args.agents.into(),
-        choice: Choice { program, model: args.model },
+        choice: Choice { program, model: args.model, is_strict: args.sandbox.is_some() },
         copy_from: args.copy_from.map(found).transpose()?,
     };
 

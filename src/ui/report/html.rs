@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::charts::Charts;
 use super::{Report, Row, Transcript};
 use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::event::SandboxInForce;
 use crate::model::item::{Key, State};
 use crate::model::launch::LaunchRecord;
 use crate::model::text;
@@ -102,7 +103,8 @@ impl Report {
             "groups": groups,
             "unchecked": self.unchecked(),
             "gates": self.gates_before.iter().map(|gate| gate_step(gate, false, &mut room)).collect::<Value>(),
-            "warnings": self.problems.iter().map(Diagnostic::to_string).chain(warnings).collect::<Value>(),
+            "warnings": self.problems.iter().map(Diagnostic::to_string).chain(self.refusals_text()).chain(warnings).collect::<Value>(),
+            "sandbox": SandboxInForce::describe(&self.sandbox),
             "limits": text::join(limits, ", "),
         })
     }

@@ -36,7 +36,7 @@ pub use text::Detail;
 pub use transcript::Transcript;
 
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{GatePlace, Level, LimitInForce};
+use crate::model::event::{GatePlace, Level, LimitInForce, SandboxInForce};
 use crate::model::item::{Counts, State};
 use crate::model::launch::LaunchRecord;
 use crate::tasks::board::Board;
@@ -70,6 +70,9 @@ pub struct Report {
     pub branch: Option<String>,
     pub agents: usize,
     pub limits: Vec<LimitInForce>,
+    pub sandbox: Vec<SandboxInForce>,
+    /// As `sandbox.hosts` would allow them.
+    pub refused_hosts: Vec<String>,
     pub breaker: Breaker,
     /// All the items of the run's loops, as the run left them.
     pub counts: Counts,
@@ -85,6 +88,9 @@ pub struct Report {
     pub problems: Vec<Diagnostic>,
     #[serde(skip)]
     headline: (Tone, &'static str),
+    /// Those that the flow allows already.
+    #[serde(skip)]
+    allowed_hosts: Vec<String>,
     #[serde(skip)]
     was_empty: bool,
     #[serde(skip)]
@@ -137,6 +143,8 @@ impl Report {
         let open = board.map_or(view.counts.open() > 0, |board| {
             board.loops().iter().any(|each| !each.complete && view.loops.contains(&each.key))
         });
+        let loops =
+            board.iter().flat_map(|board| &board.flow().loops).filter(|spec| view.loops.contains(&spec.key));
         Self {
             version: VERSION,
             flow: view.flow.clone(),
@@ -148,6 +156,9 @@ impl Report {
             branch: view.branch.clone(),
             agents: view.agents,
             limits: view.limits.clone(),
+            sandbox: view.sandbox.clone(),
+            refused_hosts: view.refused_hosts.keys().cloned().collect(),
+            allowed_hosts: loops.flat_map(|spec| spec.worktree.sandbox.hosts.clone()).collect(),
             breaker: view.breaker.clone(),
             counts: view.counts,
             spend: view.spend,

@@ -6,8 +6,9 @@ use std::time::Duration;
 use chrono::Local;
 
 use super::{Report, Row, Step};
+use crate::model::event::SandboxInForce;
 use crate::model::item::State;
-use crate::model::text;
+use crate::model::{hosts, text};
 use crate::ui::view::{Status, Told, Tone};
 
 const GATE_LINES: usize = 8;
@@ -68,6 +69,9 @@ impl Report {
                 lines.plain(format!("  {:8}and {} more {word}", "", rows.len() - shown));
             }
         }
+        if let Some(refusals) = self.refusals_text() {
+            lines.toned(Tone::Warning, refusals);
+        }
         const NAMED: usize = 3;
         let rows = self.to_look_at();
         if !rows.is_empty() {
@@ -93,6 +97,12 @@ impl Report {
         lines.plain(format!("Run {} of {}, started {started}", self.run, self.flow));
         lines.0.extend(self.opening().0);
         self.velocity_text().into_iter().for_each(|velocity| lines.plain(format!("Velocity: {velocity}")));
+        if !self.sandbox.is_empty() {
+            lines.plain(format!("Sandbox: {}", SandboxInForce::describe(&self.sandbox)));
+        }
+        if let Some(refusals) = self.refusals_text() {
+            lines.toned(Tone::Warning, refusals);
+        }
         let most = |usual| if detail == Detail::Everything { usize::MAX } else { usual };
         self.look_lines(detail, &mut lines);
         for (state, heading, rows) in self.groups() {
@@ -222,6 +232,18 @@ impl Report {
         let launches = text::count(self.launches().len(), "launch");
         let time = text::duration(Duration::from_millis(self.millis));
         format!("{launches} in {time}, cost {}, tokens {}", self.spend.cost_text(), self.spend.tokens_text())
+    }
+
+    /// The hosts that the sandbox refused, and the line that would allow them.
+    pub(super) fn refusals_text(&self) -> Option<String> {
+        if self.refused_hosts.is_empty() {
+            return None;
+        }
+        let all: BTreeSet<String> = self.allowed_hosts.iter().chain(&self.refused_hosts).cloned().collect();
+        let (refused, line) = (self.refused_hosts.join(", "), hosts::allowing(&Vec::from_iter(all)));
+        Some(format!(
+            "The sandbox refused {refused}. If the work needs that, the flow can allow it:\n  {line}"
+        ))
     }
 
     pub(super) fn velocity_text(&self) -> Option<String> {

@@ -1,6 +1,6 @@
 //! The state of a run, and how each event changes it.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -9,13 +9,14 @@ use serde::Serialize;
 use super::history::{GateRun, History};
 use super::spend::Spend;
 use crate::model::event::{
-    BreakerState, Event, EventKind, Invocation, LaunchEnding, Level, LimitInForce, RunEnding,
+    BreakerState, Event, EventKind, Invocation, LaunchEnding, Level, LimitInForce, RunEnding, SandboxInForce,
 };
 use crate::model::item::{Counts, Holder, Key, State};
 use crate::model::launch::LaunchRecord;
 use crate::model::text;
 
 const NOTICES_KEPT: usize = 200;
+const HOSTS_KEPT: usize = 50;
 
 const GATE_OUTPUT_KEPT: usize = 16 * 1024;
 
@@ -34,6 +35,10 @@ pub struct RunView {
     /// How many agents may work at once.
     pub agents: usize,
     pub limits: Vec<LimitInForce>,
+    pub sandbox: Vec<SandboxInForce>,
+    /// The hosts that the strict sandbox refused, each with the event that first told of it.
+    #[serde(skip)]
+    pub refused_hosts: BTreeMap<String, u64>,
     pub counts: Counts,
     /// Items that this run finished.
     pub done: usize,
@@ -107,6 +112,12 @@ impl RunView {
                 (self.limits, self.branch, self.invocation) =
                     (limits.clone(), branch.clone(), invocation.clone());
                 (self.holder, self.status) = (Some(holder.clone()), Status::Running);
+            }
+            EventKind::Sandbox { levels } => self.sandbox.clone_from(levels),
+            EventKind::HostsRefused { hosts } => {
+                for host in hosts.iter().take(HOSTS_KEPT.saturating_sub(self.refused_hosts.len())) {
+                    self.refused_hosts.entry(host.clone()).or_insert(event.seq);
+                }
             }
             EventKind::Notice { level, text } => {
                 if self.notices.len() == NOTICES_KEPT {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::GateRun;
 use super::run_view::{Pause, RunView, Status};
 use crate::model::event::{
-    BreakerState, Event, EventKind, GatePlace, LaunchEnding, Level, LimitInForce, RunEnding,
+    BreakerState, Event, EventKind, GatePlace, LaunchEnding, Level, LimitInForce, RunEnding, SandboxInForce,
 };
 use crate::model::item::{Key, State};
 use crate::model::launch::LaunchRecord;
@@ -40,6 +40,17 @@ pub struct Told {
 pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
     let (tone, sentence) = match &event.kind {
         EventKind::RunStarted { .. } => (Tone::Plain, opening(view)),
+        EventKind::Sandbox { levels } => {
+            (Tone::Plain, format!("sandbox: {}", SandboxInForce::describe(levels)))
+        }
+        EventKind::HostsRefused { hosts } => {
+            let new = hosts.iter().filter(|host| view.refused_hosts.get(*host) == Some(&event.seq));
+            let new = text::join(new, ", ");
+            if new.is_empty() {
+                return None;
+            }
+            (Tone::Warning, format!("the sandbox refused to connect to {new}"))
+        }
         EventKind::Notice { level: Level::Info, text } => (Tone::Plain, text.clone()),
         EventKind::Notice { level: Level::Warning, text } => (Tone::Warning, format!("warning: {text}")),
         EventKind::Notice { level: Level::Error, text } => (Tone::Bad, format!("error: {text}")),

@@ -4,6 +4,7 @@ mod no_tests;
 mod program;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -12,12 +13,15 @@ use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 pub use self::program::missing_program;
+use self::turns::Turn;
+pub use self::turns::turns_notice;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, GatePlace};
 use crate::model::flow::Gate;
 use crate::model::item::Key;
 use crate::system::fs;
 use crate::system::process::{self, Exit, Spec};
+use crate::system::sandbox::Confinement;
 use crate::verify::junit;
 
 const KEPT_BYTES: usize = 32 << 10;
@@ -85,8 +89,27 @@ pub async fn run(
     gate: &Gate,
     cwd: &Path,
     env: &[(String, String)],
+    sandbox: &Confinement,
     cancel: &CancellationToken,
 ) -> Result<GateResult> {
+    loop {
+        let Some(turn) = cancel.run_until_cancelled(Turn::take(gate, sandbox)).await.transpose()? else {
+            return Ok(GateResult::without_run(GateStatus::Cancelled, String::new()));
+        };
+        let spec = Spec {
+            env: env.to_vec(),
+            sandbox: sandbox.clone(),
+            on_listen: turn.on_listen(),
+            ..Spec::shell(&gate.run, cwd, gate.timeout)
+        };
+        let ran = run_once(gate, cwd, spec, cancel).await?;
+        if turn.end(ran.passed(), &ran.feedback) {
+            return Ok(ran);
+        }
+    }
+}
+
+async fn run_once(gate: &Gate, cwd: &Path, spec: Spec, cancel: &CancellationToken) -> Result<GateResult> {
     let report_path = gate.report.as_ref().map(|report| cwd.join(report));
     if let Some(path) = &report_path
         && let Err(error) = std::fs::remove_file(path)
@@ -97,7 +120,6 @@ pub async fn run(
         );
     }
     let started = Instant::now();
-    let spec = Spec { env: env.to_vec(), ..Spec::shell(&gate.run, cwd, gate.timeout) };
     let captured = process::capture(spec, cancel, KEPT_BYTES).await;
     let captured = captured.map_err(|error| Diagnostic::io("run the gate in", cwd, &error))?;
     let millis = started.elapsed().as_millis() as u64;

@@ -1,8 +1,8 @@
 use super::*;
 
 async fn ran_in(cwd: &Path, line: &str, timeout: Duration) -> GateResult {
-    let gate = Gate { run: line.into(), timeout, report: Some("junit.xml".into()) };
-    run(&gate, cwd, &[], &CancellationToken::new()).await.unwrap()
+    let gate = Gate { run: line.into(), timeout, report: Some("junit.xml".into()), exclusive: false };
+    run(&gate, cwd, &[], &Confinement::default(), &CancellationToken::new()).await.unwrap()
 }
 
 async fn ran(line: &str) -> GateResult {

@@ -15,6 +15,7 @@ use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{self, Gate};
 use crate::system::git::{Advance, Repo, Target, blocking};
 use crate::verify::gate::{self, GateResult, GateStatus};
+use crate::workspace::sandbox;
 use crate::workspace::worktree::Worktree;
 
 /// The longest silence that the queue sits through in the hope of another item.
@@ -179,15 +180,20 @@ impl Merger {
                     Ok(GateResult::without_run(GateStatus::Cancelled, feedback))
                 }
                 Some(feedback) => Ok(GateResult::without_run(GateStatus::Failed, feedback)),
-                None => gate::run(gate, worktree.cwd(), &worktree.env(env), &cancel).await,
+                None => {
+                    gate::run(gate, worktree.cwd(), &worktree.env(env), worktree.sandbox(), &cancel).await
+                }
             }
         };
         let ran = tokio::select! { ran = run => ran?, never = relay => never };
-        self.time(&ran);
+        self.note(&ran);
         Ok(ran)
     }
 
-    fn time(&mut self, ran: &GateResult) {
+    fn note(&mut self, ran: &GateResult) {
+        if let Some(worktree) = &self.worktree {
+            sandbox::report(worktree.sandbox(), &*self.emit);
+        }
         self.quiet = MAX_QUIET.min(Duration::from_millis(ran.millis / 4));
     }
 
@@ -205,8 +211,8 @@ impl Merger {
             return Ok(GateResult::without_run(GateStatus::Cancelled, String::new()));
         }
         prepared?;
-        let ran = gate::run(gate, worktree.cwd(), &worktree.env(env), cancel).await?;
-        self.time(&ran);
+        let ran = gate::run(gate, worktree.cwd(), &worktree.env(env), worktree.sandbox(), cancel).await?;
+        self.note(&ran);
         Ok(ran)
     }
 

@@ -87,7 +87,7 @@ impl Bench {
 }
 
 fn gate(line: &str) -> Option<Gate> {
-    Some(Gate { run: line.into(), timeout: Duration::from_secs(300), report: None })
+    Some(Gate { run: line.into(), timeout: Duration::from_secs(300), report: None, exclusive: false })
 }
 
 fn has_landed(landing: &LandResult) -> bool {

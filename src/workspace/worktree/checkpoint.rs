@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::folder::Folder;
-use super::{caches, history, in_place};
+use super::{caches, confinement, history, in_place};
 use crate::model::diagnostic::Result;
 use crate::system::fs::remove;
 use crate::system::git::refs::Refs;
@@ -101,11 +101,15 @@ impl Folder {
     /// What a gate sees here and will not see elsewhere: ignored files and empty folders, without
     /// caches. With packages that only this workspace has there is none, as the gate can pass nowhere else.
     pub fn strays(&self, has_setup: bool) -> Result<Vec<String>> {
-        let paths = self.unrecorded()?;
+        let (layers, paths): (Vec<_>, Vec<_>) =
+            self.unrecorded()?.into_iter().partition(|path| confinement::is_layer(self, path));
+        let is_changed_layer = |path: &PathBuf| {
+            caches::holds_packages(&self.repo.top().join(path)) && confinement::has_installed(self, path)
+        };
         let is_ours_alone = |path: &PathBuf| {
             caches::holds_packages(&self.path.join(path)) && !self.provisions.is_as_shared(&self.path, path)
         };
-        if !has_setup && paths.iter().any(is_ours_alone) {
+        if !has_setup && (paths.iter().any(is_ours_alone) || layers.iter().any(is_changed_layer)) {
             return Ok(Vec::new());
         }
         let files = paths.iter().filter(|path| !in_place::is_nobodys_work(&self.path.join(path), true));

@@ -55,12 +55,16 @@ pub fn variables(folder: &Folder, shared: &[SharedFolder], imported: &[PathBuf])
             variables.push((name.into(), joined.to_string_lossy().into()));
         }
     }
-    // Cargo goes by file times, so in a shared folder it would take another workspace's build for this one's.
-    if env::var_os("CARGO_TARGET_DIR").is_some_and(|target| Path::new(&target).is_absolute()) {
-        let target = folder.path.with_added_extension("target");
+    if let Some(target) = cargo_target(folder) {
         variables.push(("CARGO_TARGET_DIR".into(), target.to_string_lossy().into()));
     }
     variables
+}
+
+/// Cargo goes by file times, so in a shared folder it would take another workspace's build for this one's.
+pub fn cargo_target(folder: &Folder) -> Option<PathBuf> {
+    let is_shared = env::var_os("CARGO_TARGET_DIR").is_some_and(|target| Path::new(&target).is_absolute());
+    is_shared.then(|| folder.path.with_added_extension("target"))
 }
 
 /// The checkout's folders that an editable install names in a Python of which there is no private copy.

@@ -3,6 +3,7 @@
 
 mod caches;
 mod checkpoint;
+mod confinement;
 mod environment;
 mod find;
 mod folder;
@@ -27,14 +28,16 @@ use tokio_util::sync::CancellationToken;
 pub use self::checkpoint::{Checkpoint, Stash};
 use self::find::Ignored;
 use self::folder::Folder;
-pub use self::places::user_cache;
 #[cfg(test)]
 pub use self::provisions::Provisions;
 use self::share::SharedFolder;
+use super::view;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow;
+use crate::model::flow::{self, SandboxLevel};
 use crate::model::item::Key;
 use crate::system::git::{KeptWork, Repo, blocking};
+use crate::system::process;
+use crate::system::sandbox::Confinement;
 use crate::verify::test_guard::{FileChange, Matcher};
 
 /// Told what takes time while a workspace is made ready.
@@ -53,6 +56,9 @@ pub struct Worktree {
     env: Vec<(String, String)>,
     /// The checkout's folders that Python imports from; asked once.
     imported: Option<Vec<PathBuf>>,
+    sandbox: Confinement,
+    /// The kernel has been seen to mount its copy-on-write folders.
+    has_mounted: bool,
 }
 
 impl Worktree {
@@ -69,6 +75,8 @@ impl Worktree {
             shared: Vec::new(),
             env: Vec::new(),
             imported: None,
+            sandbox: Confinement::default(),
+            has_mounted: false,
         })
     }
 
@@ -77,18 +85,9 @@ impl Worktree {
         self.report = Arc::new(report);
     }
 
-    /// With a view, [`Self::prepare`] copies none of the checkout's dependency folders, and leaves
-    /// an empty folder for each of [`Self::layers`].
-    #[expect(dead_code)]
-    pub fn set_view(&mut self, has_view: bool) {
-        self.folder.lock().unwrap_or_else(PoisonError::into_inner).has_view = has_view;
-    }
-
-    /// The folders of the checkout, from its top, that a view is to mount in the workspace.
-    #[expect(dead_code)]
-    pub fn layers(&self) -> Vec<PathBuf> {
-        let layers = self.shared.iter().filter(|each| each.is_layer);
-        layers.filter_map(|each| Some(each.source.strip_prefix(self.repo.top()).ok()?.to_owned())).collect()
+    /// For any command that runs here, once it is prepared.
+    pub fn sandbox(&self) -> &Confinement {
+        &self.sandbox
     }
 
     /// The project's root inside the worktree.
@@ -111,6 +110,14 @@ impl Worktree {
         cancel: &CancellationToken,
     ) -> Result<()> {
         let Some(failure) = self.try_prepare(commit, settings, env, cancel).await? else { return Ok(()) };
+        if self.sandbox.view.is_some()
+            && !cancel.is_cancelled()
+            && let Some(plain) = settings.without_view()
+            && self.try_prepare(commit, &plain, env, cancel).await?.is_none()
+        {
+            view::give_up("the setup fails in it");
+            return Ok(());
+        }
         Err(Diagnostic::error(failure).help(format!(
             "it runs in {}, which has only committed files and those in worktree.share and worktree.copy",
             self.cwd.display()
@@ -138,16 +145,22 @@ impl Worktree {
         env: &[(String, String)],
         cancel: &CancellationToken,
     ) -> Result<Option<String>> {
-        let Some(inputs) = self.check_out(commit, settings).await? else { return Ok(None) };
+        let mut due = self.check_out(commit, settings).await?;
+        if let Some(obstacle) = self.try_mounts().await? {
+            view::give_up(&obstacle);
+            due = self.check_out(commit, settings).await?;
+        }
+        let Some(inputs) = due else { return Ok(None) };
         let line = settings.setup.as_deref().unwrap_or_default();
-        let mut failure = setup::run(line, &self.cwd, self.env(env), &self.report, cancel).await?;
+        let mut failure =
+            setup::run(line, &self.cwd, self.env(env), &self.sandbox, &self.report, cancel).await?;
         if failure.is_some()
             && settings.share.is_none()
             && !cancel.is_cancelled()
             && self.remove_copies().await?
         {
             // A line such as `uv venv` insists on making the folder itself.
-            failure = setup::run(line, &self.cwd, self.env(env), &self.report, cancel).await?;
+            failure = setup::run(line, &self.cwd, self.env(env), &self.sandbox, &self.report, cancel).await?;
         }
         let (shared, copies, ignored) = (self.shared.clone(), settings.copy.clone(), self.ignored.clone());
         self.with_folder(move |folder| {
@@ -166,6 +179,7 @@ impl Worktree {
         let (commit, settings) = (commit.to_owned(), settings.clone());
         let (ignored, report, imported) = (self.ignored.clone(), self.report.clone(), self.imported.clone());
         let ready = self.with_folder(move |folder| {
+            folder.has_view = settings.sandbox.level != SandboxLevel::Off && view::is_on();
             folder.reset(&commit)?;
             let shared = share::choose(folder, &ignored, settings.share.as_deref())?;
             if share::provide(folder, &shared, &*report)? {
@@ -175,13 +189,27 @@ impl Worktree {
             folder.copy_in(&settings.copy, &ignored.instructions)?;
             let imported = imported.unwrap_or_else(|| environment::imported_folders(folder, &shared));
             let env = environment::variables(folder, &shared, &imported);
-            Ok((due, shared, env, imported))
+            let sandbox = confinement::of(folder, &shared, &settings.sandbox);
+            Ok((due, shared, env, imported, sandbox))
         });
-        let (due, shared, env, imported) = ready.await?;
+        let (due, shared, env, imported, sandbox) = ready.await?;
+        self.sandbox = sandbox;
         self.shared = shared;
         self.env = env;
         self.imported = Some(imported);
         Ok(due)
+    }
+
+    /// Not every file system can be half of a copy-on-write folder. Gives what the kernel said, if it refuses.
+    async fn try_mounts(&mut self) -> Result<Option<String>> {
+        let Some(view) = &self.sandbox.view else { return Ok(None) };
+        if self.has_mounted || view.layers.is_empty() && self.sandbox.strict.is_none() {
+            return Ok(None);
+        }
+        let (sandbox, cwd) = (self.sandbox.clone(), self.cwd.clone());
+        let tried = blocking(move || Ok(process::probe(&sandbox, &cwd))).await?;
+        self.has_mounted = tried.is_ok();
+        Ok(tried.err().map(|error| error.to_string()))
     }
 
     /// Removes the shared folders that lie among the project's files. False if there are none.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::system::fs::user_cache;
 use crate::system::git::{Repo, safe_name};
 
 /// The folder for all of a checkout's workspaces, whichever flow uses them.
@@ -15,10 +16,4 @@ fn in_cache(repo: &Repo, folder: &str) -> PathBuf {
     // Reversed, the path begins with the project's name.
     let parts: Vec<_> = repo.top().iter().rev().map(|part| part.to_string_lossy()).collect();
     cache.join(folder).join(safe_name(&parts.join("/")))
-}
-
-pub fn user_cache() -> PathBuf {
-    let set = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    set.or_else(|| Some(std::env::home_dir()?.join(".cache")))
-        .unwrap_or_else(|| std::env::temp_dir().join(format!("cache-{}", nix::unistd::getuid())))
 }

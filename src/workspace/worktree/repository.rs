@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::fs::{Lock, remove};
 use crate::system::git::{AgentGit, EngineGit, UserGit, refs, safe_name};
+use crate::system::sandbox::Borrowed;
 
 pub struct Repository {
     pub engine: EngineGit,
@@ -77,6 +78,13 @@ impl Repository {
             submodule.head = head_of(&self.engine.top.join(&submodule.path));
         }
         Ok(())
+    }
+
+    /// The user's git folders from which it and its submodules borrow.
+    pub fn borrowed(&self) -> Vec<Borrowed> {
+        let own = Borrowed { git_folder: self.engine.user.common.clone(), link: self.engine.link_to_users() };
+        let inner = self.submodules.iter().flat_map(|it| &it.repository).flat_map(Self::borrowed);
+        inner.chain([own]).collect()
     }
 
     /// Makes the engine's index match the files.

@@ -14,6 +14,7 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::text;
 use crate::system::fs::{confine, copy_tree, remove};
 use crate::system::process::{self, Exit, Spec};
+use crate::system::sandbox::Confinement;
 use crate::verify::gate;
 
 const TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -36,6 +37,7 @@ pub async fn run(
     line: &str,
     cwd: &Path,
     env: Vec<(String, String)>,
+    sandbox: &Confinement,
     report: &Arc<dyn Fn(String) + Send + Sync>,
     cancel: &CancellationToken,
 ) -> Result<Option<String>> {
@@ -47,7 +49,7 @@ pub async fn run(
             latest.send_replace(text::line(&console::strip_ansi_codes(last), 100));
         }
     };
-    let spec = Spec { env, ..Spec::shell(line, cwd, TIMEOUT) };
+    let spec = Spec { env, sandbox: sandbox.clone(), ..Spec::shell(line, cwd, TIMEOUT) };
     let mut running = std::pin::pin!(process::capture_watching(spec, cancel, OUTPUT_BYTES, note_last_line));
     let mut pause = FIRST_REPORT;
     let ran = loop {

@@ -156,3 +156,24 @@ fn an_item_that_is_ticked_by_hand_is_taken_from_its_worker() {
     eventually("the agent has ended", || !is_running(&agent));
     assert!(!project.exists("A-1.txt"));
 }
+
+#[test]
+fn a_worker_confines_a_strict_job_and_may_confine_every_job() {
+    for (flow_keys, flags) in [("sandbox: strict", &[][..]), ("", &["--sandbox", "strict"])] {
+        let (nats, project) = (Nats::start(), project(1, flow_keys, ""));
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = server.local_addr().unwrap().to_string();
+        let ask = "exec 3<>/dev/tcp/127.0.0.1/${HTTP_PROXY##*:}; printf 'CONNECT ADDRESS HTTP/1.1\\r\\n\\r\\n' >&3; head -1 <&3";
+        let worker = Worker::join(&nats, "far", &[flags, &["--command", "agent"]].concat());
+        worker
+            .write("../home/notes", "private")
+            .program("agent", &working("cat ~/notes > seen; bash ask.sh"));
+        project.write("ask.sh", ask.replace("ADDRESS", &address)).commit();
+        start(&project, &nats, &[])
+            .wait()
+            .exits(0)
+            .says(&format!("the sandbox refused to connect to {address}"));
+        assert_each_landed_once(&project, 1);
+        assert!(project.read("seen").is_empty() && worker.noted("launches").is_empty());
+    }
+}

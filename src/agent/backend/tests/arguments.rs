@@ -19,6 +19,7 @@ fn request(agent: &Agent) -> CliRequest<'_> {
         usage_file: Path::new("usage.json"),
         git_folders: &[],
         is_root: false,
+        is_confined: false,
     }
 }
 

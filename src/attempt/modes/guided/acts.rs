@@ -10,6 +10,7 @@ use super::state::StepResult;
 use super::steps::{Acted, Steps};
 use crate::agent::mcp_client::Server;
 use crate::agent::prompt::{self, Context};
+use crate::attempt::sandbox;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, Level};
 use crate::model::flow::{Act, Step};
@@ -72,8 +73,9 @@ impl Steps<'_> {
 
     async fn run(&self, line: &str, env: Vec<(String, String)>, timeout: Duration) -> Result<Acted> {
         let workdir = self.item.files.workdir();
-        let spec = Spec { env, ..Spec::shell(line, &workdir, timeout) };
+        let spec = Spec { env, sandbox: self.item.sandbox.clone(), ..Spec::shell(line, &workdir, timeout) };
         let captured = process::capture(spec, self.item.run.cancel, KEPT_BYTES).await;
+        sandbox::report(&self.item.sandbox, &**self.item.run.emit);
         let captured = captured.map_err(|error| Diagnostic::io("run a step in", &workdir, &error))?;
         let output = console::strip_ansi_codes(captured.output.trim()).into_owned();
         Ok(if captured.exit == Exit::Code(0) {

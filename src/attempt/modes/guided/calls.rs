@@ -29,7 +29,10 @@ impl Steps<'_> {
             return None;
         }
         let (level, why) = match mcp_client::find(&self.item.project.root, &call.server) {
-            Ok(Some(server)) => return Some(server),
+            Ok(Some(mut server)) => {
+                server.sandbox = self.item.sandbox.clone();
+                return Some(server);
+            }
             Ok(None) => (Level::Info, mcp_client::not_set_up(&call.server)),
             Err(problem) => {
                 (Level::Warning, format!("the MCP server {} cannot be used: {problem}", call.server))

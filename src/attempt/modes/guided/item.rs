@@ -6,6 +6,7 @@ use super::guide_files::{self, GuideFiles};
 use crate::attempt::context::ItemContext;
 use crate::model::event::{EventKind, Level};
 use crate::model::flow::{Guide, OUTPUTS};
+use crate::system::sandbox::Confinement;
 use crate::tasks::board::Entry;
 use crate::tasks::project::Project;
 
@@ -15,6 +16,8 @@ pub struct GuidedItem<'a> {
     pub guide: &'a Guide,
     pub files: GuideFiles<'a>,
     pub run: ItemContext<'a>,
+    /// For its steps.
+    pub sandbox: Confinement,
     /// Each is told once, however many steps meet it.
     pub notices: Mutex<Vec<String>>,
 }

@@ -15,6 +15,7 @@ use crate::attempt::context::ItemContext;
 use crate::attempt::evidence::{Evidence, Judgement, Reading};
 use crate::attempt::launch::Said;
 use crate::attempt::modes::engine;
+use crate::attempt::sandbox;
 use crate::attempt::workspace::Workspace;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{LaunchEnding, Level};
@@ -49,7 +50,16 @@ impl<'a> Guided<'a> {
             since: Instant::now(),
             files: files::digests(project, &files),
         });
-        let item = GuidedItem { project, entry, guide: files.guide, files, run, notices: Default::default() };
+        let sandbox = sandbox::in_checkout(project, &run.rules.worktree.sandbox);
+        let item = GuidedItem {
+            project,
+            entry,
+            guide: files.guide,
+            files,
+            run,
+            sandbox,
+            notices: Default::default(),
+        };
         Ok(Self { item, start })
     }
 

@@ -11,6 +11,7 @@ use futures_util::StreamExt;
 use super::offer::Offer;
 use crate::agent::backend::NOTE_MARK;
 use crate::model::diagnostic::Result;
+use crate::model::event::{EventKind, Level};
 use crate::model::text;
 use crate::run::remote::broker::BrokerError;
 use crate::run::remote::wire::{self, Answer, WorkerMessage};
@@ -31,7 +32,16 @@ impl Offer<'_> {
             return;
         }
         let answer = match wire::decode(&message.payload) {
-            Some(WorkerMessage::Apply { worker }) => {
+            Some(WorkerMessage::Apply { worker, knows_sandbox: false })
+                if self.order.job.rules.worktree.sandbox.is_strict() =>
+            {
+                let news = self.pool.roster().note_too_old(&worker);
+                if let Some(text) = news {
+                    (self.context.emit)(EventKind::Notice { level: Level::Warning, text });
+                }
+                Answer::NotYou
+            }
+            Some(WorkerMessage::Apply { worker, .. }) => {
                 let cli = self.order.job.agent.program.name();
                 match self.pool.roster().admits(&worker, cli, Utc::now()) {
                     _ if self.is_unwanted() => Answer::No,

@@ -214,8 +214,12 @@ impl<'a> Offer<'a> {
                 Err(other) => return Err(other),
             }
         }
-        let allowed =
-            |event: &EventKind| matches!(event, EventKind::GateFinished { .. } | EventKind::Notice { .. });
+        let allowed = |event: &EventKind| {
+            matches!(
+                event,
+                EventKind::GateFinished { .. } | EventKind::Notice { .. } | EventKind::HostsRefused { .. }
+            )
+        };
         events.into_iter().filter(allowed).for_each(|event| (self.context.emit)(event));
         Ok(OfferEnd::Finished(Box::new(outcome)))
     }

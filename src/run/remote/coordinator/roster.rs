@@ -1,6 +1,6 @@
 //! Which workers are in the pool, and which of them this run has no use for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -15,6 +15,7 @@ const SILENCE: TimeDelta = TimeDelta::seconds(10);
 pub struct Roster {
     present: HashMap<String, (Hello, DateTime<Utc>)>,
     /// By worker. It outlasts an absence, as the fault does.
+    too_old: HashSet<String>,
     excluded: HashMap<String, Exclusion>,
 }
 
@@ -62,6 +63,15 @@ impl Roster {
         let working =
             self.able().filter(|hello| !matches!(self.excluded.get(&hello.worker), Some(Exclusion::ForGood)));
         working.map(|hello| hello.agents).fold(0, usize::saturating_add)
+    }
+
+    /// The first time, gives the news that a worker cannot have strict jobs.
+    pub fn note_too_old(&mut self, worker: &str) -> Option<String> {
+        let host = &self.present.get(worker)?.0.host;
+        let news = format!(
+            "the worker {host} has no strict sandbox, and gets no job that needs it; upgrade ralph there"
+        );
+        self.too_old.insert(worker.into()).then_some(news)
     }
 
     pub fn admits(&self, worker: &str, cli: &str, now: DateTime<Utc>) -> bool {

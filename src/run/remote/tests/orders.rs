@@ -45,7 +45,7 @@ fn a_workers_own_cli_drops_what_was_written_for_another() {
     let chosen = |cli: Option<Cli>, model: Option<&str>| {
         let mut job = job();
         let program = cli.map(|cli| Program::Cli { cli, path: None });
-        Choice { program, model: model.map(String::from) }.apply(&mut job);
+        Choice { program, model: model.map(String::from), is_strict: false }.apply(&mut job);
         job
     };
     assert_eq!(chosen(None, None).agent, job().agent);

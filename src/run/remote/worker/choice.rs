@@ -1,17 +1,22 @@
 //! Which agent a worker runs: its own, or else the one that the job names.
 
-use crate::model::flow::Program;
+use crate::model::flow::{Program, SandboxLevel};
 use crate::model::job::Job;
 
 #[derive(Clone, Debug, Default)]
 pub struct Choice {
     pub program: Option<Program>,
     pub model: Option<String>,
+    /// Every job gets the strict sandbox.
+    pub is_strict: bool,
 }
 
 impl Choice {
     /// As in a flow, permissions and timeouts follow a change of program, and nothing else does.
     pub fn apply(&self, job: &mut Job) {
+        if self.is_strict {
+            job.rules.worktree.sandbox.level = SandboxLevel::Strict;
+        }
         if job.keeps_agent {
             return;
         }

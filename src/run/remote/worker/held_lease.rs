@@ -47,7 +47,9 @@ impl<'a> HeldLease<'a> {
 
     async fn try_take(worker: &'a Worker, offer: String) -> Result<Acquired<'a>, BrokerError> {
         let broker = &worker.broker;
-        match ask(broker, &offer, &WorkerMessage::Apply { worker: worker.id.clone() }).await? {
+        match ask(broker, &offer, &WorkerMessage::Apply { worker: worker.id.clone(), knows_sandbox: true })
+            .await?
+        {
             Answer::Yes => {}
             Answer::No => return Ok(Acquired::Void),
             Answer::NotYou => return Ok(Acquired::Later),

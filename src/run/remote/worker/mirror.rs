@@ -9,9 +9,8 @@ use super::held_lease::HeldLease;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::run::remote::broker::BrokerError;
 use crate::run::remote::wire::{self, JobOrder, WorkerMessage};
-use crate::system::fs::confine;
+use crate::system::fs::{confine, user_cache};
 use crate::system::git::{Mirror, Repo, blocking, safe_name};
-use crate::workspace::worktree::user_cache;
 
 /// A job's folder this old was left by a worker that was killed; a newer one may be another's, at work.
 const ABANDONED: Duration = Duration::from_secs(7 * 24 * 60 * 60);

@@ -19,6 +19,7 @@ use crate::run::remote::broker::{BrokerError, PATIENCE};
 use crate::run::remote::wire::{self, JobOrder, JobReport, Lease, WorkerMessage};
 use crate::system::fs;
 use crate::system::git::{KeptWork, Repo, blocking, bundle};
+use crate::workspace::sandbox;
 use crate::workspace::worktree::Worktree;
 
 struct WorkerJob<'a> {
@@ -81,6 +82,10 @@ impl WorkerJob<'_> {
             let problem =
                 Diagnostic::error(format!("--max-cost cannot hold: the {name} agent's cost is unknown"));
             return Err(problem.into());
+        }
+        if order.job.rules.worktree.sandbox.is_strict() {
+            let settings = order.job.rules.worktree.sandbox.clone();
+            blocking(move || sandbox::check_strict(&settings)).await?;
         }
         let scratch = self.worker.mirrors.scratch()?;
         if let Program::Script(path) = &mut order.job.agent.program {
