@@ -4,6 +4,7 @@ mod agents;
 mod files;
 mod isolation;
 mod network;
+mod packages;
 mod ports;
 mod view;
 
