@@ -56,7 +56,8 @@ pub fn variables(folder: &Folder, shared: &[SharedFolder], imported: &[PathBuf])
         }
     }
     if let Some(target) = cargo_target(folder) {
-        variables.push(("CARGO_TARGET_DIR".into(), target.to_string_lossy().into()));
+        // `cargo clean` removes it, so it cannot be the very folder that the strict sandbox mounts.
+        variables.push(("CARGO_TARGET_DIR".into(), target.join("cargo").to_string_lossy().into()));
     }
     variables
 }
