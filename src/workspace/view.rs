@@ -1,6 +1,7 @@
 //! Whether this process's workspaces have the view. A run settles that before it starts, and may
 //! give the view up later. A worker has no checkout to cover, and never has it.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::model::event::{EventKind, SandboxInForce};
@@ -32,6 +33,23 @@ pub fn obstacle(repo: &Repo) -> Option<String> {
     }
     let over_itself = View { checkout: top.into(), workspace: top.into(), ..View::default() };
     process::probe(&Confinement::new(Some(over_itself), None), top).err().map(|error| error.to_string())
+}
+
+/// Not every file system can be half of a copy-on-write folder. Gives what the kernel said, if it
+/// refuses. The first workspace to pass answers for the others. This blocks.
+pub fn try_layers(sandbox: &Confinement, cwd: &Path) -> Option<String> {
+    /// The folders, and whether package managers' caches were among them.
+    static MOUNTED: Mutex<Vec<(Vec<PathBuf>, bool)>> = Mutex::new(Vec::new());
+    let wanted = (sandbox.view.as_ref()?.layers.clone(), sandbox.strict.is_some());
+    let mut mounted = MOUNTED.lock().unwrap_or_else(PoisonError::into_inner);
+    if wanted == (Vec::new(), false) || mounted.contains(&wanted) {
+        return None;
+    }
+    if let Err(error) = process::probe(sandbox, cwd) {
+        return Some(error.to_string());
+    }
+    mounted.push(wanted);
+    None
 }
 
 pub fn settle(levels: Vec<SandboxInForce>) {

@@ -36,7 +36,6 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, SandboxLevel};
 use crate::model::item::Key;
 use crate::system::git::{KeptWork, Repo, blocking};
-use crate::system::process;
 use crate::system::sandbox::Confinement;
 use crate::verify::test_guard::{FileChange, Matcher};
 
@@ -57,8 +56,6 @@ pub struct Worktree {
     /// The checkout's folders that Python imports from; asked once.
     imported: Option<Vec<PathBuf>>,
     sandbox: Confinement,
-    /// The kernel has been seen to mount its copy-on-write folders.
-    has_mounted: bool,
 }
 
 impl Worktree {
@@ -76,7 +73,6 @@ impl Worktree {
             env: Vec::new(),
             imported: None,
             sandbox: Confinement::default(),
-            has_mounted: false,
         })
     }
 
@@ -146,7 +142,8 @@ impl Worktree {
         cancel: &CancellationToken,
     ) -> Result<Option<String>> {
         let mut due = self.check_out(commit, settings).await?;
-        if let Some(obstacle) = self.try_mounts().await? {
+        let (sandbox, cwd) = (self.sandbox.clone(), self.cwd.clone());
+        if let Some(obstacle) = blocking(move || Ok(view::try_layers(&sandbox, &cwd))).await? {
             view::give_up(&obstacle);
             due = self.check_out(commit, settings).await?;
         }
@@ -198,18 +195,6 @@ impl Worktree {
         self.env = env;
         self.imported = Some(imported);
         Ok(due)
-    }
-
-    /// Not every file system can be half of a copy-on-write folder. Gives what the kernel said, if it refuses.
-    async fn try_mounts(&mut self) -> Result<Option<String>> {
-        let Some(view) = &self.sandbox.view else { return Ok(None) };
-        if self.has_mounted || view.layers.is_empty() && self.sandbox.strict.is_none() {
-            return Ok(None);
-        }
-        let (sandbox, cwd) = (self.sandbox.clone(), self.cwd.clone());
-        let tried = blocking(move || Ok(process::probe(&sandbox, &cwd))).await?;
-        self.has_mounted = tried.is_ok();
-        Ok(tried.err().map(|error| error.to_string()))
     }
 
     /// Removes the shared folders that lie among the project's files. False if there are none.

@@ -92,8 +92,10 @@ pub fn fingerprint(folder: &Path) -> u64 {
     let mut sum = 0_u64;
     for entry in listed.flat_map(fs::read_dir).flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        let seen = match entry.metadata() {
-            Ok(file) if file.is_file() => format!("{name} {} {:?}", file.len(), file.modified().ok()),
+        // Most entries are folders, which need no closer look.
+        let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
+        let seen = match is_file.then(|| entry.metadata()) {
+            Some(Ok(file)) => format!("{name} {} {:?}", file.len(), file.modified().ok()),
             _ if name.starts_with('.') || name == "__pycache__" => continue,
             _ => name,
         };

@@ -3,7 +3,8 @@
 use super::{project, ralph};
 use crate::machine::Machine;
 use crate::support::isolation::{files_on_main, sh};
-use crate::support::{DONE, Sandbox};
+use crate::support::{DONE, Ran, Sandbox};
+use crate::tools;
 
 const WITH_VIEW: [(Machine, &str); 4] =
     [(Machine::Root, "auto"), (Machine::User, "auto"), (Machine::Root, "strict"), (Machine::User, "strict")];
@@ -166,4 +167,21 @@ fn a_workspace_that_its_agent_removes_does_not_land_as_a_deletion() {
         format!("if [ -e $OUT/once ]; then touch work; else touch $OUT/once; rm -rf $PWD; fi; {DONE}");
     ralph(Machine::User, &project, &["run", "--command", &agent]).exits(0).says("workspace was deleted");
     assert!(project.exists("work") && project.exists("code"));
+}
+
+#[test]
+fn where_a_copy_on_write_folder_is_refused_the_run_goes_on_with_copies() {
+    for level in ["auto", "strict"] {
+        let project = with_packages(2, level);
+        // An ordinary user's namespace may not uncover what lies under another's mount.
+        let mount =
+            format!("{} -t tmpfs tmpfs node_modules/pad && exec \"$@\"", tools::system("mount").display());
+        let agent = format!("sh node_modules/test > $RALPH_ITEM_ID; {DONE}");
+        let mut command = Machine::User.ralph(&project, &["sh", "-c", &mount, "sh"]);
+        let run =
+            Ran::from(command.args(["run", "--agents", "2", "--command", &agent]).output().unwrap()).exits(0);
+        let told = format!("sandbox: {level}, without the view: the sandbox cannot mount");
+        assert_eq!((run.stdout + &run.stderr).matches(&told).count(), 1);
+        assert_eq!(project.read("A-2"), "good\n");
+    }
 }
