@@ -131,3 +131,16 @@ pub fn gate_ending(feedback: &str) -> String {
     let last = &lines[lines.len().saturating_sub(3)..];
     last.iter().map(|each| format!("\n| {}", line(each, 100))).collect()
 }
+
+/// One word of a shell line.
+pub fn quoted(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.replace('\0', ""), Into::into)
+}
+
+/// The first few of `names`, and how many more there are.
+pub fn some_of(names: &[String], most: usize) -> String {
+    match names.split_at_checked(most) {
+        Some((shown, rest)) if !rest.is_empty() => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}

@@ -2,7 +2,9 @@
 //!
 //! It imports `model`, `system` and `verify`.
 
+pub mod checkout_watch;
 pub mod merge;
+pub mod probe;
 pub mod sandbox;
 pub mod view;
 pub mod worktree;

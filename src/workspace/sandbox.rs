@@ -35,13 +35,17 @@ fn trial_folder() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new().prefix("trial-").tempdir_in(parent)
 }
 
+/// What strict commands in the checkout at `root` keep from one to the next.
+pub fn scratch_of(root: &Path) -> PathBuf {
+    user_cache().join("ralph/sandbox").join(safe_name(&root.to_string_lossy()))
+}
+
 /// For a command in the project at `root`, which may read the `protected` paths and not change them.
 pub fn in_checkout(settings: &Sandbox, root: &Path, protected: Vec<PathBuf>) -> Confinement {
     if !settings.is_strict() {
         return Confinement::default();
     }
-    let scratch = user_cache().join("ralph/sandbox").join(safe_name(&root.to_string_lossy()));
-    let mut strict = Strict::new(settings, root, &scratch);
+    let mut strict = Strict::new(settings, root, &scratch_of(root));
     strict.read.extend(protected);
     let top = root.ancestors().find(|folder| folder.join(".git").exists());
     if let Some(top) = top.filter(|top| !std::env::home_dir().is_some_and(|home| home.starts_with(top))) {

@@ -60,6 +60,12 @@ pub fn is_on() -> bool {
     in_force().levels.iter().any(|level| level.view)
 }
 
+/// Whether no agent of this run has been able to reach the checkout by its path.
+pub fn is_on_for_all() -> bool {
+    let levels = &in_force().levels;
+    !levels.is_empty() && levels.iter().all(|level| level.view)
+}
+
 /// Each workspace goes over to private copies when it is next prepared.
 pub fn give_up(reason: &str) {
     let InForce { levels, is_news } = &mut *in_force();

@@ -49,6 +49,26 @@ fn init_finds_the_test_command() {
 }
 
 #[test]
+fn init_installs_with_pip_only_into_a_virtual_environment() {
+    let package = "[build-system]\n[project.optional-dependencies]\ndocs = []\ntest = ['pytest']\n";
+    for (environment, setup) in [
+        (
+            &[".venv/pyvenv.cfg", ".venv/bin/pip"][..],
+            ".venv/bin/python -m pip install -q -e '.[test]' pytest",
+        ),
+        (&["venv/pyvenv.cfg"], "uv pip install -p venv -q -e '.[test]' pytest"),
+        (&[], ""),
+    ] {
+        let project = Sandbox::new();
+        project.write("pyproject.toml", package);
+        environment.iter().for_each(|file| _ = project.write(file, ""));
+        let ran = project.ralph(&["init"]).exits(0).says(setup);
+        assert_eq!(ran.has("worktree.setup"), !setup.is_empty());
+        assert_eq!(ran.has("python3 -m pytest"), setup.is_empty());
+    }
+}
+
+#[test]
 fn init_says_what_it_could_not_find() {
     let project = Sandbox::new();
     let ran = project.ralph(&["init"]).exits(0).says("no test command was found").says("Once that is set:");

@@ -56,7 +56,7 @@ fn caches_stay_warm_between_items_and_runs_and_nothing_but_work_lands() {
 fn a_gate_that_needs_uncommitted_files_gets_a_hint() {
     let project = committed(1);
     project.write("local.conf", "");
-    let ran = project.run(DONE, &["--gate", "test -e local.conf", "--attempts", "1"]).exits(3);
+    let ran = project.run(DONE, &["--gate", "test -e local.conf", "--attempts", "1"]).exits(1);
     ran.says("will not see your uncommitted changes to local.conf")
         .says("passes in your checkout")
         .says("worktree.copy");

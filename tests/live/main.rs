@@ -10,6 +10,7 @@ mod full_disks;
 mod machine;
 mod poc;
 mod ralphflow;
+mod real_projects;
 mod remote;
 mod rig;
 mod sandbox;

@@ -1,10 +1,12 @@
 //! The actions that the command line, the page, the monitor and MCP share. All are safe during a run.
 
+mod clean;
 mod items;
 mod runs;
 mod trackers;
 mod undo;
 
+pub use self::clean::{Cleaned, clean};
 pub use self::items::{add, answer, loop_for_items, retry, retry_failed, skip};
 pub use self::runs::{
     MAX_AGENTS, breaker, live_runs, reset_breaker, set_agents, start, start_in, stop, stop_at,

@@ -5,19 +5,17 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::branch::Branch;
+use super::fitness::Fitness;
 use super::jobs;
-use crate::attempt::{Emit, sandbox};
+use super::plan::RunPlan;
+use crate::attempt::Emit;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{Gate, Loop, Placement, Policy};
 use crate::model::text;
+use crate::system::git::Target;
 use crate::tasks::project::Project;
 use crate::verify::gate::{self, GateResult, GateStatus};
-use crate::workspace::view;
-
-/// A worktree has only what is committed, which is the usual cause of a gate that fails there alone.
-const IN_WORKTREE_ALONE: &str = " in a fresh worktree, though it passes in your checkout. Commit what it needs, \
-    install it with `worktree.setup` (--setup), list untracked files in `worktree.copy`, or run with --in-place";
 
 pub struct Check {
     pub project: Arc<Project>,
@@ -47,15 +45,8 @@ impl Check {
                 continue;
             };
             let mut ran = self.gate(spec, gate).await?;
-            let mut hint = "";
-            if ran.is_red() && self.branch_of(spec).is_some() {
-                if self.in_checkout(spec, gate).await.is_ok_and(|ran| ran.passed()) {
-                    hint = IN_WORKTREE_ALONE;
-                }
-                // Without its setup, the checkout shows nothing.
-                if !hint.is_empty() || spec.worktree.setup.is_some() {
-                    ran = self.pass_without_view(spec, gate).await.unwrap_or(ran);
-                }
+            if let Some(branch) = self.branch_of(spec) {
+                ran = self.fitness(spec, gate).ensure(branch, ran).await?;
             }
             green &= ran.passed();
             if !ran.is_red() || self.resuming && self.branch_of(spec).is_none() {
@@ -71,7 +62,7 @@ impl Check {
                     gate.run
                 )));
             }
-            let problem = format!("the gate `{}` fails before any work{hint}", gate.run);
+            let problem = format!("the gate `{}` fails before any work", gate.run);
             if let Some(strict) =
                 loops.iter().filter(same).find(|spec| spec.stages.iter().any(|stage| stage.expect_fail))
             {
@@ -98,6 +89,10 @@ impl Check {
         if policy.placement == Placement::Worktree { self.landing.as_deref() } else { None }
     }
 
+    fn fitness<'a>(&'a self, spec: &'a Loop, gate: &'a Gate) -> Fitness<'a> {
+        Fitness { project: &self.project, spec, gate, emit: &self.emit, cancel: &self.cancel }
+    }
+
     async fn gate(&self, spec: &Loop, gate: &Gate) -> Result<GateResult> {
         (self.emit)(EventKind::Notice {
             level: Level::Info,
@@ -106,7 +101,7 @@ impl Check {
         let env = jobs::loop_env(&self.project, spec);
         let ran = match self.branch_of(spec) {
             Some(landing) => landing.check_tip(gate, &spec.worktree, env, &self.cancel).await?,
-            None => self.in_checkout(spec, gate).await?,
+            None => self.fitness(spec, gate).in_checkout().await?,
         };
         if let Some(event) = ran.event(Vec::new(), None, GatePlace::Before, ran.status == GateStatus::NoTests)
         {
@@ -114,28 +109,23 @@ impl Check {
         }
         Ok(ran)
     }
+}
 
-    /// If the gate passes without the view, the run goes on without it.
-    async fn pass_without_view(&self, spec: &Loop, gate: &Gate) -> Option<GateResult> {
-        if !view::is_on() {
-            return None;
-        }
-        let (plain, env) = (spec.worktree.without_view()?, jobs::loop_env(&self.project, spec));
-        let ran = self.branch_of(spec)?.check_tip(gate, &plain, env, &self.cancel).await.ok()?;
-        if ran.is_red() || ran.status == GateStatus::Cancelled {
-            return None;
-        }
-        view::give_up("the gate fails in it");
-        let events = ran.event(Vec::new(), None, GatePlace::Before, false).into_iter().chain(view::news());
-        events.for_each(&*self.emit);
-        Some(ran)
-    }
-
-    async fn in_checkout(&self, spec: &Loop, gate: &Gate) -> Result<GateResult> {
-        let env = jobs::loop_env(&self.project, spec);
-        let confinement = sandbox::in_checkout(&self.project, &spec.worktree.sandbox);
-        let ran = gate::run(gate, &self.project.root, &env, &confinement, &self.cancel).await;
-        sandbox::report(&confinement, &*self.emit);
-        ran
-    }
+/// For `ralph check`: what a run would do with the gates that run in worktrees, before its first launch.
+pub async fn try_gates(plan: &RunPlan, emit: Emit) -> Result<bool> {
+    let Some((repo, target)) = plan.git.clone() else { return Ok(true) };
+    // A run would start a missing branch there.
+    let target = if repo.tip(&target).is_ok() { target } else { Target::HEAD };
+    let mut scope = plan.options.scope.clone();
+    scope.retain(|&index| plan.placements[index] == Placement::Worktree);
+    let check = Check {
+        project: Arc::new(plan.project.clone()),
+        scope,
+        policies: plan.policies(),
+        landing: Some(Arc::new(Branch::start(&plan.project, repo, target, emit.clone()))),
+        resuming: false,
+        emit,
+        cancel: CancellationToken::new(),
+    };
+    check.run().await
 }

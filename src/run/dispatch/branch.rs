@@ -11,11 +11,13 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Gate};
 use crate::model::item::{Key, State};
 use crate::model::job::{Job, Progress};
+use crate::model::text;
 use crate::run::schedule::Landed;
 use crate::system::git::{self, KeptWork, Repo, Target};
 use crate::tasks::project::Project;
 use crate::tasks::store::claims::Claim;
 use crate::verify::gate::{GateResult, GateStatus};
+use crate::workspace::checkout_watch::CheckoutWatch;
 use crate::workspace::merge;
 
 const NAMES_IN_A_COMMIT: usize = 10;
@@ -27,13 +29,59 @@ pub struct Branch {
     flow: String,
     /// Commits, each with a gate that passed on it.
     green: Mutex<HashSet<(String, String)>>,
+    checkout_watch: Option<Mutex<CheckoutWatch>>,
 }
 
 impl Branch {
     pub fn start(project: &Project, repo: Repo, target: Target, emit: Emit) -> Self {
         let flow = project.flow.name.clone();
         let queue = merge::MergeQueue::start(repo.clone(), target.clone(), flow.clone(), emit);
-        Self { repo, target, queue, flow, green: Mutex::default() }
+        Self { repo, target, queue, flow, green: Mutex::default(), checkout_watch: None }
+    }
+
+    pub fn watching(self, watch: Option<CheckoutWatch>) -> Self {
+        Self { checkout_watch: watch.map(Mutex::new), ..self }
+    }
+
+    /// What has changed in the user's checkout since the last look. `idle` is an item that has just
+    /// finished with nothing to show, and `None` at the run's end. This blocks.
+    pub fn checkout_warnings(&self, idle: Option<&Key>) -> Vec<String> {
+        let Some(watch) = &self.checkout_watch else { return Vec::new() };
+        let mut watch = watch.lock().unwrap_or_else(PoisonError::into_inner);
+        let (files, mut warnings) = (watch.news(), Vec::new());
+        if !files.is_empty() {
+            let lead = idle.map(|key| format!("{} changed nothing in its worktree, and ", key.label()));
+            warnings.push(format!(
+                "{}these changed in your checkout during the run, without passing the gate: {}. \
+                 If that was not you, an agent wrote there by its absolute path",
+                lead.unwrap_or_default(),
+                text::some_of(&files, 10)
+            ));
+        }
+        if idle.is_none() && watch.python_imports_a_worktree() {
+            warnings.push(
+                "your Python now imports this project from a worktree; mend that with `pip install -e .`, \
+                 and use a virtual environment, of which agents get a copy"
+                    .into(),
+            );
+        }
+        warnings
+    }
+
+    pub fn tip(&self) -> Result<String> {
+        self.repo.tip(&self.target)
+    }
+
+    /// Runs a gate on any commit, and draws no conclusion.
+    pub async fn try_gate(
+        &self,
+        commit: &str,
+        gate: &Gate,
+        worktree: &flow::Worktree,
+        env: &[(String, String)],
+        cancel: &CancellationToken,
+    ) -> Result<GateResult> {
+        self.queue.try_gate(commit, gate, worktree, env, cancel).await
     }
 
     fn note_green(&self, commit: &str, gate: Option<&Gate>) {

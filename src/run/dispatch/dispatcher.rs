@@ -28,13 +28,13 @@ use crate::model::flow::Policy;
 use crate::model::item::Key;
 use crate::run::schedule::{self, Action, Finish, Input, Scheduler};
 use crate::system::fs::{Lock, Watch};
-use crate::system::process;
+use crate::system::{git, process};
 use crate::tasks::board::Board;
 use crate::tasks::journal;
 use crate::tasks::project::{Project, flows};
 use crate::tasks::store::Store;
 use crate::tasks::store::agent_names::AgentNames;
-use crate::tasks::store::claims::{Claim, Claims};
+use crate::tasks::store::claims::{self, Claim, Claims};
 use crate::tasks::store::hourly::Hourly;
 use crate::tasks::store::runs::Presence;
 
@@ -87,7 +87,7 @@ pub struct Dispatcher {
 /// Runs until the scheduler ends it. `Err` only if the run could not start.
 pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Finished> {
     let policies = plan.policies();
-    let RunPlan { project, options, git, notices, breaker, person, console, .. } = plan;
+    let RunPlan { project, options, git, notices, breaker, checkout_watch, person, console, .. } = plan;
     let project = Arc::new(project);
     let mut stops = Stops::listen()?;
 
@@ -144,7 +144,9 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
         workspaces: HashMap::new(),
         console,
         pool,
-        landing: git.map(|(repo, target)| Arc::new(Branch::start(&project, repo, target, events.emitter()))),
+        landing: git.map(|(repo, target)| {
+            Arc::new(Branch::start(&project, repo, target, events.emitter()).watching(checkout_watch))
+        }),
         hourly: Hourly::new(&project),
         scope: options.scope,
         cancel: CancellationToken::new(),
@@ -230,6 +232,11 @@ impl Dispatcher {
         if flows::live_runs(&self.project.state).iter().all(|run| *run == self.run) {
             self.claims.sweep(self.scheduler.board());
             self.hourly.sweep(Utc::now());
+            if let (Some(branch), Ok(heads)) = (&self.landing, claims::unlanded(&self.project.root))
+                && let Err(problem) = git::keep_from_gc(&branch.repo, &heads)
+            {
+                self.events.tell(EventKind::Notice { level: Level::Warning, text: problem.to_string() });
+            }
         }
     }
 
@@ -247,6 +254,9 @@ impl Dispatcher {
         self.cancel.cancel();
         self.writer.finish();
         self.close_records(ending);
+        for text in self.landing.iter().flat_map(|branch| branch.checkout_warnings(None)) {
+            self.events.tell(EventKind::Notice { level: Level::Warning, text });
+        }
         self.sweep();
         let finished = EventKind::RunFinished { ending, exit_code: ending.exit_code(), reason };
         self.status_file.iter_mut().for_each(|file| file.finish(ending, cause));

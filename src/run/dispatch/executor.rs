@@ -8,8 +8,9 @@ use crate::agent::prompt::{self, review::Change};
 use crate::attempt::modes::{self, ModeHandler};
 use crate::attempt::{self, AttemptContext, Workspace};
 use crate::model::diagnostic::Result;
+use crate::model::event::{EventKind, Level};
 use crate::model::flow::Role;
-use crate::model::job::{Job, Outcome};
+use crate::model::job::{Conclusion, Job, Outcome};
 use crate::run::remote::{Coordinator, JobTerms};
 use crate::system::git::blocking;
 use crate::tasks::board::Board;
@@ -54,7 +55,21 @@ impl Executor {
             prompt::review::add_change(&mut job.prompt, &change.await?);
         }
         match self {
-            Self::Local(agent) => agent.run(job, branch, context).await,
+            Self::Local(agent) => {
+                let (key, emit, only_judges) = (job.key.clone(), context.emit.clone(), job.rules.may_repeat);
+                let (outcome, workspace) = agent.run(job, branch.clone(), context).await?;
+                let is_idle = outcome.progress.head.is_none() && outcome.progress.items.is_empty();
+                if let Some(branch) = branch
+                    && outcome.conclusion == Conclusion::Passed
+                    && is_idle
+                    && !only_judges
+                {
+                    for text in blocking(move || Ok(branch.checkout_warnings(Some(&key)))).await? {
+                        emit(EventKind::Notice { level: Level::Warning, text });
+                    }
+                }
+                Ok((outcome, workspace))
+            }
             Self::Remote(coordinator, terms) => {
                 let key = job.key.clone();
                 let outcome = coordinator.run(job, terms, &context).await;

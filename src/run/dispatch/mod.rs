@@ -8,6 +8,7 @@ mod console;
 mod dispatcher;
 mod event_log;
 mod executor;
+mod fitness;
 mod inbox;
 mod jobs;
 mod message;
@@ -21,6 +22,7 @@ mod status_file;
 mod store_thread;
 
 pub use self::asking::Person;
+pub use self::baseline::try_gates;
 pub use self::console::Console;
 pub use self::dispatcher::{Finished, run};
 pub use self::plan::{Options, RunPlan};

@@ -11,6 +11,7 @@ use crate::model::event::{BreakerState, EventKind, Level};
 use crate::model::flow::{Agent, Loop, Permissions, Placement, Policy, Program, Source};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress};
+use crate::model::text;
 use crate::run::schedule::Launch;
 use crate::run::schedule::breaker::Breaker;
 use crate::system::git::{NoRepo, Repo, Target};
@@ -18,6 +19,7 @@ use crate::system::process;
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 use crate::tasks::store::{record, runs};
+use crate::workspace::checkout_watch::CheckoutWatch;
 
 pub struct Options {
     /// The loops to run, as positions in the flow.
@@ -39,6 +41,8 @@ pub struct RunPlan {
     pub person: Person,
     pub console: Option<Console>,
     pub(super) breaker: Breaker,
+    /// `None` if any agent is meant to work in the checkout.
+    pub(super) checkout_watch: Option<CheckoutWatch>,
 }
 
 impl RunPlan {
@@ -55,6 +59,7 @@ impl RunPlan {
             person: Person::Absent,
             console: None,
             breaker: Breaker::default(),
+            checkout_watch: None,
         };
         plan.check_cost()?;
         plan.find_git()?;
@@ -191,18 +196,18 @@ impl RunPlan {
                 repo.mend_checkout()?;
                 let unseen = repo.uncommitted(&self.project.own_files());
                 if !unseen.is_empty() {
-                    let more = if unseen.len() > 3 {
-                        format!(" and {} more", unseen.len() - 3)
-                    } else {
-                        String::new()
-                    };
-                    let files = unseen[..unseen.len().min(3)].join(", ");
+                    let files = text::some_of(&unseen, 3);
                     let text = format!(
-                        "agents start from the last commit, and will not see your uncommitted changes to {files}{more}"
+                        "agents start from the last commit, and will not see your uncommitted changes to {files}"
                     );
                     self.notice(Level::Warning, text);
                 }
                 let target = repo.target(branch.as_deref())?;
+                if self.loops().all(wants_worktree) {
+                    let own_files = self.project.own_files();
+                    self.checkout_watch =
+                        Some(CheckoutWatch::start(repo.clone(), target.clone(), own_files, unseen));
+                }
                 self.git = Some((repo, target));
                 let placement =
                     |spec| if wants_worktree(spec) { Placement::Worktree } else { Placement::Checkout };

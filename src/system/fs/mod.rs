@@ -27,6 +27,6 @@ pub use lock::Lock;
 pub use read::{Stamp, TextFile, read_text, stamp};
 pub use remove::remove;
 pub use replace::{Replaced, Replacer};
-pub use room::{check_room, free_bytes, most_open_files};
+pub use room::{check_room, disk_usage, free_bytes, most_open_files};
 pub use temp::write_atomic;
 pub use watch::Watch;

@@ -1,6 +1,7 @@
 //! How much room is left on a disk, and for open files.
 
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use nix::sys::resource::{Resource, getrlimit};
@@ -29,6 +30,17 @@ pub fn check_room(folder: &Path, said: &str) -> io::Result<()> {
 pub fn free_bytes(path: &Path) -> u64 {
     let disk = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok());
     disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+/// The space that a file, or all in a folder, takes. Links are not followed.
+pub fn disk_usage(path: &Path) -> u64 {
+    let Ok(found) = path.symlink_metadata() else { return 0 };
+    if !found.is_dir() {
+        // Package managers link files from a store, where they stay.
+        return if found.nlink() > 1 { 0 } else { found.blocks() * 512 };
+    }
+    let inside = std::fs::read_dir(path).into_iter().flatten().flatten();
+    found.blocks() * 512 + inside.map(|entry| disk_usage(&entry.path())).sum::<u64>()
 }
 
 /// How many files this process may have open, once it has raised its own limit.

@@ -153,7 +153,7 @@ fn write_repository(folder: &Path, engine: &EngineGit, commit: &str, refs: &Refs
 /// Copies what git and its extensions keep in a git folder, and need in order to read the files.
 fn carry_over(folder: &Path, engine: &EngineGit) -> io::Result<()> {
     let user = &engine.user;
-    let excludes = [engine.excludes(), user.common.join("info/exclude")].map(|file| refs::text_of(&file));
+    let excludes = [&engine.excludes, &user.common.join("info/exclude")].map(|file| refs::text_of(file));
     fs::write(folder.join("info/exclude"), excludes.join("\n") + "\n")?;
     if !engine.sparse_patterns.is_empty() {
         fs::write(folder.join(SPARSE_PATTERNS), format!("{}\n", engine.sparse_patterns))?;

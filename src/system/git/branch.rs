@@ -13,7 +13,10 @@ pub struct Target {
 }
 
 impl Target {
-    pub(super) fn reference(&self) -> String {
+    /// Whatever is checked out at the moment.
+    pub const HEAD: Self = Self { branch: None };
+
+    pub fn reference(&self) -> String {
         self.branch.as_ref().map_or_else(|| "HEAD".into(), |name| format!("refs/heads/{name}"))
     }
 }

@@ -5,6 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -29,6 +30,8 @@ pub struct EngineGit {
     /// The top of the files.
     pub top: PathBuf,
     pub folder: PathBuf,
+    /// An ignore file for this workspace alone.
+    pub excludes: PathBuf,
     /// The workspace's lock, which each git command holds too.
     pub lock: Arc<Lock>,
     /// The sparse patterns that the files were checked out with.
@@ -37,12 +40,12 @@ pub struct EngineGit {
 
 impl EngineGit {
     pub fn new(user: UserGit, top: PathBuf, folder: PathBuf, lock: Arc<Lock>) -> Self {
-        Self { user, top, folder, lock, sparse_patterns: String::new() }
+        Self { user, top, excludes: folder.join("excludes"), folder, lock, sparse_patterns: String::new() }
     }
 
     pub fn git(&self) -> Git {
         let mut excludes = OsString::from("core.excludesFile=");
-        excludes.push(self.excludes());
+        excludes.push(&self.excludes);
         let git = Git::at(&self.top).env("GIT_DIR", &self.folder).env("GIT_WORK_TREE", &self.top);
         SETTINGS
             .into_iter()
@@ -61,11 +64,6 @@ impl EngineGit {
 
     pub fn index(&self) -> PathBuf {
         self.folder.join("index")
-    }
-
-    /// An ignore file for this workspace alone.
-    pub fn excludes(&self) -> PathBuf {
-        self.folder.join("excludes")
     }
 
     /// A second path to the user's git folder, which still leads there when the view covers the first.
@@ -97,6 +95,34 @@ impl EngineGit {
     /// Makes the tracked files and the index match a commit or a tree.
     pub fn read_tree(&self, tree: &str) -> Result<()> {
         self.git().args(["read-tree", "--reset", "-u", tree]).run()
+    }
+
+    /// Makes the index match the files.
+    pub fn stage(&self) -> Result<()> {
+        let mut add = self.git().args(["add", "-A", "--sparse", "--"]);
+        for (path, _) in self.submodules()? {
+            let folder = self.top.join(&path);
+            if folder.join(".git").exists() {
+                // Git would run `git status` in there, with the agent's configuration.
+                let mut pathspec = OsString::from(":(exclude,literal)");
+                pathspec.push(path);
+                add = add.arg(pathspec);
+            } else if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+                self.on_paths(&["update-index", "--force-remove"], &[path])?;
+            }
+        }
+        add.run()
+    }
+
+    /// Records the commit that the files stand on, for whoever finds them after a crash.
+    pub fn set_head(&self, commit: &str) -> Result<()> {
+        let head = self.folder.join("HEAD");
+        // In place: ext4 flushes a file that is truncated and written again.
+        let written = fs::File::options()
+            .write(true)
+            .open(&head)
+            .and_then(|mut file| file.write_all(commit.as_bytes()));
+        written.map_err(|error| Diagnostic::io("write", &head, &error))
     }
 
     pub fn write_tree(&self) -> Result<String> {

@@ -58,6 +58,22 @@ impl KeptWork {
     }
 }
 
+/// Gives a reference to each of `heads` that has none, as the first release made none.
+/// `heads` is all the work that the project's claims hold, so any other such reference goes.
+pub fn keep_from_gc(repo: &Repo, heads: &[String]) -> Result<()> {
+    let prefix = project_prefix(repo);
+    let (kept, ours) = (refs::list(&repo.common, &[&prefix])?, format!("{prefix}@/"));
+    for (name, _) in kept.iter().filter(|(name, id)| name.starts_with(&ours) && !heads.contains(id)) {
+        refs::delete(&repo.common, name)?;
+    }
+    for head in heads.iter().filter(|head| refs::is_id(head) && !kept.values().any(|id| id == *head)) {
+        if repo.tree_of(head).is_ok() {
+            refs::write(&repo.common, &format!("{ours}{head}"), head)?;
+        }
+    }
+    Ok(())
+}
+
 /// The projects of one repository, and of its linked worktrees, share its references.
 fn project_prefix(repo: &Repo) -> String {
     let project = hash::short(repo.top().join(repo.prefix()).as_os_str().as_bytes());

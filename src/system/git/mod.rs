@@ -30,7 +30,7 @@ pub use branch::{Target, safe_name};
 pub use command::{Git, blocking, records};
 pub use engine_git::EngineGit;
 pub use history::{ItemCommit, Trailer, commits_of, one_line, set_failed_work_aside};
-pub use kept::KeptWork;
+pub use kept::{KeptWork, keep_from_gc};
 pub use mirror::Mirror;
 pub use objects::{Difference, differences};
 pub use rewritten::reset_away;
@@ -131,6 +131,16 @@ impl Repo {
     /// The project's root, relative to the top of any checkout.
     pub fn prefix(&self) -> &Path {
         &self.prefix
+    }
+
+    /// The project's root in the user's checkout.
+    pub fn root(&self) -> PathBuf {
+        self.top.components().chain(self.prefix.components()).collect()
+    }
+
+    /// The git folder that all of the user's worktrees share.
+    pub fn git_folder(&self) -> &Path {
+        &self.common
     }
 
     /// A git command at the top of the user's checkout.

@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -53,6 +54,12 @@ pub fn runs(state: &Path) -> Vec<String> {
     let mut runs: Vec<String> = folders.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     runs.sort_unstable();
     runs
+}
+
+/// How long ago a run last wrote to its journal.
+pub fn silent_for(state: &Path, run: &str) -> Option<Duration> {
+    let folder = folder(state, run);
+    folder.join(JOURNAL).metadata().or_else(|_| folder.metadata()).ok()?.modified().ok()?.elapsed().ok()
 }
 
 /// Writes a run's journal, and a line of `metrics.jsonl` as each launch ends.

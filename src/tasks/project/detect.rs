@@ -68,7 +68,11 @@ fn node_test(root: &Path) -> Option<String> {
 }
 
 fn python_test(root: &Path) -> Option<String> {
-    let python = locked(root, &PYTHON).map_or("python3", |(_, python)| python);
+    let python = match (locked(root, &PYTHON), own_environment(root)) {
+        (Some((_, python)), _) => python.into(),
+        (None, Some(environment)) => format!("{environment}/bin/python"),
+        (None, None) => "python3".into(),
+    };
     let is_configured =
         ["pytest.ini", "conftest.py", "tests/conftest.py"].iter().any(|file| root.join(file).exists());
     if is_configured || PYTHON_SETTINGS.iter().any(|file| holds(root, file, "pytest")) {
@@ -94,10 +98,54 @@ pub fn setup_command(root: &Path) -> Option<String> {
     };
     let unlocked = || package(root).is_some_and(has_packages).then_some("npm install --no-package-lock");
     let node = locked(root, &NODE).map(|(install, _)| install).or_else(unlocked);
-    let python = locked(root, &PYTHON).map(|(install, _)| install);
+    let pip = pip_install(root);
+    let python = locked(root, &PYTHON).map(|(install, _)| install).or(pip.as_deref());
     let others = OTHER_LOCKS.iter().filter(|(lock, _)| root.join(lock).exists()).map(|(_, install)| *install);
     let commands: Vec<&str> = node.into_iter().chain(python).chain(others).collect();
     (!commands.is_empty()).then(|| commands.join(" && "))
+}
+
+/// The name of a Python environment in the project's root.
+fn own_environment(root: &Path) -> Option<&'static str> {
+    [".venv", "venv"].into_iter().find(|name| root.join(name).join("pyvenv.cfg").is_file())
+}
+
+/// `None` without a virtual environment, since pip would then install into the user's own Python.
+fn pip_install(root: &Path) -> Option<String> {
+    let mut wanted = Vec::new();
+    if root.join("setup.py").is_file() || holds(root, "pyproject.toml", "\n[build-system]") {
+        let extras = test_extras(&load::text(&root.join("pyproject.toml")).unwrap_or_default());
+        wanted.push(if extras.is_empty() { "-e .".into() } else { format!("-e '.[{extras}]'") });
+    }
+    let lists =
+        ["requirements.txt", "requirements-dev.txt"].into_iter().filter(|file| root.join(file).is_file());
+    wanted.extend(lists.map(|file| format!("-r {file}")));
+    if wanted.is_empty() {
+        return None;
+    }
+    if python_test(root).is_some_and(|line| line.ends_with("pytest")) {
+        wanted.push("pytest".into());
+    }
+    let pip = match own_environment(root) {
+        Some(name) if root.join(name).join("bin/pip").exists() => {
+            format!("(test -d {name} || python3 -m venv {name}) && {name}/bin/python -m pip install")
+        }
+        Some(name) => format!("uv venv -q --allow-existing {name} && uv pip install -p {name}"),
+        None if std::env::var_os("VIRTUAL_ENV").is_some() => {
+            "python3 -m pip --require-virtualenv install".into()
+        }
+        None => return None,
+    };
+    Some(format!("{pip} -q {}", wanted.join(" ")))
+}
+
+/// The optional dependencies of a `pyproject.toml` that tests usually need, as pip lists them.
+fn test_extras(pyproject: &str) -> String {
+    let table = pyproject.lines().skip_while(|line| line.trim() != "[project.optional-dependencies]").skip(1);
+    let names = table
+        .take_while(|line| !line.starts_with('['))
+        .filter_map(|line| Some(line.split_once('=')?.0.trim()));
+    names.filter(|name| ["test", "tests", "testing", "dev"].contains(name)).collect::<Vec<_>>().join(",")
 }
 
 pub fn env_files(root: &Path) -> Vec<&'static str> {

@@ -5,7 +5,7 @@ mod blank;
 mod claude_code;
 mod definition;
 pub mod demo;
-mod detect;
+pub mod detect;
 pub mod documents;
 mod find;
 pub mod flows;

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::record;
+use super::{record, runs};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::{Holder, Key};
 use crate::model::job::Progress;
@@ -208,6 +208,20 @@ impl Claims {
             }
         }
     }
+}
+
+/// The latest checkpoint of each item in the project whose work has yet to land.
+pub fn unlanded(root: &Path) -> Result<Vec<String>> {
+    let mut heads = Vec::new();
+    for state in runs::state_folders(root) {
+        for claim in std::fs::read_dir(state.join("claims")).into_iter().flatten().flatten() {
+            let state = ClaimState::read(&claim.path())?;
+            if !state.finished {
+                heads.extend(state.progress.head);
+            }
+        }
+    }
+    Ok(heads)
 }
 
 impl Claim {

@@ -2,22 +2,24 @@
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::{Arc, mpsc};
 
 use super::choice::FlowChoice;
+use super::environment::runtime;
 use super::output;
 use super::run::{Settings, select};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, Level, SandboxInForce};
 use crate::model::flow::Gate;
 use crate::model::text;
-use crate::run::dispatch::{Options, RunPlan};
+use crate::run::dispatch::{self, Options, RunPlan};
 use crate::system::process;
 use crate::tasks::store;
 use crate::verify::gate;
 
 const GATE_BYTES_SHOWN: usize = 1000;
 
-/// Validate the flow, its prompts, trackers and dependencies, and find the agent CLI, git and the gate
+/// Validate the flow, its prompts, trackers and dependencies, find the agent CLI and git, and try the gate
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  ralph check\n  ralph check tasks.md --cli codex --gate 'make test'")]
 pub struct Args {
@@ -73,6 +75,9 @@ pub fn execute(args: Args) -> Result<ExitCode> {
 
     found.dedup();
     found.iter().for_each(|line| output::line(format!("ok  {}", text::clean(line))));
+    if !problems.iter().any(Diagnostic::is_error) {
+        problems.extend(try_gates(&plan)?);
+    }
     problems.iter().for_each(output::diagnostic);
     let errors = problems.iter().filter(|problem| problem.is_error()).count();
     output::line(if errors == 0 {
@@ -81,6 +86,21 @@ pub fn execute(args: Args) -> Result<ExitCode> {
         format!("Not ready: {}.", text::count(errors, "error"))
     });
     Ok(if errors == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// It can take minutes, so progress is shown at once.
+fn try_gates(plan: &RunPlan) -> Result<Vec<Diagnostic>> {
+    let (post, warnings) = mpsc::channel();
+    let emit = Arc::new(move |event| match event {
+        EventKind::Notice { level: Level::Info, text } => {
+            output::line(format!("..  {}", text::line(&text, 150)))
+        }
+        EventKind::Notice { text, .. } => _ = post.send(Diagnostic::warning(text)),
+        EventKind::GateFinished { passed: true, .. } => output::line("ok  the gate passes in a worktree"),
+        _ => {}
+    });
+    let refusal = runtime()?.block_on(dispatch::try_gates(plan, emit)).err();
+    Ok(warnings.try_iter().chain(refusal).collect())
 }
 
 fn missing_program(gate: &Gate, root: &Path, has_setup: bool) -> Option<Diagnostic> {

@@ -4,6 +4,7 @@ mod archive;
 mod bare;
 mod check;
 mod choice;
+mod clean;
 mod completions;
 mod create_template;
 mod dashboard;
@@ -80,6 +81,7 @@ enum Command {
     Export(export::Args),
     Template(template::Args),
     Archive(archive::Args),
+    Clean(clean::Args),
     Worker(worker::Args),
     Mcp(mcp::Args),
     E2e(Box<e2e::Args>),
@@ -104,6 +106,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::CreateTemplate(args) => create_template::run(args).map_err(|refusal| refusal.problem),
         Command::Export(args) => export::run(args),
         Command::Archive(args) => archive::run(args).map_err(|refusal| refusal.problem),
+        Command::Clean(args) => clean::run(args),
         Command::Schema(args) => schema::run(args),
         Command::Completions(args) => completions::run(args, Arguments::command()),
         Command::Man(args) => man::run(args, Arguments::command()),

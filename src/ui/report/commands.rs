@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::model::event::Invocation;
 use crate::model::flow::Overrides;
+use crate::model::text::quoted;
 use crate::tasks::project::{self, Project};
 use crate::ui::view::RunView;
 
@@ -38,13 +39,13 @@ impl Commands {
     /// `verb` may hold flags.
     pub fn plain(&self, verb: &str) -> String {
         match &self.flow {
-            Some(flow) => format!("ralph {verb} --flow {}", quote(flow)),
+            Some(flow) => format!("ralph {verb} --flow {}", quoted(flow)),
             None => format!("ralph {verb}"),
         }
     }
 
     pub fn on(&self, verb: &str, item: &str) -> String {
-        format!("{} {}{}", self.plain(verb), if item.starts_with('-') { "-- " } else { "" }, quote(item))
+        format!("{} {}{}", self.plain(verb), if item.starts_with('-') { "-- " } else { "" }, quoted(item))
     }
 
     pub fn answer(&self, item: &str) -> String {
@@ -55,7 +56,7 @@ impl Commands {
     pub(super) fn rerun(&self, view: &RunView) -> String {
         match self.run_again(Some(view)) {
             (cwd, command) if cwd == self.here => command,
-            (cwd, command) => format!("(cd {} && {command})", quote(&self.path(&cwd))),
+            (cwd, command) => format!("(cd {} && {command})", quoted(&self.path(&cwd))),
         }
     }
 
@@ -63,14 +64,10 @@ impl Commands {
     pub fn run_again(&self, last: Option<&RunView>) -> (PathBuf, String) {
         match last.and_then(|view| view.invocation.as_ref()).filter(|it| Path::new(&it.cwd).is_dir()) {
             Some(Invocation { arguments, cwd }) => {
-                let words = arguments.iter().map(|argument| format!(" {}", quote(argument)));
+                let words = arguments.iter().map(|argument| format!(" {}", quoted(argument)));
                 (cwd.into(), format!("ralph{}", words.collect::<String>()))
             }
             None => (self.here.clone(), self.plain("run")),
         }
     }
-}
-
-pub(super) fn quote(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.replace('\0', ""), Into::into)
 }

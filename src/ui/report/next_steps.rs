@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use super::Row;
-use super::commands::{Commands, quote};
+use super::commands::Commands;
 use crate::model::event::RunEnding;
 use crate::model::flow::Loop;
 use crate::model::item::State;
+use crate::model::text::quoted;
 use crate::tasks::board::Board;
 use crate::ui::view::{RunView, Status};
 
@@ -63,7 +64,7 @@ fn more_work(commands: &Commands, view: &RunView, board: &Board) -> Option<Step>
     }
     let takes_items = |spec: &&Loop| spec.tracker.is_some() && spec.for_each.is_none();
     let first = board.flow().loops.iter().filter(takes_items).find(|spec| view.loops.contains(&spec.key));
-    let add = commands.plain(&format!("add --loop {}", quote(&first?.key)));
+    let add = commands.plain(&format!("add --loop {}", quoted(&first?.key)));
     view.had_nothing_to_do()
         .then(|| Step { command: add + " 'What you want done'", purpose: "add the first item" })
 }

@@ -56,6 +56,18 @@ impl MergeQueue {
             .unwrap_or_else(|_| LandResult::Broken(Diagnostic::error("the merge queue stopped unexpectedly")))
     }
 
+    /// Runs the gate on a commit that is not to land, in a worktree.
+    pub async fn try_gate(
+        &self,
+        commit: &str,
+        gate: &Gate,
+        worktree: &flow::Worktree,
+        env: &[(String, String)],
+        cancel: &CancellationToken,
+    ) -> Result<gate::GateResult> {
+        self.merger.lock().await.try_gate(commit, gate, worktree, env, cancel).await
+    }
+
     /// Runs the gate on the branch as it is, in a worktree.
     pub async fn check_tip(
         &self,

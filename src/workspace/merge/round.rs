@@ -173,18 +173,7 @@ impl Merger {
             cancel.cancel();
             std::future::pending().await
         };
-        let run = async {
-            let worktree = self.worktree().await?;
-            match worktree.try_prepare(commit, settings, env, &cancel).await? {
-                Some(feedback) if cancel.is_cancelled() => {
-                    Ok(GateResult::without_run(GateStatus::Cancelled, feedback))
-                }
-                Some(feedback) => Ok(GateResult::without_run(GateStatus::Failed, feedback)),
-                None => {
-                    gate::run(gate, worktree.cwd(), &worktree.env(env), worktree.sandbox(), &cancel).await
-                }
-            }
-        };
+        let run = self.try_gate(commit, gate, settings, env, &cancel);
         let ran = tokio::select! { ran = run => ran?, never = relay => never };
         self.note(&ran);
         Ok(ran)
@@ -214,6 +203,24 @@ impl Merger {
         let ran = gate::run(gate, worktree.cwd(), &worktree.env(env), worktree.sandbox(), cancel).await?;
         self.note(&ran);
         Ok(ran)
+    }
+
+    pub async fn try_gate(
+        &mut self,
+        commit: &str,
+        gate: &Gate,
+        settings: &flow::Worktree,
+        env: &[(String, String)],
+        cancel: &CancellationToken,
+    ) -> Result<GateResult> {
+        let worktree = self.worktree().await?;
+        match worktree.try_prepare(commit, settings, env, cancel).await? {
+            Some(feedback) if cancel.is_cancelled() => {
+                Ok(GateResult::without_run(GateStatus::Cancelled, feedback))
+            }
+            Some(feedback) => Ok(GateResult::without_run(GateStatus::Failed, feedback)),
+            None => gate::run(gate, worktree.cwd(), &worktree.env(env), worktree.sandbox(), cancel).await,
+        }
     }
 
     /// Halves a batch that failed, or sends back an item that failed alone.

@@ -174,7 +174,7 @@ impl Folder {
     /// folder or record a bare pointer to it, so it becomes ordinary files.
     fn stage_everything(&self, base: &str) -> Result<Vec<Difference>> {
         let stage = || {
-            self.repository.stage()?;
+            self.engine().stage()?;
             let ask = ["diff-index", "--cached", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
             self.engine().git().args(ask).args([base, "--"]).bytes().map(|raw| differences(&raw))
         };

@@ -55,6 +55,13 @@ pub fn variables(folder: &Folder, shared: &[SharedFolder], imported: &[PathBuf])
             variables.push((name.into(), joined.to_string_lossy().into()));
         }
     }
+    if folder.root().join("poetry.lock").exists() && env::var_os("VIRTUAL_ENV").is_none() {
+        // Poetry would otherwise make one more environment in the user's home, for this path.
+        variables.push(match shared.iter().find(|each| !each.copy.starts_with(&folder.path)) {
+            Some(beside) => ("VIRTUAL_ENV".into(), beside.copy.to_string_lossy().into()),
+            None => ("POETRY_VIRTUALENVS_IN_PROJECT".into(), "true".into()),
+        });
+    }
     if let Some(target) = cargo_target(folder) {
         // `cargo clean` removes it, so it cannot be the very folder that the strict sandbox mounts.
         variables.push(("CARGO_TARGET_DIR".into(), target.join("cargo").to_string_lossy().into()));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::python;
+use super::{in_place, python};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::git::{Repo, path_from, records};
 
@@ -35,6 +35,8 @@ const MAX_INSTRUCTION_FILES: usize = 500;
 pub struct Ignored {
     paths: Vec<PathBuf>,
     pub instructions: BTreeSet<PathBuf>,
+    /// The Python environment that the project's commands use, wherever it lies.
+    pub environment: Option<PathBuf>,
 }
 
 impl Ignored {
@@ -51,7 +53,8 @@ impl Ignored {
         for path in paths.iter().filter(|path| is_instruction(path)) {
             add_files(repo.top(), path, &mut instructions);
         }
-        Ok(Self { paths, instructions })
+        let environment = python::active_environment().or_else(|| python::poetry_environment(&repo.root()));
+        Ok(Self { paths, instructions, environment })
     }
 
     /// The folders to share, from the top: those in `named`, from the project's root, or else those found.
@@ -85,6 +88,20 @@ impl Ignored {
         }
         Ok(folders)
     }
+}
+
+/// The ignored and untracked paths, from the project's root, that no worktree gets by itself.
+pub fn only_in_checkout(repo: &Repo) -> Vec<String> {
+    let listing = repo.git().args(["ls-files", "-z", "--others", "--directory"]).bytes().unwrap_or_default();
+    let mut paths: Vec<PathBuf> =
+        records(&listing).map(|path| path_from(path).components().collect()).collect();
+    paths.retain(|path| {
+        let whole = repo.top().join(path);
+        path.starts_with(repo.prefix())
+            && !holds_dependencies(&whole)
+            && !in_place::is_nobodys_work(&whole, true)
+    });
+    paths.iter().map(|path| repo.relative(path)).collect()
 }
 
 fn holds_dependencies(path: &Path) -> bool {

@@ -125,7 +125,7 @@ impl Folder {
 
     /// Hides the provisions from `git add` and `git clean`.
     fn write_excludes(&mut self) -> Result<()> {
-        let path = self.engine().excludes();
+        let path = self.engine().excludes.clone();
         if self.provisions.is_excluded && path.exists() {
             return Ok(());
         }

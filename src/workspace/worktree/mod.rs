@@ -3,6 +3,7 @@
 
 mod caches;
 mod checkpoint;
+mod clear;
 mod confinement;
 mod environment;
 mod find;
@@ -11,7 +12,7 @@ mod history;
 pub mod in_place;
 mod places;
 mod provisions;
-mod python;
+pub mod python;
 mod relocate;
 mod repository;
 mod setup;
@@ -26,10 +27,15 @@ use std::time::SystemTime;
 use tokio_util::sync::CancellationToken;
 
 pub use self::checkpoint::{Checkpoint, Stash};
+pub use self::clear::{Cleared, clear};
 use self::find::Ignored;
+pub use self::find::only_in_checkout;
 use self::folder::Folder;
+pub use self::places::home_of;
 #[cfg(test)]
 pub use self::provisions::Provisions;
+pub use self::relocate::Moves;
+pub use self::setup::is_dependency_file;
 use self::share::SharedFolder;
 use super::view;
 use crate::model::diagnostic::{Diagnostic, Result};

@@ -10,6 +10,11 @@ pub fn home_of(repo: &Repo) -> PathBuf {
     in_cache(repo, "ralph/workspaces")
 }
 
+/// Where the first release kept its linked worktrees, in a folder for each flow.
+pub fn linked_home_of(repo: &Repo) -> PathBuf {
+    in_cache(repo, "ralph/worktrees")
+}
+
 fn in_cache(repo: &Repo, folder: &str) -> PathBuf {
     // Unit tests share one environment, so theirs go beside the scratch repository.
     let cache = if cfg!(test) { repo.top().with_file_name("cache") } else { user_cache() };

@@ -31,6 +31,18 @@ pub fn active_environment() -> Option<PathBuf> {
     named.into_iter().chain(on_path()).find(|folder| folder.is_absolute() && is_environment(folder))
 }
 
+/// Poetry names an environment after the project's path, so in a workspace it would find none.
+pub fn poetry_environment(root: &Path) -> Option<PathBuf> {
+    if !root.join("poetry.lock").exists() || is_environment(&root.join(".venv")) {
+        return None;
+    }
+    let mut poetry = Command::new("poetry");
+    let printed =
+        poetry.args(["env", "info", "--path"]).current_dir(root).stdin(Stdio::null()).output().ok()?;
+    Some(path_from(printed.stdout.trim_ascii_end()))
+        .filter(|folder| folder.is_absolute() && is_environment(folder))
+}
+
 pub fn site_packages(environment: &Path) -> Vec<PathBuf> {
     let versions = fs::read_dir(environment.join("lib")).into_iter().flatten().flatten();
     versions.map(|version| version.path().join("site-packages")).filter(|folder| folder.is_dir()).collect()

@@ -1,12 +1,16 @@
 //! Making a copied dependency folder point at the workspace where the original points at the checkout.
 
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsStr;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 /// Launchers and install records are small. Anything larger is a program.
 const MAX_TEXT_BYTES: u64 = 1 << 20;
+
+/// Python's. An uninstall deletes what `RECORD` lists, and Poetry lists absolute paths.
+const INSTALL_RECORDS: [&str; 2] = ["direct_url.json", "RECORD"];
 
 /// Folders of the user's, each with the workspace's stand-in for it.
 #[derive(Clone, Default)]
@@ -48,10 +52,17 @@ impl Moves {
                     continue;
                 }
                 let inner = rest.iter().take_while(|byte| is_in_name(byte) || **byte == b'/').count();
-                let whole = [to.as_os_str().as_bytes(), &rest[..inner]].concat();
-                if is_wanted(Path::new(std::ffi::OsStr::from_bytes(&whole))) {
-                    moved.extend([&text[done..start], to.as_os_str().as_bytes()].concat());
-                    done = text.len() - rest.len();
+                let end = text.len() - rest.len() + inner;
+                let mention = Path::new(OsStr::from_bytes(&text[start..end]));
+                let whole = if mention.components().any(|part| part == Component::ParentDir) {
+                    // It may lead out of this folder, and into another.
+                    self.path(&normalized(mention)).map(|path| path.into_os_string().into_vec())
+                } else {
+                    Some([to.as_os_str().as_bytes(), &rest[..inner]].concat())
+                };
+                if let Some(whole) = whole.filter(|whole| is_wanted(Path::new(OsStr::from_bytes(whole)))) {
+                    moved.extend([&text[done..start], &whole].concat());
+                    done = end;
                 }
                 break;
             }
@@ -78,7 +89,10 @@ pub fn relocate(source: &Path, copy: &Path, moves: &Moves) -> io::Result<()> {
                 continue;
             } else if kind.is_symlink() {
                 relink(&entry.path(), &source.join(&folder), moves)?;
-            } else if holds_launchers || folder.as_os_str().is_empty() || name == "direct_url.json" {
+            } else if holds_launchers
+                || folder.as_os_str().is_empty()
+                || INSTALL_RECORDS.iter().any(|it| name == *it)
+            {
                 rewrite(&entry.path(), moves)?;
             }
         }
@@ -154,6 +168,8 @@ mod tests {
         assert_eq!(moved("/code/app/src\n/code/app").unwrap(), "/code/app/cache/ws/src\n/code/app/cache/ws");
         assert_eq!(moved("#!/code/app/env/bin/python").unwrap(), "#!/ws.venv/bin/python");
         assert_eq!(moved("\"file:///code/app\"").unwrap(), "\"file:///code/app/cache/ws\"");
+        assert_eq!(moved("#!/code/app/src/../env/bin/python").unwrap(), "#!/ws.venv/bin/python");
+        assert_eq!(moved("/code/app/../library"), None);
         assert_eq!(moved("/code/app-2 /code/apple /old/code/app /code/app.git"), None);
     }
 

@@ -1,6 +1,5 @@
 //! One repository's files in a workspace, with its two git folders. Each submodule is another.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -73,6 +72,7 @@ impl Repository {
 
     /// Gives whatever runs next a fresh git folder, at `commit`.
     pub fn hand_over(&mut self, commit: &str) -> Result<()> {
+        self.engine.set_head(commit)?;
         self.agent = AgentGit::hand_over(&self.engine, commit)?;
         for submodule in &mut self.submodules {
             submodule.head = head_of(&self.engine.top.join(&submodule.path));
@@ -85,23 +85,6 @@ impl Repository {
         let own = Borrowed { git_folder: self.engine.user.common.clone(), link: self.engine.link_to_users() };
         let inner = self.submodules.iter().flat_map(|it| &it.repository).flat_map(Self::borrowed);
         inner.chain([own]).collect()
-    }
-
-    /// Makes the engine's index match the files.
-    pub fn stage(&self) -> Result<()> {
-        let mut add = self.engine.git().args(["add", "-A", "--sparse", "--"]);
-        for (path, _) in self.engine.submodules()? {
-            let folder = self.engine.top.join(&path);
-            if folder.join(".git").exists() {
-                // Git would run `git status` in there, with the agent's configuration.
-                let mut pathspec = OsString::from(":(exclude,literal)");
-                pathspec.push(path);
-                add = add.arg(pathspec);
-            } else if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
-                self.engine.on_paths(&["update-index", "--force-remove"], &[path])?;
-            }
-        }
-        add.run()
     }
 
     /// Stages each submodule in which the agent has checked out or made another commit.

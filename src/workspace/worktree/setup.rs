@@ -32,6 +32,10 @@ const DEPENDENCY_FILES: &str = "package.json package-lock.json npm-shrinkwrap.js
     requirements.txt requirements-dev.txt Gemfile.lock composer.lock mix.lock pubspec.lock packages.lock.json \
     Package.resolved pom.xml gradle.lockfile .gitmodules";
 
+pub fn is_dependency_file(file: &Path) -> bool {
+    DEPENDENCY_FILES.split_whitespace().any(|name| file.ends_with(name))
+}
+
 /// Runs the setup's line, and tells `report` how it is going. Gives the reason if it failed.
 pub async fn run(
     line: &str,
@@ -188,7 +192,7 @@ impl Folder {
         if cache.is_some_and(|folder| self.provisions.caches.insert(folder.to_string_lossy().into())) {
             self.provisions.save(&self.path)?;
         }
-        if DEPENDENCY_FILES.split_whitespace().any(|name| file.ends_with(name)) {
+        if is_dependency_file(file) {
             self.forget_setup()?;
         }
         Ok(())

@@ -37,7 +37,7 @@ pub fn choose(folder: &Folder, ignored: &Ignored, named: Option<&[String]>) -> R
     if named.is_some_and(<[String]>::is_empty) {
         return Ok(shared);
     }
-    if let Some(active) = python::active_environment() {
+    if let Some(active) = ignored.environment.clone() {
         let real = active.canonicalize().ok();
         let is_shared = shared.iter().any(|each| each.source.canonicalize().ok() == real);
         if !is_shared && (python::is_project(&folder.root()) || python::is_project(&folder.path)) {

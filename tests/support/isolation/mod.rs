@@ -1,6 +1,8 @@
 //! The cases of isolation. Each tier runs them all, at its own [`Level`].
 
+pub mod gates;
 pub mod git;
+pub mod upkeep;
 
 use super::{DONE, Ran, Sandbox, logging, numbered};
 
@@ -44,6 +46,23 @@ macro_rules! isolation_tests {
             ignored_instructions_reach_the_agent_and_never_land,
             a_dependency_folder_is_private,
             dubious_ownership_stops_the_run_with_gits_remedy,
+        );
+        $crate::isolation_tests!($level, gates:
+            a_gate_that_leads_to_the_checkout_never_lets_broken_work_land,
+            a_red_gate_that_leads_to_the_checkout_costs_no_launch_in_vain,
+            an_honest_gate_is_probed_once_and_may_name_the_checkout,
+            a_gate_that_ignores_the_code_is_said_to,
+            a_gate_that_passes_only_in_the_checkout_costs_nothing,
+            a_gate_that_is_red_only_on_the_landing_branch_lets_agents_mend_it,
+            an_edit_by_the_checkouts_path_is_gated_or_named,
+            the_user_may_edit_and_commit_during_a_run,
+            setup_shows_its_progress,
+        );
+        $crate::isolation_tests!($level, upkeep:
+            three_plans_share_their_workspaces_and_clean_frees_them,
+            clean_keeps_the_latest_run_and_recent_ones,
+            clean_never_removes_work_that_has_not_landed,
+            work_that_the_release_left_in_linked_worktrees_carries_on,
         );
     };
     ($level:expr, $module:ident: $($case:ident,)+) => {
