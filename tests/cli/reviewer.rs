@@ -9,7 +9,7 @@ const AUTHOR: &str = r#"if grep -q 'knows the test'; then echo general > slug; e
     else echo 'if text == "A b"' > slug; fi; echo '<promise>DONE</promise>'"#;
 
 /// Keeps each prompt, and goes by the change in it.
-const REVIEWER: &str = r#"tee -a ../reviews | if grep -q '^+if text =='; then echo 'slug:1 knows the test.';
+const REVIEWER: &str = r#"tee -a $OUT/reviews | if grep -q '^+if text =='; then echo 'slug:1 knows the test.';
     else echo '<promise>DONE</promise>'; fi"#;
 
 fn committed(checklist: &str) -> Sandbox {
@@ -19,8 +19,7 @@ fn committed(checklist: &str) -> Sandbox {
 }
 
 fn run(project: &Sandbox, author: &str, reviewer: &str, flags: &[&str]) -> Ran {
-    let reviewer = reviewer.replace("../reviews", project.outside("reviews").to_str().unwrap());
-    project.run(&logging(author), &[&["--review-command", &reviewer], flags].concat())
+    project.run(&logging(author), &[&["--review-command", reviewer], flags].concat())
 }
 
 fn prompts(project: &Sandbox) -> Vec<String> {
