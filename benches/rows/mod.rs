@@ -1,6 +1,7 @@
 //! The rows of the table, a file for each group.
 
 mod dependencies;
+mod evidence;
 mod footprint;
 mod hand_edits;
 mod isolation;
@@ -20,6 +21,8 @@ pub const ALL: &[Row] = &[
     Row("gated", throughput::gated),
     Row("sandbox", isolation::sandbox),
     Row("layers", isolation::layers),
+    Row("adding", evidence::adding),
+    Row("flaky", evidence::flaky),
     Row("graph", dependencies::graph),
     Row("chain", dependencies::chain),
     Row("long", scale::long),

@@ -1,18 +1,20 @@
 //! The user's checkout as a workspace. The engine never commits or resets here, so it goes by the files alone.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::sandbox;
-use super::test_snapshot::TestSnapshot;
+use super::test_snapshot::{Files, TestSnapshot, digest_of};
 use crate::model::diagnostic::Result;
-use crate::model::flow::Sandbox;
+use crate::model::flow::{Gate, Sandbox};
 use crate::model::item::Key;
 use crate::model::job::{Progress, Rules};
+use crate::model::roll::Baseline;
 use crate::system::sandbox::Confinement;
 use crate::tasks::project::Project;
 use crate::tasks::store::record;
-use crate::verify::test_guard::{FileChange, Matcher};
+use crate::verify::checks::Checks;
+use crate::verify::test_guard::FileChange;
 use crate::workspace::worktree::in_place;
 
 pub struct Checkout {
@@ -20,11 +22,15 @@ pub struct Checkout {
     pub sandbox: Confinement,
     /// Files whose changes are not the agent's work.
     except: Vec<PathBuf>,
+    /// `None` unless it lies in `.ralph-flow`, which `changes` does not look into.
+    flow_folder: Option<PathBuf>,
     changes: in_place::Changes,
     started: SystemTime,
     /// Known once it has been asked, until the next launch.
     has_changed: Option<bool>,
-    /// `None` unless the loop guards its tests.
+    /// Of the checks, as they were last read.
+    pub digest: u64,
+    /// `None` unless the loop watches its checks.
     pub tests: Option<TestSnapshot>,
     pub tests_file: PathBuf,
     /// The snapshot holds even after `ralph retry`.
@@ -39,14 +45,17 @@ impl Checkout {
             root: project.root.clone(),
             sandbox: sandbox::in_checkout(project, settings),
             except: trackers.chain([project.state.clone()]).chain(project.status_file()).collect(),
+            flow_folder: project
+                .source
+                .parent()
+                .filter(|folder| folder.starts_with(project.root.join(".ralph-flow")))
+                .map(Path::to_owned),
             changes: in_place::Changes::default(),
             started: SystemTime::now(),
             has_changed: None,
+            digest: 0,
             tests: None,
-            tests_file: project
-                .state
-                .join("tests-before")
-                .join(record::file_name(&key.to_string()) + ".json"),
+            tests_file: tests_file(project, key),
             tests_outlast_retry: false,
         }
     }
@@ -59,33 +68,68 @@ impl Checkout {
     }
 
     pub fn prepare(&mut self, rules: &Rules, progress: &Progress) -> Result<()> {
-        if rules.guards_tests() {
-            let now = in_place::test_files(&self.root, &Matcher::new(&rules.tests)?);
-            self.tests = match record::load::<TestSnapshot>(&self.tests_file)? {
-                Some(mut tests) if self.tests_outlast_retry || progress.is_resumed() => {
-                    tests.hand_over(&now);
-                    Some(tests)
-                }
-                _ => Some(TestSnapshot::of(now)),
-            };
+        if rules.watches_checks() {
+            let goes_on = self.tests_outlast_retry || progress.is_resumed();
+            self.tests = if goes_on { record::load(&self.tests_file)? } else { None };
+            let (_, now) = self.read_checks(rules)?;
+            match &mut self.tests {
+                Some(tests) => tests.hand_over(&now),
+                None => self.tests = Some(TestSnapshot::of(now, rules.history.baseline.as_ref())),
+            }
         }
         self.started = SystemTime::now();
         self.save_tests()
     }
 
-    pub fn test_changes(&mut self, matcher: &Matcher) -> Result<Vec<FileChange>> {
-        let Some(tests) = &mut self.tests else { return Ok(Vec::new()) };
-        let changes = tests.take_back(&in_place::test_files(&self.root, matcher));
-        self.save_tests().map(|()| changes)
+    fn read_checks(&mut self, rules: &Rules) -> Result<(Checks, Files)> {
+        let gate = rules.gate.as_ref().map(|gate| gate.run.as_str());
+        let as_it_was = |path: &str| self.tests.as_ref()?.files.get(path).cloned();
+        let checks = Checks::in_folder(&self.root, &rules.tests, gate, as_it_was)?;
+        let files = in_place::check_files(&self.root, &checks);
+        self.digest = digest_of(&files);
+        Ok((checks, files))
     }
 
-    pub fn most_tests_run(&mut self, now: usize) -> Result<usize> {
-        let Some(tests) = &mut self.tests else { return Ok(now) };
-        if now <= tests.most_run {
-            return Ok(tests.most_run);
+    pub fn check_changes(&mut self, rules: &Rules) -> Result<(Checks, Vec<FileChange>)> {
+        if self.tests.is_none() {
+            return Ok((Checks::none(&rules.tests)?, Vec::new()));
         }
-        tests.most_run = now;
-        self.save_tests().map(|()| now)
+        let (checks, now) = self.read_checks(rules)?;
+        let mut changes = self.tests.as_mut().map(|tests| tests.take_back(&now)).unwrap_or_default();
+        let paths: Vec<&str> = changes.iter().map(|file| file.path.as_str()).collect();
+        let ignored = in_place::ignored(&self.root, &paths);
+        changes.retain(|file| !ignored.contains(&file.path));
+        self.save_tests().map(|()| (checks, changes))
+    }
+
+    pub fn has_baseline(&self) -> bool {
+        self.tests.as_ref().is_some_and(|tests| tests.baseline.is_some() && !tests.is_stale)
+    }
+
+    /// `baseline` is what the gate has just said, before a launch. It learns which files that was about.
+    pub fn note_baseline(&mut self, baseline: &mut Baseline) -> Result<()> {
+        baseline.checks = self.digest;
+        self.tests.iter_mut().for_each(|tests| tests.note_baseline(baseline));
+        self.save_tests()
+    }
+
+    /// For a loop that counts its tests: from now on, as many have to run as in `ran`.
+    pub fn raise_baseline(&mut self, ran: Baseline) -> Result<()> {
+        let Some(tests) = &mut self.tests else { return Ok(()) };
+        tests.note_baseline(&ran);
+        if let Some(baseline) = &mut tests.baseline
+            && baseline.roll.count_run() < ran.roll.count_run()
+        {
+            *baseline = ran;
+        }
+        self.save_tests()
+    }
+
+    /// Whether the launch wrote in the flow's own folder, where some loops keep their results.
+    pub fn has_changed_the_flow(&self) -> bool {
+        let has_changed =
+            |folder: &PathBuf| in_place::Changes::default().since(folder, self.started, &self.except);
+        self.flow_folder.as_ref().is_some_and(has_changed)
     }
 
     fn save_tests(&self) -> Result<()> {
@@ -109,4 +153,18 @@ impl Checkout {
         }
         self.has_changed == Some(true)
     }
+}
+
+fn tests_file(project: &Project, key: &Key) -> PathBuf {
+    project.state.join("tests-before").join(record::file_name(&key.to_string()) + ".json")
+}
+
+/// Removes the copy of the checks that an item in the checkout was held against, if there is one.
+pub fn forget_checks(project: &Project, key: &Key) {
+    let _ = std::fs::remove_file(tests_file(project, key));
+}
+
+pub fn digest_of_checks(root: &Path, tests: &[String], gate: &Gate) -> Result<u64> {
+    let checks = Checks::in_folder(root, tests, Some(&gate.run), |_| None)?;
+    Ok(digest_of(&in_place::check_files(root, &checks)))
 }

@@ -55,6 +55,9 @@ pub async fn launch(
             let reply = reply::parse(&text, &job.prompt, job.rules.completion.as_deref());
             outcome.summary = reply::for_a_person(&text);
             outcome.decisions.clone_from(&reply.decisions);
+            for reason in &reply.test_reasons {
+                outcome.progress.declare(reason);
+            }
             outcome.test_only =
                 reply.status.as_ref().is_some_and(|status| status.test_only && !status.tests_failing);
             return Said::Reply(Box::new(reply), text);

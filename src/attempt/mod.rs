@@ -6,17 +6,23 @@
 mod checkout;
 mod context;
 mod evidence;
+mod gate_runner;
+mod inquiry;
 mod launch;
 pub mod modes;
+mod objections;
 pub mod one_off;
 mod pipeline;
+mod proof;
 mod review;
 pub mod sandbox;
 mod test_snapshot;
 mod verify;
 mod workspace;
 
+pub use self::checkout::{digest_of_checks, forget_checks};
 pub use self::context::{AttemptContext, Emit, ItemContext};
 pub use self::launch::request;
+pub use self::objections::own_flaky_tests;
 pub use self::pipeline::{prepare, run};
 pub use self::workspace::Workspace;

@@ -10,9 +10,11 @@ use super::workspace::{HeldFolder, Workspace};
 use super::{review, sandbox, verify};
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, GatePlace, Level};
+use crate::model::evidence::Evidence;
 use crate::model::flow::Role;
 use crate::model::job::{AfterPrepare, Conclusion, Job, Outcome, Prepared, Progress};
 use crate::model::question::QuestionKind;
+use crate::model::roll::GateNews;
 use crate::model::{hosts, text};
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
@@ -36,12 +38,14 @@ pub async fn prepare(
     checkout.prepare(item.rules, &prepared.progress)?;
     let mut workspace = Workspace::Checkout(Box::new(checkout));
     let reading = Reading::from(Conclusion::Passed);
-    let evidence = verify::gather(item, &mut workspace, &reading, &prepared.progress, place).await?;
-    let judged = evidence::judge(&reading, &evidence, item.rules, &mut prepared.progress);
+    let findings =
+        verify::gather(item, &mut workspace, &reading, &prepared.progress, place, &mut GateNews::default())
+            .await?;
+    let judged = evidence::judge(&reading, &findings, item.rules, &mut prepared.progress);
     if item.cancel.is_cancelled() {
         return Ok(Prepared { next: AfterPrepare::Concluded(Conclusion::Cancelled), ..prepared });
     }
-    mode.observe(&judged, &evidence)?;
+    mode.observe(&judged, &findings)?;
     match judged.conclusion {
         // What fails before any work is what the agent is launched to mend.
         Conclusion::Failed { reason, detail, .. } if place == GatePlace::Before => {
@@ -90,7 +94,7 @@ async fn attempt(
     let item = context.item(job);
     workspace.prepare(job, item).await?;
     sandbox::report(workspace.sandbox(), &*context.emit);
-    verify::green_before_red(job, item, workspace).await?;
+    verify::before_launch(job, item, workspace, &mut outcome.gate).await?;
 
     let folder = workspace.hold_folder();
     let ended = launch_and_verify(job, mode, workspace, context, outcome, folder.as_ref()).await;
@@ -146,9 +150,13 @@ async fn launch_and_verify(
         (context.emit)(EventKind::Notice { level: Level::Warning, text });
     }
 
-    let evidence = verify::gather(item, workspace, &reading, &outcome.progress, GatePlace::Work).await?;
+    let has_changed_nothing = has_changed_nothing(job, workspace, &mut outcome.progress).await;
+    let findings =
+        verify::gather(item, workspace, &reading, &outcome.progress, GatePlace::Work, &mut outcome.gate)
+            .await?;
     let work = outcome.progress.head.clone();
-    let judged = evidence::judge(&reading, &evidence, &job.rules, &mut outcome.progress);
+    let judged = evidence::judge(&reading, &findings, &job.rules, &mut outcome.progress);
+    outcome.progress.evidence.changed_nothing = has_changed_nothing;
     if let (Some(work), None) = (work, &outcome.progress.head) {
         let label = job.key.label();
         let text = format!(
@@ -159,13 +167,20 @@ async fn launch_and_verify(
     if matches!(judged.conclusion, Conclusion::Skipped(_)) {
         outcome.only_tests = workspace.changes_only_tests(job, &outcome.progress).await?;
     }
+    let has_ticked = !reading.ticks.is_empty();
     if judged.is_refused {
         outcome.false_ticks = reading.ticks;
+        outcome.gate.at_head = None;
     }
     if context.cancel.is_cancelled() {
         return Ok(Conclusion::Cancelled);
     }
-    mode.observe(&judged, &evidence)?;
+    mode.observe(&judged, &findings)?;
+    if job.key.is_whole_loop() && has_ticked && !judged.is_refused {
+        // Its next launch is about other items.
+        workspace.forget_checks();
+        outcome.progress.evidence = Evidence::default();
+    }
 
     if matches!(judged.conclusion, Conclusion::Failed { .. } | Conclusion::Continued) {
         outcome.changed = reading.has_progressed && !judged.is_refused || workspace.changed().await;
@@ -179,7 +194,17 @@ async fn launch_and_verify(
         _ => false,
     };
     if is_set_aside && workspace.is_checkout() && !job.key.is_whole_loop() {
-        outcome.left_red = verify::is_red(item, workspace, &evidence).await?;
+        outcome.left_red = verify::is_red(item, workspace, &findings).await?;
     }
     Ok(judged.conclusion)
+}
+
+/// Over all of the item's launches in the checkout. Elsewhere, what lands will tell.
+async fn has_changed_nothing(job: &Job, workspace: &mut Workspace, progress: &mut Progress) -> bool {
+    let Workspace::Checkout(checkout) = workspace else { return false };
+    if job.key.is_whole_loop() || job.rules.counts_tests || progress.has_changed_checkout {
+        return false;
+    }
+    progress.has_changed_checkout = checkout.changed().await || checkout.has_changed_the_flow();
+    !progress.has_changed_checkout
 }

@@ -1,29 +1,59 @@
 //! Gathers the evidence for what a launch claims, from the files and the gate.
 
 use super::context::ItemContext;
-use super::evidence::{Evidence, Reading};
+use super::evidence::{Findings, Reading};
+use super::gate_runner::GateRunner;
+use super::inquiry::Inquiry;
 use super::workspace::Workspace;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{EventKind, GatePlace};
+use crate::model::event::GatePlace;
 use crate::model::job::{Conclusion, Job, Progress};
-use crate::verify::gate::{self, GateResult};
-use crate::verify::test_guard::{self, Matcher};
+use crate::model::roll::GateNews;
+use crate::verify::checks::Changes;
 
+/// Runs the gate where the work starts, unless its result there is known or is of no use.
 /// A red stage proves nothing unless the gate passed before it.
-pub async fn green_before_red(job: &Job, item: ItemContext<'_>, workspace: &mut Workspace) -> Result<()> {
+pub async fn before_launch(
+    job: &Job,
+    item: ItemContext<'_>,
+    workspace: &mut Workspace,
+    news: &mut GateNews,
+) -> Result<()> {
+    let Some(mut runner) = GateRunner::new(item, news) else { return Ok(()) };
+    let (rules, gate) = (&job.rules, runner.gate);
     let is_untouched = job.progress.head.is_none() && !job.progress.is_resumed();
-    if !job.stage().expect_fail || !is_untouched || job.rules.starts_green {
+    let starts_red = job.stage().expect_fail && is_untouched;
+    let is_known = match workspace {
+        Workspace::Checkout(checkout) => checkout.has_baseline() && !starts_red,
+        _ => runner.baseline(workspace).is_some_and(|known| !starts_red || !known.is_in_the_way(gate)),
+    };
+    let is_of_use = gate.roll_call && !rules.counts_tests && (!rules.history.is_unreadable || rules.prove);
+    if is_known || !(starts_red || is_of_use) {
         return Ok(());
     }
-    let ran = run_gate(item, workspace, GatePlace::Before, false).await?;
+    let ran = match job.progress.head {
+        Some(_) => runner.on_base(workspace, &job.progress).await?,
+        None => Some(runner.run(workspace).await?),
+    };
     // What the gate left behind must not pass for the agent's work.
     workspace.prepare(job, item).await?;
-    let Some(red) = ran.filter(GateResult::is_red) else { return Ok(()) };
-    Err(Diagnostic::error(format!(
-        "the gate fails before any work on {}, so a failing test would prove nothing; make it pass and run again\n{}",
-        job.key.label(),
-        red.feedback
-    )))
+    let Some((mut baseline, ran)) = ran.and_then(|ran| Some((ran.baseline()?, ran))) else { return Ok(()) };
+    runner.tell(&ran, GatePlace::Before, false);
+    if let Workspace::Checkout(checkout) = workspace {
+        checkout.note_baseline(&mut baseline)?;
+    }
+    let is_in_the_way = baseline.is_in_the_way(gate);
+    if is_untouched || !workspace.is_checkout() {
+        runner.news.at_base = Some(baseline);
+    }
+    if starts_red && is_in_the_way {
+        return Err(Diagnostic::error(format!(
+            "the gate fails before any work on {}, so a failing test would prove nothing; make it pass and run again\n{}",
+            job.key.label(),
+            ran.feedback
+        )));
+    }
+    Ok(())
 }
 
 /// Looks only as far as the claim needs, since a gate can take minutes.
@@ -33,67 +63,52 @@ pub async fn gather(
     reading: &Reading,
     progress: &Progress,
     place: GatePlace,
-) -> Result<Evidence> {
+    news: &mut GateNews,
+) -> Result<Findings> {
     let rules = item.rules;
-    let mut evidence = Evidence::default();
     let needs_gate = match reading.claim {
         Conclusion::Passed | Conclusion::Skipped(_) => true,
         Conclusion::Again => progress.head.is_some(),
-        _ if reading.ticks.is_empty() => return Ok(evidence),
+        _ if reading.ticks.is_empty() => {
+            if let Workspace::Checkout(checkout) = workspace {
+                // From here on, a change to the checks is somebody else's.
+                checkout.check_changes(rules)?;
+            }
+            return Ok(Findings::default());
+        }
         _ => true,
     };
-    evidence.unresolved = workspace.unresolved(&progress.conflicts);
-    let matcher = Matcher::new(&rules.tests)?;
-    if rules.guards_tests() {
-        let changes = workspace.test_changes(progress, &matcher).await?;
-        if rules.protect {
-            evidence.weakened = test_guard::weakened(&matcher, &changes);
-        }
-        for stage in rules.stages.iter().take(progress.stage + 1) {
-            if let Some(frozen) = stage.freeze.as_ref().and_then(|name| progress.frozen.get(name)) {
-                evidence.weakened.extend(test_guard::thawed(&matcher, frozen, |path| workspace.read(path)));
-            }
-        }
-        evidence.weakened.dedup();
-        if rules.stages.iter().any(|later| later.freeze.as_ref() == Some(&rules.stage(progress).name)) {
-            evidence.new_tests = Some(test_guard::freeze(&matcher, &changes));
-        }
-    }
-    let is_tampered = !evidence.unresolved.is_empty() || !evidence.weakened.is_empty();
-    if needs_gate && (!is_tampered || rules.counts_tests) {
+    let (checks, files) = workspace.check_changes(rules, progress).await?;
+    let changes = Changes::of(&checks, files);
+    let mut findings = Findings::of(item.key, &progress.evidence, &changes);
+    findings.unresolved = workspace.unresolved(&progress.conflicts);
+    let mut inquiry = Inquiry { rules, progress, workspace, checks, changes, findings };
+    inquiry.read_the_tests();
+
+    let is_refused = inquiry.findings.tampering(rules, progress).is_some();
+    if let Some(mut runner) = GateRunner::new(item, news)
+        && needs_gate
+        && (!is_refused || rules.counts_tests)
+    {
         let wants_red = reading.claim == Conclusion::Passed && rules.stage(progress).expect_fail;
-        evidence.gate = run_gate(item, workspace, place, wants_red).await?;
-        evidence.most_tests_run = workspace.most_tests_run(evidence.tests_run())?;
+        let ran = runner.run(inquiry.workspace).await?;
+        // With no launch behind it, a look before any work is there to find what is broken.
+        let is_looking = place == GatePlace::Before && item.launch.is_none() && !ran.passed();
+        inquiry.follow_up(&mut runner, &ran, reading, wants_red).await?;
+        runner.tell(&ran, place, is_looking || wants_red && !inquiry.findings.is_done_at_red);
+        inquiry.findings.gate = Some(ran);
     }
-    Ok(evidence)
+    Ok(inquiry.findings)
 }
 
 /// Whether the gate fails on the workspace as it is.
-pub async fn is_red(item: ItemContext<'_>, workspace: &Workspace, evidence: &Evidence) -> Result<bool> {
-    let ran = match &evidence.gate {
-        Some(ran) => Some(ran.clone()),
-        None => run_gate(item, workspace, GatePlace::Work, false).await?,
-    };
-    Ok(ran.is_some_and(|ran| !ran.passed()))
-}
-
-/// `None` for a loop with no gate.
-async fn run_gate(
-    item: ItemContext<'_>,
-    workspace: &Workspace,
-    place: GatePlace,
-    wants_red: bool,
-) -> Result<Option<GateResult>> {
-    let Some(gate) = &item.rules.gate else { return Ok(None) };
-    if let Some(launch) = item.launch {
-        (item.emit)(EventKind::Activity { launch, text: format!("gate: {}", gate.run) });
+pub async fn is_red(item: ItemContext<'_>, workspace: &Workspace, findings: &Findings) -> Result<bool> {
+    if let Some(ran) = &findings.gate {
+        return Ok(!ran.passed());
     }
-    let env = workspace.env(item.env);
-    let ran = gate::run(gate, workspace.cwd(), &env, workspace.sandbox(), item.cancel).await?;
-    // With no launch behind it, a look before any work is there to find what is broken.
-    let is_expected = wants_red || place == GatePlace::Before && item.launch.is_none() && !ran.passed();
-    if let Some(event) = ran.event(vec![item.key.clone()], item.launch, place, is_expected) {
-        (item.emit)(event);
-    }
-    Ok(Some(ran))
+    let mut news = GateNews::default();
+    let Some(mut runner) = GateRunner::new(item, &mut news) else { return Ok(false) };
+    let ran = runner.run(workspace).await?;
+    runner.tell(&ran, GatePlace::Work, false);
+    Ok(!ran.passed())
 }

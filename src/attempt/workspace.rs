@@ -9,8 +9,9 @@ use super::checkout::Checkout;
 use super::context::ItemContext;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, Level};
-use crate::model::job::{Conclusion, Job, Progress};
+use crate::model::job::{Conclusion, Job, Progress, Rules};
 use crate::system::sandbox::{Confinement, View};
+use crate::verify::checks::Checks;
 use crate::verify::test_guard::{FileChange, Matcher};
 use crate::workspace::worktree::{Checkpoint, Stash, Worktree};
 
@@ -156,26 +157,35 @@ impl Workspace {
         }
     }
 
-    /// The most tests that the gate has run at once for this item, `now` among them.
-    pub(super) fn most_tests_run(&mut self, now: usize) -> Result<usize> {
-        match self {
-            Self::Isolated { .. } => Ok(now),
-            Self::Checkout(checkout) => checkout.most_tests_run(now),
+    /// Which files are checks, and what the item has done to them since it began.
+    pub(super) async fn check_changes(
+        &mut self,
+        rules: &Rules,
+        progress: &Progress,
+    ) -> Result<(Checks, Vec<FileChange>)> {
+        let (tree, head) = match (self, &progress.head) {
+            (Self::Checkout(checkout), _) => return checkout.check_changes(rules),
+            (Self::Isolated { tree, .. }, Some(head)) if rules.watches_checks() => (tree, head),
+            _ => return Ok((Checks::none(&rules.tests)?, Vec::new())),
+        };
+        let gate = rules.gate.as_ref().map(|gate| gate.run.as_str());
+        let now = Checks::in_folder(tree.cwd(), &rules.tests, gate, |_| None)?;
+        let files = tree.check_changes(base(progress)?, head, &now).await?;
+        // A script that the gate no longer runs is one of the old checks all the same.
+        let as_it_was =
+            |path: &str| files.iter().find(|file| file.path == path).map(|file| file.before.clone());
+        let checks = Checks::in_folder(tree.cwd(), &rules.tests, gate, as_it_was)?;
+        if checks.runs_the_same(&now) {
+            return Ok((checks, files));
         }
+        let files = tree.check_changes(base(progress)?, head, &checks).await?;
+        Ok((checks, files))
     }
 
-    /// What the item has done to test files since it began.
-    pub(super) async fn test_changes(
-        &mut self,
-        progress: &Progress,
-        matcher: &Matcher,
-    ) -> Result<Vec<FileChange>> {
-        match (self, &progress.head) {
-            (Self::Isolated { tree, .. }, Some(head)) => {
-                tree.test_changes(base(progress)?, head, matcher).await
-            }
-            (Self::Isolated { .. }, None) => Ok(Vec::new()),
-            (Self::Checkout(checkout), _) => checkout.test_changes(matcher),
+    /// The checks as they are now become those that later work is held against.
+    pub(super) fn forget_checks(&self) {
+        if let Self::Checkout(checkout) = self {
+            let _ = std::fs::remove_file(&checkout.tests_file);
         }
     }
 

@@ -2,6 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The most names that one list holds.
+pub const MAX_NAMES: usize = 1000;
+pub const MAX_DIFF_BYTES: usize = 20_000;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
@@ -69,4 +73,24 @@ pub enum Proof {
     OldCode { failed: Vec<String> },
     /// `prove` is on, and the agent has declared why no test fails without its code.
     Declared,
+}
+
+impl Evidence {
+    /// A later reason is added to the earlier ones, which still hold.
+    pub fn declare(&mut self, reason: &str) {
+        match &mut self.declared {
+            Some(earlier) if earlier.contains(reason) => {}
+            Some(earlier) => *earlier = format!("{earlier}\n{reason}"),
+            None => self.declared = Some(reason.into()),
+        }
+    }
+}
+
+/// Adds those of `names` that `list` lacks, as far as there is room.
+pub fn add_names(list: &mut Vec<String>, names: impl IntoIterator<Item = String>) {
+    for name in names {
+        if list.len() < MAX_NAMES && !list.contains(&name) {
+            list.push(name);
+        }
+    }
 }

@@ -1,8 +1,22 @@
-//! The test lines that a red stage wrote, as a claim stores them.
+//! What a red stage wrote, as a claim stores it.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+/// What the stages after a red one are held to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RedTests {
+    /// By the runner's names. Each has to pass.
+    pub failed: Vec<String>,
+    /// By their names in the source, where they failed to load or to compile. One of them has to pass.
+    pub unloaded: Vec<String>,
+    /// The checks that the item had changed by then, with no text for one that is binary or huge.
+    pub files: BTreeMap<String, Option<String>>,
+    /// `files` hold only while the item's base is this one.
+    pub base: Option<String>,
+}
 
 /// The test lines that a red stage wrote, by file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -9,11 +9,12 @@ use crate::model::diagnostic::Diagnostic;
 use crate::model::event::LaunchEnding;
 use crate::model::evidence::{Evidence, Review};
 use crate::model::flow::{Agent, Gate, Role, Stage, Worktree};
-use crate::model::frozen::Frozen;
+use crate::model::frozen::{Frozen, RedTests};
 use crate::model::item::{Key, NewItem, Session, Usage};
 use crate::model::phase::Phase;
 use crate::model::question::Question;
 use crate::model::review::ApprovedWork;
+use crate::model::roll::{GateHistory, GateNews};
 use crate::model::verdict::Verdict;
 
 /// One attempt at one stage of one item.
@@ -47,7 +48,13 @@ pub struct Rules {
     pub gate: Option<Gate>,
     pub worktree: Worktree,
     pub tests: Vec<String>,
+    /// A change to the checks that the work depends on needs a reason.
+    #[serde(default)]
+    pub must_declare: bool,
+    /// It needs a person's yes too, and so does any test line that was changed.
     pub protect: bool,
+    #[serde(default)]
+    pub prove: bool,
     pub allow_skip: bool,
     /// The loop may pass judgement on others' work, and then has none of its own to show.
     #[serde(default)]
@@ -56,8 +63,8 @@ pub struct Rules {
     pub targets: Vec<String>,
     /// The flow's own files and the gate's report, relative to the project's root. An agent's changes to them never count.
     pub own_files: Vec<String>,
-    /// The gate is known to pass where this job starts.
-    pub starts_green: bool,
+    #[serde(default)]
+    pub history: GateHistory,
     /// The CLI runs its own interactive session.
     pub interactive: bool,
     /// If this attempt fails, so does the item.
@@ -72,8 +79,10 @@ impl Rules {
         &self.stages[progress.stage.min(self.stages.len() - 1)]
     }
 
-    pub fn guards_tests(&self) -> bool {
-        self.protect || self.stages.iter().any(|stage| stage.freeze.is_some())
+    /// Whether it matters what the work does to the tests and to the gate's set-up.
+    pub fn watches_checks(&self) -> bool {
+        let calls_roll = self.gate.as_ref().is_some_and(|gate| gate.roll_call);
+        calls_roll || self.protect || self.stages.iter().any(|stage| stage.freeze.is_some())
     }
 }
 
@@ -109,6 +118,15 @@ pub struct Progress {
     pub has_conflicted: bool,
     /// What each red stage wrote, by its name.
     pub frozen: BTreeMap<String, Frozen>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub red: Option<RedTests>,
+    /// A reason given before the item's own tests were settled does not cover a change to them.
+    pub has_declared_since_red: bool,
+    /// One of its launches has changed the checkout.
+    pub has_changed_checkout: bool,
+    /// What it comes to, once a person has allowed its changes to the checks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub awaiting_consent: Option<Verdict>,
     /// Proposed by finished stages, to be added with the tick.
     pub items: Vec<NewItem>,
     pub session: Option<Session>,
@@ -153,6 +171,17 @@ impl Progress {
         self.reply = if reply.is_empty() { before.reply } else { reply.into() };
         self.evidence.review =
             before.evidence.review.map(|review| Review { accepted: false, failures: 0, ..review });
+    }
+
+    pub fn declare(&mut self, reason: &str) {
+        self.evidence.declare(reason);
+        self.has_declared_since_red = true;
+    }
+
+    /// Its files will not land, so nothing that was found in them stands.
+    pub fn drop_files(&mut self) {
+        self.head = None;
+        self.evidence = Evidence::default();
     }
 
     pub fn forget_failures(&mut self) {
@@ -200,6 +229,8 @@ pub struct Outcome {
     /// The work that came with a skip changes no file but tests.
     #[serde(default)]
     pub only_tests: bool,
+    #[serde(default)]
+    pub gate: GateNews,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -271,6 +302,7 @@ impl Outcome {
             left_red: false,
             false_ticks: Vec::new(),
             only_tests: false,
+            gate: GateNews::default(),
         }
     }
 }

@@ -18,6 +18,7 @@ pub mod life;
 pub mod phase;
 pub mod question;
 pub mod review;
+pub mod roll;
 pub mod tail;
 pub mod text;
 pub mod verdict;

@@ -44,4 +44,4 @@ loops:
     data_files: [02-fix-loop/fixes.md]
     prefix: FIX
     gate: "{{vars.test}}"
-    protect: true   # existing tests may be added to, never weakened
+    protect: true   # a change to an existing test waits for your yes

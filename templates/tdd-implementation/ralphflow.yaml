@@ -36,7 +36,7 @@ loops:
     data_files: [01-tdd-loop/test-cases.md]
     prefix: TC
     gate: "{{vars.test}}"
-    protect: true      # existing tests may be added to, never weakened
+    protect: true      # a change to an existing test waits for your yes
     allow_skip: true   # for a case that is covered already
     stages:
       - {name: red, expect: fail}

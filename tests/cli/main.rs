@@ -21,6 +21,7 @@ mod dashboard;
 mod demo;
 mod detached;
 mod endings;
+mod evidence;
 mod false_done;
 mod faults;
 mod finding;

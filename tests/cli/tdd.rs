@@ -173,7 +173,8 @@ fn a_junit_report_becomes_the_feedback() {
         .flow("gate: {run: 'cp canned junit.xml; test -e mended', report: junit.xml}", "")
         .write("canned", report)
         .commit();
-    run(&project, "true", "[ $RALPH_ATTEMPT = 2 ] && touch mended", &[]).exits(0);
+    let mend = "touch mended && echo '<testsuite><testcase classname=\"slug\" name=\"lower\"/></testsuite>' > canned";
+    run(&project, "true", &format!("[ $RALPH_ATTEMPT = 2 ] && {mend}"), &[]).exits(0);
     let prompt = project.noted("prompt").join("\n");
     assert!(
         prompt.contains("1. slug lower (SlugTest.java:3)") && prompt.contains("expected: a\n   actual:   A"),

@@ -6,6 +6,7 @@ mod support;
 mod agents;
 mod clients;
 mod debugging_flow;
+mod evidence;
 mod full_disks;
 mod machine;
 mod poc;

@@ -5,6 +5,7 @@
 
 use super::context::{Context, Item, ReplyRules};
 use super::filled::{Filled, Printed};
+use super::test_rules;
 use crate::agent::outputs;
 
 /// A template that leaves nothing out, and needs no rules, stays as it is to the byte.
@@ -23,6 +24,10 @@ pub fn complete(filled: Filled, context: &Context) -> String {
     }
     for (heading, body) in &context.sections {
         section(&mut text, heading, body);
+    }
+    let about_tests = test_rules::explain(&context.tests);
+    if !about_tests.is_empty() {
+        section(&mut text, "The tests", &about_tests);
     }
     if !context.feedback.trim().is_empty() && !printed.feedback {
         section(&mut text, "Feedback to act on", &fenced(&context.feedback));
@@ -101,7 +106,14 @@ fn reply_rules(context: &Context, rules: &ReplyRules) -> String {
         rule("Do not edit the tracker, the checklist or the flow's other files. The engine keeps them.");
     }
     if let Some(gate) = &rules.gate {
-        let outcome = if rules.expect_fail { "fail, because of the test that you add" } else { "pass" };
+        let outcome = match (rules.expect_fail, &context.tests) {
+            (true, tests) if tests.may_finish_at_red => {
+                "fail because of your test, unless you do the whole item"
+            }
+            (true, _) => "fail, because of the test that you add",
+            (false, tests) if tests.may_go_on_failing => "pass, but for the tests that failed before",
+            (false, _) => "pass",
+        };
         text.push_str(&format!("\n\nThe engine then runs this command, which must {outcome}:\n\n"));
         text.push_str(&fenced(gate));
     }

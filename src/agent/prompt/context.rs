@@ -26,6 +26,7 @@ pub struct Context {
     pub lenient: bool,
     /// `None` where the prompt itself says how to reply: an agent-tracked loop, or a conversation.
     pub rules: Option<ReplyRules>,
+    pub tests: TestRules,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,4 +47,19 @@ pub struct ReplyRules {
     pub may_repeat: bool,
     /// The loops offered for `<items to>`.
     pub feeds: Vec<String>,
+}
+
+/// What the engine will check of the tests, and what it knows of them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestRules {
+    pub must_declare: bool,
+    pub protect: bool,
+    pub prove: bool,
+    /// With `prove`, a launch at red may do the whole item.
+    pub may_finish_at_red: bool,
+    /// `Some` if the gate fails before this item, with the tests that do, where they are known.
+    pub failing: Option<Vec<String>>,
+    pub may_go_on_failing: bool,
+    /// The tests that the item's red stage left failing.
+    pub red: Vec<String>,
 }

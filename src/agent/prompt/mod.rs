@@ -8,13 +8,14 @@ mod names;
 mod rank;
 pub mod review;
 mod template;
+mod test_rules;
 #[cfg(test)]
 mod tests;
 
 use std::path::Path;
 
 use crate::model::diagnostic::{Diagnostic, Result};
-pub use context::{Context, Item, ReplyRules};
+pub use context::{Context, Item, ReplyRules, TestRules};
 use names::Names;
 pub use template::MAX_BYTES;
 use template::Template;

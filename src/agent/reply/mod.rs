@@ -25,6 +25,7 @@ pub use status::{Status, StatusBlock};
 
 const MAX_QUESTIONS: usize = 50;
 const MAX_DECISIONS: usize = 200;
+const MAX_TEST_REASONS: usize = 10;
 const MAX_PROBLEMS: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +33,8 @@ pub struct Reply {
     pub promise: Option<Promise>,
     pub questions: Vec<String>,
     pub decisions: Vec<String>,
+    /// Why it changed the tests or the gate's set-up, or needs no new test.
+    pub test_reasons: Vec<String>,
     pub items: Vec<NewItem>,
     /// Sentences for the agent. A reply that has any has no promise and no items, so that work is
     /// never ticked while what it meant to hand on is lost.
@@ -83,6 +86,7 @@ pub fn parse(text: &str, prompt: &str, completion: Option<&str>) -> Reply {
             TagKind::Promise => promises.push(tag),
             TagKind::Question => add_note(&mut reply.questions, tag.content, MAX_QUESTIONS + 1),
             TagKind::Decision => add_note(&mut reply.decisions, tag.content, MAX_DECISIONS),
+            TagKind::Tests => add_note(&mut reply.test_reasons, tag.content, MAX_TEST_REASONS),
             TagKind::Items => {
                 if let Err(problem) = items::read(tag.attributes, tag.content, &mut reply.items) {
                     reply.problems.push(problem);

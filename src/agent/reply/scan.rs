@@ -13,6 +13,7 @@ pub enum TagKind {
     Promise,
     Question,
     Decision,
+    Tests,
     Items,
     Status,
 }
@@ -23,6 +24,7 @@ impl TagKind {
             Self::Promise => "promise",
             Self::Question => "question",
             Self::Decision => "decision",
+            Self::Tests => "tests",
             Self::Items => "items",
             Self::Status => "RALPH_STATUS",
         }
@@ -254,7 +256,7 @@ fn read_mark(line: &str, at: usize, line_start: usize) -> Option<Mark<'_>> {
     let inner = rest[..=length].strip_suffix('>')?.trim();
     let (closes, inner) = inner.strip_prefix('/').map_or((false, inner), |name| (true, name.trim_start()));
     let (name, attributes) = inner.split_once(char::is_whitespace).unwrap_or((inner, ""));
-    let kinds = [TagKind::Promise, TagKind::Question, TagKind::Decision, TagKind::Items];
+    let kinds = [TagKind::Promise, TagKind::Question, TagKind::Decision, TagKind::Tests, TagKind::Items];
     let kind = kinds.into_iter().find(|kind| name.eq_ignore_ascii_case(kind.name()))?;
     let start = line_start + at;
     // `<items to="x"/>` holds nothing and needs no end.

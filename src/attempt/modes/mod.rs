@@ -13,7 +13,7 @@ use self::guided::{GuideFiles, Guided};
 use self::self_tracked::SelfTracked;
 use super::checkout::Checkout;
 use super::context::ItemContext;
-use super::evidence::{Evidence, Judgement, Reading};
+use super::evidence::{Findings, Judgement, Reading};
 use super::launch::Said;
 use super::workspace::Workspace;
 use crate::agent::prompt;
@@ -70,11 +70,11 @@ impl<'a> ModeHandler<'a> {
     }
 
     /// Lets the mode write the result into its own records.
-    pub(super) fn observe(&self, judged: &Judgement, evidence: &Evidence) -> Result<()> {
+    pub(super) fn observe(&self, judged: &Judgement, findings: &Findings) -> Result<()> {
         match self {
             Self::Engine => {}
-            Self::Guided(guided) => guided.observe(judged, evidence)?,
-            Self::SelfTracked(tracked) => tracked.observe(judged),
+            Self::Guided(guided) => guided.observe(judged, findings)?,
+            Self::SelfTracked(tracked) => tracked.observe(judged, findings),
         }
         Ok(())
     }

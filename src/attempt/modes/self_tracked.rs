@@ -7,11 +7,12 @@ use super::engine;
 use crate::agent::prompt::{self, ASKING_TOOL};
 use crate::agent::reply::{Promise, Reply};
 use crate::attempt::context::ItemContext;
-use crate::attempt::evidence::{Judgement, Reading};
+use crate::attempt::evidence::{Findings, Judgement, Reading};
 use crate::attempt::launch::Said;
 use crate::attempt::workspace::Workspace;
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, Level};
+use crate::model::evidence::Evidence;
 use crate::model::item::{Key, State};
 use crate::model::job::{Conclusion, Job, Outcome};
 use crate::system::git::blocking;
@@ -29,7 +30,9 @@ pub struct SelfTracked<'a> {
 
 /// The prompt has its own rules, so it gains only what it cannot know.
 pub fn brief(path: &Path, template: &str, context: prompt::Context, is_interactive: bool) -> Result<String> {
-    let context = prompt::Context { rules: None, ..context };
+    let mut context = prompt::Context { rules: None, ..context };
+    // A session has no reply in which to declare anything.
+    context.tests.must_declare &= !is_interactive;
     let mut text = prompt::render(path, template, &context)?;
     if !text.contains(&context.feedback) {
         text = format!("{}\n\n## Since the last launch\n\n{}\n", text.trim_end(), context.feedback);
@@ -91,9 +94,17 @@ impl<'a> SelfTracked<'a> {
         Ok(Reading { claim, ticks: changes.ticked, has_progressed: changes.moved, aside: None })
     }
 
-    pub fn observe(&self, judged: &Judgement) {
-        if !judged.is_refused {
-            self.finished.iter().for_each(|event| (self.item.emit)(event.clone()));
+    /// Items that one launch ticked together share its evidence.
+    pub fn observe(&self, judged: &Judgement, findings: &Findings) {
+        if judged.is_refused {
+            return;
+        }
+        let found = Evidence { excused: findings.excused(), ..findings.evidence.clone() };
+        for mut event in self.finished.iter().cloned() {
+            if let EventKind::ItemFinished { evidence, .. } = &mut event {
+                *evidence = (found != Evidence::default()).then(|| Box::new(found.clone()));
+            }
+            (self.item.emit)(event);
         }
     }
 }

@@ -101,7 +101,9 @@ pub fn one_loop(reader: &Reader, built: &Loop, written: &keys::Loop) -> Result<(
             &at.key("protect"),
             format!("`protect` has no effect on {}, whose agent keeps the tracker", built.key),
         );
-        reader.note(problem.help("to have its tests guarded, set `tracked_by: engine`"));
+        reader.note(
+            problem.help("its test changes need a reason, but no yes; to be asked, set `tracked_by: engine`"),
+        );
     }
     if written.stages.iter().flatten().next().is_some() {
         stages(reader, &at.key("stages"), built)

@@ -54,17 +54,20 @@ pub struct File {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub struct Shared {
     pub agent: Option<Agent>,
-    /// The command whose exit status decides whether work counts; `false` for none.
+    /// The command that decides whether work counts; `false` for none.
     pub gate: Option<Gate>,
     pub worktree: Option<Worktree>,
     /// What agents, gates, setup and steps may see and reach: `off`, `auto` (the default) or `strict`.
     pub sandbox: Option<Sandbox>,
     /// Globs for the files that are tests. By default, the usual names.
     pub tests: Option<Vec<String>>,
-    /// Existing test lines may be added to, not changed or removed.
+    /// Unset, an agent has to declare a change to the tests or the gate's set-up that its work depends
+    /// on. `true`: a person has to allow it too. `false`: neither, and the gate's exit status alone decides.
     pub protect: Option<bool>,
     /// A second agent reads each item's work before it lands; `true` for the loop's own CLI.
     pub review: Option<Review>,
+    /// An item brings a test that fails without its code, or declares why it has none.
+    pub prove: Option<bool>,
     pub lock: Option<Lock>,
 }
 
@@ -202,10 +205,15 @@ pub enum Gate {
         run: String,
         /// The longest that it may take (30m).
         timeout: Option<WrittenDuration>,
-        /// A JUnit XML file that it writes, relative to the project's root.
+        /// The JUnit XML that it writes, as a path or a glob, relative to the project's root.
         report: Option<String>,
         /// Gates take turns. They also do once they are seen to use a fixed port.
         exclusive: Option<bool>,
+        /// More tries on the same files before an agent is blamed for a failure (1).
+        #[schemars(range(max = 100))]
+        reruns: Option<u32>,
+        /// Tests that failed before an item may go on failing.
+        known_failures: Option<bool>,
     },
 }
 

@@ -17,6 +17,7 @@ use crate::model::diagnostic::Result;
 const ATTEMPTS: u32 = 3;
 const ROUNDS: u32 = 3;
 const REVIEW_ROUNDS: u32 = 2;
+const RERUNS: u32 = 1;
 const STALE_SECONDS: u32 = 60;
 const GATE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -79,7 +80,9 @@ impl Scope<'_> {
             lock_file: lock_file.or(beside_tracker).filter(|_| by_agent),
             gate: self.gate(&layers)?,
             tests: self.tests(&layers)?,
-            protect: layers.get(|shared| shared.protect).unwrap_or(false),
+            must_declare: self.protect(&layers) != Some(false),
+            protect: self.protect(&layers) == Some(true),
+            prove: self.prove(&layers),
             allow_skip: written.allow_skip.unwrap_or(false),
             for_each: filled(&written.for_each),
             rounds: written.rounds.map_or(ROUNDS, NonZeroU32::get),
@@ -161,6 +164,14 @@ impl Scope<'_> {
         })
     }
 
+    fn protect(&self, layers: &Layers) -> Option<bool> {
+        self.flags.protect.or(layers.get(|shared| shared.protect))
+    }
+
+    fn prove(&self, layers: &Layers) -> bool {
+        self.flags.prove || layers.get(|shared| shared.prove) == Some(true)
+    }
+
     fn gate(&self, layers: &Layers) -> Result<Option<Gate>> {
         let timeout = layers.get(|shared| match shared.gate.as_ref()? {
             keys::Gate::Full { timeout, .. } => timeout.map(|span| span.0),
@@ -170,8 +181,26 @@ impl Scope<'_> {
             keys::Gate::Full { exclusive, .. } => *exclusive,
             _ => None,
         });
-        let timeout = timeout.unwrap_or(GATE_TIMEOUT);
-        let gate = |run, report| Some(Gate { run, timeout, report, exclusive: exclusive.unwrap_or(false) });
+        let reruns = layers.get(|shared| match shared.gate.as_ref()? {
+            keys::Gate::Full { reruns, .. } => *reruns,
+            _ => None,
+        });
+        let known_failures = layers.get(|shared| match shared.gate.as_ref()? {
+            keys::Gate::Full { known_failures, .. } => *known_failures,
+            _ => None,
+        });
+        let known_failures = self.flags.known_failures || known_failures == Some(true);
+        let gate = |run, report| {
+            Some(Gate {
+                run,
+                timeout: timeout.unwrap_or(GATE_TIMEOUT),
+                report,
+                exclusive: exclusive.unwrap_or(false),
+                reruns: reruns.unwrap_or(RERUNS),
+                known_failures,
+                roll_call: self.protect(layers) != Some(false) || self.prove(layers) || known_failures,
+            })
+        };
         if let Some(line) = &self.flags.gate {
             return Ok(gate(self.reader.command(line, &At::default())?, None));
         }

@@ -65,7 +65,10 @@ pub struct Loop {
     pub gate: Option<Gate>,
     /// Globs for test files; empty means the usual names.
     pub tests: Vec<String>,
+    /// False only with `protect: false`.
+    pub must_declare: bool,
     pub protect: bool,
+    pub prove: bool,
     pub allow_skip: bool,
     pub for_each: Option<String>,
     pub rounds: u32,
@@ -288,16 +291,22 @@ impl SandboxLevel {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Gate {
     /// A shell line, with `{{vars.x}}` already expanded.
     pub run: String,
     pub timeout: Duration,
-    /// A JUnit XML file that the command writes, relative to where it runs.
+    /// The JUnit XML that the command writes, as a path or a glob, relative to where it runs.
     pub report: Option<PathBuf>,
     /// It never runs beside another gate.
-    #[serde(default)]
     pub exclusive: bool,
+    /// More tries on the same tree after a failure.
+    pub reruns: u32,
+    /// Tests that failed before an item may go on failing.
+    pub known_failures: bool,
+    /// Each test's result is read, and has a say beside the exit status.
+    pub roll_call: bool,
 }
 
 /// A value and where it came from, which a run prints at its start.
@@ -367,6 +376,9 @@ pub struct Overrides {
     pub review_cli: Option<String>,
     pub review_command: Option<String>,
     pub gate: Option<String>,
+    pub protect: Option<bool>,
+    pub prove: bool,
+    pub known_failures: bool,
     pub setup: Option<String>,
     pub timeout: Option<Duration>,
     pub attempts: Option<u32>,

@@ -50,7 +50,10 @@ pub fn undo(project: &Project, name: &str, all: bool) -> Result<Undone> {
     // An item that waits with a verdict would be ticked by a mere answer.
     let loses_its_ground = |other: &Entry<'_>| match other.state() {
         State::Done => true,
-        State::Waiting => claims.progress(&other.key()).phase != Phase::Working,
+        State::Waiting => {
+            let progress = claims.progress(&other.key());
+            progress.phase != Phase::Working || progress.awaiting_consent.is_some()
+        }
         _ => false,
     };
     let (reopened, others): (Vec<Entry<'_>>, Vec<Entry<'_>>) =

@@ -56,6 +56,10 @@ impl Dispatcher {
                 self.tell(finished);
             }
             Action::Release { key, progress, recorded } => {
+                let is_over = recorded || !progress.is_resumed();
+                if is_over && self.policies[self.project.flow.index_of(&key)?].takes_turns {
+                    attempt::forget_checks(&self.project, &key);
+                }
                 return self.held.remove(&key).map_or(Ok(()), |held| held.claim.release(*progress, recorded));
             }
             Action::Cancel(key) => self.held.get(&key).into_iter().for_each(|held| held.cancel.cancel()),
@@ -139,7 +143,7 @@ impl Dispatcher {
     fn launch(&mut self, launch: Launch) {
         let key = launch.key.clone();
         let board = self.scheduler.board().clone();
-        let prepared = jobs::build(&self.project, &board, &self.run, &launch)
+        let prepared = jobs::build(&self.project, &board, &self.run, &launch, Some(&self.gate_records))
             .and_then(|job| Ok((job, self.hourly.reserve(Utc::now())?)));
         let (job, held) = match (prepared, self.held.get_mut(&key)) {
             (Ok((job, None)), Some(held)) => (job, held),
@@ -190,9 +194,9 @@ impl Dispatcher {
                 console: self.console.clone(),
             }))
         });
-        let (post, started) = (self.post.clone(), Instant::now());
+        let (post, records, started) = (self.post.clone(), self.gate_records.clone(), Instant::now());
         tokio::spawn(async move {
-            let ran = contained(executor.run(job, branch, launch.resumed, context)).await;
+            let ran = contained(executor.run(job, branch, launch.resumed, records, context)).await;
             let (outcome, workspace) = ran
                 .unwrap_or_else(|problem| (Outcome::new(Conclusion::Fatal(problem), launch.progress), None));
             let (outcome, millis) = (Box::new(outcome), started.elapsed().as_millis() as u64);
@@ -260,6 +264,7 @@ impl Dispatcher {
             scope: self.scope.clone(),
             policies: self.policies.clone(),
             landing: self.landing.clone(),
+            records: self.gate_records.clone(),
             resuming,
             emit: self.events.emitter(),
             cancel: self.cancel.clone(),

@@ -8,14 +8,19 @@ use super::branch::Branch;
 use super::fitness::Fitness;
 use super::jobs;
 use super::plan::RunPlan;
-use crate::attempt::Emit;
+use crate::attempt::{self, Emit};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{Gate, Loop, Placement, Policy};
+use crate::model::roll::{Baseline, GateHistory, some_of};
 use crate::model::text;
 use crate::system::git::Target;
 use crate::tasks::project::Project;
 use crate::verify::gate::{self, GateResult, GateStatus};
+use crate::verify::records::{CHECKOUT, GateRecords};
+use crate::verify::roll_call;
+
+const FAILURES_NAMED: usize = 10;
 
 pub struct Check {
     pub project: Arc<Project>,
@@ -23,6 +28,7 @@ pub struct Check {
     /// One for each loop of the flow.
     pub policies: Vec<Policy>,
     pub landing: Option<Arc<Branch>>,
+    pub records: Arc<GateRecords>,
     /// An item was left half done in the checkout, which explains a red gate there.
     pub resuming: bool,
     pub emit: Emit,
@@ -48,6 +54,14 @@ impl Check {
             if let Some(branch) = self.branch_of(spec) {
                 ran = self.fitness(spec, gate).ensure(branch, ran).await?;
             }
+            if gate.known_failures && ran.is_red() && ran.roll.may_be_forgiven() {
+                let text = format!(
+                    "{}, and may go on failing; whatever the gate would run after a failure is not checked",
+                    failing_tests(&ran)
+                );
+                self.records.say_once(Level::Warning, text);
+                continue;
+            }
             green &= ran.passed();
             if !ran.is_red() || self.resuming && self.branch_of(spec).is_none() {
                 continue;
@@ -70,12 +84,14 @@ impl Check {
                     "{} has to see a new test fail, so it cannot start until the gate passes",
                     strict.key
                 );
-                return Err(Diagnostic::error(format!("{problem}\n{}\n{why}", ran.feedback.trim_end())));
+                let (feedback, offer) = (ran.feedback.trim_end(), offer(gate, &ran));
+                return Err(Diagnostic::error(format!("{problem}\n{feedback}\n{why}{offer}")));
             }
             (self.emit)(EventKind::Notice {
                 level: Level::Warning,
                 text: format!(
-                    "{problem}; no item counts until it passes{}",
+                    "{problem}; no item counts until it passes{}{}",
+                    offer(gate, &ran),
                     text::gate_ending(&ran.feedback)
                 ),
             });
@@ -101,8 +117,21 @@ impl Check {
         let env = jobs::loop_env(&self.project, spec);
         let ran = match self.branch_of(spec) {
             Some(landing) => landing.check_tip(gate, &spec.worktree, env, &self.cancel).await?,
-            None => self.fitness(spec, gate).in_checkout().await?,
+            None => {
+                let fitness = self.fitness(spec, gate);
+                let run = || fitness.in_checkout();
+                let ran = gate::until_settled(gate, &GateHistory::default(), run).await?;
+                if let Some(baseline) = ran.baseline() {
+                    let checks = attempt::digest_of_checks(&self.project.root, &spec.tests, gate)?;
+                    self.records.note_start(gate, CHECKOUT, Baseline { checks, ..baseline });
+                }
+                ran
+            }
         };
+        self.records.note_flaky(gate, &ran.flaky);
+        if gate.roll_call && ran.passed() && !ran.roll.is_read {
+            self.records.say_once(Level::Info, roll_call::unreadable(&gate.run));
+        }
         if let Some(event) = ran.event(Vec::new(), None, GatePlace::Before, ran.status == GateStatus::NoTests)
         {
             (self.emit)(event);
@@ -118,14 +147,33 @@ pub async fn try_gates(plan: &RunPlan, emit: Emit) -> Result<bool> {
     let target = if repo.tip(&target).is_ok() { target } else { Target::HEAD };
     let mut scope = plan.options.scope.clone();
     scope.retain(|&index| plan.placements[index] == Placement::Worktree);
+    let records = Arc::new(GateRecords::new(emit.clone()));
     let check = Check {
         project: Arc::new(plan.project.clone()),
         scope,
         policies: plan.policies(),
-        landing: Some(Arc::new(Branch::start(&plan.project, repo, target, emit.clone()))),
+        landing: Some(Arc::new(Branch::start(&plan.project, repo, target, records.clone(), emit.clone()))),
+        records,
         resuming: false,
         emit,
         cancel: CancellationToken::new(),
     };
     check.run().await
+}
+
+fn failing_tests(ran: &GateResult) -> String {
+    let failing = ran.roll.failing();
+    let verb = if failing.len() == 1 { "fails" } else { "fail" };
+    format!("{} {verb} already ({})", text::count(failing.len(), "test"), some_of(&failing, FAILURES_NAMED))
+}
+
+/// What `--known-failures` could do about a gate that fails before any work, to follow a sentence.
+fn offer(gate: &Gate, ran: &GateResult) -> String {
+    if ran.roll.may_be_forgiven() {
+        format!("\n{}; with --known-failures, work lands as long as no other test fails", failing_tests(ran))
+    } else if gate.known_failures {
+        "\n--known-failures cannot help, as the gate names no test that ran and failed".into()
+    } else {
+        String::new()
+    }
 }

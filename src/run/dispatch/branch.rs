@@ -1,12 +1,11 @@
 //! The run's side of git: where items start from, and their way through the merge queue.
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio_util::sync::CancellationToken;
 
 use super::jobs;
-use crate::attempt::Emit;
+use crate::attempt::{self, Emit};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Gate};
 use crate::model::item::{Key, State};
@@ -16,27 +15,30 @@ use crate::run::schedule::Landed;
 use crate::system::git::{self, KeptWork, Repo, Target};
 use crate::tasks::project::Project;
 use crate::tasks::store::claims::Claim;
-use crate::verify::gate::{GateResult, GateStatus};
+use crate::verify::gate::GateResult;
+use crate::verify::records::GateRecords;
 use crate::workspace::checkout_watch::CheckoutWatch;
 use crate::workspace::merge;
-
-const NAMES_IN_A_COMMIT: usize = 10;
 
 pub struct Branch {
     pub repo: Repo,
     target: Target,
     queue: merge::MergeQueue,
     flow: String,
-    /// Commits, each with a gate that passed on it.
-    green: Mutex<HashSet<(String, String)>>,
     checkout_watch: Option<Mutex<CheckoutWatch>>,
 }
 
 impl Branch {
-    pub fn start(project: &Project, repo: Repo, target: Target, emit: Emit) -> Self {
+    pub fn start(
+        project: &Project,
+        repo: Repo,
+        target: Target,
+        records: Arc<GateRecords>,
+        emit: Emit,
+    ) -> Self {
         let flow = project.flow.name.clone();
-        let queue = merge::MergeQueue::start(repo.clone(), target.clone(), flow.clone(), emit);
-        Self { repo, target, queue, flow, green: Mutex::default(), checkout_watch: None }
+        let queue = merge::MergeQueue::start(repo.clone(), target.clone(), flow.clone(), records, emit);
+        Self { repo, target, queue, flow, checkout_watch: None }
     }
 
     pub fn watching(self, watch: Option<CheckoutWatch>) -> Self {
@@ -84,11 +86,6 @@ impl Branch {
         self.queue.try_gate(commit, gate, worktree, env, cancel).await
     }
 
-    fn note_green(&self, commit: &str, gate: Option<&Gate>) {
-        let pair = gate.map(|gate| (commit.to_owned(), gate.run.clone()));
-        self.green.lock().unwrap_or_else(PoisonError::into_inner).extend(pair);
-    }
-
     pub async fn check_tip(
         &self,
         gate: &Gate,
@@ -96,14 +93,7 @@ impl Branch {
         env: Vec<(String, String)>,
         cancel: &CancellationToken,
     ) -> Result<GateResult> {
-        let tip = self.repo.tip(&self.target)?;
-        let ran = self.queue.check_tip(gate, worktree, &env, cancel).await?;
-        if matches!(ran.status, GateStatus::Passed | GateStatus::NoTests)
-            && self.repo.tip(&self.target)? == tip
-        {
-            self.note_green(&tip, Some(gate));
-        }
-        Ok(ran)
+        self.queue.check_tip(gate, worktree, &env, cancel).await
     }
 
     /// Starts a job from the branch's tip, which holds all that its item depends on. Work that was
@@ -121,9 +111,6 @@ impl Branch {
             _ => progress.base = Some(self.repo.tip(&self.target)?),
         }
         self.hold(&job.key, progress)?;
-        let pair = progress.base.clone().zip(job.rules.gate.as_ref().map(|gate| gate.run.clone()));
-        let green = self.green.lock().unwrap_or_else(PoisonError::into_inner);
-        job.rules.starts_green = pair.is_some_and(|pair| green.contains(&pair));
         Ok(())
     }
 
@@ -174,12 +161,10 @@ impl Branch {
             .ok_or_else(|| Diagnostic::error(format!("{key} has no approved work")))?;
         let env = jobs::item_env(project, spec, &key, &title, &progress);
         let (started_from, strays) = (work.base().to_owned(), progress.strays.clone());
-        let evidence = progress.evidence.lines(NAMES_IN_A_COMMIT);
         let gate_is_new = progress.gate.as_ref() != spec.gate.as_ref().map(|gate| &gate.run);
-        let (landing, gate) = (self.clone(), spec.gate.clone());
+        let (work_head, evidence) = (work.head().to_owned(), progress.evidence.clone());
         // If the run dies between moving the branch and ticking, this tells the next one that it landed.
         let fence = Arc::new(move |commit: &str| {
-            landing.note_green(commit, gate.as_ref());
             let mut progress = progress.clone();
             progress.phase.set_commit(Some(commit.into()));
             claim.commit(progress)
@@ -218,6 +203,16 @@ impl Branch {
                 let (reason, advice) = why_red(base != started_from, &strays);
                 let detail = format!("{advice}\n\n{feedback}");
                 Landed::SentBack { base, head, conflicts: Vec::new(), reason, detail }
+            }
+            merge::LandResult::Flaky(tests) => {
+                let (reason, detail) = attempt::own_flaky_tests(&tests);
+                Landed::SentBack {
+                    base: started_from,
+                    head: work_head,
+                    conflicts: Vec::new(),
+                    reason,
+                    detail,
+                }
             }
             merge::LandResult::Obstructed(reason) => Landed::Obstructed(reason),
             merge::LandResult::Cancelled => Landed::Cancelled,

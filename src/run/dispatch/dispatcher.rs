@@ -37,6 +37,7 @@ use crate::tasks::store::agent_names::AgentNames;
 use crate::tasks::store::claims::{self, Claim, Claims};
 use crate::tasks::store::hourly::Hourly;
 use crate::tasks::store::runs::Presence;
+use crate::verify::records::GateRecords;
 
 /// Timers stand still while a machine sleeps, so the wall clock is looked at this often.
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -74,6 +75,7 @@ pub struct Dispatcher {
     pub console: Option<Console>,
     pub pool: Option<Pool>,
     pub landing: Option<Arc<Branch>>,
+    pub gate_records: Arc<GateRecords>,
     pub hourly: Hourly,
     pub agent_names: AgentNames,
     pub presence: Presence,
@@ -134,6 +136,7 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
         breaker,
         seed: fastrand::u64(..),
     };
+    let gate_records = Arc::new(GateRecords::new(events.emitter()));
     let mut dispatcher = Dispatcher {
         scheduler: Scheduler::new(settings, board, Utc::now()),
         claims: Claims::new(&project, &run),
@@ -145,8 +148,12 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
         console,
         pool,
         landing: git.map(|(repo, target)| {
-            Arc::new(Branch::start(&project, repo, target, events.emitter()).watching(checkout_watch))
+            Arc::new(
+                Branch::start(&project, repo, target, gate_records.clone(), events.emitter())
+                    .watching(checkout_watch),
+            )
         }),
+        gate_records,
         hourly: Hourly::new(&project),
         scope: options.scope,
         cancel: CancellationToken::new(),

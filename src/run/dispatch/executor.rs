@@ -15,6 +15,7 @@ use crate::run::remote::{Coordinator, JobTerms};
 use crate::system::git::blocking;
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
+use crate::verify::records::{CHECKOUT, GateRecords};
 use crate::workspace::worktree::Worktree;
 
 pub enum Executor {
@@ -38,6 +39,7 @@ impl Executor {
         mut job: Job,
         branch: Option<Arc<Branch>>,
         resumed: bool,
+        records: Arc<GateRecords>,
         context: AttemptContext,
     ) -> Result<(Outcome, Option<Workspace>)> {
         if let Some(branch) = branch.clone() {
@@ -54,7 +56,11 @@ impl Executor {
             });
             prompt::review::add_change(&mut job.prompt, &change.await?);
         }
-        match self {
+        let (gate, base) = (job.rules.gate.clone(), branch.as_ref().and(job.progress.base.clone()));
+        if let Some(gate) = &gate {
+            job.rules.history = records.history(gate, base.as_deref().unwrap_or(CHECKOUT));
+        }
+        let (mut outcome, workspace) = match self {
             Self::Local(agent) => {
                 let (key, emit, only_judges) = (job.key.clone(), context.emit.clone(), job.rules.may_repeat);
                 let (outcome, workspace) = agent.run(job, branch.clone(), context).await?;
@@ -68,7 +74,7 @@ impl Executor {
                         emit(EventKind::Notice { level: Level::Warning, text });
                     }
                 }
-                Ok((outcome, workspace))
+                (outcome, workspace)
             }
             Self::Remote(coordinator, terms) => {
                 let key = job.key.clone();
@@ -76,9 +82,13 @@ impl Executor {
                 if let Some(branch) = branch {
                     branch.hold(&key, &outcome.progress)?;
                 }
-                Ok((outcome, None))
+                (outcome, None)
             }
+        };
+        if let Some(gate) = &gate {
+            records.note_outcome(gate, base.as_deref(), &mut outcome);
         }
+        Ok((outcome, workspace))
     }
 }
 

@@ -37,8 +37,13 @@ impl Fitness<'_> {
             if passes_in_checkout || self.spec.worktree.setup.is_some() {
                 ran = self.pass_without_view(branch).await.unwrap_or(ran);
             }
-            if passes_in_checkout && ran.is_red() && self.fails_again_on_the_same_commit(branch).await? {
-                return Err(self.lacks_something(branch, &ran));
+            if passes_in_checkout && ran.is_red() {
+                if self.fails_again_on_the_same_commit(branch).await? {
+                    return Err(self.lacks_something(branch, &ran));
+                }
+                // A chance failure must not become what all work is held against.
+                let env = jobs::loop_env(self.project, self.spec);
+                ran = branch.check_tip(self.gate, &self.spec.worktree, env, self.cancel).await?;
             }
         }
         if matches!(ran.status, GateStatus::Passed | GateStatus::Failed) {

@@ -8,16 +8,25 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Agent, Loop, Placement, Role, Worktree};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress, Rules};
+use crate::model::roll::GateHistory;
 use crate::run::schedule::Launch;
 use crate::system::fs;
 use crate::tasks::board::{self, Board, Entry};
 use crate::tasks::project::Project;
 use crate::tasks::tracker::Note;
+use crate::verify::records::GateRecords;
 
 /// Well under the kernel's limit for one environment string.
 const MAX_TITLE_IN_ENVIRONMENT: usize = 32 << 10;
 
-pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Result<Job> {
+/// `records` is `None` before a run has begun.
+pub fn build(
+    project: &Project,
+    board: &Board,
+    run: &str,
+    launch: &Launch,
+    records: Option<&GateRecords>,
+) -> Result<Job> {
     let spec = &project.flow.loops[launch.loop_index];
     let entry = board.entry(&launch.key);
     let mut progress = launch.progress.clone();
@@ -30,7 +39,7 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
     let mut env = item_env(project, spec, &launch.key, title, &progress);
     env.push(("RALPH_AGENT".into(), launch.agent.clone()));
     env.push(("RALPH_AGENT_INDEX".into(), launch.agent.trim_start_matches("agent-").into()));
-    let context = launch_context(project, board, launch, &progress);
+    let mut context = launch_context(project, board, launch, &progress);
     let mut job = Job {
         id: format!("{run}-{}", launch.number),
         launch: launch.number,
@@ -48,6 +57,8 @@ pub fn build(project: &Project, board: &Board, run: &str, launch: &Launch) -> Re
     if role == Role::Reviewer {
         return for_the_reviewer(project, spec, job, context);
     }
+    let failing = records.zip(spec.gate.as_ref()).and_then(|(records, gate)| records.failing(gate));
+    context.tests = test_rules(&job, failing);
     let (path, template) = template(project, spec)?;
     modes::brief(project, &mut job, &path, &template, context)?;
     Ok(job)
@@ -65,6 +76,22 @@ fn for_the_reviewer(project: &Project, spec: &Loop, mut job: Job, context: promp
     let (path, template) = review_template(project, spec)?;
     job.prompt = prompt::review::render(&path, &template, context, &job.progress)?;
     Ok(job)
+}
+
+/// `failing`: the gate fails where items start, in these tests.
+fn test_rules(Job { rules, progress, key, .. }: &Job, failing: Option<Vec<String>>) -> prompt::TestRules {
+    let prove = rules.prove && progress.red.is_none();
+    let is_forgiven = rules.gate.as_ref().is_some_and(|gate| gate.known_failures);
+    prompt::TestRules {
+        must_declare: rules.protect || rules.must_declare && rules.gate.is_some(),
+        protect: rules.protect && !key.is_whole_loop(),
+        prove,
+        may_finish_at_red: prove && rules.worktree.isolated && rules.stage(progress).expect_fail,
+        may_go_on_failing: is_forgiven && failing.as_ref().is_some_and(|names| !names.is_empty()),
+        // Such a loop is launched with the gate's own words.
+        failing: failing.filter(|_| !rules.counts_tests),
+        red: progress.red.as_ref().map(|red| red.failed.clone()).unwrap_or_default(),
+    }
 }
 
 /// A retry's model beats the item's, which beats the stage's. A fallback has only its own.
@@ -105,13 +132,15 @@ pub fn rules(project: &Project, spec: &Loop, placement: Placement, progress: &Pr
         gate: spec.gate.clone(),
         worktree: Worktree { isolated, ..spec.worktree.clone() },
         tests: spec.tests.clone(),
+        must_declare: spec.must_declare,
         protect: spec.protect && !spec.shares_tracker(),
+        prove: spec.prove && spec.gate.is_some(),
         counts_tests: modes::counts_tests(spec),
         allow_skip: spec.allow_skip,
         may_repeat: spec.may_repeat,
         targets,
         own_files: own_files.into_iter().chain(report).filter_map(in_root).collect(),
-        starts_green: false,
+        history: GateHistory::default(),
         interactive: placement == Placement::Terminal,
         last_attempt: progress.failures + 1 >= spec.attempts.value,
     }

@@ -11,6 +11,7 @@ mod executor;
 mod fitness;
 mod inbox;
 mod jobs;
+mod last_gate;
 mod message;
 mod notify;
 mod plan;

@@ -4,7 +4,7 @@ use chrono::{Local, Utc};
 
 use super::asking::Person;
 use super::console::Console;
-use super::{jobs, sandbox};
+use super::{jobs, last_gate, sandbox};
 use crate::agent::{backend, launch, mcp_client, prompt};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{BreakerState, EventKind, Level};
@@ -66,6 +66,7 @@ impl RunPlan {
         plan.settle_sandbox()?;
         plan.fit_agents();
         plan.find_servers();
+        plan.check_gates();
         plan.load_breaker()?;
         Ok(plan)
     }
@@ -93,7 +94,7 @@ impl RunPlan {
             progress: Progress::default(),
             resumed: false,
         };
-        jobs::build(&self.project, board, "preview", &launch)
+        jobs::build(&self.project, board, "preview", &launch, None)
     }
 
     fn loops(&self) -> impl Iterator<Item = &Loop> {
@@ -273,6 +274,21 @@ impl RunPlan {
         }
         texts.into_iter().for_each(|text| self.notice(Level::Info, text));
         self.options.agents = asked.min(self.loops().map(most).fold(0, usize::saturating_add)).max(1);
+    }
+
+    fn check_gates(&mut self) {
+        if self.loops().any(|spec| spec.gate.is_some()) {
+            return;
+        }
+        if self.loops().any(|spec| spec.prove) {
+            self.notice(
+                Level::Warning,
+                "`prove` needs a gate to run the tests with, so nothing is proved".into(),
+            );
+        }
+        if let Some(text) = last_gate::reminder(&self.project.state) {
+            self.notice(Level::Warning, text);
+        }
     }
 
     fn find_servers(&mut self) {

@@ -28,10 +28,10 @@ impl Scheduler {
         let Some(verdict) = item.progress.verdict() else { return };
         let (state, reason) = (verdict.state(), verdict.reason());
         let mut evidence = item.progress.evidence.clone();
-        // Only where work lands as a commit is it known that there was none.
-        evidence.changed_nothing = item.policy.placement == Placement::Worktree
-            && review::claims_a_change(&self.flow.loops[item.loop_index], &verdict)
-            && item.progress.phase.commit().is_none();
+        if item.policy.placement == Placement::Worktree {
+            evidence.changed_nothing = item.progress.phase.commit().is_none();
+        }
+        evidence.changed_nothing &= review::claims_a_change(&self.flow.loops[item.loop_index], &verdict);
         let evidence = (evidence != Evidence::default()).then(|| Box::new(evidence));
         let finished =
             EventKind::ItemFinished { item: key.clone(), title, state, reason, branch: None, evidence };

@@ -53,14 +53,14 @@ pub fn after_launch(case: Case<'_>, progress: &mut Progress, conclusion: Conclus
         Conclusion::Again => {
             let red_is_pending = case.spec.stages.iter().skip(progress.stage).any(|stage| stage.expect_fail);
             if red_is_pending {
-                progress.head = None;
+                progress.drop_files();
             }
             Next::Review(Verdict::Again { items: std::mem::take(&mut progress.items), round: case.round + 1 })
         }
         Conclusion::Skipped(reason) => {
             // A test shows that there was nothing to do. Anything else is work that was not needed.
-            if !case.only_tests {
-                progress.head = None;
+            if !case.only_tests && progress.head.is_some() {
+                progress.drop_files();
             }
             Next::Review(Verdict::Skipped { reason })
         }
@@ -119,6 +119,7 @@ pub fn after_new_text(spec: &Loop, placement: Placement, progress: &mut Progress
         progress.items.clear();
     }
     progress.phase = Phase::Working;
+    progress.awaiting_consent = None;
     progress.text = None;
     progress.failures = 0;
     progress.feedback =

@@ -12,6 +12,7 @@ mod approval;
 pub mod breaker;
 mod budget;
 mod closing;
+mod consent;
 mod ending;
 mod finished;
 mod judge;

@@ -7,6 +7,7 @@ use chrono::TimeDelta;
 use super::active::{Awaiting, HandEdit, Then};
 use super::approval::{self, Decision};
 use super::budget::after;
+use super::consent;
 use super::judge::{self, Case, Next};
 use super::message::{Action, Cause, Finish, Landed};
 use super::reviewer;
@@ -185,6 +186,12 @@ impl Scheduler {
             }
         }
         match next {
+            Next::Review(verdict)
+                if consent::is_needed(&self.flow.loops[item.loop_index], &item.progress) =>
+            {
+                let next = consent::ask(&mut item.progress, verdict);
+                self.go_on(key, next, summary, changes);
+            }
             Next::Review(verdict) => {
                 let next = approval::submit(&self.flow.loops[item.loop_index], item, verdict, summary);
                 self.go_on(key, next, summary, changes);
@@ -203,6 +210,17 @@ impl Scheduler {
             }
             Next::Requeue => self.close(key, changes, Then::Ready),
         }
+    }
+
+    /// Acts on an answer about the item's changes to the checks. False if it has none.
+    pub(super) fn take_consent(&mut self, key: &Key) -> bool {
+        let (Some(entry), Some(item)) = (self.board.entry(key), self.active.get_mut(key)) else {
+            return false;
+        };
+        let Some((next, forget)) = consent::take_answer(entry, item) else { return false };
+        let summary = item.progress.reply.clone();
+        self.go_on(key, next, &summary, vec![forget]);
+        true
     }
 
     /// Acts on an answer to the item's approval. False if it has none.

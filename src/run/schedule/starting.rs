@@ -214,7 +214,7 @@ impl Scheduler {
             return self.close(key, Vec::new(), Then::Ready);
         }
         self.follow_text(key);
-        if self.take_approval(key) {
+        if self.take_consent(key) || self.take_approval(key) {
             return;
         }
         let spec = &self.flow.loops[loop_index];
@@ -251,6 +251,7 @@ impl Scheduler {
         item.provider = provider;
         item.since = self.now;
         item.has_approval = false;
+        item.progress.awaiting_consent = None;
         let is_author = item.progress.phase.role() == Role::Author;
         if is_author {
             item.progress.phase = Phase::Working;

@@ -19,6 +19,7 @@ pub mod scratch;
 mod tests;
 mod torn;
 mod user_git;
+pub mod variant;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;

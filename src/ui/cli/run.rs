@@ -98,6 +98,18 @@ pub struct Settings {
     /// A shell line that must pass for work to count
     #[arg(long, value_name = "CMD", help_heading = "Work")]
     pub gate: Option<String>,
+    /// Let tests that failed before an item go on failing
+    #[arg(long, help_heading = "Work")]
+    pub known_failures: bool,
+    /// Ask you before a change to existing tests lands
+    #[arg(long, conflicts_with = "no_protect", help_heading = "Work")]
+    pub protect: bool,
+    /// Let agents change tests without saying why, and go by the gate's exit status alone
+    #[arg(long, help_heading = "Work")]
+    pub no_protect: bool,
+    /// Demand of each item a test that fails without its code
+    #[arg(long, help_heading = "Work")]
+    pub prove: bool,
     /// A shell line that makes a fresh worktree ready, such as `npm ci`
     #[arg(long, value_name = "CMD", help_heading = "Work")]
     pub setup: Option<String>,
@@ -146,6 +158,9 @@ impl Settings {
             review_cli: self.review_cli.clone(),
             review_command: self.review_command.clone(),
             gate: self.gate.clone(),
+            protect: (self.protect || self.no_protect).then_some(self.protect),
+            prove: self.prove,
+            known_failures: self.known_failures,
             setup: self.setup.clone(),
             timeout: self.timeout,
             attempts: self.attempts,

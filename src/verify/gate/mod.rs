@@ -2,89 +2,36 @@
 
 mod no_tests;
 mod program;
+mod rerun;
+mod result;
 #[cfg(test)]
 mod tests;
 mod turns;
 
-use std::io::ErrorKind;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
 pub use self::program::missing_program;
+pub use self::rerun::until_settled;
+pub use self::result::{GateResult, GateStatus};
 use self::turns::Turn;
 pub use self::turns::turns_notice;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{EventKind, GatePlace};
 use crate::model::flow::Gate;
-use crate::model::item::Key;
-use crate::system::fs;
-use crate::system::process::{self, Exit, Spec};
+use crate::model::roll::{Roll, some_of};
+use crate::system::fs::check_room;
+use crate::system::process::{self, Exit, Next, Spec};
 use crate::system::sandbox::Confinement;
-use crate::verify::junit;
+use crate::verify::junit::TestReport;
+use crate::verify::roll_call::{Hooks, Output, Reports};
 
-const KEPT_BYTES: usize = 32 << 10;
 const TAIL_WITH_REPORT: usize = 2000;
 const TAIL_ALONE: usize = 6000;
+const FAILURES_NAMED: usize = 10;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct GateResult {
-    pub status: GateStatus,
-    /// The command, how it ended, the report's failures and the end of its output.
-    pub feedback: String,
-    pub counts: Option<junit::TestCounts>,
-    pub millis: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GateStatus {
-    Passed,
-    Failed,
-    /// It failed only because there are no tests yet.
-    NoTests,
-    /// The shell could not find or start the command.
-    NotFound,
-    TimedOut,
-    Cancelled,
-}
-
-impl GateResult {
-    /// The result of a gate that never started.
-    pub fn without_run(status: GateStatus, feedback: String) -> Self {
-        Self { status, feedback, counts: None, millis: 0 }
-    }
-
-    pub fn passed(&self) -> bool {
-        self.status == GateStatus::Passed
-    }
-
-    /// Something is broken. A project that has no tests yet is not.
-    pub fn is_red(&self) -> bool {
-        matches!(self.status, GateStatus::Failed | GateStatus::NotFound | GateStatus::TimedOut)
-    }
-
-    /// `None` for a gate that was cancelled.
-    pub fn event(
-        &self,
-        items: Vec<Key>,
-        launch: Option<u64>,
-        place: GatePlace,
-        expected_to_fail: bool,
-    ) -> Option<EventKind> {
-        (self.status != GateStatus::Cancelled).then(|| EventKind::GateFinished {
-            items,
-            launch,
-            place,
-            passed: self.passed(),
-            expected_to_fail,
-            millis: self.millis,
-            output: self.feedback.clone(),
-        })
-    }
-}
-
-/// The exit status alone decides; a report only makes the feedback better.
+/// One run. [`until_settled`] adds the reruns.
 pub async fn run(
     gate: &Gate,
     cwd: &Path,
@@ -92,12 +39,20 @@ pub async fn run(
     sandbox: &Confinement,
     cancel: &CancellationToken,
 ) -> Result<GateResult> {
+    // A report that the flow names has the results, and the hooks might replace the reporter that writes it.
+    let hooks = (gate.roll_call && gate.report.is_none()).then(Hooks::write).transpose()?;
+    let (env, sandbox) = match &hooks {
+        Some(hooks) => {
+            ([env, &hooks.variables(&gate.run, cwd, env)].concat(), &sandbox.writing(hooks.folder()))
+        }
+        None => (env.to_vec(), sandbox),
+    };
     loop {
         let Some(turn) = cancel.run_until_cancelled(Turn::take(gate, sandbox)).await.transpose()? else {
             return Ok(GateResult::without_run(GateStatus::Cancelled, String::new()));
         };
         let spec = Spec {
-            env: env.to_vec(),
+            env: env.clone(),
             sandbox: sandbox.clone(),
             on_listen: turn.on_listen(),
             ..Spec::shell(&gate.run, cwd, gate.timeout)
@@ -110,47 +65,68 @@ pub async fn run(
 }
 
 async fn run_once(gate: &Gate, cwd: &Path, spec: Spec, cancel: &CancellationToken) -> Result<GateResult> {
-    let report_path = gate.report.as_ref().map(|report| cwd.join(report));
-    if let Some(path) = &report_path
-        && let Err(error) = std::fs::remove_file(path)
-        && !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
-    {
-        return Err(
-            Diagnostic::io("remove the old report", path, &error).help("gate.report must name a file")
-        );
-    }
+    let reports = Reports::before_gate(cwd, gate.report.as_deref())?;
+    let cannot_run = |error: std::io::Error| Diagnostic::io("run the gate in", cwd, &error);
     let started = Instant::now();
-    let captured = process::capture(spec, cancel, KEPT_BYTES).await;
-    let captured = captured.map_err(|error| Diagnostic::io("run the gate in", cwd, &error))?;
+    let mut output = Output::new(cwd, &spec.env);
+    let running = process::run(spec, cancel, |stream, bytes| {
+        output.push(stream, bytes);
+        Next::Continue
+    });
+    let exit = running.await.map_err(cannot_run)?;
     let millis = started.elapsed().as_millis() as u64;
+    let (printed, output) = output.finish();
+    if matches!(exit, Exit::Code(1..) | Exit::Signal(_)) {
+        // A failure on a full disk says nothing of the work.
+        check_room(cwd, &output).map_err(cannot_run)?;
+    }
 
-    let output = console::strip_ansi_codes(&captured.output);
-    let report = report_path.as_deref().map(read_report);
-    let counts = report.as_ref().and_then(|report| report.as_ref().ok()).map(|report| report.counts);
-    let has_failures = counts.is_some_and(|counts| counts.failed > 0);
-    let status = match captured.exit {
-        Exit::Code(0) => GateStatus::Passed,
-        Exit::Code(_) if !has_failures && no_tests::said(&gate.run, &output) => GateStatus::NoTests,
+    let (report, problem) = match reports.read(&output, !printed.is_empty()) {
+        Ok(report) => (report, None),
+        Err(problem) => (None, Some(problem)),
+    };
+    let counts = report.as_ref().map(|report| report.counts);
+    let has_failed_case = counts.is_some_and(|counts| counts.failed > 0);
+    let roll = if gate.roll_call { roll_of(gate, printed, report.as_ref()) } else { Roll::default() };
+    let failing = roll.failing();
+    let status = match exit {
+        Exit::Code(0) if failing.is_empty() => GateStatus::Passed,
+        Exit::Code(0) => GateStatus::Failed,
+        Exit::Code(_) if !has_failed_case && roll.count_run() == 0 && no_tests::said(&gate.run, &output) => {
+            GateStatus::NoTests
+        }
         Exit::Code(126 | 127) => GateStatus::NotFound,
         Exit::TimedOut => GateStatus::TimedOut,
         Exit::Cancelled => GateStatus::Cancelled,
         _ => GateStatus::Failed,
     };
 
-    let mut parts = vec![format!("The gate `{}` {}.", gate.run, ending(&captured.exit, gate.timeout))];
+    let mut parts = vec![match exit {
+        Exit::Code(0) if !failing.is_empty() => {
+            format!("The gate `{}` exited with status 0, but a test failed.", gate.run)
+        }
+        _ => format!("The gate `{}` {}.", gate.run, ending(&exit, gate.timeout)),
+    }];
     match report {
-        Some(Ok(report)) if has_failures || report.problem.is_some() => parts.push(report.to_string()),
-        Some(Err(problem)) if status != GateStatus::Passed => parts.push(problem),
+        Some(report) if has_failed_case || report.problem.is_some() => parts.push(report.to_string()),
+        _ if !failing.is_empty() => parts.push(format!("Failed: {}", some_of(&failing, FAILURES_NAMED))),
+        _ if status != GateStatus::Passed => parts.extend(problem),
         _ => {}
     }
-    parts.extend(tail(&output, if has_failures { TAIL_WITH_REPORT } else { TAIL_ALONE }));
-    Ok(GateResult {
-        status,
-        // The next attempt may be in another worktree, so paths into this one would mislead it.
-        feedback: process::mask(&parts.join("\n\n")).replace(&format!("{}/", cwd.display()), ""),
-        counts,
-        millis,
-    })
+    parts.extend(tail(&output, if has_failed_case { TAIL_WITH_REPORT } else { TAIL_ALONE }));
+    // The next attempt may be in another worktree, so paths into this one would mislead it.
+    let feedback = process::mask(&parts.join("\n\n")).replace(&format!("{}/", cwd.display()), "");
+    Ok(GateResult { counts, roll, millis, ..GateResult::without_run(status, feedback) })
+}
+
+/// The report that the flow names stands in for what was printed. Those that were found add to it.
+fn roll_of(gate: &Gate, printed: Roll, report: Option<&TestReport>) -> Roll {
+    let mut roll = if gate.report.is_some() { Roll::default() } else { printed };
+    if let Some(report) = report {
+        roll.is_read = true;
+        roll.add(report.results.iter().map(|(name, status)| (process::mask(name), *status)));
+    }
+    roll
 }
 
 /// How a command ended, to follow its name.
@@ -161,14 +137,6 @@ pub fn ending(exit: &Exit, timeout: Duration) -> String {
         Exit::Signal(signal) => format!("was killed by signal {signal}"),
         Exit::TimedOut | Exit::Idle => format!("timed out after {}", humantime::format_duration(timeout)),
         Exit::Cancelled | Exit::Ended => "was stopped".into(),
-    }
-}
-
-fn read_report(path: &Path) -> Result<junit::TestReport, String> {
-    match fs::read_text(path, junit::MAX_BYTES) {
-        Ok(Some(file)) => Ok(junit::parse(&file.into_plain())),
-        Ok(None) => Err(format!("It wrote no report at {}.", path.display())),
-        Err(problem) => Err(format!("Its report was not read: {}.", problem.message)),
     }
 }
 

@@ -5,22 +5,23 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// How a line of each runner's output begins when it found nothing to run.
-const NOTHING_TO_RUN: [&str; 15] = [
-    r"=* ?no tests ran in ",                            // pytest
-    r"NO TESTS RAN",                                    // unittest
-    r"ImportError: Start directory is not importable",  // unittest
-    r"No tests found",                                  // Jest
-    r"(Error: )?No test files found",                   // Vitest, Mocha
-    r"Could not find '",                                // node --test
+const NOTHING_TO_RUN: [&str; 16] = [
+    r"=* ?\d+ warnings? in [\d.]+s", // pytest, when `testpaths` leads nowhere
+    r"=* ?no tests ran in ",         // pytest
+    r"NO TESTS RAN",                 // unittest
+    r"ImportError: Start directory is not importable", // unittest
+    r"No tests found",               // Jest
+    r"(Error: )?No test files found", // Vitest, Mocha
+    r"Could not find '",             // node --test
     r"Error: Cannot find module '[^']*/(tests?|spec)'", // node --test FOLDER
-    r"(go: )?no (Go files in|packages to test)",        // go test
-    r"go: warning: .* matched no packages",             // go test
-    r"error: no tests to run",                          // nextest
-    r#"npm (error|ERR!) Missing script: "?test"#,       // npm
-    r"Error: no test specified",                        // npm init's placeholder
-    r#"error Command "test" not found"#,                // Yarn
-    r"ERR_PNPM_NO_SCRIPT",                              // pnpm
-    r"make: \*\*\* No rule to make target .test'",      // make
+    r"(go: )?no (Go files in|packages to test)", // go test
+    r"go: warning: .* matched no packages", // go test
+    r"error: no tests to run",       // nextest
+    r#"npm (error|ERR!) Missing script: "?test"#, // npm
+    r"Error: no test specified",     // npm init's placeholder
+    r#"error Command "test" not found"#, // Yarn
+    r"ERR_PNPM_NO_SCRIPT",           // pnpm
+    r"make: \*\*\* No rule to make target .test'", // make
 ];
 
 /// A gate may chain runners, so one with nothing to do does not excuse another's failures.

@@ -1,7 +1,8 @@
 use super::*;
+use crate::verify::junit;
 
 async fn ran_in(cwd: &Path, line: &str, timeout: Duration) -> GateResult {
-    let gate = Gate { run: line.into(), timeout, report: Some("junit.xml".into()), exclusive: false };
+    let gate = Gate { run: line.into(), timeout, report: Some("junit.xml".into()), ..Gate::default() };
     run(&gate, cwd, &[], &Confinement::default(), &CancellationToken::new()).await.unwrap()
 }
 
@@ -27,7 +28,7 @@ async fn a_report_becomes_ten_failures_and_the_end_of_the_output() {
 }
 
 #[tokio::test]
-async fn the_exit_status_decides_whatever_the_report_says() {
+async fn without_a_roll_call_the_exit_status_decides_whatever_the_report_says() {
     assert!(ran(WRITE_REPORT).await.passed());
     assert!(!ran("echo '<testsuite><testcase/></testsuite>' > junit.xml; exit 1").await.passed());
 }
@@ -72,6 +73,7 @@ fn runners_that_found_nothing_are_told_from_runners_that_failed() {
     for output in [
         "collected 0 items\n\n====== no tests ran in 0.01s ======",
         "\nno tests ran in 0.00s\nERROR: file or directory not found: tests",
+        "collected 0 items\n\n====== 1 warning in 0.01s ======",
         "Ran 0 tests in 0.000s\n\nNO TESTS RAN",
         "ImportError: Start directory is not importable: 'tests'",
         "No tests found, exiting with code 1",

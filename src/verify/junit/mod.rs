@@ -15,6 +15,8 @@ use case::{MAX_TEXT_BYTES, TestCase};
 
 pub use case::Failure;
 
+use crate::model::roll::TestStatus;
+
 pub const MAX_BYTES: u64 = 64 << 20;
 const MAX_DEPTH: usize = 64;
 const MAX_FAILURES: usize = 10;
@@ -32,6 +34,8 @@ pub struct TestReport {
     pub counts: TestCounts,
     /// The first ten.
     pub failures: Vec<Failure>,
+    /// Every case, as `class::name`.
+    pub results: Vec<(String, TestStatus)>,
     /// Why reading stopped before the end, if it did.
     pub problem: Option<String>,
 }
@@ -95,14 +99,39 @@ impl TestCase {
             ..Self::default()
         }
     }
+
+    fn result(&self) -> (String, TestStatus) {
+        // This is how pytest and Vitest report a file that did not load.
+        let is_file =
+            self.message == "collection failure" || self.name == self.class && self.name.contains('/');
+        let status = match (self.has_failed, self.is_skipped) {
+            (true, _) if is_file => TestStatus::Broken,
+            (true, _) => TestStatus::Failed,
+            (false, true) => TestStatus::Skipped,
+            (false, false) => TestStatus::Passed,
+        };
+        let is_whole = self.name.contains(&self.class);
+        (if is_whole { self.name.clone() } else { format!("{}::{}", self.class, self.name) }, status)
+    }
 }
 
 impl TestReport {
+    pub fn append(&mut self, other: Self) {
+        self.counts.tests += other.counts.tests;
+        self.counts.failed += other.counts.failed;
+        self.counts.skipped += other.counts.skipped;
+        self.failures.extend(other.failures);
+        self.failures.truncate(MAX_FAILURES);
+        self.results.extend(other.results);
+        self.problem = self.problem.take().or(other.problem);
+    }
+
     fn add(&mut self, case: Option<TestCase>) {
         let Some(case) = case else { return };
         self.counts.tests += 1;
         self.counts.failed += usize::from(case.has_failed);
         self.counts.skipped += usize::from(case.is_skipped && !case.has_failed);
+        self.results.push(case.result());
         if case.has_failed && self.failures.len() < MAX_FAILURES {
             self.failures.push(detail::failure(case));
         }

@@ -14,6 +14,10 @@ pub struct Syntax {
 }
 
 impl Syntax {
+    pub fn is_code(&self) -> bool {
+        !self.line_comments.is_empty()
+    }
+
     pub fn of(path: &str) -> Self {
         let hash = Self { line_comments: &["#"], ..Self::default() };
         let c = Self { line_comments: &["//"], block_comment: true, has_imports: true, ..Self::default() };
@@ -41,6 +45,8 @@ impl Syntax {
 #[derive(Clone, Copy)]
 pub struct Token<'a> {
     pub text: &'a str,
+    /// Its offset in bytes.
+    pub start: usize,
     /// Counted from 1.
     pub line: usize,
 }
@@ -57,7 +63,7 @@ pub fn lex(text: &str, syntax: Syntax) -> Vec<Token<'_>> {
             if first.is_whitespace() { Some(first.len_utf8()) } else { lexer.comment(rest, starts_word) };
         let length = skipped.unwrap_or_else(|| lexer.token(rest, first));
         if skipped.is_none() {
-            tokens.push(Token { text: &rest[..length], line });
+            tokens.push(Token { text: &rest[..length], start: at, line });
         }
         if first == '\n' {
             lexer.unclosed.retain(|(_, is_long)| *is_long);

@@ -1,5 +1,7 @@
 //! A file's test lines, each with the attributes above it.
 
+use std::ops::Range;
+
 use super::lex::{Syntax, Token};
 use crate::model::frozen::{Line, Listing};
 
@@ -66,6 +68,35 @@ impl Listing {
         }
         listing
     }
+}
+
+/// Rust's outermost test items with their attributes, each with the number of brackets around it.
+pub fn test_items(tokens: &[Token]) -> Vec<(Range<usize>, isize)> {
+    let syntax = Syntax::of(".rs");
+    let (mut items, mut at, mut depth) = (Vec::new(), 0, 0);
+    while at < tokens.len() {
+        let (start, mut is_test) = (at, false);
+        while let Some(length) = attribute_length(&tokens[at..], syntax) {
+            is_test |= marks_tests(&plain(&tokens[at..at + length]));
+            at += length;
+        }
+        if is_test {
+            at += item_length(&tokens[at..]);
+            items.push((start..at, depth));
+        } else {
+            depth += tokens.get(at).map_or(0, depth_change);
+            at += 1;
+        }
+    }
+    items
+}
+
+/// `#[test]`, `#[tokio::test]` or `@Test`, as opposed to what marks a module of tests.
+pub fn marks_a_test(attribute: &[String]) -> bool {
+    let mut path = attribute.iter().take_while(|word| !matches!(word.as_str(), "(" | "]"));
+    path.any(|word| {
+        matches!(word.as_str(), "test" | "rstest" | "Test" | "ParameterizedTest" | "Fact" | "Theory")
+    })
 }
 
 /// For each line, the nearest one above it that is indented less.

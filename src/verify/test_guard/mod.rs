@@ -2,8 +2,11 @@
 //!
 //! Lines are compared as tokens, so comments, spacing and re-wrapping make no difference.
 
+mod additions;
 mod align;
+mod definitions;
 mod disable;
+mod inline;
 mod lex;
 mod listing;
 mod matcher;
@@ -14,6 +17,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use self::align::{Alignment, align};
+pub use self::definitions::{Definition, is_part};
+pub use self::inline::{graft, with_modules_of};
 pub use self::matcher::Matcher;
 use crate::model::frozen::{Frozen, FrozenFile, Line, Listing};
 
@@ -28,7 +33,20 @@ pub struct FileChange {
     pub after: String,
 }
 
-/// `protect`: the reasons to send the work back. Test lines may be added to, not changed or removed.
+/// The tests that a file's text defines.
+pub fn defined(matcher: &Matcher, path: &str, text: &str) -> Vec<Definition> {
+    definitions::definitions(&matcher.list(path, text).lines)
+}
+
+/// Whether the change cannot have helped any other test to pass.
+pub fn only_adds_tests(matcher: &Matcher, FileChange { path, before, after }: &FileChange) -> bool {
+    let (old, new, syntax) = (matcher.list(path, before), matcher.list(path, after), lex::Syntax::of(path));
+    // A new module among the tests may be imported in place of the code.
+    let is_module = before.is_empty() && path.ends_with(".py") && !matcher::has_test_name(path);
+    !is_module && additions::only_adds(&old, &new, syntax)
+}
+
+/// Each test line that was changed, removed or switched off, going by the text alone.
 pub fn weakened(matcher: &Matcher, changes: &[FileChange]) -> Vec<String> {
     let listings: Vec<_> = changes
         .iter()

@@ -6,6 +6,7 @@ use crate::model::item::Key;
 use crate::model::text;
 use crate::system::git::{Repo, Trailer, one_line};
 
+const NAMES_IN_A_COMMIT: usize = 10;
 const MAX_SUBJECT_BYTES: usize = 200;
 
 /// What became of one request.
@@ -86,7 +87,7 @@ fn shortened(mut text: String) -> String {
 
 fn item_message(flow: &str, request: &LandRequest, body: &str) -> String {
     let trailers = [Trailer::Flow(flow), Trailer::Item(&request.key), Trailer::Job(&request.job)];
-    let body = text::join([body.trim(), &request.evidence.join("\n")], "\n\n");
+    let body = text::join([body.trim(), &request.evidence.lines(NAMES_IN_A_COMMIT).join("\n")], "\n\n");
     message(&subject(&request.key, &request.title), &body, &trailers)
 }
 

@@ -22,8 +22,10 @@ use self::round::Merger;
 pub use self::undo::{has_title, undo};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Gate};
+use crate::model::roll::GateHistory;
 use crate::system::git::{Repo, Target};
 use crate::verify::gate;
+use crate::verify::records::GateRecords;
 
 #[derive(Clone)]
 pub struct MergeQueue {
@@ -32,9 +34,9 @@ pub struct MergeQueue {
 }
 
 impl MergeQueue {
-    pub fn start(repo: Repo, target: Target, flow: String, emit: Emit) -> Self {
+    pub fn start(repo: Repo, target: Target, flow: String, records: Arc<GateRecords>, emit: Emit) -> Self {
         let line = Arc::new(WaitingLine::default());
-        let merger = Merger::new(repo, target, flow, emit, line.clone());
+        let merger = Merger::new(repo, target, flow, records, emit, line.clone());
         Self { line, merger: Arc::new(Mutex::new(merger)) }
     }
 
@@ -56,7 +58,7 @@ impl MergeQueue {
             .unwrap_or_else(|_| LandResult::Broken(Diagnostic::error("the merge queue stopped unexpectedly")))
     }
 
-    /// Runs the gate on a commit that is not to land, in a worktree.
+    /// Runs the gate once on a commit that is not to land, in a worktree.
     pub async fn try_gate(
         &self,
         commit: &str,
@@ -65,7 +67,8 @@ impl MergeQueue {
         env: &[(String, String)],
         cancel: &CancellationToken,
     ) -> Result<gate::GateResult> {
-        self.merger.lock().await.try_gate(commit, gate, worktree, env, cancel).await
+        let once = Gate { reruns: 0, ..gate.clone() };
+        self.merger.lock().await.try_gate(commit, &once, worktree, env, &GateHistory::default(), cancel).await
     }
 
     /// Runs the gate on the branch as it is, in a worktree.

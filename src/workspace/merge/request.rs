@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::EventKind;
+use crate::model::evidence::Evidence;
 use crate::model::flow::{self, Gate};
 use crate::model::item::Key;
 use crate::model::review::ApprovedWork;
@@ -20,14 +21,13 @@ pub struct LandRequest {
     pub key: Key,
     pub title: String,
     pub job: String,
-    /// For the commit's body, a fact a line.
-    pub evidence: Vec<String>,
     /// It has passed `gate`, unless `gate_is_new`.
     pub work: ApprovedWork,
     pub gate: Option<Gate>,
     pub gate_is_new: bool,
     /// Paths that lay beside the work when it passed, and that git does not record.
     pub strays: Vec<String>,
+    pub evidence: Evidence,
     pub worktree: flow::Worktree,
     pub env: Vec<(String, String)>,
     pub cancel: CancellationToken,
@@ -52,6 +52,8 @@ pub enum LandResult {
         head: String,
         feedback: String,
     },
+    /// These tests, which the work adds, both failed and passed on the merged tree.
+    Flaky(Vec<String>),
     /// The user's uncommitted edits, or a git operation of theirs, are in the way.
     Obstructed(String),
     Cancelled,

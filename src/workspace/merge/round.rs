@@ -13,8 +13,11 @@ use super::request::{Emit, LandRequest, LandResult, obstruction};
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{self, Gate};
+use crate::model::roll::{Baseline, GateHistory};
 use crate::system::git::{Advance, Repo, Target, blocking};
 use crate::verify::gate::{self, GateResult, GateStatus};
+use crate::verify::records::GateRecords;
+use crate::verify::roll_call;
 use crate::workspace::sandbox;
 use crate::workspace::worktree::Worktree;
 
@@ -31,8 +34,7 @@ pub struct Merger {
     /// Waiting pays only in proportion to what a run of the gate costs.
     quiet: Duration,
     halves: u64,
-    /// The last tip whose state is known, and whether it fails that gate.
-    known: Option<(String, Gate, bool)>,
+    records: Arc<GateRecords>,
 }
 
 /// The tickets of a round that have no answer yet, and each one's commit and its parent.
@@ -49,8 +51,15 @@ impl Batch {
 }
 
 impl Merger {
-    pub fn new(repo: Repo, target: Target, flow: String, emit: Emit, line: Arc<WaitingLine>) -> Self {
-        Self { repo, target, flow, emit, line, worktree: None, quiet: MAX_QUIET, halves: 0, known: None }
+    pub fn new(
+        repo: Repo,
+        target: Target,
+        flow: String,
+        records: Arc<GateRecords>,
+        emit: Emit,
+        line: Arc<WaitingLine>,
+    ) -> Self {
+        Self { repo, target, flow, emit, line, worktree: None, quiet: MAX_QUIET, halves: 0, records }
     }
 
     pub async fn drain(&mut self) {
@@ -83,15 +92,57 @@ impl Merger {
             return Ok(());
         }
         if !stack.is_proven || self.doubts(&batch.tickets[0].request) {
-            let ran = self.test(&stack.commit, &batch.requests()).await?;
+            let ran = self.test_merged(&stack.commit, &tip, &batch.requests()).await?;
             let items = batch.tickets.iter().map(|ticket| ticket.request.key.clone()).collect();
             let Some(event) = ran.event(items, None, GatePlace::Merged, false) else { return Ok(()) };
             (self.emit)(event);
             if !ran.passed() {
                 return self.reject(batch, tip, stack.tree, ran.feedback).await;
             }
+            if self.send_back_flaky(batch, &ran) {
+                return Ok(());
+            }
+        } else if let Some(LandRequest { gate: Some(gate), work, .. }) = batch.requests().last() {
+            self.records.note_same_tree(gate, work.head(), &stack.commit);
         }
         self.advance(batch, tip, stack.commit).await
+    }
+
+    /// The gate on `commit`, which is `tip` with the requests' work.
+    async fn test_merged(&mut self, commit: &str, tip: &str, requests: &[LandRequest]) -> Result<GateResult> {
+        let Some(gate) = &requests[0].gate else {
+            return self.test(commit, requests, &GateHistory::default()).await;
+        };
+        if gate.known_failures {
+            self.baseline(tip, &requests[0]).await?;
+        }
+        let history = self.records.history(gate, tip);
+        let mut ran = self.test(commit, requests, &history).await?;
+        let is_declared = requests.iter().any(|request| !request.evidence.excused.is_empty());
+        let is_comparable = roll_call::runs_are_comparable(&gate.run) && !is_declared;
+        if is_comparable && history.baseline.is_some_and(|before| ran.has_lost_its_results(&before)) {
+            ran.status = GateStatus::Failed;
+            ran.feedback = format!("The gate gave no test results, where it did before.\n\n{}", ran.feedback);
+        }
+        if let Some(baseline) = ran.baseline().filter(|_| ran.passed()) {
+            self.records.note(gate, commit, baseline);
+        }
+        Ok(ran)
+    }
+
+    /// Takes out of `batch` the items whose own new tests flipped. True if there were any.
+    fn send_back_flaky(&self, batch: &mut Batch, ran: &GateResult) -> bool {
+        let count = batch.tickets.len();
+        for ticket in std::mem::take(&mut batch.tickets) {
+            let added = &ticket.request.evidence.tests_added;
+            let own: Vec<String> = ran.flaky.iter().filter(|name| added.contains(name)).cloned().collect();
+            if own.is_empty() {
+                batch.tickets.push(ticket);
+            } else {
+                ticket.answer(LandResult::Flaky(own));
+            }
+        }
+        batch.tickets.len() < count
     }
 
     /// Whether a pass in the agent's worktree may not hold elsewhere. What the queue's worktree has
@@ -163,7 +214,12 @@ impl Merger {
     }
 
     /// Runs the requests' gate on `commit`, and gives up as soon as one of them is cancelled.
-    async fn test(&mut self, commit: &str, requests: &[LandRequest]) -> Result<GateResult> {
+    async fn test(
+        &mut self,
+        commit: &str,
+        requests: &[LandRequest],
+        history: &GateHistory,
+    ) -> Result<GateResult> {
         let Some(LandRequest { gate: Some(gate), worktree: settings, env, .. }) = requests.first() else {
             return Ok(GateResult::without_run(GateStatus::Passed, String::new()));
         };
@@ -173,8 +229,9 @@ impl Merger {
             cancel.cancel();
             std::future::pending().await
         };
-        let run = self.try_gate(commit, gate, settings, env, &cancel);
+        let run = self.try_gate(commit, gate, settings, env, history, &cancel);
         let ran = tokio::select! { ran = run => ran?, never = relay => never };
+        self.records.note_flaky(gate, &ran.flaky);
         self.note(&ran);
         Ok(ran)
     }
@@ -200,7 +257,14 @@ impl Merger {
             return Ok(GateResult::without_run(GateStatus::Cancelled, String::new()));
         }
         prepared?;
-        let ran = gate::run(gate, worktree.cwd(), &worktree.env(env), worktree.sandbox(), cancel).await?;
+        let (cwd, env, sandbox) = (worktree.cwd(), worktree.env(env), worktree.sandbox());
+        let ran = gate::until_settled(gate, &GateHistory::default(), || {
+            gate::run(gate, cwd, &env, sandbox, cancel)
+        })
+        .await?;
+        if let Some(baseline) = ran.baseline() {
+            self.records.note_start(gate, &tip, baseline);
+        }
         self.note(&ran);
         Ok(ran)
     }
@@ -211,6 +275,7 @@ impl Merger {
         gate: &Gate,
         settings: &flow::Worktree,
         env: &[(String, String)],
+        history: &GateHistory,
         cancel: &CancellationToken,
     ) -> Result<GateResult> {
         let worktree = self.worktree().await?;
@@ -219,7 +284,10 @@ impl Merger {
                 Ok(GateResult::without_run(GateStatus::Cancelled, feedback))
             }
             Some(feedback) => Ok(GateResult::without_run(GateStatus::Failed, feedback)),
-            None => gate::run(gate, worktree.cwd(), &worktree.env(env), worktree.sandbox(), cancel).await,
+            None => {
+                let (cwd, env, sandbox) = (worktree.cwd(), worktree.env(env), worktree.sandbox());
+                gate::until_settled(gate, history, || gate::run(gate, cwd, &env, sandbox, cancel)).await
+            }
         }
     }
 
@@ -259,13 +327,21 @@ impl Merger {
         let Some(gate) = request.gate.as_ref().filter(|_| !request.gate_names_item()) else {
             return Ok(false);
         };
-        if let Some((_, _, is_red)) = self.known.as_ref().filter(|known| known.0 == tip && known.1 == *gate) {
-            return Ok(*is_red);
+        Ok(self.baseline(tip, request).await?.is_some_and(|baseline| baseline.is_in_the_way(gate)))
+    }
+
+    /// What the request's gate says of `tip`. It runs there only if it has not yet.
+    async fn baseline(&mut self, tip: &str, request: &LandRequest) -> Result<Option<Baseline>> {
+        let Some(gate) = &request.gate else { return Ok(None) };
+        let history = self.records.history(gate, tip);
+        if history.baseline.is_some() {
+            return Ok(history.baseline);
         }
-        let ran = self.test(tip, std::slice::from_ref(request)).await?;
-        let is_red = ran.is_red();
-        self.known = (ran.status != GateStatus::Cancelled).then(|| (tip.into(), gate.clone(), is_red));
-        Ok(is_red)
+        let baseline = self.test(tip, std::slice::from_ref(request), &history).await?.baseline();
+        if let Some(baseline) = &baseline {
+            self.records.note_start(gate, tip, baseline.clone());
+        }
+        Ok(baseline)
     }
 
     async fn advance(&mut self, batch: &mut Batch, tip: String, commit: String) -> Result<()> {
@@ -283,7 +359,9 @@ impl Merger {
         .await?;
         match (advance, refused) {
             (Advance::Moved, _) => {
-                self.known = batch.tickets[0].request.gate.clone().map(|gate| (commit, gate, false));
+                if let Some(gate) = &batch.tickets[0].request.gate {
+                    self.records.note_moved(gate, &commit);
+                }
                 for (ticket, (commit, _)) in batch.tickets.drain(..).zip(batch.commits.drain(..)) {
                     ticket.answer(LandResult::Landed { commit: Some(commit) });
                 }

@@ -31,13 +31,13 @@ impl Bench {
             let event::EventKind::GateFinished { items, passed, .. } = event else { panic!("{event:?}") };
             seen.lock().unwrap().push((items.iter().map(Key::label).collect(), passed));
         };
-        let queue = MergeQueue::start(scratch.repo(), scratch.main(), "app".into(), Arc::new(emit));
+        let records = Arc::new(GateRecords::new(Arc::new(drop)));
+        let queue = MergeQueue::start(scratch.repo(), scratch.main(), "app".into(), records, Arc::new(emit));
         Self { scratch, queue, gates }
     }
 
     fn request(&self, id: &str, line: &str) -> LandRequest {
         LandRequest {
-            evidence: Vec::new(),
             key: Key::new("tasks", id),
             title: format!("Do {id}"),
             job: format!("job-{id}"),
@@ -45,6 +45,7 @@ impl Bench {
             gate: gate(GATE),
             gate_is_new: false,
             strays: Vec::new(),
+            evidence: Default::default(),
             worktree: flow::Worktree::default(),
             env: Vec::new(),
             cancel: CancellationToken::new(),
@@ -87,7 +88,7 @@ impl Bench {
 }
 
 fn gate(line: &str) -> Option<Gate> {
-    Some(Gate { run: line.into(), timeout: Duration::from_secs(300), report: None, exclusive: false })
+    Some(Gate { run: line.into(), timeout: Duration::from_secs(300), ..Gate::default() })
 }
 
 fn has_landed(landing: &LandResult) -> bool {
@@ -248,8 +249,14 @@ async fn cancelling_an_item_ends_the_gate_that_it_is_in() {
 #[tokio::test]
 async fn two_queues_on_one_branch_lose_nothing() {
     let bench = Bench::new();
-    let other =
-        MergeQueue::start(bench.scratch.repo(), bench.scratch.main(), "other".into(), Arc::new(|_| {}));
+    let records = Arc::new(GateRecords::new(Arc::new(drop)));
+    let other = MergeQueue::start(
+        bench.scratch.repo(),
+        bench.scratch.main(),
+        "other".into(),
+        records,
+        Arc::new(|_| {}),
+    );
     let requests = ["A", "B", "C", "D"].map(|id| bench.request(id, &format!("touch {id}")));
     let queues = [&bench.queue, &other].into_iter().cycle();
     let landings = join_all(queues.zip(requests).map(|(queue, request)| queue.land(request))).await;

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 
 use super::caches;
 use crate::system::git::Git;
-use crate::verify::test_guard::Matcher;
+use crate::verify::checks::Checks;
 
 const MAX_ENTRIES: usize = 200_000;
 const MAX_TEST_FILE_BYTES: u64 = 8 << 20;
@@ -22,20 +22,33 @@ const BYTES_TO_OPEN: u64 = 8 << 10;
 /// File times come from a coarser clock than ours, which may be this far behind.
 const CLOCK_LAG: Duration = Duration::from_millis(10);
 
-/// The text of every file that may hold tests, by its path from `root`.
-pub fn test_files(root: &Path, matcher: &Matcher) -> BTreeMap<String, String> {
+/// The text of every file that may hold checks, by its path from `root`.
+pub fn check_files(root: &Path, checks: &Checks) -> BTreeMap<String, String> {
     let mut files = BTreeMap::new();
     walk(root, |path, found| {
         let name = path.strip_prefix(root).unwrap_or(path).to_string_lossy();
         if found.is_file()
             && found.len() <= MAX_TEST_FILE_BYTES
-            && matcher.may_hold_tests(&name)
+            && checks.may_be_in(&name)
             && let Ok(bytes) = fs::read(path)
         {
             files.insert(name.into_owned(), String::from_utf8_lossy(&bytes).into_owned());
         }
     });
     files
+}
+
+/// Those of `paths` that git ignores, such as what a run of the tests writes. None, without git.
+pub fn ignored(root: &Path, paths: &[&str]) -> Vec<String> {
+    if paths.is_empty() || !root.ancestors().any(|folder| folder.join(".git").exists()) {
+        return Vec::new();
+    }
+    // Asked about the folder too, since in one that is ignored as a whole nothing else says what is work.
+    let input = [&["."], paths].concat().join("\0");
+    let listing =
+        Git::at(root).args(["check-ignore", "-z", "--stdin"]).input(input).text().unwrap_or_default();
+    let ignored: Vec<String> = listing.split_terminator('\0').map(String::from).collect();
+    if ignored.iter().any(|path| path == ".") { Vec::new() } else { ignored }
 }
 
 /// Tells whether launches do anything. One value serves a series of them.

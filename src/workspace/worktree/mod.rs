@@ -41,9 +41,10 @@ use super::view;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, SandboxLevel};
 use crate::model::item::Key;
-use crate::system::git::{KeptWork, Repo, blocking};
+use crate::system::git::{KeptWork, Repo, blocking, variant};
 use crate::system::sandbox::Confinement;
-use crate::verify::test_guard::{FileChange, Matcher};
+use crate::verify::checks::{Checks, Edit};
+use crate::verify::test_guard::FileChange;
 
 /// Told what takes time while a workspace is made ready.
 type Listener = Arc<dyn Fn(String) + Send + Sync>;
@@ -250,12 +251,12 @@ impl Worktree {
         self.with_folder(move |folder| folder.left_behind(start, is_empty)).await
     }
 
-    /// The files that differ between two commits and may hold tests.
-    pub async fn test_changes(&self, from: &str, to: &str, matcher: &Matcher) -> Result<Vec<FileChange>> {
-        let (repo, from, to, matcher) = (self.repo.clone(), from.to_owned(), to.to_owned(), matcher.clone());
+    /// The files that differ between two commits and may hold checks.
+    pub async fn check_changes(&self, from: &str, to: &str, checks: &Checks) -> Result<Vec<FileChange>> {
+        let (repo, from, to, checks) = (self.repo.clone(), from.to_owned(), to.to_owned(), checks.clone());
         blocking(move || {
             let mut files = repo.changed_files(&from, &to)?;
-            files.retain(|file| matcher.may_hold_tests(&repo.relative(&file.path)));
+            files.retain(|file| checks.may_be_in(&repo.relative(&file.path)));
             let entries: Vec<_> = files.iter().flat_map(|file| [&file.old, &file.new]).collect();
             let mut texts = repo.texts(&entries)?.into_iter();
             let mut next = || texts.next().unwrap_or_default();
@@ -267,6 +268,13 @@ impl Worktree {
             Ok(changes.collect())
         })
         .await
+    }
+
+    /// A commit that is `onto` with these edits. One with no text takes its file from `other`.
+    pub async fn variant(&self, onto: &str, other: &str, edits: Vec<Edit>) -> Result<String> {
+        let (repo, onto, other) = (self.repo.clone(), onto.to_owned(), other.to_owned());
+        let files: Vec<_> = edits.into_iter().map(|Edit { path, text }| (path, text)).collect();
+        blocking(move || variant::variant(&repo, &onto, &other, &files)).await
     }
 
     /// The files that differ between two commits, from the project's root.

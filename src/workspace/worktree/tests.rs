@@ -189,7 +189,7 @@ async fn a_project_in_a_subfolder_sees_paths_from_its_own_root() {
     bench.worktree = Worktree::open(&repo, "app", "sub").unwrap();
     let tip = bench.scratch.tip();
     let checkpoint = bench.turn(&tip, "echo '<<<<<<< a' | tee tests/a.sh tasks.md src.sh").await;
-    let changes = bench.worktree.test_changes(&tip, &checkpoint.commit, &Matcher::new(&[]).unwrap()).await;
+    let changes = bench.worktree.check_changes(&tip, &checkpoint.commit, &Checks::none(&[]).unwrap()).await;
     let expected =
         FileChange { path: "tests/a.sh".into(), before: "old\n".into(), after: "<<<<<<< a\n".into() };
     assert_eq!(changes.unwrap(), [expected]);
@@ -200,7 +200,7 @@ async fn a_project_in_a_subfolder_sees_paths_from_its_own_root() {
 fn in_place_work_is_seen_without_git() {
     let scratch = Scratch::with(&[("a", ""), ("tests/t.sh", "true")]);
     write(&scratch.top.join("node_modules/x/test.js"), "");
-    let files = in_place::test_files(&scratch.top, &Matcher::new(&[]).unwrap());
+    let files = in_place::check_files(&scratch.top, &Checks::none(&[]).unwrap());
     assert_eq!(files.into_iter().collect::<Vec<_>>(), [("tests/t.sh".into(), "true".into())]);
 
     let mut changes = in_place::Changes::default();

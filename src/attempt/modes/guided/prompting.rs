@@ -56,6 +56,7 @@ pub fn brief(
             ("Outputs to give", wanted(&gaps, &known, &turns)),
         ]);
         (context.rules, context.sections) = (None, filled(sections));
+        context.tests = prompt::TestRules::default();
         return prompt::render(path, EXTRACT, &context);
     }
     sections.push(("Outputs to give", wanted(&guide.outputs, &known, &turns)));

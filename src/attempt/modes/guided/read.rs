@@ -12,7 +12,7 @@ use super::record::{Iteration, Reason, Recorder, TestResults};
 use super::steps::{Halt, List, Steps};
 use crate::agent::conversation::Role;
 use crate::attempt::context::ItemContext;
-use crate::attempt::evidence::{Evidence, Judgement, Reading};
+use crate::attempt::evidence::{Findings, Judgement, Reading};
 use crate::attempt::launch::Said;
 use crate::attempt::modes::engine;
 use crate::attempt::sandbox;
@@ -164,7 +164,7 @@ impl<'a> Guided<'a> {
     }
 
     /// Puts a refusal in the transcript, and the launch in the loop's record.
-    pub fn observe(&self, judged: &Judgement, evidence: &Evidence) -> Result<()> {
+    pub fn observe(&self, judged: &Judgement, findings: &Findings) -> Result<()> {
         let (item, recorder) = (&self.item, Recorder { item: &self.item });
         if judged.is_refused {
             Conversation { item }.object(judged.conclusion.clone())?;
@@ -178,10 +178,10 @@ impl<'a> Guided<'a> {
             .gate
             .as_ref()
             .and_then(|gate| Some(item.files.workdir().join(gate.report.as_ref()?)));
-        let tests = if item.guide.counts_tests() { evidence.gate.as_ref() } else { None };
+        let tests = if item.guide.counts_tests() { findings.gate.as_ref() } else { None };
         let results = tests.map(|ran| TestResults::of(ran, report));
         match (&self.start, results) {
-            (Some(start), results) => self.add_iteration(start, &judged.conclusion, evidence, results)?,
+            (Some(start), results) => self.add_iteration(start, &judged.conclusion, findings, results)?,
             (None, Some(results)) => recorder.note_results(results)?,
             (None, None) => {}
         }
@@ -197,12 +197,12 @@ impl<'a> Guided<'a> {
         &self,
         start: &IterationStart,
         conclusion: &Conclusion,
-        evidence: &Evidence,
+        findings: &Findings,
         results: Option<TestResults>,
     ) -> Result<()> {
         let item = &self.item;
         let has_tested =
-            results.is_some() && evidence.gate.as_ref().is_some_and(|ran| ran.status != GateStatus::TimedOut);
+            results.is_some() && findings.gate.as_ref().is_some_and(|ran| ran.status != GateStatus::TimedOut);
         let (outcome, error) = match conclusion {
             Conclusion::Passed if item.guide.gate_first => ("tests-passing", None),
             Conclusion::Passed => (item.files.spec.short_key(), None),
