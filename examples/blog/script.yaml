@@ -80,7 +80,7 @@ steps:
     tokens: {input: 4000, output: 500}
     reply: *red
 
-  # tdd-loop, green. These two add a line at the same place in lib/all.sh. Each then waits for the
+  # tdd-loop, green. These two change the same line of lib/all.sh. Each then waits for the
   # other to have done so, so that the second to land meets a conflict on any machine. The wait is
   # bounded, for a run with one agent.
   - when: {stage: green, title: A slug is lower case}
@@ -92,12 +92,11 @@ steps:
         blog_slug() {
             printf '%s\n' "$1" | tr 'A-Z ' 'a-z-'
         }
-    append:
-      lib/all.sh: |
-        . ./lib/slug.sh
     run: &meet |
+      parts=$(cd lib && ls | sed -n '/^all/!s/\.sh$//p' | tr '\n' ' ')
+      list=$(sed "s/ in .*; do/ in ${parts% }; do/" lib/all.sh) && printf '%s\n' "$list" > lib/all.sh
       sh test.sh
-      met="$(git rev-parse --git-common-dir)/demo-greens"
+      met=../demo-greens
       echo "$RALPH_ITEM_ID" >> "$met"
       tries=0
       while [ "$(wc -l < "$met")" -lt 2 ] && [ $((tries += 1)) -le 600 ]; do sleep 0.1; done
@@ -115,9 +114,6 @@ steps:
             [ "$kept" = "$2" ] || kept="$kept..."
             printf '%s\n' "$kept"
         }
-    append:
-      lib/all.sh: |
-        . ./lib/excerpt.sh
     run: *meet
     cost: 0.05
     tokens: {input: 10000, output: 1250}
@@ -165,11 +161,12 @@ steps:
     reply: That should do it. <promise>DONE</promise>
 
   # tdd-loop, refactor. Work that the merge queue sends back returns to this stage.
-  - when: {stage: refactor, prompt: lib/all.sh}
+  - when: {stage: refactor, prompt: merge conflict in lib/all.sh}
     say: Resolving the conflict
     sleep: 1000ms
     run: |
-      kept=$(grep -v '^[<|=>]\{7\}' lib/all.sh) && printf '%s\n' "$kept" > lib/all.sh
+      kept=$(sed '/^<<<<<<</,/^=======/d; /^>>>>>>>/d; s/ in .*; do/ in excerpt minutes slug; do/' lib/all.sh)
+      printf '%s\n' "$kept" > lib/all.sh
       sh test.sh
     cost: 0.04
     tokens: {input: 8000, output: 1000}

@@ -142,13 +142,20 @@ impl<'a> Choice<'a> {
     pub fn read(answer: &'a str) -> Option<Self> {
         let (word, rest) = first_word(answer);
         match (plain(word).as_str(), rest) {
-            ("continue", "") => Some(Self::Continue),
+            ("continue", rest) if rest.is_empty() || names_what_is_next(rest) => Some(Self::Continue),
             ("pause", "") => Some(Self::Pause),
             ("refine", text) => Some(Self::Refine(text)),
             ("back", text) => Some(Self::Back(text)),
             _ => None,
         }
     }
+}
+
+/// Such as "to the next phase".
+fn names_what_is_next(words: &str) -> bool {
+    let words = plain(words);
+    let words: Vec<&str> = words.split_whitespace().filter(|word| *word != "the").collect();
+    matches!(words[..], ["to", "next"] | ["to", "next", "phase" | "part" | "step" | "stage" | "loop" | "item"])
 }
 
 pub fn first_word(text: &str) -> (&str, &str) {
@@ -193,10 +200,10 @@ mod tests {
 
     #[test]
     fn nothing_but_continue_approves() {
-        for answer in ["continue", " Continue.\r", "`CONTINUE`"] {
+        for answer in ["continue", " Continue.\r", "`CONTINUE`", "Continue to next phase", "continue to the next step."] {
             assert_eq!(Choice::read(answer), Some(Choice::Continue), "{answer}");
         }
-        for answer in ["", "contnue", "yes", "c", "continue but fix the name", "do not continue"] {
+        for answer in ["", "contnue", "yes", "c", "continue but fix the name", "do not continue", "continue to next week"] {
             assert_eq!(Choice::read(answer), None, "{answer}");
         }
         assert_eq!(Choice::read("Refine: be brief\nand kind"), Some(Choice::Refine("be brief\nand kind")));

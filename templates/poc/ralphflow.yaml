@@ -65,6 +65,16 @@ loops:
           [ "$STACK" = auto ] || { echo "$STACK"; exit; }
           first=$(printf '%s' "$TEXT" | tr A-Z a-z | grep -owE 'typescript|node|vitest|ts|python|fastapi|flask|django|pytest' | head -n 1)
           case $first in python|fastapi|flask|django|pytest) echo python-pytest ;; *) echo node-ts-vitest ;; esac
+      # The newest Vitest needs Node 22.12, so Node 20 gets the one before.
+      - name: node20
+        when: eq steps.stack.text "node-ts-vitest"
+        run: |
+          version=$(node --version 2>/dev/null)
+          case $version in
+            v20.19.* | v20.[2-9][0-9].*) echo yes ;;
+            v[0-9].* | v1[0-9].* | v2[01].* | v22.[0-9].* | v22.1[01].*)
+              echo "Vitest needs Node 20.19, or 22.12 and later, and this is $version. Install one of those."; false ;;
+          esac
       - name: title
         env:
           TITLE: "{{#each outputs.ideas}}{{#if (eq id @root.outputs.selection.ideaId)}}{{title}}{{/if}}{{/each}}"
@@ -108,9 +118,16 @@ loops:
     before:
       - *install
       # Only the names of packages and services leave this machine.
+      - name: packages
+        env:
+          NAMES: |
+            {{#each outputs.plan.dependencies}}
+            {{json this}}
+            {{/each}}
+        run: printf '%s' "$NAMES" | grep -E '^"(@[a-z0-9._-]+/)?[A-Za-z0-9][A-Za-z0-9._-]*"$' | tr -d '"'
       - name: libraries
         call: "{{vars.find_library}}"
-        each: outputs.plan.dependencies
+        each: steps.packages.lines
         limit: 5
         with: {libraryName: "{{it}}", query: "Getting started with {{it}}"}
         pick: 'library ID: (\S+)'

@@ -91,6 +91,41 @@ fn it_fixes_reinstalls_and_records_each_iteration() {
 }
 
 #[test]
+fn vitest_fits_the_machines_node_or_nothing_is_launched() {
+    for (node, vitest) in [("v20.20.2", Some("^4")), ("v24.1.0", Some("^5")), ("v18.19.0", None)] {
+        let project = typed(&[&code("one\ntwo")]);
+        let ran = project.program("node", &format!("echo {node}")).play("", &[]);
+        if let Some(major) = vitest {
+            ran.exits(0);
+            assert!(project.json("poc/package.json")["devDependencies"]["vitest"].as_str().unwrap().starts_with(major));
+        } else {
+            ran.exits(3).says("Vitest needs Node 20.19");
+            assert_eq!(project.launches("scaffold-loop"), 0);
+        }
+    }
+}
+
+#[test]
+fn only_names_of_packages_are_looked_up_and_the_first_fix_follows_no_attempt() {
+    let plan = json!({"milestones": [], "dependencies": ["Cosmos DB instance", "@scope/kit"]}).to_string();
+    for has_server in [true, false] {
+        let project = Sandbox::new();
+        fit(&project, &[&code("one\ntwo")]);
+        project.write(&format!("{FLOW}/outputs/selection.md"), "Count loaves\n");
+        project.write(&format!("{FLOW}/outputs/plan.json"), &plan);
+        if has_server {
+            project.tool_server(&["context7"], "Nothing found");
+        }
+        project.play("", &[]).exits(0);
+        let asked: Vec<Value> = project.calls().iter().map(|call| call["arguments"]["libraryName"].clone()).collect();
+        assert_eq!(asked, if has_server { vec![json!("@scope/kit")] } else { Vec::new() });
+        let prompt = project.prompt("fix-loop", 1);
+        assert!(prompt.contains("npm view @scope/kit") && !prompt.contains("npm view Cosmos"), "{prompt}");
+        assert!(prompt.contains("wants one") && !prompt.contains("The last attempt"), "{prompt}");
+    }
+}
+
+#[test]
 fn it_gives_up_after_ten_iterations_or_when_stuck() {
     let (one, two) = (code("one"), code("two"));
     let project = typed(&[&one, &two, &one, &two, &one, &two, &one, &two, &one]);

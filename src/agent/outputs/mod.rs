@@ -14,6 +14,9 @@ const MAX_FAULTS: usize = 10;
 const MAX_FAULT_BYTES: usize = 300;
 const MAX_BARE_STARTS: usize = 200;
 
+/// The field that takes an entry out of a list that is merged.
+pub const DROPPED: &str = "dropped";
+
 /// Outputs by name. One that is text is a string.
 pub type Values = Map<String, Value>;
 
@@ -59,7 +62,9 @@ pub fn harvest(specs: &[Output], text: &str, known: &Values) -> Harvest {
                     }
                 }
                 // Where a loop has one output, any JSON was probably meant as that.
-                Some(Err(faults)) if named.is_some() || specs.len() == 1 => refused.extend(faults),
+                Some(Err(faults)) if named.is_some() || specs.len() == 1 || has_fields_of(spec, value) => {
+                    refused.extend(faults);
+                }
                 _ => {}
             }
         }
@@ -67,6 +72,13 @@ pub fn harvest(specs: &[Output], text: &str, known: &Values) -> Harvest {
     }
     problems.truncate(MAX_FAULTS);
     Harvest { taken, problems }
+}
+
+/// Whether a value that does not name its output has the fields that this one requires.
+fn has_fields_of(spec: &Output, value: &Value) -> bool {
+    let (schema, value) = if value.is_array() { (&spec.schema["items"], &value[0]) } else { (&spec.schema, value) };
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    !required.is_empty() && required.iter().filter_map(Value::as_str).all(|field| value.get(field).is_some())
 }
 
 /// The JSON in fenced blocks, or with none of those, any that stands bare in the text.
@@ -124,6 +136,7 @@ pub fn fit(spec: &Output, offered: &Value, known: &Values) -> Result<Value, Vec<
                 None => merged.push(entry.clone()),
             }
         }
+        merged.retain(|entry| entry[DROPPED] != true);
         value = merged.into();
     }
     if let Some(fields) = value.as_object_mut() {
@@ -168,6 +181,12 @@ pub fn at_path<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
         _ if path.is_empty() => vec![value],
         _ => at_path(&value[field], rest),
     }
+}
+
+/// Why outputs were refused, in the newest of `replies` that offered a faulty one.
+pub fn last_refusal<'t>(specs: &[Output], mut replies: impl Iterator<Item = &'t str>, known: &Values) -> Vec<String> {
+    let refusal = |reply| Some(harvest(specs, reply, known).problems).filter(|problems| !problems.is_empty());
+    replies.find_map(refusal).unwrap_or_default()
 }
 
 /// What keeps a loop from ending: outputs that are missing, and saved ones that are not valid.

@@ -33,6 +33,23 @@ fn every_block_is_tried_and_the_first_valid_one_wins() {
 }
 
 #[test]
+fn a_bare_value_with_an_unknown_id_is_refused_in_words() {
+    let workflow = Output { refers: [("to".into(), "workflow.steps".into())].into(), ..needs("workflow", "steps") };
+    let specs = [needs("context", "business"), workflow];
+    let reply = block(json!({"steps": ["s1"], "to": "s9"})) + &block(json!({"aside": 1}));
+    let problems = last_refusal(&specs, ["No data.", &reply].into_iter(), &Values::new());
+    assert_eq!(problems, [r#"workflow/to: "s9" is not one of "s1""#]);
+}
+
+#[test]
+fn an_entry_can_be_dropped_from_a_merged_list() {
+    let ideas = Output { merge_by: Some("id".into()), ..spec("ideas", json!({"items": {"required": ["title"]}})) };
+    let known = values(json!({"ideas": [{"id": 1, "title": "a"}, {"id": 2, "title": "b"}]}));
+    let left = fit(&ideas, &json!([{"id": 1, "dropped": true}]), &known);
+    assert_eq!(left, Ok(json!([{"id": 2, "title": "b"}])));
+}
+
+#[test]
 fn bare_json_counts_only_without_fenced_json() {
     let specs = [needs("plan", "steps")];
     let bare = "See [1] and {this}. {\"plan\": {\"steps\": 2}} is it.\n";

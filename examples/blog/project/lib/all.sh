@@ -1,2 +1,4 @@
-# shellcheck shell=sh source=/dev/null disable=SC1091
-. ./lib/minutes.sh
+# shellcheck shell=sh source=/dev/null disable=SC2043
+for part in minutes; do
+    . "./lib/$part.sh"
+done

@@ -93,7 +93,9 @@ impl Conversation<'_> {
                 question(&spoken(last), wanting.is_empty() && !self.item.guide.outputs.is_empty())
             }
             Move::Wanting => {
-                wanting.extend(outputs::harvest(&self.item.guide.outputs, last, &known).problems);
+                let since_the_person = turns.iter().rev().take_while(|turn| turn.role != Role::Person);
+                let replies = since_the_person.map(|turn| turn.text.as_str());
+                wanting.extend(outputs::last_refusal(&self.item.guide.outputs, replies, &known));
                 let list = format!("- {}", wanting.join("\n- "));
                 if !self.item.guide.conversation {
                     return self.object(Conclusion::unfinished("the outputs are not valid", list)).map(Some);

@@ -111,7 +111,11 @@ fn wanted(specs: &[Output], known: &Values, turns: &[Turn]) -> String {
             None => format!("Its JSON Schema:\n\n{}", fenced("json", &spec.schema.to_string())),
         });
         parts.extend(spec.merge_by.iter().map(|field| {
-            format!("Entries are added to those saved, and replace any with the same `{field}`.")
+            format!(
+                "Entries are added to those saved, and replace any with the same `{field}`. To take one out, give \
+                 its `{field}` with `\"{}\": true`.",
+                outputs::DROPPED
+            )
         }));
         parts.extend(
             spec.refers
@@ -131,8 +135,7 @@ fn wanted(specs: &[Output], known: &Values, turns: &[Turn]) -> String {
     // An output that is missing was refused in every turn; one that is saved, perhaps in the last.
     let spoken = turns.iter().rev().filter(|turn| !matches!(turn.role, Role::Person | Role::Timeout));
     let depth = if specs.iter().all(|spec| spec.optional || known.contains_key(&spec.name)) { 1 } else { 10 };
-    let refusals = spoken.take(depth).map(|turn| outputs::harvest(specs, &turn.text, known).problems);
-    faults.extend(refusals.into_iter().find(|problems| !problems.is_empty()).unwrap_or_default());
+    faults.extend(outputs::last_refusal(specs, spoken.take(depth).map(|turn| turn.text.as_str()), known));
     if !faults.is_empty() && !specs.is_empty() {
         parts.push(format!("### Validation errors to put right\n\n{}", fenced("", &faults.join("\n"))));
     }
