@@ -1,5 +1,6 @@
 //! The rows of the table, a file for each group.
 
+mod conflicts;
 mod dependencies;
 mod evidence;
 mod footprint;
@@ -23,6 +24,7 @@ pub const ALL: &[Row] = &[
     Row("layers", isolation::layers),
     Row("adding", evidence::adding),
     Row("flaky", evidence::flaky),
+    Row("conflicts", conflicts::conflicts),
     Row("graph", dependencies::graph),
     Row("chain", dependencies::chain),
     Row("long", scale::long),

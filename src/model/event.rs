@@ -57,6 +57,8 @@ pub enum EventKind {
         agent: String,
         stage: String,
         attempt: u32,
+        #[serde(default)]
+        purpose: Option<Purpose>,
         cli: String,
         model: Option<String>,
         /// Relative to the flow's state folder.
@@ -196,6 +198,18 @@ pub enum Level {
     Info,
     Warning,
     Error,
+}
+
+/// What a launch is paid for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Work,
+    Retry,
+    /// Other work landed first.
+    Conflict,
+    /// The reviewer's launches, and the author's on its findings.
+    Review,
 }
 
 /// How a launch ended, once its reply and gate were judged.

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::model::diagnostic::Diagnostic;
-use crate::model::event::LaunchEnding;
+use crate::model::event::{LaunchEnding, Purpose};
 use crate::model::evidence::{Evidence, Review};
 use crate::model::flow::{Agent, Gate, Role, Stage, Worktree};
 use crate::model::frozen::{Frozen, RedTests};
@@ -114,8 +114,13 @@ pub struct Progress {
     pub strays: Vec<String>,
     /// Files in `head` that hold conflict markers.
     pub conflicts: Vec<String>,
-    /// Only an item's first conflict costs an attempt.
+    /// It has lost a race at this stage. That raises the attempt's number, and costs no attempt.
     pub has_conflicted: bool,
+    /// Set from the loss until an agent has been at the work again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lost_race: Option<Race>,
+    /// How many of the notes under its line an earlier stage has acted on.
+    pub settled_notes: usize,
     /// What each red stage wrote, by its name.
     pub frozen: BTreeMap<String, Frozen>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -141,7 +146,34 @@ pub struct Progress {
     pub phase: Phase,
 }
 
+/// The work as it was when other work landed first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Race {
+    pub base: String,
+    pub head: String,
+}
+
 impl Progress {
+    /// The number of its next launch at this stage, as agents and people are told it.
+    pub fn attempt(&self) -> u32 {
+        match self.phase.role() {
+            Role::Author => 1 + self.failures + u32::from(self.has_conflicted),
+            Role::Reviewer => 1 + self.evidence.review.as_ref().map_or(0, |review| review.failures),
+        }
+    }
+
+    /// What its next launch is paid for.
+    pub fn purpose(&self) -> Purpose {
+        let has_findings = self.evidence.review.as_ref().is_some_and(|review| !review.findings.is_empty());
+        match self.phase.role() {
+            Role::Reviewer => Purpose::Review,
+            Role::Author if self.lost_race.is_some() => Purpose::Conflict,
+            Role::Author if self.failures > 0 => Purpose::Retry,
+            Role::Author if has_findings => Purpose::Review,
+            Role::Author => Purpose::Work,
+        }
+    }
+
     /// What to record. `None` while the item has further to go.
     pub fn verdict(&self) -> Option<Verdict> {
         match self.phase.verdict()? {
@@ -168,6 +200,7 @@ impl Progress {
     pub fn keep_books_of(&mut self, before: Self, reply: &str) {
         self.launched = before.launched;
         self.text = before.text;
+        self.settled_notes = before.settled_notes;
         self.reply = if reply.is_empty() { before.reply } else { reply.into() };
         self.evidence.review =
             before.evidence.review.map(|review| Review { accepted: false, failures: 0, ..review });
@@ -186,6 +219,7 @@ impl Progress {
 
     pub fn forget_failures(&mut self) {
         self.failures = 0;
+        self.has_conflicted = false;
         self.feedback.clear();
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use crate::model::event::{Event, EventKind, LaunchEnding, VERSION};
+use crate::model::event::{Event, EventKind, LaunchEnding, Purpose, VERSION};
 use crate::model::item::{Key, Usage};
 use crate::model::text;
 
@@ -17,6 +17,7 @@ pub struct LaunchRecord {
     pub agent: String,
     pub stage: String,
     pub attempt: u32,
+    pub purpose: Purpose,
     pub cli: String,
     pub model: Option<String>,
     /// `None` is the machine of the run itself.
@@ -45,7 +46,7 @@ pub struct Metric<'a> {
 
 impl LaunchRecord {
     pub fn started_by(event: &Event) -> Option<Self> {
-        let EventKind::LaunchStarted { launch, item, title, agent, stage, attempt, cli, model, log } =
+        let EventKind::LaunchStarted { launch, item, title, agent, stage, attempt, purpose, cli, model, log } =
             event.kind.clone()
         else {
             return None;
@@ -57,6 +58,7 @@ impl LaunchRecord {
             agent,
             stage,
             attempt,
+            purpose: purpose.unwrap_or(if attempt > 1 { Purpose::Retry } else { Purpose::Work }),
             cli,
             model,
             host: None,

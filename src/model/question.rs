@@ -155,7 +155,10 @@ impl<'a> Choice<'a> {
 fn names_what_is_next(words: &str) -> bool {
     let words = plain(words);
     let words: Vec<&str> = words.split_whitespace().filter(|word| *word != "the").collect();
-    matches!(words[..], ["to", "next"] | ["to", "next", "phase" | "part" | "step" | "stage" | "loop" | "item"])
+    matches!(
+        words[..],
+        ["to", "next"] | ["to", "next", "phase" | "part" | "step" | "stage" | "loop" | "item"]
+    )
 }
 
 pub fn first_word(text: &str) -> (&str, &str) {
@@ -200,10 +203,20 @@ mod tests {
 
     #[test]
     fn nothing_but_continue_approves() {
-        for answer in ["continue", " Continue.\r", "`CONTINUE`", "Continue to next phase", "continue to the next step."] {
+        for answer in
+            ["continue", " Continue.\r", "`CONTINUE`", "Continue to next phase", "continue to the next step."]
+        {
             assert_eq!(Choice::read(answer), Some(Choice::Continue), "{answer}");
         }
-        for answer in ["", "contnue", "yes", "c", "continue but fix the name", "do not continue", "continue to next week"] {
+        for answer in [
+            "",
+            "contnue",
+            "yes",
+            "c",
+            "continue but fix the name",
+            "do not continue",
+            "continue to next week",
+        ] {
             assert_eq!(Choice::read(answer), None, "{answer}");
         }
         assert_eq!(Choice::read("Refine: be brief\nand kind"), Some(Choice::Refine("be brief\nand kind")));

@@ -87,6 +87,11 @@ impl ApprovedWork {
         &self.head
     }
 
+    /// The same work, as the merge queue has put it on a later commit.
+    pub fn moved_to(&self, base: &str, head: &str) -> Self {
+        Self { base: base.into(), head: head.into() }
+    }
+
     #[cfg(test)]
     pub fn unreviewed(base: String, head: String) -> Self {
         Self { base, head }

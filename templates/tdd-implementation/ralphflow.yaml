@@ -17,7 +17,7 @@ limits:
   launches: 300
 
 loops:
-  # Turns each spec into small test cases. It asks you when a spec is unclear.
+  # Turns each spec into test cases, often one. It asks you when a spec is unclear.
   spec-loop:
     order: 0
     prompt: 00-spec-loop/prompt.md
@@ -28,7 +28,7 @@ loops:
     agent:
       permissions: read
 
-  # Builds each case in three launches. Only a finished, green case lands.
+  # Builds each case test-first, usually in one launch. Only a finished, green case lands.
   tdd-loop:
     order: 1
     prompt: 01-tdd-loop/prompt.md
@@ -37,6 +37,7 @@ loops:
     prefix: TC
     gate: "{{vars.test}}"
     protect: true      # a change to an existing test waits for your yes
+    prove: true        # the engine runs the new test on the old code, where it has to fail
     allow_skip: true   # for a case that is covered already
     stages:
       - {name: red, expect: fail}

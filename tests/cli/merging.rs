@@ -72,7 +72,7 @@ fn a_conflict_that_nobody_resolves_fails_and_its_work_stays_on_a_branch() {
     let (id, branch) = (failed["item"]["id"].as_str().unwrap(), failed["branch"].as_str().unwrap());
     assert!(project.git(&["show", &format!("{branch}:shared")]).contains(id));
     assert_eq!(project.read("shared"), if id == "A-1" { "A-2\n" } else { "A-1\n" });
-    assert_eq!(project.noted("launches").len(), 4);
+    assert_eq!(project.noted("launches").len(), 5, "the lost race costs none of the three attempts");
 }
 
 #[test]

@@ -97,7 +97,12 @@ fn vitest_fits_the_machines_node_or_nothing_is_launched() {
         let ran = project.program("node", &format!("echo {node}")).play("", &[]);
         if let Some(major) = vitest {
             ran.exits(0);
-            assert!(project.json("poc/package.json")["devDependencies"]["vitest"].as_str().unwrap().starts_with(major));
+            assert!(
+                project.json("poc/package.json")["devDependencies"]["vitest"]
+                    .as_str()
+                    .unwrap()
+                    .starts_with(major)
+            );
         } else {
             ran.exits(3).says("Vitest needs Node 20.19");
             assert_eq!(project.launches("scaffold-loop"), 0);
@@ -117,7 +122,8 @@ fn only_names_of_packages_are_looked_up_and_the_first_fix_follows_no_attempt() {
             project.tool_server(&["context7"], "Nothing found");
         }
         project.play("", &[]).exits(0);
-        let asked: Vec<Value> = project.calls().iter().map(|call| call["arguments"]["libraryName"].clone()).collect();
+        let asked: Vec<Value> =
+            project.calls().iter().map(|call| call["arguments"]["libraryName"].clone()).collect();
         assert_eq!(asked, if has_server { vec![json!("@scope/kit")] } else { Vec::new() });
         let prompt = project.prompt("fix-loop", 1);
         assert!(prompt.contains("npm view @scope/kit") && !prompt.contains("npm view Cosmos"), "{prompt}");

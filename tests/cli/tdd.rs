@@ -141,7 +141,7 @@ fn frozen_tests_survive_a_conflict_with_another_items_tests() {
     let red = format!("{}; echo \"test -e $RALPH_ITEM_ID\" >> test.sh", meet(2));
     let green = "touch $RALPH_ITEM_ID; grep -v '^[<=>]' test.sh > new; mv new test.sh";
     let ran = run(&project, &red, green, &["--agents", "2", "--json"]).exits(0);
-    assert_eq!((ran.events("sent_back").len(), project.read("test.sh").lines().count()), (1, 3));
+    assert_eq!((ran.events("sent_back").len(), project.read("test.sh").lines().count()), (0, 3));
 }
 
 #[test]

@@ -30,8 +30,9 @@ fn add_below_the_first_item(project: &Sandbox, line: &str) {
 
 #[test]
 fn an_item_whose_text_changes_is_done_for_the_new_text() {
-    let agent =
-        format!("colour=$(grep -oE 'Make it (red|blue)' | tail -1); {HOLD}; echo $colour > colour; {DONE}");
+    let agent = format!(
+        "colour=$(grep -oE 'Make it (red|blue)' | sort | head -1); {HOLD}; echo $colour > colour; {DONE}"
+    );
     for flags in [&[][..], &["--gate", "true"], &["--in-place"], &["--in-place", "--gate", "true"]] {
         let project = committed("- [ ] A-1: Make it red\n");
         let run = start(&project, &agent, flags, 1);

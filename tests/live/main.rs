@@ -8,6 +8,7 @@ mod clients;
 mod debugging_flow;
 mod evidence;
 mod full_disks;
+mod lock_files;
 mod machine;
 mod poc;
 mod ralphflow;

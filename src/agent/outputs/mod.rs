@@ -76,7 +76,8 @@ pub fn harvest(specs: &[Output], text: &str, known: &Values) -> Harvest {
 
 /// Whether a value that does not name its output has the fields that this one requires.
 fn has_fields_of(spec: &Output, value: &Value) -> bool {
-    let (schema, value) = if value.is_array() { (&spec.schema["items"], &value[0]) } else { (&spec.schema, value) };
+    let (schema, value) =
+        if value.is_array() { (&spec.schema["items"], &value[0]) } else { (&spec.schema, value) };
     let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
     !required.is_empty() && required.iter().filter_map(Value::as_str).all(|field| value.get(field).is_some())
 }
@@ -184,7 +185,11 @@ pub fn at_path<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
 }
 
 /// Why outputs were refused, in the newest of `replies` that offered a faulty one.
-pub fn last_refusal<'t>(specs: &[Output], mut replies: impl Iterator<Item = &'t str>, known: &Values) -> Vec<String> {
+pub fn last_refusal<'t>(
+    specs: &[Output],
+    mut replies: impl Iterator<Item = &'t str>,
+    known: &Values,
+) -> Vec<String> {
     let refusal = |reply| Some(harvest(specs, reply, known).problems).filter(|problems| !problems.is_empty());
     replies.find_map(refusal).unwrap_or_default()
 }

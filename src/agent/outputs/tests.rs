@@ -34,7 +34,8 @@ fn every_block_is_tried_and_the_first_valid_one_wins() {
 
 #[test]
 fn a_bare_value_with_an_unknown_id_is_refused_in_words() {
-    let workflow = Output { refers: [("to".into(), "workflow.steps".into())].into(), ..needs("workflow", "steps") };
+    let workflow =
+        Output { refers: [("to".into(), "workflow.steps".into())].into(), ..needs("workflow", "steps") };
     let specs = [needs("context", "business"), workflow];
     let reply = block(json!({"steps": ["s1"], "to": "s9"})) + &block(json!({"aside": 1}));
     let problems = last_refusal(&specs, ["No data.", &reply].into_iter(), &Values::new());
@@ -43,7 +44,8 @@ fn a_bare_value_with_an_unknown_id_is_refused_in_words() {
 
 #[test]
 fn an_entry_can_be_dropped_from_a_merged_list() {
-    let ideas = Output { merge_by: Some("id".into()), ..spec("ideas", json!({"items": {"required": ["title"]}})) };
+    let ideas =
+        Output { merge_by: Some("id".into()), ..spec("ideas", json!({"items": {"required": ["title"]}})) };
     let known = values(json!({"ideas": [{"id": 1, "title": "a"}, {"id": 2, "title": "b"}]}));
     let left = fit(&ideas, &json!([{"id": 1, "dropped": true}]), &known);
     assert_eq!(left, Ok(json!([{"id": 2, "title": "b"}])));

@@ -1,10 +1,12 @@
 //! A prompt's template and what is known about the launch, made into the text that the agent gets.
 
 mod appendix;
+mod background;
 mod context;
 mod filled;
 mod guard;
 mod names;
+mod patch;
 mod rank;
 pub mod review;
 mod template;
@@ -15,6 +17,7 @@ mod tests;
 use std::path::Path;
 
 use crate::model::diagnostic::{Diagnostic, Result};
+pub use background::{Background, WORKSPACE};
 pub use context::{Context, Item, ReplyRules, TestRules};
 use names::Names;
 pub use template::MAX_BYTES;

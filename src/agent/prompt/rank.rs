@@ -34,6 +34,9 @@ mod tests {
     fn a_missing_score_is_left_out() {
         let ideas = json!([{}, {"a": 4, "b": 4, "c": 4}, {"a": 4, "b": 5}]);
         let ranking = ranked(&ideas, &[("a", 0.3), ("b", 0.4), ("c", 0.3)]);
-        assert_eq!(Vec::from_iter(ranking.iter().filter_map(|idea| idea["score"].as_f64())), [4.57, 4.0, 0.0]);
+        assert_eq!(
+            Vec::from_iter(ranking.iter().filter_map(|idea| idea["score"].as_f64())),
+            [4.57, 4.0, 0.0]
+        );
     }
 }

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use super::appendix::{self, fenced, section};
 use super::context::Context;
-use super::template;
+use super::{patch, template};
 use crate::model::diagnostic::Result;
 use crate::model::evidence::Evidence;
 use crate::model::job::Progress;
-use crate::model::text;
 
 pub const BUILT_IN: &str = include_str!("review.md");
 
@@ -16,7 +15,6 @@ pub const BUILT_IN: &str = include_str!("review.md");
 pub const STAGE: &str = "review";
 
 const MOST_NAMES: usize = 50;
-const BYTES_OF_A_FILE: usize = 30_000;
 const BYTES_OF_A_PATCH: usize = 120_000;
 
 const HOW_TO_REPLY: &str = "A program reads your final message.\n\
@@ -71,14 +69,7 @@ fn checked(gate: Option<&str>, evidence: &Evidence) -> String {
 
 pub fn add_change(prompt: &mut String, change: &Change) {
     let body = match change {
-        Change::Commit { base, patch } => {
-            let (shown, left_out) = fit(patch);
-            let rest = format!(
-                "These files changed too, and do not fit here. Read them in the folder, or with `git diff {base:.12}`:\n\n{}",
-                fenced(&text::abridge(&left_out.join("\n"), BYTES_OF_A_FILE))
-            );
-            text::join([fenced(&shown), if left_out.is_empty() { String::new() } else { rest }], "\n\n")
-        }
+        Change::Commit { base, patch } => patch::show(patch, base, BYTES_OF_A_PATCH),
         Change::Nothing => {
             "The author changed nothing. Accept that only if the project already has all that the item asks for.".into()
         }
@@ -88,22 +79,4 @@ pub fn add_change(prompt: &mut String, change: &Change) {
     };
     section(prompt, "The change", &body);
     section(prompt, "How to reply", HOW_TO_REPLY);
-}
-
-/// As many whole files of a patch as fit, and the first lines of the others. One lock file must not
-/// crowd out the code.
-fn fit(patch: &str) -> (String, Vec<&str>) {
-    const HEADER: &str = "diff --git ";
-    let mut starts: Vec<usize> = patch.match_indices(&format!("\n{HEADER}")).map(|(at, _)| at + 1).collect();
-    starts.insert(0, 0);
-    starts.push(patch.len());
-    let (mut shown, mut left_out) = (String::new(), Vec::new());
-    for file in starts.windows(2).map(|span| &patch[span[0]..span[1]]) {
-        if file.len() <= BYTES_OF_A_FILE && shown.len() + file.len() <= BYTES_OF_A_PATCH {
-            shown.push_str(file);
-        } else {
-            left_out.extend(file.trim_start_matches(HEADER).lines().next());
-        }
-    }
-    (shown, left_out)
 }

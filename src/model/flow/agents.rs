@@ -22,6 +22,7 @@ const CLAUDE: Program = Program::Cli { cli: Cli::Claude, path: None };
 pub struct LoopAgents {
     pub agent: Agent,
     pub fallback: Vec<Agent>,
+    pub escalate: Vec<Agent>,
     /// With its fallbacks.
     pub reviewer: Option<(Agent, Vec<Agent>)>,
     /// False when a flag chose another program or model.
@@ -82,12 +83,16 @@ pub fn build(
     let layers = [flag_layer, loop_layer, model, claude, flow_layer];
 
     let agent = merge(scope, &layers);
-    let (spares_at, spares) =
-        if on_loop.fallback.is_some() { (&loop_at, &on_loop) } else { (&flow_at, &on_flow) };
-    let mut fallback = builder.fallbacks(spares_at, spares, &layers[1..])?;
+    let listed = |key: &str, list: fn(&keys::Agent) -> &Option<Vec<keys::Agent>>| {
+        let (at, keys) = if list(&on_loop).is_some() { (&loop_at, &on_loop) } else { (&flow_at, &on_flow) };
+        builder.list(&at.key(key), list(keys), &layers[1..])
+    };
+    let mut fallback = listed("fallback", |keys| &keys.fallback)?;
     fallback.retain(|spare| *spare != agent);
+    let rungs = listed("escalate", |keys| &keys.escalate)?;
+    let escalate = rungs.into_iter().map(|rung| Agent { retry_model: None, ..rung }).collect();
     let reviewer = review.map(|(at, keys)| builder.reviewer(at, keys, &layers)).transpose()?;
-    Ok(LoopAgents { agent, fallback, reviewer, keeps_stage_models })
+    Ok(LoopAgents { agent, fallback, escalate, reviewer, keeps_stage_models })
 }
 
 impl Builder<'_> {
@@ -99,15 +104,17 @@ impl Builder<'_> {
         Ok(Layer { keys: keys.clone(), program })
     }
 
-    /// Those that `keys` lists, with the `outer` layers filling in what they leave open.
-    fn fallbacks(&self, at: &At, keys: &keys::Agent, outer: &[Layer]) -> Result<Vec<Agent>> {
-        let (at, spares) = (at.key("fallback"), keys.fallback.as_deref().unwrap_or_default());
+    /// The agents of a list, with the `outer` layers filling in what they leave open.
+    fn list(&self, at: &At, written: &Option<Vec<keys::Agent>>, outer: &[Layer]) -> Result<Vec<Agent>> {
+        let spares = written.as_deref().unwrap_or_default();
         if self.is_rehearsal {
             return Ok(Vec::new());
         }
         if spares.len() > MAX_FALLBACKS {
-            let problem =
-                self.scope.reader.error(&at, format!("an agent may have up to {MAX_FALLBACKS} fallbacks"));
+            let problem = self
+                .scope
+                .reader
+                .error(at, format!("an agent may have up to {MAX_FALLBACKS} fallbacks or rungs"));
             return Err(problem.help("keep the ones that you would want tried"));
         }
         let build = |(index, spare)| {
@@ -135,7 +142,7 @@ impl Builder<'_> {
                 program,
             }
         }));
-        Ok((merge(self.scope, &layers), self.fallbacks(at, keys, &layers[1..])?))
+        Ok((merge(self.scope, &layers), self.list(&at.key("fallback"), &keys.fallback, &layers[1..])?))
     }
 }
 

@@ -167,6 +167,8 @@ pub struct Agent {
     pub prices: Option<Prices>,
     /// Agents to try in order on a usage limit or an outage.
     pub fallback: Option<Vec<Agent>>,
+    /// The agents for an item's second attempt, its third, and so on. The last takes all later ones.
+    pub escalate: Option<Vec<Agent>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

@@ -75,6 +75,7 @@ impl Scope<'_> {
             agent_placeholder,
             agent: loop_agents.agent,
             fallback: loop_agents.fallback,
+            escalate: loop_agents.escalate,
             worktree: self.worktree(&layers, !by_agent && tracker.is_some())?,
             stale: Duration::from_secs(stale.map_or(STALE_SECONDS, NonZeroU32::get).into()),
             lock_file: lock_file.or(beside_tracker).filter(|_| by_agent),

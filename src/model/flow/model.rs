@@ -58,6 +58,8 @@ pub struct Loop {
     pub agent: Agent,
     /// Tried in order on a usage limit or an outage.
     pub fallback: Vec<Agent>,
+    /// For the second attempt, the third, and so on.
+    pub escalate: Vec<Agent>,
     pub worktree: Worktree,
     pub stale: Duration,
     /// The `.tracker-lock` that an agent-tracked loop's prompts take.

@@ -59,17 +59,23 @@ impl Loop {
         if can_wait { self.review.as_ref() } else { None }
     }
 
-    /// The agent for a role, then its fallbacks. None, if the loop has nobody in that role.
-    pub fn agents(&self, role: Role) -> impl Iterator<Item = &Agent> {
-        let chain = match role {
-            Role::Author => Some((&self.agent, &self.fallback)),
-            Role::Reviewer => self.reviewer().map(|reviewer| (&reviewer.agent, &reviewer.fallback)),
-        };
-        chain.into_iter().flat_map(|(agent, fallback)| std::iter::once(agent).chain(fallback))
+    /// The agent for a role after so many failed attempts, and then those that stand in while it is
+    /// down. None, if the loop has nobody in that role.
+    pub fn lineup(&self, role: Role, failures: u32) -> Vec<&Agent> {
+        match (role, self.reviewer()) {
+            (Role::Author, _) => {
+                let rung = self.escalate.iter().take(failures as usize).next_back();
+                rung.into_iter().chain([&self.agent]).chain(&self.fallback).collect()
+            }
+            (Role::Reviewer, Some(reviewer)) => {
+                [&reviewer.agent].into_iter().chain(&reviewer.fallback).collect()
+            }
+            (Role::Reviewer, None) => Vec::new(),
+        }
     }
 
     pub fn all_agents(&self) -> impl Iterator<Item = &Agent> {
-        self.agents(Role::Author).chain(self.agents(Role::Reviewer))
+        self.lineup(Role::Author, 0).into_iter().chain(&self.escalate).chain(self.lineup(Role::Reviewer, 0))
     }
 
     /// Whether its agents write to the tracker too: they claim, tick and add items.

@@ -5,11 +5,13 @@ use std::time::Instant;
 use chrono::Utc;
 use tokio_util::sync::CancellationToken;
 
+use super::branch::{Lander, TurnSlot};
+use super::briefing::Briefing;
 use super::dispatcher::{Dispatcher, HeldItem};
 use super::executor::{Executor, LocalAgent};
 use super::message::Message;
 use super::{baseline, branch, jobs};
-use crate::agent::prompt;
+use crate::agent::prompt::{self, Background};
 use crate::attempt::modes::guided::GuideFiles;
 use crate::attempt::{self, AttemptContext, ItemContext};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -102,7 +104,10 @@ impl Dispatcher {
         };
         let reset_away = branch::recover(self.landing.as_deref(), &mut progress);
         let (cancel, cut_short) = (self.cancel.child_token(), CancellationToken::new());
-        self.held.insert(key.clone(), HeldItem { claim, cancel, cut_short, _turn: turn });
+        self.held.insert(
+            key.clone(),
+            HeldItem { claim, cancel, cut_short, _turn: turn, branch_turn: TurnSlot::default() },
+        );
         Ok(Some(Claimed {
             key: key.clone(),
             progress: Box::new(progress),
@@ -143,8 +148,15 @@ impl Dispatcher {
     fn launch(&mut self, launch: Launch) {
         let key = launch.key.clone();
         let board = self.scheduler.board().clone();
-        let prepared = jobs::build(&self.project, &board, &self.run, &launch, Some(&self.gate_records))
-            .and_then(|job| Ok((job, self.hourly.reserve(Utc::now())?)));
+        let prepared = jobs::build(
+            &self.project,
+            &board,
+            &self.run,
+            &launch,
+            Some(&self.gate_records),
+            &Background::default(),
+        )
+        .and_then(|job| Ok((job, self.hourly.reserve(Utc::now())?)));
         let (job, held) = match (prepared, self.held.get_mut(&key)) {
             (Ok((job, None)), Some(held)) => (job, held),
             (Ok((_, Some((until, reason)))), _) => {
@@ -164,12 +176,10 @@ impl Dispatcher {
             cut_short: held.cut_short.clone(),
             emit: self.events.emitter(),
         };
-        let (stage, failures) = match job.role() {
-            Role::Author => (job.stage().name.clone(), job.progress.failures),
-            Role::Reviewer => (
-                prompt::review::STAGE.into(),
-                job.progress.evidence.review.as_ref().map_or(0, |it| it.failures),
-            ),
+        let turn = held.branch_turn.clone();
+        let stage = match job.role() {
+            Role::Author => job.stage().name.clone(),
+            Role::Reviewer => prompt::review::STAGE.into(),
         };
         self.tell(EventKind::LaunchStarted {
             launch: job.launch,
@@ -177,7 +187,8 @@ impl Dispatcher {
             title: job.title.clone(),
             agent: launch.agent.clone(),
             stage,
-            attempt: failures + 1,
+            attempt: job.progress.attempt(),
+            purpose: Some(job.progress.purpose()),
             cli: job.agent.program.name().into(),
             model: job.model.clone(),
             log,
@@ -189,14 +200,22 @@ impl Dispatcher {
             Executor::Local(Box::new(LocalAgent {
                 name: launch.agent.clone(),
                 project: self.project.clone(),
-                board,
+                board: board.clone(),
                 workspace: self.workspaces.remove(&(launch.agent.clone(), branch.is_none())),
                 console: self.console.clone(),
             }))
         });
-        let (post, records, started) = (self.post.clone(), self.gate_records.clone(), Instant::now());
+        let briefing = Briefing {
+            project: self.project.clone(),
+            run: self.run.clone(),
+            launch: launch.clone(),
+            records: self.gate_records.clone(),
+            board,
+            branch,
+        };
+        let (post, started) = (self.post.clone(), Instant::now());
         tokio::spawn(async move {
-            let ran = contained(executor.run(job, branch, launch.resumed, records, context)).await;
+            let ran = contained(executor.run(job, briefing, turn, context)).await;
             let (outcome, workspace) = ran
                 .unwrap_or_else(|problem| (Outcome::new(Conclusion::Fatal(problem), launch.progress), None));
             let (outcome, millis) = (Box::new(outcome), started.elapsed().as_millis() as u64);
@@ -216,9 +235,11 @@ impl Dispatcher {
             return self.inputs.push_back(Input::Landed { key, landed: Landed::Cancelled });
         };
         let (project, run, post) = (self.project.clone(), self.run.clone(), self.post.clone());
-        let (claim, cancel) = (held.claim.clone(), held.cancel.clone());
+        let claim = held.claim.clone();
+        let lander =
+            Lander { claim: claim.clone(), cancel: held.cancel.clone(), turn: held.branch_turn.clone() };
         tokio::spawn(async move {
-            let landed = landing.land(&project, &run, claim.clone(), title, progress, cancel).await;
+            let landed = landing.land(&project, &run, lander, title, progress).await;
             if !claim.is_ours() {
                 let _ = post.send(Message::Input(Input::Lost(key.clone())));
             }

@@ -9,9 +9,10 @@ use crate::attempt::{self, Emit};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Gate};
 use crate::model::item::{Key, State};
-use crate::model::job::{Job, Progress};
+use crate::model::job::{Job, Progress, Race};
+use crate::model::life::Life;
 use crate::model::text;
-use crate::run::schedule::Landed;
+use crate::run::schedule::{Landed, SentBack};
 use crate::system::git::{self, KeptWork, Repo, Target};
 use crate::tasks::project::Project;
 use crate::tasks::store::claims::Claim;
@@ -19,6 +20,15 @@ use crate::verify::gate::GateResult;
 use crate::verify::records::GateRecords;
 use crate::workspace::checkout_watch::CheckoutWatch;
 use crate::workspace::merge;
+
+pub type TurnSlot = Arc<tokio::sync::Mutex<Option<merge::Turn>>>;
+
+/// What a landing needs of the run's hold on its item.
+pub struct Lander {
+    pub claim: Claim,
+    pub cancel: CancellationToken,
+    pub turn: TurnSlot,
+}
 
 pub struct Branch {
     pub repo: Repo,
@@ -101,6 +111,9 @@ impl Branch {
     pub fn place(&self, job: &mut Job, resumed: bool) -> Result<()> {
         let progress = &mut job.progress;
         match (&progress.base, &progress.head) {
+            (Some(_), Some(_)) if progress.lost_race.is_some() => {
+                self.merge_again(progress, job.rules.gate.is_some())?;
+            }
             (Some(base), Some(head)) if resumed && progress.conflicts.is_empty() => {
                 let tip = self.repo.tip(&self.target)?;
                 if let Some(moved) = if *base == tip { None } else { self.repo.catch_up(base, head, &tip)? } {
@@ -111,6 +124,34 @@ impl Branch {
             _ => progress.base = Some(self.repo.tip(&self.target)?),
         }
         self.hold(&job.key, progress)?;
+        Ok(())
+    }
+
+    /// Work that lost a race starts its turn from the tip, which may have moved again meanwhile.
+    fn merge_again(&self, progress: &mut Progress, is_gated: bool) -> Result<()> {
+        let tip = self.repo.tip(&self.target)?;
+        let Some(Race { base, head }) = &progress.lost_race else { return Ok(()) };
+        // Only the merged work has a reference, so `git gc` may have dropped the other.
+        if progress.base.as_ref() == Some(&tip) || self.repo.tree_of(head).is_err() {
+            return Ok(());
+        }
+        let merged = merge::combine(&self.repo, base, head, &format!("{tip}^{{tree}}"), is_gated)?;
+        progress.head = Some(self.repo.restate(head, &merged.tree, &tip)?);
+        progress.base = Some(tip);
+        progress.conflicts = merged.conflicts;
+        Ok(())
+    }
+
+    pub fn commits_of(&self, life: &Life, keys: &[Key]) -> Result<Vec<git::ItemCommit>> {
+        git::commits_of(&self.repo, &self.target, &self.flow, life, keys)
+    }
+
+    /// Waits for the branch, and holds it in `slot` until the item lands or its claim is given up.
+    pub async fn take_turn(&self, slot: &TurnSlot, cancel: &CancellationToken) -> Result<()> {
+        let mut turn = slot.lock().await;
+        if turn.is_none() {
+            *turn = self.queue.take_turn(cancel).await?;
+        }
         Ok(())
     }
 
@@ -149,10 +190,9 @@ impl Branch {
         self: &Arc<Self>,
         project: &Project,
         run: &str,
-        claim: Claim,
+        Lander { claim, cancel, turn }: Lander,
         title: String,
         progress: Progress,
-        cancel: CancellationToken,
     ) -> Result<Landed> {
         let key = claim.key.clone();
         let spec = project.flow.loop_of(&key)?;
@@ -183,7 +223,11 @@ impl Branch {
             cancel,
             fence,
         };
-        let result = self.queue.land(request).await;
+        let turn = turn.lock().await.take();
+        let result = match turn {
+            Some(turn) => self.queue.land_in_turn(request, turn).await,
+            None => self.queue.land(request).await,
+        };
         if let merge::LandResult::Conflict { head, .. } | merge::LandResult::Red { head, .. } = &result {
             self.kept(&key).keep_checkpoint(head)?;
         }
@@ -197,22 +241,22 @@ impl Branch {
                 let reason = format!("merge conflict in {}", files.join(", "));
                 let detail = "Other work landed first. It has been merged with yours, and those files now hold conflict \
                               markers. Resolve them so that both sides' work is kept, and remove the markers.";
-                Landed::SentBack { base, head, conflicts: files, reason, detail: detail.into() }
+                Landed::SentBack(SentBack { base, head, conflicts: files, reason, detail: detail.into() })
             }
             merge::LandResult::Red { base, head, feedback } => {
                 let (reason, advice) = why_red(base != started_from, &strays);
                 let detail = format!("{advice}\n\n{feedback}");
-                Landed::SentBack { base, head, conflicts: Vec::new(), reason, detail }
+                Landed::SentBack(SentBack { base, head, conflicts: Vec::new(), reason, detail })
             }
             merge::LandResult::Flaky(tests) => {
                 let (reason, detail) = attempt::own_flaky_tests(&tests);
-                Landed::SentBack {
+                Landed::SentBack(SentBack {
                     base: started_from,
                     head: work_head,
                     conflicts: Vec::new(),
                     reason,
                     detail,
-                }
+                })
             }
             merge::LandResult::Obstructed(reason) => Landed::Obstructed(reason),
             merge::LandResult::Cancelled => Landed::Cancelled,

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::asking::Asker;
-use super::branch::Branch;
+use super::branch::{Branch, TurnSlot};
 use super::console::Console;
 use super::event_log::{EventLog, Sink};
 use super::message::{Message, Post};
@@ -53,6 +53,8 @@ pub struct HeldItem {
     pub cut_short: CancellationToken,
     /// The turn in the shared checkout, which other runs wait for too.
     pub _turn: Option<Lock>,
+    /// The turn on the branch, after a lost race.
+    pub branch_turn: TurnSlot,
 }
 
 pub struct Dispatcher {

@@ -2,20 +2,19 @@
 
 use std::sync::Arc;
 
-use super::branch::Branch;
+use super::branch::{Branch, TurnSlot};
+use super::briefing::Briefing;
 use super::console::Console;
-use crate::agent::prompt::{self, review::Change};
 use crate::attempt::modes::{self, ModeHandler};
 use crate::attempt::{self, AttemptContext, Workspace};
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, Level};
-use crate::model::flow::Role;
 use crate::model::job::{Conclusion, Job, Outcome};
 use crate::run::remote::{Coordinator, JobTerms};
 use crate::system::git::blocking;
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
-use crate::verify::records::{CHECKOUT, GateRecords};
+use crate::verify::records::CHECKOUT;
 use crate::workspace::worktree::Worktree;
 
 pub enum Executor {
@@ -33,29 +32,19 @@ pub struct LocalAgent {
 }
 
 impl Executor {
-    /// `branch` is `None` for work in the checkout. Also gives the workspace to keep.
+    /// Also gives the workspace to keep.
     pub async fn run(
         self,
-        mut job: Job,
-        branch: Option<Arc<Branch>>,
-        resumed: bool,
-        records: Arc<GateRecords>,
+        job: Job,
+        briefing: Briefing,
+        turn: TurnSlot,
         context: AttemptContext,
     ) -> Result<(Outcome, Option<Workspace>)> {
-        if let Some(branch) = branch.clone() {
-            job = blocking(move || branch.place(&mut job, resumed).map(|()| job)).await?;
+        let (branch, records) = (briefing.branch.clone(), briefing.records.clone());
+        if let (Some(branch), Some(_)) = (&branch, &job.progress.lost_race) {
+            branch.take_turn(&turn, &context.cancel).await?;
         }
-        if job.role() == Role::Reviewer {
-            let (branch, progress) = (branch.clone(), job.progress.clone());
-            let change = blocking(move || match (branch, progress.base, progress.head) {
-                (Some(branch), Some(base), Some(head)) => {
-                    Ok(Change::Commit { patch: branch.repo.patch(&base, &head)?, base })
-                }
-                (Some(_), ..) => Ok(Change::Nothing),
-                (None, ..) => Ok(Change::InCheckout),
-            });
-            prompt::review::add_change(&mut job.prompt, &change.await?);
-        }
+        let mut job = blocking(move || briefing.complete(job)).await?;
         let (gate, base) = (job.rules.gate.clone(), branch.as_ref().and(job.progress.base.clone()));
         if let Some(gate) = &gate {
             job.rules.history = records.history(gate, base.as_deref().unwrap_or(CHECKOUT));

@@ -2,6 +2,7 @@
 
 use chrono::Utc;
 
+use super::briefing;
 use super::dispatcher::Dispatcher;
 use super::message::Message;
 use crate::model::event::{EventKind, Level};
@@ -34,7 +35,8 @@ impl Dispatcher {
                 }
                 let ((ending, reason), usage) = (outcome.conclusion.told(), outcome.usage);
                 self.tell(EventKind::LaunchFinished { launch, outcome: ending, reason, usage, millis });
-                if let Err(problem) = self.hourly.add_tokens(usage.tokens(), Utc::now()) {
+                let kept = briefing::keep_reply(&self.project, self.scheduler.board(), &key, &outcome);
+                if let Err(problem) = self.hourly.add_tokens(usage.tokens(), Utc::now()).and(kept) {
                     self.inputs.push_back(Input::Broken(problem));
                 }
                 self.workspaces.extend(workspace.map(|kept| ((agent, kept.is_checkout()), kept)));

@@ -1,11 +1,12 @@
 //! Makes a launch into a job: the prompt, read afresh and rendered, with its model, rules and environment.
 
+use std::ops::RangeBounds;
 use std::path::PathBuf;
 
-use crate::agent::{mcp_client, prompt};
+use crate::agent::{mcp_client, outputs, prompt};
 use crate::attempt::modes;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Agent, Loop, Placement, Role, Worktree};
+use crate::model::flow::{Agent, Loop, Permissions, Placement, Role, Worktree};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress, Rules};
 use crate::model::roll::GateHistory;
@@ -26,6 +27,7 @@ pub fn build(
     run: &str,
     launch: &Launch,
     records: Option<&GateRecords>,
+    background: &prompt::Background,
 ) -> Result<Job> {
     let spec = &project.flow.loops[launch.loop_index];
     let entry = board.entry(&launch.key);
@@ -35,7 +37,9 @@ pub fn build(
     let title = entry.map_or(spec.name.as_str(), |entry| entry.title());
 
     let role = progress.phase.role();
-    let agent = project.agent(spec.agents(role).nth(launch.provider).unwrap_or(&spec.agent));
+    let chosen = spec.lineup(role, progress.failures).get(launch.provider).copied().unwrap_or(&spec.agent);
+    let is_another = (&chosen.program, &chosen.model) != (&spec.agent.program, &spec.agent.model);
+    let agent = project.agent(chosen);
     let mut env = item_env(project, spec, &launch.key, title, &progress);
     env.push(("RALPH_AGENT".into(), launch.agent.clone()));
     env.push(("RALPH_AGENT_INDEX".into(), launch.agent.trim_start_matches("agent-").into()));
@@ -46,10 +50,10 @@ pub fn build(
         key: launch.key.clone(),
         title: title.into(),
         prompt: String::new(),
-        model: model(spec, &agent, entry, &progress, launch.provider == 0),
+        model: model(spec, &agent, entry, &progress, *chosen == spec.agent),
         rules: rules(project, spec, launch.placement, &progress),
         mcp: mcp_client::for_cli(&project.root, &spec.mcp).0,
-        keeps_agent: false,
+        keeps_agent: is_another && launch.provider == 0,
         agent,
         env,
         progress,
@@ -59,6 +63,16 @@ pub fn build(
     }
     let failing = records.zip(spec.gate.as_ref()).and_then(|(records, gate)| records.failing(gate));
     context.tests = test_rules(&job, failing);
+    let settled = notes(entry, ..job.progress.settled_notes);
+    if !settled.is_empty() {
+        context
+            .sections
+            .push(("Settled at an earlier stage".into(), outputs::fenced("", &settled.join("\n\n"))));
+    }
+    context.sections.extend(background.sections());
+    if job.rules.worktree.isolated && job.agent.permissions != Permissions::Read {
+        context.sections.push(("Where you work".into(), prompt::WORKSPACE.into()));
+    }
     let (path, template) = template(project, spec)?;
     modes::brief(project, &mut job, &path, &template, context)?;
     Ok(job)
@@ -67,8 +81,6 @@ pub fn build(
 /// The author's job, with the reviewer's model and prompt, and none of the author's conversation.
 fn for_the_reviewer(project: &Project, spec: &Loop, mut job: Job, context: prompt::Context) -> Result<Job> {
     job.model.clone_from(&job.agent.model);
-    job.keeps_agent =
-        job.agent.program != project.agent(&spec.agent).program || job.model != spec.agent.model;
     job.progress.session = None;
     job.rules.completion = None;
     job.env.retain(|(name, _)| name != "RALPH_STAGE");
@@ -165,7 +177,7 @@ pub fn item_env(
         ("RALPH_ITEM_ID", key.id().to_owned()),
         ("RALPH_ITEM_TITLE", if key.is_whole_loop() { String::new() } else { title }),
         ("RALPH_STAGE", stage),
-        ("RALPH_ATTEMPT", (progress.failures + 1).to_string()),
+        ("RALPH_ATTEMPT", progress.attempt().to_string()),
     ];
     loop_env(project, spec).into_iter().chain(own.map(|(name, value)| (name.to_owned(), value))).collect()
 }
@@ -231,7 +243,7 @@ fn launch_context(project: &Project, board: &Board, launch: &Launch, progress: &
             body: entry.brief(),
         }),
         stage: stage.name.clone(),
-        attempt: progress.failures + 1,
+        attempt: progress.attempt(),
         round: entry.map_or(0, |entry| entry.item().round) + 1,
         feedback: feedback(board, launch, progress),
         rules,
@@ -239,23 +251,35 @@ fn launch_context(project: &Project, board: &Board, launch: &Launch, progress: &
     }
 }
 
-/// What people have said about the item, and why its last attempt failed.
-fn feedback(board: &Board, launch: &Launch, progress: &Progress) -> String {
-    let answered = |question: &str, answer: &str| format!("You asked: {question}\nThe answer: {answer}");
-    let notes = board.entry(&launch.key).into_iter().flat_map(|entry| &entry.item().notes);
-    let mut parts: Vec<String> = notes
-        .filter_map(|note| match note {
+fn answered(question: &str, answer: &str) -> String {
+    format!("You asked: {question}\nThe answer: {answer}")
+}
+
+/// What people have said in these of the notes under an item.
+fn notes(entry: Option<Entry<'_>>, range: impl RangeBounds<usize>) -> Vec<String> {
+    let all = entry.into_iter().flat_map(|entry| &entry.item().notes).enumerate();
+    all.filter(|(position, _)| range.contains(position))
+        .filter_map(|(_, note)| match note {
             Note::Question { text, answer } => Some(answered(text, answer.as_ref()?)),
             Note::Hint(hint) => Some(format!("A note from the user: {hint}")),
             Note::Failure(_) => None,
         })
-        .collect();
+        .collect()
+}
+
+/// What people have said about the item that it has yet to act on, and why its last attempt failed.
+fn feedback(board: &Board, launch: &Launch, progress: &Progress) -> String {
+    let is_author = progress.phase.role() == Role::Author;
+    let settled = if is_author { progress.settled_notes } else { 0 };
+    let mut parts = notes(board.entry(&launch.key), settled..);
     let memory = &board.snapshot(launch.loop_index).memory;
     let of_loop = memory.question.as_ref().zip(memory.answer.as_ref()).filter(|_| launch.key.is_whole_loop());
     parts.extend(of_loop.map(|(question, answer)| answered(question, answer)));
     parts.extend(launch.key.is_whole_loop().then(|| arrivals(board, launch.loop_index)).flatten());
-    if progress.phase.role() == Role::Author && !progress.feedback.is_empty() {
-        parts.push(format!("The last attempt did not count: {}", progress.feedback));
+    if is_author && !progress.feedback.is_empty() {
+        let opening =
+            if progress.attempt() > 1 { "The last attempt did not count" } else { "As things stand" };
+        parts.push(format!("{opening}: {}", progress.feedback));
     }
     parts.join("\n\n")
 }

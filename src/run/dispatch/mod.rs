@@ -4,6 +4,7 @@ mod actions;
 mod asking;
 mod baseline;
 mod branch;
+mod briefing;
 mod console;
 mod dispatcher;
 mod event_log;

@@ -94,7 +94,7 @@ impl RunPlan {
             progress: Progress::default(),
             resumed: false,
         };
-        jobs::build(&self.project, board, "preview", &launch, None)
+        jobs::build(&self.project, board, "preview", &launch, None, &prompt::Background::default())
     }
 
     fn loops(&self) -> impl Iterator<Item = &Loop> {

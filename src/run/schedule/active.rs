@@ -15,6 +15,8 @@ pub struct ActiveItem {
     pub progress: Progress,
     /// It may overlap with others in a file that uses `[P]`.
     pub parallel: bool,
+    /// The source files that its text names.
+    pub named_files: Vec<String>,
     /// A position among the loop's agent and its fallbacks.
     pub provider: usize,
     /// The titles of its open steps at its first launch. One that is added later is not part of this work.

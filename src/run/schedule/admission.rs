@@ -7,7 +7,7 @@ use super::budget::Budget;
 use super::message::{Action, Finish, Outbox};
 use super::providers::Providers;
 use crate::model::event::{BreakerState, EventKind, RunEnding};
-use crate::model::flow::{BreakerRules, Flow, Loop, Role};
+use crate::model::flow::{Agent, BreakerRules, Flow, Loop, Role};
 use crate::model::item::Key;
 use crate::model::job::{Conclusion, Outcome};
 
@@ -79,8 +79,14 @@ impl Admission {
 
     /// Which of the loop's providers may launch now in this role. While the other role has none, work
     /// would only pile up, so then neither launches.
-    pub fn provider(&self, spec: &Loop, role: Role, now: DateTime<Utc>) -> Result<usize, Hold> {
-        let choose = |role| self.providers.choose(spec.agents(role), now);
+    pub fn provider(
+        &self,
+        spec: &Loop,
+        role: Role,
+        failures: u32,
+        now: DateTime<Utc>,
+    ) -> Result<usize, Hold> {
+        let choose = |role| self.providers.choose(&spec.lineup(role, failures), now);
         let chosen = match self.throttle.clone().filter(|(until, _)| *until > now) {
             Some(wait) => Err(wait),
             None if spec.reviewer().is_some() => {
@@ -114,14 +120,13 @@ impl Admission {
     /// Notes a provider going down or coming back. False if the launch says nothing about the item.
     pub fn note_provider(
         &mut self,
-        spec: &Loop,
-        role: Role,
+        lineup: &[&Agent],
         provider: usize,
         conclusion: &Conclusion,
         now: DateTime<Utc>,
         out: &mut Outbox,
     ) -> bool {
-        let agent = spec.agents(role).nth(provider).unwrap_or(&spec.agent);
+        let agent = lineup.get(provider).unwrap_or(&lineup[0]);
         match conclusion {
             Conclusion::UsageLimit { until, message } => self.providers.limited(agent, *until, message, now),
             Conclusion::Outage(message) => {
@@ -139,8 +144,8 @@ impl Admission {
                 return true;
             }
         }
-        let stand_in = self.providers.choose(spec.agents(role), now).ok().filter(|&next| next != provider);
-        if let Some(stand_in) = stand_in.and_then(|next| spec.agents(role).nth(next)) {
+        let stand_in = self.providers.choose(lineup, now).ok().filter(|&next| next != provider);
+        if let Some(stand_in) = stand_in.and_then(|next| lineup.get(next)) {
             out.inform(format!(
                 "{} is out of action; {} takes over",
                 agent.program.name(),

@@ -112,14 +112,17 @@ impl Scheduler {
 
     pub(super) fn forget(&mut self, key: &Key) -> Option<ActiveItem> {
         self.free_slot(key);
+        // Those that waited for it may be picked now.
+        self.picker.rewind();
         self.active.remove(key)
     }
 
     pub(super) fn release(&mut self, key: &Key, then: Then) {
         let Some(ActiveItem { mut progress, policy, .. }) = self.forget(key) else { return };
+        self.overlaps.note_release(key, progress.lost_race.is_some());
         let mut recorded = false;
         match then {
-            Then::Ready => self.picker.rewind(),
+            Then::Ready => {}
             Then::Retry(not_before) => self.picker.retry_later(key.clone(), not_before),
             Then::Recorded => match progress.verdict().map(|verdict| verdict.state()) {
                 // The work so far waits with the question.

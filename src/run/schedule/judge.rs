@@ -1,8 +1,9 @@
 //! What becomes of an item after a launch or a landing.
 
+use super::message::SentBack;
 use crate::model::event::LaunchEnding;
 use crate::model::flow::{Loop, Placement};
-use crate::model::job::{Conclusion, Progress};
+use crate::model::job::{Conclusion, Progress, Race};
 use crate::model::phase::Phase;
 use crate::model::verdict::{self, Verdict};
 
@@ -37,6 +38,7 @@ impl<'a> Case<'a> {
 }
 
 pub fn after_launch(case: Case<'_>, progress: &mut Progress, conclusion: Conclusion) -> Next {
+    let lost_race = progress.lost_race.take();
     match conclusion {
         Conclusion::Passed if progress.stage + 1 < case.spec.stages.len() => {
             progress.stage += 1;
@@ -74,7 +76,28 @@ pub fn after_launch(case: Case<'_>, progress: &mut Progress, conclusion: Conclus
         Conclusion::UsageLimit { .. }
         | Conclusion::Outage(_)
         | Conclusion::Fatal(_)
-        | Conclusion::Cancelled => Next::Requeue,
+        | Conclusion::Cancelled => {
+            progress.lost_race = lost_race;
+            Next::Requeue
+        }
+    }
+}
+
+/// Work that fails only because other work landed first has lost a race, which is not its fault.
+pub fn after_sent_back(case: Case<'_>, progress: &mut Progress, sent_back: SentBack) -> Next {
+    let SentBack { base, head, conflicts, reason, detail } = sent_back;
+    let has_moved = progress.base.as_ref() != Some(&base);
+    let before = progress.base.replace(base).zip(progress.head.replace(head));
+    progress.conflicts = conflicts;
+    match before {
+        Some((base, head)) if has_moved => {
+            progress.lost_race = Some(Race { base, head });
+            progress.has_conflicted = true;
+            progress.feedback = format!("{reason}\n\n{detail}");
+            progress.phase = Phase::Working;
+            Next::Requeue
+        }
+        _ => after_failure(case, progress, &reason, &detail, false),
     }
 }
 
@@ -121,6 +144,7 @@ pub fn after_new_text(spec: &Loop, placement: Placement, progress: &mut Progress
     progress.phase = Phase::Working;
     progress.awaiting_consent = None;
     progress.text = None;
+    progress.settled_notes = 0;
     progress.failures = 0;
     progress.feedback =
         "the item's text has been changed since it began.\n\nThe work so far is still there. \

@@ -87,17 +87,20 @@ pub enum Landed {
     Yes {
         commit: Option<String>,
     },
-    /// `head` is the work merged onto the new `base`; `conflicts` are its files with markers.
-    SentBack {
-        base: String,
-        head: String,
-        conflicts: Vec<String>,
-        reason: String,
-        detail: String,
-    },
+    SentBack(SentBack),
     /// Only a person can clear the way.
     Obstructed(String),
     Cancelled,
+}
+
+/// `head` is the work merged onto the new `base`; `conflicts` are its files with markers.
+#[derive(Debug)]
+pub struct SentBack {
+    pub base: String,
+    pub head: String,
+    pub conflicts: Vec<String>,
+    pub reason: String,
+    pub detail: String,
 }
 
 #[derive(Debug)]
@@ -187,7 +190,7 @@ impl Finish {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Launch {
     pub number: u64,
     pub key: Key,

@@ -18,6 +18,7 @@ mod finished;
 mod judge;
 mod loop_launches;
 mod message;
+mod overlaps;
 mod picker;
 mod providers;
 mod questions;
@@ -30,5 +31,5 @@ mod starting;
 mod tests;
 
 pub use self::budget::limits_in_force;
-pub use self::message::{Action, Cause, Claimed, Finish, Input, Landed, Launch};
+pub use self::message::{Action, Cause, Claimed, Finish, Input, Landed, Launch, SentBack};
 pub use self::scheduler::{Scheduler, Settings};

@@ -47,13 +47,9 @@ impl Providers {
     }
 
     /// The first of these agents that is up, or when the soonest comes back and why it is down.
-    pub fn choose<'a>(
-        &self,
-        agents: impl Iterator<Item = &'a Agent>,
-        now: DateTime<Utc>,
-    ) -> Result<usize, (DateTime<Utc>, String)> {
+    pub fn choose(&self, lineup: &[&Agent], now: DateTime<Utc>) -> Result<usize, (DateTime<Utc>, String)> {
         let mut soonest = (DateTime::<Utc>::MAX_UTC, "");
-        for (position, agent) in agents.enumerate() {
+        for (position, agent) in lineup.iter().enumerate() {
             match self.down.iter().find(|down| down.is(agent) && down.until > now) {
                 Some(down) => soonest = soonest.min((down.until, &down.reason)),
                 None => return Ok(position),

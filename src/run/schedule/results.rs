@@ -78,8 +78,11 @@ impl Scheduler {
         let case = Case { spec, whole_loop: key.is_whole_loop(), round, only_tests: outcome.only_tests };
         let mut progress = outcome.progress;
         progress.keep_books_of(before, &outcome.summary);
-        let work = progress.head.clone();
+        let (work, stage) = (progress.head.clone(), progress.stage);
         let mut next = judge::after_launch(case, &mut progress, outcome.conclusion);
+        if progress.stage > stage {
+            progress.settled_notes = self.board.entry(key).map_or(0, |entry| entry.item().notes.len());
+        }
         if let (Some(work), None) = (work, &progress.head) {
             let label = key.label();
             self.out.warn(format!(
@@ -115,7 +118,8 @@ impl Scheduler {
         let Some(item) = self.active.get_mut(key) else { return };
         let (spec, conclusion) = (&self.flow.loops[item.loop_index], &outcome.conclusion);
         let (admission, out) = (&mut self.admission, &mut self.out);
-        if admission.note_provider(spec, Role::Reviewer, item.provider, conclusion, self.now, out) {
+        if admission.note_provider(&spec.lineup(Role::Reviewer, 0), item.provider, conclusion, self.now, out)
+        {
             if conclusion.is_agent_failure() {
                 admission.note_progress(key, outcome, self.now, out);
             } else if let Some(warning) = admission.budget.note_reply(outcome) {
@@ -132,14 +136,9 @@ impl Scheduler {
         let (spec, launches) = (&self.flow.loops[item.loop_index], &mut self.loops[item.loop_index]);
         let mut changes: Vec<Change> =
             outcome.false_ticks.drain(..).map(|key| Change::Untick { key }).collect();
-        if !self.admission.note_provider(
-            spec,
-            Role::Author,
-            item.provider,
-            &outcome.conclusion,
-            self.now,
-            &mut self.out,
-        ) {
+        let lineup = spec.lineup(Role::Author, item.progress.failures);
+        if !self.admission.note_provider(&lineup, item.provider, &outcome.conclusion, self.now, &mut self.out)
+        {
             return changes;
         }
         let has_replied = !outcome.conclusion.is_agent_failure() && item.awaiting.edit().is_none();
@@ -326,17 +325,10 @@ impl Scheduler {
                 progress.phase.set_commit(commit);
                 self.conclude(key, false);
             }
-            Landed::SentBack { base, head, conflicts, reason, detail } => {
-                // The last conflict was resolved, and this one means that yet more work has landed.
-                if !conflicts.is_empty() && std::mem::replace(&mut progress.has_conflicted, true) {
-                    progress.failures = progress.failures.saturating_sub(1);
-                }
-                progress.base = Some(base);
-                progress.head = Some(head);
-                progress.conflicts = conflicts;
+            Landed::SentBack(sent_back) => {
+                self.out.emit(EventKind::SentBack { item: key.clone(), reason: sent_back.reason.clone() });
                 let case = Case::of_item(&self.flow.loops[item.loop_index]);
-                let next = judge::after_failure(case, progress, &reason, &detail, false);
-                self.out.emit(EventKind::SentBack { item: key.clone(), reason });
+                let next = judge::after_sent_back(case, progress, sent_back);
                 self.go_on(key, next, "", Vec::new());
             }
             // The verdict stays in the claim, so the work lands without another launch.

@@ -18,7 +18,7 @@ pub fn after_launch(spec: &Loop, item: &mut ActiveItem, outcome: &Outcome) -> Ne
     let (Phase::WithReviewer(unread), Some(reviewer)) = (progress.phase.clone(), spec.reviewer()) else {
         return Next::Requeue;
     };
-    let agent = spec.agents(Role::Reviewer).nth(item.provider).unwrap_or(&reviewer.agent);
+    let agent = spec.lineup(Role::Reviewer, 0).get(item.provider).copied().unwrap_or(&reviewer.agent);
     let review = progress.evidence.review.get_or_insert_default();
     review.by = text::join([agent.program.name(), agent.model.as_deref().unwrap_or_default()], " ");
     review.accepted = false;

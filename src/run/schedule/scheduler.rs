@@ -14,6 +14,7 @@ use super::ending::IdleRun;
 use super::finished::FinishedItems;
 use super::loop_launches::LoopLaunches;
 use super::message::{Action, Cause, Finish, Input, Outbox};
+use super::overlaps::Overlaps;
 use super::picker::Picker;
 use super::questions::Questioner;
 use crate::model::diagnostic::Diagnostic;
@@ -42,6 +43,7 @@ pub struct Scheduler {
     pub(super) watch: bool,
     pub(super) board: Arc<Board>,
     pub(super) picker: Picker,
+    pub(super) overlaps: Overlaps,
     pub(super) agents: Agents,
     pub(super) active: BTreeMap<Key, ActiveItem>,
     pub(super) finished: FinishedItems,
@@ -71,6 +73,7 @@ impl Scheduler {
         let gated = scope.iter().any(|&index| flow.loops[index].gate.is_some());
         Self {
             picker: Picker::new(&board),
+            overlaps: Overlaps::default(),
             agents: Agents::default(),
             active: BTreeMap::new(),
             finished: FinishedItems::new(now),

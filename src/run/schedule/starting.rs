@@ -5,13 +5,14 @@ use chrono::{DateTime, Utc};
 use super::active::{ActiveItem, Awaiting, Then};
 use super::admission::Hold;
 use super::message::{Action, Claimed, Launch};
-use super::reviewer;
 use super::scheduler::{Gates, Scheduler};
+use super::{overlaps, reviewer};
 use crate::model::event::RunEnding;
-use crate::model::flow::Role;
+use crate::model::flow::{Placement, Role};
 use crate::model::item::Key;
 use crate::model::job::Progress;
 use crate::model::phase::Phase;
+use crate::tasks::board::Entry;
 use crate::tasks::board::changes::Change;
 
 /// How much finished work may wait to land before agents are held back. Work begun far ahead of the
@@ -70,8 +71,10 @@ impl Scheduler {
             .snapshot(loop_index)
             .uses_parallel_marks()
             .then(|| (own().next().is_none(), own().all(|item| item.parallel)));
-        let candidates =
-            self.picker.candidates(&board, loop_index, self.now, |key| self.active.contains_key(key));
+        // Where the author has marked what may overlap, the marks decide.
+        let must_wait = |entry: Entry<'_>| overlap.is_none() && self.overlaps.must_wait(entry, &self.active);
+        let is_taken = |key: &Key| self.active.contains_key(key) || board.entry(key).is_some_and(must_wait);
+        let candidates = self.picker.candidates(&board, loop_index, self.now, is_taken);
         if let Some((alone, all_parallel)) = overlap {
             let first = candidates.first().filter(|first| alone || all_parallel && first.item().parallel)?;
             return Some((first.key(), first_free));
@@ -106,8 +109,9 @@ impl Scheduler {
         if !self.board.errors().is_empty() {
             return Err(Hold::Soon);
         }
-        let role = self.active.get(key).map_or(Role::Author, |item| item.progress.phase.role());
-        let provider = self.admission.provider(spec, role, self.now)?;
+        let progress = self.active.get(key).map(|item| &item.progress);
+        let (role, failures) = progress.map_or((Role::Author, 0), |it| (it.phase.role(), it.failures));
+        let provider = self.admission.provider(spec, role, failures, self.now)?;
         if self.gates == Gates::Unchecked {
             self.gates = Gates::Checking;
             self.out.push(Action::CheckGates);
@@ -131,7 +135,14 @@ impl Scheduler {
             slot.group = entry.and_then(|entry| entry.group()).map(String::from);
             agent.clone_from(&slot.name);
         }
+        let may_race =
+            self.policies[loop_index].placement == Placement::Worktree && self.agents.slots.len() > 1;
         let item = ActiveItem {
+            named_files: if may_race {
+                entry.map(overlaps::named_files).unwrap_or_default()
+            } else {
+                Vec::new()
+            },
             loop_index,
             policy: self.policies[loop_index],
             slot,

@@ -24,13 +24,21 @@ impl Lock {
     /// Waits for the lock. A holder that keeps it for `break_after` without touching its file
     /// is taken to be frozen, and is displaced.
     pub fn acquire(path: &Path, break_after: Duration) -> Result<Lock> {
-        let start = Instant::now();
-        let (mut holder, mut held_since) = (None, start);
-        loop {
+        Ok(Self::acquire_while(path, break_after, || true)?.expect("it waits for ever"))
+    }
+
+    /// The same, but gives up with `None` once the lock `is_wanted` no more.
+    pub fn acquire_while(
+        path: &Path,
+        break_after: Duration,
+        is_wanted: impl Fn() -> bool,
+    ) -> Result<Option<Lock>> {
+        let (mut holder, mut held_since) = (None, Instant::now());
+        while is_wanted() {
             if let Some(lock) = Self::try_acquire(path)? {
                 // Lets waiters tell a series of holders from a frozen one. Only an owner may.
                 lock.file.set_modified(SystemTime::now()).ok();
-                return Ok(lock);
+                return Ok(Some(lock));
             }
             let now = stamp(path);
             if now != holder {
@@ -41,6 +49,7 @@ impl Lock {
             let pause = held_since.elapsed() / 16;
             std::thread::sleep(pause.clamp(Duration::from_micros(100), Duration::from_millis(20)));
         }
+        Ok(None)
     }
 
     /// False once another process has displaced us, or the file was deleted.

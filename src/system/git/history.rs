@@ -7,6 +7,7 @@ use crate::model::diagnostic::Result;
 use crate::model::item::Key;
 use crate::model::life::Life;
 
+const ITEM: &str = "Ralph-Item: ";
 const JOB: &str = "Ralph-Job: ";
 const REVERTS: &str = "This reverts commit ";
 
@@ -24,7 +25,7 @@ impl Trailer<'_> {
     pub fn line(self) -> String {
         one_line(&match self {
             Self::Flow(flow) => format!("Ralph-Flow: {flow}"),
-            Self::Item(key) => format!("Ralph-Item: {key}"),
+            Self::Item(key) => format!("{ITEM}{key}"),
             Self::Job(job) => format!("{JOB}{job}"),
             Self::Undo(key) => format!("Ralph-Undo: {key}"),
         })
@@ -40,6 +41,39 @@ fn trailers(message: &str) -> impl Iterator<Item = &str> {
 pub fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
+}
+
+pub struct Summary {
+    pub subject: String,
+    /// The key of the item that landed it, if one did.
+    pub item: Option<String>,
+}
+
+/// The latest commits after `from` and up to `to` that changed one of `files`, or with none named, anything.
+pub fn commits_between(
+    repo: &Repo,
+    from: &str,
+    to: &str,
+    files: &[String],
+    most: usize,
+) -> Result<Vec<Summary>> {
+    let log = repo
+        .git()
+        .args([
+            "rev-list",
+            "--no-merges",
+            "--no-commit-header",
+            "--format=%B%x00",
+            &format!("--max-count={most}"),
+        ])
+        .args([&format!("{from}..{to}"), "--"])
+        .args(files.iter().map(|file| format!(":(top,literal){}", repo.prefix().join(file).display())))
+        .bytes()?;
+    let summary = |message: &str| {
+        let item = trailers(message).find_map(|line| line.strip_prefix(ITEM)).map(String::from);
+        Some(Summary { subject: message.trim_start().lines().next()?.into(), item })
+    };
+    Ok(records(&log).filter_map(|message| summary(&String::from_utf8_lossy(message))).collect())
 }
 
 /// A commit that an item landed, and that nobody has reverted.

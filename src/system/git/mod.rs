@@ -9,6 +9,7 @@ mod config;
 mod engine_git;
 mod history;
 mod kept;
+pub mod merging;
 mod mirror;
 mod objects;
 pub mod refs;
@@ -30,7 +31,9 @@ pub use agent_git::AgentGit;
 pub use branch::{Target, safe_name};
 pub use command::{Git, blocking, records};
 pub use engine_git::EngineGit;
-pub use history::{ItemCommit, Trailer, commits_of, one_line, set_failed_work_aside};
+pub use history::{
+    ItemCommit, Summary, Trailer, commits_between, commits_of, one_line, set_failed_work_aside,
+};
 pub use kept::{KeptWork, keep_from_gc};
 pub use mirror::Mirror;
 pub use objects::{Difference, differences};

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::merging::{self, MarkerStyle};
 use super::{Repo, path_from, records};
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 
@@ -91,21 +92,11 @@ impl Repo {
 
     /// Applies to the tree `onto` what `head` changed since its ancestor `base`.
     pub fn merge(&self, base: &str, head: &str, onto: &str) -> Result<Merged> {
-        // As a child of `base`, the tree merges against it whatever became of the branch's history.
-        // `merge-tree --merge-base` says the same, but only from git 2.40.
-        let ours = self.draft_commit(onto, base, "The branch")?;
-        let ask = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", &ours, head];
-        let output = self.git().args(ask).output()?;
-        let mut found = records(&output.stdout);
-        let (Some(code @ (0 | 1)), Some(tree)) = (output.code, found.next()) else {
-            return Err(output.problem());
-        };
-        let mut conflicts: Vec<String> = found.map(|path| self.relative(&path_from(path))).collect();
-        if code == 1 && conflicts.is_empty() {
-            // A clash between renamed folders belongs to no one file.
-            conflicts.push(".".into());
-        }
-        Ok(Merged { tree: String::from_utf8_lossy(tree).into(), conflicts })
+        let merged = merging::merge(self, base, head, onto, MarkerStyle::Plain)?;
+        Ok(Merged {
+            tree: merged.tree,
+            conflicts: merged.conflicts.into_iter().map(|file| file.name).collect(),
+        })
     }
 
     /// What `head` changed since `base`, as one commit on top of `tip`; `None` if they conflict.

@@ -26,6 +26,11 @@ pub fn variant(repo: &Repo, onto: &str, other: &str, files: &[(String, Option<St
         };
         entries.extend([entry.as_bytes(), b"\t", path.as_os_str().as_bytes(), b"\0"].concat());
     }
+    repo.draft_commit(&tree_with(repo, onto, entries)?, onto, "A variant for the gate")
+}
+
+/// The tree of `onto` with these `entries`, each `MODE ID<tab>PATH` and a NUL.
+pub(super) fn tree_with(repo: &Repo, onto: &str, entries: Vec<u8>) -> Result<String> {
     let scratch = tempfile::tempdir()
         .map_err(|error| Diagnostic::io("create a folder in", &std::env::temp_dir(), &error))?;
     let git = || {
@@ -34,7 +39,7 @@ pub fn variant(repo: &Repo, onto: &str, other: &str, files: &[(String, Option<St
     };
     git().args(["read-tree", onto]).run()?;
     git().args(["update-index", "-z", "--index-info"]).input(entries).run()?;
-    repo.draft_commit(&git().arg("write-tree").text()?, onto, "A variant for the gate")
+    git().arg("write-tree").text()
 }
 
 fn from_top(prefix: &Path, name: &str) -> PathBuf {

@@ -203,7 +203,7 @@ impl<'a> Entry<'a> {
 
     /// What a `for_each` item rests on, in the flow's order. Its source may be a `for_each` item
     /// too, which has no text of its own, so what that rests on counts as well.
-    fn related(&self) -> Vec<Self> {
+    pub fn related(&self) -> Vec<Self> {
         let (mut found, mut frontier) = (std::collections::BTreeSet::new(), vec![*self]);
         while let Some(entry) = frontier.pop() {
             if entry.spec().for_each.is_some() {
@@ -214,7 +214,11 @@ impl<'a> Entry<'a> {
     }
 
     fn quoted(&self, relation: &str) -> String {
-        let skipped = if self.state() == State::Skipped { " (skipped)" } else { "" };
+        let skipped = match &self.item().mark {
+            Mark::Skipped(why) if !why.is_empty() => format!(" (skipped)\n\nThe reason for the skip: {why}"),
+            _ if self.state() == State::Skipped => " (skipped)".into(),
+            _ => String::new(),
+        };
         format!("### {relation}{}: {}{skipped}\n\n{}", self.id(), self.title(), self.body())
     }
 

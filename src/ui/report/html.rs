@@ -94,6 +94,7 @@ impl Report {
             "ending": self.ending_text(),
             "progress": self.progress_text(),
             "tiles": tiles,
+            "launches": self.purposes_text().map(|purposes| format!("{}. {purposes}.", self.spend_text())),
             "next": self.next,
             "ticks": charts.time_ticks(),
             "lanes": charts.lanes(),

@@ -15,6 +15,7 @@ impl Report {
             format!("- {}", escape(&self.progress_text(), 500)),
             format!("- {}", escape(&self.spend_text(), 500)),
         ];
+        lines.extend(self.purposes_text().map(|purposes| format!("- {}", escape(&purposes, 500))));
         lines.extend(self.velocity_text().map(|velocity| format!("- {}", escape(&velocity, 500))));
         let to_look_at = self.to_look_at();
         lines.extend(

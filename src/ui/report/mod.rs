@@ -17,7 +17,7 @@ mod transcript;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -36,7 +36,7 @@ pub use text::Detail;
 pub use transcript::Transcript;
 
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::event::{GatePlace, Level, LimitInForce, SandboxInForce};
+use crate::model::event::{GatePlace, Level, LimitInForce, Purpose, SandboxInForce};
 use crate::model::item::{Counts, State};
 use crate::model::launch::LaunchRecord;
 use crate::tasks::board::Board;
@@ -77,6 +77,7 @@ pub struct Report {
     /// All the items of the run's loops, as the run left them.
     pub counts: Counts,
     pub spend: Spend,
+    pub spend_by_purpose: BTreeMap<Purpose, Spend>,
     pub velocity: Velocity,
     pub items: Vec<Row>,
     pub gates_before: Vec<GateRun>,
@@ -162,6 +163,7 @@ impl Report {
             breaker: view.breaker.clone(),
             counts: view.counts,
             spend: view.spend,
+            spend_by_purpose: spend_by_purpose(view),
             velocity: Velocity::of(view, elapsed),
             gates_before: view.gates.iter().filter(|gate| gate.place == GatePlace::Before).cloned().collect(),
             warnings: view.notices.iter().filter(|notice| notice.level != Level::Info).cloned().collect(),
@@ -212,6 +214,14 @@ impl Report {
 /// A pull request's body.
 pub fn markdown(project: &Project, view: &RunView, board: &Board) -> String {
     Report::new(project, view, board).markdown()
+}
+
+fn spend_by_purpose(view: &RunView) -> BTreeMap<Purpose, Spend> {
+    let mut sums: BTreeMap<Purpose, Spend> = BTreeMap::new();
+    for launch in view.launches.iter().filter(|launch| launch.outcome.is_some()) {
+        sums.entry(launch.purpose).or_default().add(&launch.usage);
+    }
+    sums
 }
 
 impl Velocity {

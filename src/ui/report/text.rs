@@ -6,10 +6,11 @@ use std::time::Duration;
 use chrono::Local;
 
 use super::{Report, Row, Step};
+use crate::model::event::Purpose;
 use crate::model::event::SandboxInForce;
 use crate::model::item::State;
 use crate::model::{hosts, text};
-use crate::ui::view::{Status, Told, Tone};
+use crate::ui::view::{Spend, Status, Told, Tone};
 
 const GATE_LINES: usize = 8;
 const DIFF_LINES: usize = 30;
@@ -156,6 +157,7 @@ impl Report {
         if !self.was_empty {
             lines.plain(self.progress_text());
             lines.plain(self.spend_text());
+            self.purposes_text().into_iter().for_each(|purposes| lines.plain(purposes));
         }
         lines
     }
@@ -244,6 +246,22 @@ impl Report {
         Some(format!(
             "The sandbox refused {refused}. If the work needs that, the flow can allow it:\n  {line}"
         ))
+    }
+
+    /// Such as "12 on the work ($3.10), 2 on retries ($0.40)". `None` if all went on the work.
+    pub(super) fn purposes_text(&self) -> Option<String> {
+        let share = |(purpose, spend): (&Purpose, &Spend)| {
+            let what = match purpose {
+                Purpose::Work => "the work",
+                Purpose::Retry => "retries",
+                Purpose::Conflict => "conflicts",
+                Purpose::Review => "reviews",
+            };
+            let cost = spend.cost_usd.map(|_| format!("({})", spend.cost_text())).unwrap_or_default();
+            text::join([format!("{} on {what}", spend.launches), cost], " ")
+        };
+        let has_others = self.spend_by_purpose.keys().any(|&purpose| purpose != Purpose::Work);
+        has_others.then(|| format!("Of those, {}", text::join(self.spend_by_purpose.iter().map(share), ", ")))
     }
 
     pub(super) fn velocity_text(&self) -> Option<String> {

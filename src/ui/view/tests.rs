@@ -46,6 +46,7 @@ pub fn run_started(agents: usize) -> EventKind {
 
 pub fn started(launch: u64, id: &str) -> EventKind {
     EventKind::LaunchStarted {
+        purpose: None,
         launch,
         item: key(id),
         title: format!("Title of {id}"),

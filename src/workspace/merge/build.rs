@@ -1,5 +1,6 @@
 //! Building the commits for a batch, one on top of the other.
 
+use super::combine::{Combined, combine};
 use super::request::{LandRequest, LandResult};
 use crate::model::diagnostic::Result;
 use crate::model::item::Key;
@@ -51,14 +52,14 @@ pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[LandRequest]) -> Re
 impl Stack {
     fn add(&mut self, repo: &Repo, flow: &str, request: &LandRequest, is_first: bool) -> Result<Fit> {
         let (own_tree, body) = repo.tree_and_body(request.work.head())?;
-        let (tree, files) = if request.work.base() == self.commit {
-            (own_tree.clone(), Vec::new())
+        let Combined { tree, conflicts: files, kept_both } = if request.work.base() == self.commit {
+            Combined { tree: own_tree.clone(), conflicts: Vec::new(), kept_both: Vec::new() }
         } else {
-            let merged = repo.merge(request.work.base(), request.work.head(), &self.tree)?;
-            (merged.tree, merged.conflicts)
+            combine(repo, request.work.base(), request.work.head(), &self.tree, request.gate.is_some())?
         };
         if files.is_empty() && tree != self.tree {
-            let commit = repo.commit(&tree, &[&self.commit], &item_message(flow, request, &body))?;
+            let commit =
+                repo.commit(&tree, &[&self.commit], &item_message(flow, request, &body, &kept_both))?;
             self.is_proven = request.gate.is_none() || tree == own_tree;
             self.tree = tree;
             let parent = std::mem::replace(&mut self.commit, commit.clone());
@@ -85,9 +86,13 @@ fn shortened(mut text: String) -> String {
     text
 }
 
-fn item_message(flow: &str, request: &LandRequest, body: &str) -> String {
+fn item_message(flow: &str, request: &LandRequest, body: &str, kept_both: &[String]) -> String {
     let trailers = [Trailer::Flow(flow), Trailer::Item(&request.key), Trailer::Job(&request.job)];
-    let body = text::join([body.trim(), &request.evidence.lines(NAMES_IN_A_COMMIT).join("\n")], "\n\n");
+    let mut facts = request.evidence.lines(NAMES_IN_A_COMMIT);
+    if !kept_both.is_empty() {
+        facts.push(one_line(&format!("Kept both sides' lines in: {}", kept_both.join(", "))));
+    }
+    let body = text::join([body.trim(), &facts.join("\n")], "\n\n");
     message(&subject(&request.key, &request.title), &body, &trailers)
 }
 

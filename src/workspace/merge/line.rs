@@ -55,6 +55,10 @@ impl WaitingLine {
         receiver
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.tickets().is_empty()
+    }
+
     pub fn dismiss_cancelled(&self) {
         let mut tickets = self.tickets();
         let (cancelled, live): (VecDeque<_>, _) = tickets.drain(..).partition(Ticket::is_cancelled);

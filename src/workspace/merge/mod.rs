@@ -4,11 +4,15 @@
 //! and a batch that fails is halved until the culprit stands alone.
 
 mod build;
+mod combine;
 mod line;
+mod lock_files;
+mod relock;
 mod request;
 mod round;
 #[cfg(test)]
 mod tests;
+mod turns;
 mod undo;
 
 use std::sync::Arc;
@@ -16,12 +20,16 @@ use std::sync::Arc;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+pub use self::combine::combine;
 use self::line::WaitingLine;
 pub use self::request::{Emit, LandRequest, LandResult};
 use self::round::Merger;
+pub use self::turns::Turn;
+use self::turns::Turns;
 pub use self::undo::{has_title, undo};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Gate};
+use crate::model::hash;
 use crate::model::roll::GateHistory;
 use crate::system::git::{Repo, Target};
 use crate::verify::gate;
@@ -31,21 +39,42 @@ use crate::verify::records::GateRecords;
 pub struct MergeQueue {
     line: Arc<WaitingLine>,
     merger: Arc<Mutex<Merger>>,
+    turns: Arc<Turns>,
 }
 
 impl MergeQueue {
     pub fn start(repo: Repo, target: Target, flow: String, records: Arc<GateRecords>, emit: Emit) -> Self {
         let line = Arc::new(WaitingLine::default());
+        let turns = Arc::new(Turns::new(
+            repo.lock_path(&format!("turn-{:x}.lock", hash::short(target.to_string().as_bytes()))),
+        ));
         let merger = Merger::new(repo, target, flow, records, emit, line.clone());
-        Self { line, merger: Arc::new(Mutex::new(merger)) }
+        Self { line, merger: Arc::new(Mutex::new(merger)), turns }
     }
 
+    /// Holds the branch for an item that has lost a race. `None` if cancelled.
+    pub async fn take_turn(&self, cancel: &CancellationToken) -> Result<Option<Turn>> {
+        self.turns.take(cancel).await
+    }
+
+    /// Waits while another item has its turn.
     pub async fn land(&self, request: LandRequest) -> LandResult {
+        let Some(_between_turns) = request.cancel.run_until_cancelled(self.turns.between()).await else {
+            return LandResult::Cancelled;
+        };
+        self.join(request).await
+    }
+
+    pub async fn land_in_turn(&self, request: LandRequest, _turn: Turn) -> LandResult {
+        self.join(request).await
+    }
+
+    async fn join(&self, request: LandRequest) -> LandResult {
         let cancel = request.cancel.clone();
         let mut answer = self.line.join(request);
-        let merger = self.merger.clone();
+        let (merger, turns) = (self.merger.clone(), self.turns.clone());
         // A task of its own, because the round that it runs decides for other items too.
-        tokio::spawn(async move { merger.lock().await.drain().await });
+        tokio::spawn(async move { merger.lock().await.drain(&turns).await });
         let answer = tokio::select! {
             answer = &mut answer => answer,
             () = cancel.cancelled() => {

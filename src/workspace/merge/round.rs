@@ -9,7 +9,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::build::{self, Fit, Stack};
 use super::line::{Ticket, WaitingLine};
+use super::relock;
 use super::request::{Emit, LandRequest, LandResult, obstruction};
+use super::turns::Turns;
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{self, Gate};
@@ -62,14 +64,20 @@ impl Merger {
         Self { repo, target, flow, emit, line, worktree: None, quiet: MAX_QUIET, halves: 0, records }
     }
 
-    pub async fn drain(&mut self) {
-        loop {
+    pub async fn drain(&mut self, turns: &Turns) {
+        while !self.line.is_empty() {
+            let line = self.line.clone();
+            let lock = turns.lock_branch(move || !line.is_empty()).await;
             let mut batch = Batch::default();
             self.line.fill(&mut batch.tickets);
             if batch.tickets.is_empty() {
                 return;
             }
-            match self.round(&mut batch).await {
+            let ended = match lock {
+                Ok(_held) => self.round(&mut batch).await,
+                Err(problem) => Err(problem),
+            };
+            match ended {
                 Ok(()) => self.line.put_back(batch.tickets),
                 Err(problem) => {
                     batch
@@ -183,14 +191,20 @@ impl Merger {
     }
 
     /// Leaves in `batch` only the items that are in the stack.
-    async fn stack(&self, batch: &mut Batch, tip: &str) -> Result<Stack> {
+    async fn stack(&mut self, batch: &mut Batch, tip: &str) -> Result<Stack> {
         let (repo, flow, tip, requests) =
             (self.repo.clone(), self.flow.clone(), tip.to_owned(), batch.requests());
         let mut stack = blocking(move || build::stack(&repo, &flow, &tip, &requests)).await?;
         let mut deferred = Vec::new();
-        for (ticket, fit) in std::mem::take(&mut batch.tickets).into_iter().zip(stack.fits.drain(..)) {
+        for (mut ticket, fit) in std::mem::take(&mut batch.tickets).into_iter().zip(stack.fits.drain(..)) {
             match fit {
-                Fit::Settled(landing) => ticket.answer(landing),
+                Fit::Settled(landing) => match self.without_lock_conflicts(&ticket.request, &landing).await {
+                    Some(request) => {
+                        ticket.request = request;
+                        deferred.push(ticket);
+                    }
+                    None => ticket.answer(landing),
+                },
                 Fit::Deferred => deferred.push(ticket),
                 Fit::Stacked { commit, parent } => {
                     batch.tickets.push(ticket);
@@ -200,6 +214,30 @@ impl Merger {
         }
         self.line.put_back(deferred);
         Ok(stack)
+    }
+
+    /// The request with its lock files made again, if they alone conflict. Otherwise it is for an agent.
+    async fn without_lock_conflicts(
+        &mut self,
+        request: &LandRequest,
+        result: &LandResult,
+    ) -> Option<LandRequest> {
+        let LandResult::Conflict { base, head, files } = result else { return None };
+        let repo = self.repo.clone();
+        let line = relock::command_for(&repo, request, files).await?;
+        let made =
+            async { relock::run(&repo, self.worktree().await?, request, line, [base, head], files).await };
+        let (made, label, files) = (made.await, request.key.label(), files.join(", "));
+        let (level, text) = match &made {
+            Ok(_) => (Level::Info, format!("{label}: made {files} again, after a conflict")),
+            Err(problem) => (Level::Warning, format!("{label}: cannot make {files} again: {problem}")),
+        };
+        (self.emit)(EventKind::Notice { level, text });
+        Some(LandRequest {
+            work: request.work.moved_to(base, &made.ok()?),
+            gate_is_new: true,
+            ..request.clone()
+        })
     }
 
     async fn worktree(&mut self) -> Result<&mut Worktree> {

@@ -12,7 +12,7 @@ use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress};
 use crate::model::phase::Phase;
 use crate::model::question::QuestionKind;
 use crate::model::verdict::Verdict;
-use crate::run::schedule::{Input, Landed};
+use crate::run::schedule::{Input, Landed, SentBack};
 use crate::tasks::board::changes::Change;
 
 impl World {
@@ -164,8 +164,9 @@ impl World {
         } else if cancelled && self.chance(2) {
             Landed::Cancelled
         } else if self.strikes("sent back", 6) {
-            let (base, head, reason) = ("tip".into(), "merged".into(), "conflict".into());
-            Landed::SentBack { base, head, conflicts: Vec::new(), reason, detail: String::new() }
+            let base = if self.strikes("lost a race", 2) { "tip" } else { "base" };
+            let (base, head, reason) = (base.into(), "merged".into(), "the gate fails".into());
+            Landed::SentBack(SentBack { base, head, conflicts: Vec::new(), reason, detail: String::new() })
         } else if self.strikes("obstructed", 20) {
             Landed::Obstructed("a file is in the way".into())
         } else {
