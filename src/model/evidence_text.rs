@@ -63,13 +63,13 @@ impl Evidence {
         };
         let only_if = |holds: bool, words: &str| if holds { words.to_owned() } else { String::new() };
         let mut facts = vec![
+            ("Declared", self.declared.clone().unwrap_or_default()),
+            ("Allowed", only_if(self.allowed, "by a person")),
+            ("It needed a reason because", text::join(&self.excused, "; ")),
             ("Tests added", names(&self.tests_added)),
             ("Tests changed", names(&self.tests_changed)),
             ("Tests removed", names(&self.tests_removed)),
             ("Gate set-up changed", names(&self.setup_changed)),
-            ("Without the declaration", text::join(&self.excused, "; ")),
-            ("Declared", self.declared.clone().unwrap_or_default()),
-            ("Allowed", only_if(self.allowed, "by a person")),
             ("Proved", proved),
             ("Flaky", names(&self.flaky)),
             ("Failing as before", names(&self.known_failures)),
@@ -122,6 +122,6 @@ mod tests {
             ..Evidence::default()
         };
         assert_eq!(evidence.concerns(), [Concern::Declared, Concern::Flaky]);
-        assert_eq!(evidence.lines(5)[1], "Declared: The spec changed. Ralph-Item: work/A-2");
+        assert_eq!(evidence.lines(5)[0], "Declared: The spec changed. Ralph-Item: work/A-2");
     }
 }

@@ -70,7 +70,7 @@ pub fn build(
             .push(("Settled at an earlier stage".into(), outputs::fenced("", &settled.join("\n\n"))));
     }
     context.sections.extend(background.sections());
-    if job.rules.worktree.isolated && job.agent.permissions != Permissions::Read {
+    if job.rules.worktree.isolated && job.agent.permissions != Permissions::Read && !spec.may_repeat {
         context.sections.push(("Where you work".into(), prompt::WORKSPACE.into()));
     }
     let (path, template) = template(project, spec)?;

@@ -187,7 +187,9 @@ export function undo(flow, item) {
     danger: true,
     submit: async (fields) => {
       const undone = await order(flow, "undo", { item: item.key, all: Boolean(fields.all) });
-      const done = undone.reverts.length ? `Reverted ${item.id}.` : `${item.id} had nothing to revert, and is open again.`;
+      const done = undone.reverts.length
+        ? `Reverted ${item.id}.`
+        : `${item.id} had nothing to revert, and is open again.`;
       const others = undone.reopened.length ? ` Reopened ${counted(undone.reopened.length, "other item")}.` : "";
       reopened(flow, done + others);
     },
