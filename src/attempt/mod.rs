@@ -12,6 +12,7 @@ mod launch;
 pub mod modes;
 mod objections;
 pub mod one_off;
+mod packages;
 mod pipeline;
 mod proof;
 mod review;

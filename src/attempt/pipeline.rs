@@ -7,7 +7,7 @@ use super::evidence::{self, Reading};
 use super::launch::launch;
 use super::modes::{self, ModeHandler, Preparation};
 use super::workspace::{HeldFolder, Workspace};
-use super::{review, sandbox, verify};
+use super::{packages, review, sandbox, verify};
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::evidence::Evidence;
@@ -126,6 +126,7 @@ async fn launch_and_verify(
     folder: Option<&HeldFolder>,
 ) -> Result<Conclusion> {
     let item = context.item(job);
+    packages::lend(workspace).await?;
     let started = SystemTime::now();
     let said = launch(job, workspace, context, mode.agent_may_interrupt_itself(), outcome).await;
     if folder.is_some_and(HeldFolder::has_vanished) {
@@ -136,9 +137,8 @@ async fn launch_and_verify(
     if matches!(reading.claim, Conclusion::Cancelled | Conclusion::Fatal(_)) && reading.ticks.is_empty() {
         return Ok(reading.claim);
     }
-    if let Some(objection) = workspace.keep(job, item, &mut outcome.progress).await?
-        && reading.claim == Conclusion::Passed
-    {
+    let is_promised = reading.claim == Conclusion::Passed;
+    if let Some(objection) = workspace.keep(job, item, &mut outcome.progress, is_promised).await? {
         reading.claim = objection;
     }
     // An agent that judges or hands on items has done its work, whatever its builds wrote meanwhile.
@@ -150,12 +150,22 @@ async fn launch_and_verify(
         (context.emit)(EventKind::Notice { level: Level::Warning, text });
     }
 
+    let undone = packages::put_back(item, workspace, &mut outcome.progress).await?;
+    if let Some(failure) = undone.as_ref().and_then(|undone| undone.failed_setup.clone())
+        && reading.claim == Conclusion::Passed
+    {
+        reading.claim = failure;
+    }
+
     let has_changed_nothing = has_changed_nothing(job, workspace, &mut outcome.progress).await;
     let findings =
         verify::gather(item, workspace, &reading, &outcome.progress, GatePlace::Work, &mut outcome.gate)
             .await?;
     let work = outcome.progress.head.clone();
-    let judged = evidence::judge(&reading, &findings, &job.rules, &mut outcome.progress);
+    let mut judged = evidence::judge(&reading, &findings, &job.rules, &mut outcome.progress);
+    if let (Some(undone), Conclusion::Failed { detail, .. }) = (undone, &mut judged.conclusion) {
+        *detail = text::join([undone.explanation, detail.clone()], "\n\n");
+    }
     outcome.progress.evidence.changed_nothing = has_changed_nothing;
     if let (Some(work), None) = (work, &outcome.progress.head) {
         let label = job.key.label();

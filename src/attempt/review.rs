@@ -2,6 +2,7 @@
 
 use super::context::AttemptContext;
 use super::launch::{Said, launch};
+use super::packages;
 use super::workspace::Workspace;
 use crate::agent::reply::Promise;
 use crate::model::diagnostic::Result;
@@ -19,6 +20,7 @@ pub async fn read_work(
         Workspace::Checkout(checkout) => checkout.watch_from_now().await,
         Workspace::Isolated { .. } => workspace.prepare(job, context.item(job)).await?,
     }
+    packages::lend(workspace).await?;
     let said = launch(job, workspace, context, false, outcome).await;
     outcome.decisions.clear();
     outcome.summary = outcome.summary.trim().into();

@@ -4,6 +4,7 @@ use super::context::ItemContext;
 use super::evidence::{Findings, Reading};
 use super::gate_runner::GateRunner;
 use super::inquiry::Inquiry;
+use super::packages;
 use super::workspace::Workspace;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::GatePlace;
@@ -97,6 +98,7 @@ pub async fn gather(
         inquiry.follow_up(&mut runner, &ran, reading, wants_red).await?;
         runner.tell(&ran, place, is_looking || wants_red && !inquiry.findings.is_done_at_red);
         inquiry.findings.gate = Some(ran);
+        inquiry.findings.evidence.unchecked.extend(packages::unchecked(inquiry.workspace).await?);
     }
     Ok(inquiry.findings)
 }

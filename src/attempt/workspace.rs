@@ -77,6 +77,7 @@ impl Workspace {
         };
         let (emit, launch) = (item.emit.clone(), job.launch);
         tree.report_to(move |text| emit(EventKind::Activity { launch, text }));
+        tree.expire_installs(job.progress.head.as_deref().map_or_else(|| base(&job.progress), Ok)?).await?;
         match &job.progress.head {
             // If the work so far broke the set-up, the agent is the one to mend it, and the gate will tell.
             Some(head) => tree.try_prepare(head, &job.rules.worktree, &job.env, item.cancel).await.map(drop),
@@ -109,6 +110,7 @@ impl Workspace {
         job: &Job,
         item: ItemContext<'_>,
         progress: &mut Progress,
+        is_promised: bool,
     ) -> Result<Option<Conclusion>> {
         let Self::Isolated { tree, changed } = self else { return Ok(None) };
         let message = format!("{}: {}", job.key.id(), job.title);
@@ -121,14 +123,26 @@ impl Workspace {
         if progress.gate.is_some() {
             progress.strays = tree.ready_for_gate(&job.rules.worktree).await?;
         }
+        let label = job.key.label();
+        let warn = |text| (item.emit)(EventKind::Notice { level: Level::Warning, text });
         if let Stash::Abandoned(commit) = &checkpoint.stash {
-            let text = format!(
-                "{} left changes in its stash, which do not land; `git stash apply {commit}` brings them back",
-                job.key.label()
-            );
-            (item.emit)(EventKind::Notice { level: Level::Warning, text });
+            let name = tree.save(&job.key, commit).await?;
+            warn(format!(
+                "{label} left changes in its stash, which do not land; `git stash apply {name}` brings them back"
+            ));
         }
-        Ok(objection(&checkpoint, job.rules.may_repeat))
+        if let Some(commit) = checkpoint.left_commit.as_ref().filter(|_| !job.rules.may_repeat) {
+            let name = tree.save(&job.key, commit).await?;
+            // An agent that has been told, and has other work to show, means it.
+            if is_promised && (checkpoint.empty || !progress.has_left_a_commit) {
+                progress.has_left_a_commit = true;
+                return Ok(Some(left_a_commit(commit)));
+            }
+            warn(format!(
+                "{label} moved away from a commit of its own, which does not land; it is kept as {name}"
+            ));
+        }
+        Ok(objection(&checkpoint, job.rules.may_repeat).filter(|_| is_promised))
     }
 
     /// A warning, if the launch that began at `start` did work that cannot land.
@@ -221,6 +235,15 @@ fn objection(checkpoint: &Checkpoint, only_judges: bool) -> Option<Conclusion> {
         ));
     }
     None
+}
+
+fn left_a_commit(commit: &str) -> Conclusion {
+    let detail = format!(
+        "Only the files as you leave them land, and they lack the work of your commit {commit:.12}, since HEAD \
+         was moved away from it. To bring it back, run `git merge --squash {commit}`, and do not switch \
+         branches afterwards. If you meant to drop it, finish without it."
+    );
+    Conclusion::unfinished("a commit was left behind", detail)
 }
 
 fn base(progress: &Progress) -> Result<&str> {

@@ -127,6 +127,9 @@ pub struct Progress {
     pub red: Option<RedTests>,
     /// A reason given before the item's own tests were settled does not cover a change to them.
     pub has_declared_since_red: bool,
+    /// It has been sent back for a commit that its agent made and left.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_left_a_commit: bool,
     /// One of its launches has changed the checkout.
     pub has_changed_checkout: bool,
     /// What it comes to, once a person has allowed its changes to the checks.

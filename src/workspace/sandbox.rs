@@ -11,7 +11,7 @@ use crate::model::flow::Sandbox;
 use crate::system::fs::user_cache;
 use crate::system::git::safe_name;
 use crate::system::process;
-use crate::system::sandbox::{Confinement, Strict};
+use crate::system::sandbox::{Confinement, Strict, lay_out};
 use crate::verify::gate;
 
 /// Makes a strict sandbox, to see that it can be had.
@@ -26,6 +26,46 @@ pub fn check_strict(settings: &Sandbox) -> Result<()> {
             "it needs Linux 5.12 or later, with user namespaces allowed; --sandbox auto runs without it",
         )
     })
+}
+
+/// `Err` if the agent's command starts a file outside `checkout` that the strict sandbox hides.
+pub fn check_command(settings: &Sandbox, argv: &[String], checkout: &Path) -> Result<()> {
+    let mut files = started_files(argv);
+    files.retain(|file| file.is_absolute() && file.is_file() && !file.starts_with(checkout));
+    if files.is_empty() {
+        return Ok(());
+    }
+    let laid_out = trial_folder().and_then(|trial| {
+        let strict = Strict::new(settings, &trial.path().join("work"), trial.path());
+        lay_out(&Confinement::new(None, Some(strict)), &mut argv.to_vec(), &mut Vec::new())
+    });
+    let plan =
+        laid_out.map_err(|error| Diagnostic::caused("the strict sandbox cannot be had here", error))?;
+    let Some(hidden) = files.iter().find(|file| plan.as_ref().is_some_and(|plan| !plan.shows(file))) else {
+        return Ok(());
+    };
+    let hidden = hidden.to_string_lossy();
+    Err(Diagnostic::error(format!("the strict sandbox hides {hidden}, which the agent's command starts")).help(format!(
+        "move it into the project, or list it in a flow's `sandbox.read`: sandbox: {{level: strict, read: {}}}",
+        serde_json::json!([hidden])
+    )))
+}
+
+/// The program, and the script that it is given if it is an interpreter. A shell's line is looked into.
+fn started_files(argv: &[String]) -> Vec<PathBuf> {
+    const INTERPRETERS: [&str; 8] = ["sh", "bash", "zsh", "python", "python3", "node", "ruby", "perl"];
+    let path = |word: &String| match (word.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(inside), Some(home)) => home.join(inside),
+        _ => PathBuf::from(word),
+    };
+    let interprets = |program: &String| INTERPRETERS.iter().any(|name| Path::new(program).ends_with(name));
+    match argv {
+        [shell, flag, line, ..] if interprets(shell) && flag == "-c" => {
+            started_files(&shlex::split(line).unwrap_or_default())
+        }
+        [program, script, ..] if interprets(program) => vec![path(program), path(script)],
+        _ => argv.iter().take(1).map(path).collect(),
+    }
 }
 
 /// On the file system that workspaces are on.

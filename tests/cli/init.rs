@@ -69,6 +69,22 @@ fn init_installs_with_pip_only_into_a_virtual_environment() {
 }
 
 #[test]
+fn init_chooses_uv_over_an_active_environment_only_if_it_is_installed() {
+    for (has_uv, setup) in [(false, "pip --require-virtualenv install"), (true, "uv sync")] {
+        let mut project = Sandbox::new();
+        project.write("pyproject.toml", "[build-system]\n[tool.pytest]\n").write("uv.lock", "");
+        project.program(if has_uv { "uv" } else { "pip" }, "exit 1");
+        let (programs, environment) = (project.outside("bin"), project.outside("environment"));
+        let mut git = project.command("sh");
+        git.args(["-c", "ln -sf \"$(command -v git)\" ../bin/"]).status().unwrap();
+        project.set_env("PATH", programs.to_str().unwrap());
+        project.set_env("VIRTUAL_ENV", environment.to_str().unwrap());
+        project.ralph(&["init"]).exits(0).says(setup);
+        assert_eq!(project.read(YAML).contains("uv run"), has_uv);
+    }
+}
+
+#[test]
 fn init_says_what_it_could_not_find() {
     let project = Sandbox::new();
     let ran = project.ralph(&["init"]).exits(0).says("no test command was found").says("Once that is set:");

@@ -15,7 +15,7 @@ use crate::model::flow::{Gate, Loop, Placement, Policy};
 use crate::model::roll::{Baseline, GateHistory, some_of};
 use crate::model::text;
 use crate::system::git::Target;
-use crate::tasks::project::Project;
+use crate::tasks::project::{Project, detect};
 use crate::verify::gate::{self, GateResult, GateStatus};
 use crate::verify::records::{CHECKOUT, GateRecords};
 use crate::verify::roll_call;
@@ -76,6 +76,7 @@ impl Check {
                     gate.run
                 )));
             }
+            self.refuse_missing_install(spec, gate, &ran)?;
             let problem = format!("the gate `{}` fails before any work", gate.run);
             if let Some(strict) =
                 loops.iter().filter(same).find(|spec| spec.stages.iter().any(|stage| stage.expect_fail))
@@ -97,6 +98,24 @@ impl Check {
             });
         }
         Ok(green)
+    }
+
+    /// A setup would have installed the packages, so with one the gate fails for another cause.
+    fn refuse_missing_install(&self, spec: &Loop, gate: &Gate, ran: &GateResult) -> Result<()> {
+        let has_worktrees = self.branch_of(spec).is_some();
+        let missing = detect::missing_install(&self.project.root, &ran.feedback);
+        let Some((folder, line)) = missing.filter(|_| !has_worktrees || spec.worktree.setup.is_none()) else {
+            return Ok(());
+        };
+        let mut help = format!("install the packages: {line}");
+        if has_worktrees {
+            help += &format!("\nor have each worktree do so: --setup {}", text::quoted(&line));
+        }
+        let (run, ending) = (&gate.run, text::gate_ending(&ran.feedback));
+        Err(Diagnostic::error(format!(
+            "the gate `{run}` cannot start, as the project has no {folder}{ending}"
+        ))
+        .help(help))
     }
 
     /// `None` for a loop that works in the checkout.

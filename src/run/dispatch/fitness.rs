@@ -1,5 +1,6 @@
 //! Makes sure that a gate can judge work in a worktree, before anything is spent on that work.
 
+use std::path::Path;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -12,7 +13,7 @@ use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{Gate, Loop};
 use crate::model::text;
 use crate::system::git::{Target, blocking};
-use crate::tasks::project::{Project, detect};
+use crate::tasks::project::{Layout, Project, detect};
 use crate::verify::gate::{self, GateResult, GateStatus};
 use crate::workspace::probe::{self, Probe};
 use crate::workspace::{view, worktree};
@@ -93,6 +94,11 @@ impl Fitness<'_> {
         named.retain(|path| is_named(path, &ran.feedback) && !self.spec.worktree.copy.contains(path));
         let setup = detect::setup_command(&self.project.root).filter(|_| self.spec.worktree.setup.is_none());
         problem.help(match setup {
+            _ if !named.is_empty() && self.project.layout != Layout::Yaml => format!(
+                "it needs files that git does not record. Commit them, or, with no flow file for `worktree.copy`, \
+                 copy them into each worktree: --setup {}",
+                text::quoted(&self.setup_that_copies(&named))
+            ),
             _ if !named.is_empty() => format!(
                 "it needs files that git does not record. Commit them, or add `worktree.copy` to the flow: worktree: {{copy: {}}}",
                 serde_json::json!(named)
@@ -102,6 +108,16 @@ impl Fitness<'_> {
                      `worktree.copy`, or run with --in-place"
                 .into(),
         })
+    }
+
+    /// For a project that has no flow file in which to list `paths`.
+    fn setup_that_copies(&self, paths: &[String]) -> String {
+        let word = |path: &Path| shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned();
+        let copy = |path: &String| {
+            let folder = Path::new(".").join(path).parent().map(word).unwrap_or_default();
+            format!("cp -R {} {folder}", word(&self.project.root.join(path)))
+        };
+        paths.iter().map(copy).chain(self.spec.worktree.setup.clone()).collect::<Vec<_>>().join(" && ")
     }
 
     async fn probe(&self, branch: &Branch, ran: &GateResult) -> Result<()> {

@@ -153,6 +153,13 @@ impl RunPlan {
                 seen.push(agent.program);
             }
         }
+        let checkout = self.git.as_ref().map_or(self.project.root.as_path(), |(repo, _)| repo.top());
+        for spec in self.options.scope.iter().map(|&index| &self.project.flow.loops[index]) {
+            let hidden = super::sandbox::check_agent(spec, &self.project.agent(&spec.agent), checkout).err();
+            if let Some(problem) = hidden.filter(|problem| !problems.contains(problem)) {
+                problems.push(problem);
+            }
+        }
         problems
     }
 

@@ -1,8 +1,10 @@
 //! Settles, before a run starts, which sandbox its loops get, and names it.
 
+use std::path::Path;
+
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, SandboxInForce};
-use crate::model::flow::{Loop, Placement, SandboxLevel};
+use crate::model::flow::{Agent, Loop, Placement, Program, SandboxLevel};
 use crate::system::git::Repo;
 use crate::workspace::{sandbox, view};
 
@@ -32,4 +34,14 @@ pub fn settle(loops: &[(&Loop, Placement)], repo: Option<&Repo>) -> Result<Event
     }
     view::settle(levels.clone());
     Ok(EventKind::Sandbox { levels })
+}
+
+/// `Err` if the loop's sandbox hides the user's own command for its agent.
+pub fn check_agent(spec: &Loop, agent: &Agent, checkout: &Path) -> Result<()> {
+    match &agent.program {
+        Program::Command(argv) if spec.worktree.sandbox.is_strict() => {
+            sandbox::check_command(&spec.worktree.sandbox, &[argv.as_slice(), &agent.args].concat(), checkout)
+        }
+        _ => Ok(()),
+    }
 }

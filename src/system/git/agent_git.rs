@@ -62,6 +62,25 @@ impl AgentGit {
         !log.is_empty() && !is_on_a_branch && log.lines().all(|line| line.contains("\tcommit"))
     }
 
+    /// The agent's own commits, `earlier` among them, from which HEAD went elsewhere, oldest first.
+    /// With each, whether that was by a reset and not by a checkout.
+    pub fn commits_left(&self, earlier: Option<&str>) -> Vec<(String, bool)> {
+        const MAKES_A_COMMIT: [&str; 5] = ["commit", "cherry-pick", "revert", "rebase", "am:"];
+        let log = refs::text_of(&self.folder.join("logs/HEAD"));
+        let (mut own, mut left) = (Vec::from_iter(earlier), Vec::new());
+        for (ids, action) in log.lines().filter_map(|line| line.split_once('\t')) {
+            let mut ids = ids.split(' ').filter(|id| refs::is_id(id));
+            let (Some(from), Some(to)) = (ids.next(), ids.next()) else { continue };
+            let is_reset = action.starts_with("reset:");
+            if MAKES_A_COMMIT.iter().any(|verb| action.starts_with(verb)) {
+                own.push(to);
+            } else if (is_reset || action.starts_with("checkout:")) && from != to && own.contains(&from) {
+                left.push((from.to_owned(), is_reset));
+            }
+        }
+        left
+    }
+
     /// The branches and tags that the agent made.
     pub fn new_refs(&self) -> Refs {
         let mut now = refs::read(&self.folder, &["refs/heads/", "refs/tags/"]);

@@ -1,6 +1,7 @@
 //! What the guard's child does before it becomes the command.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +44,17 @@ pub enum Source {
     /// An ordinary file with these contents.
     File(Vec<u8>),
     Copy(OsString),
+}
+
+impl Plan {
+    /// Whether a strict command finds the machine's own file at `path`.
+    pub fn shows(&self, path: &Path) -> bool {
+        self.mounts.iter().filter(|mount| path.starts_with(&mount.at)).any(|mount| match &mount.source {
+            Source::ReadOnly(from) | Source::Writable(from) | Source::Copy(from) => *from == mount.at,
+            Source::Overlay { .. } | Source::Link(_) => true,
+            _ => false,
+        })
+    }
 }
 
 impl Mount {

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{folder, load};
+use crate::system::process;
 
 /// A marker file, text that it must hold, and the test command. The first that fits wins.
 const TESTS: [(&str, &str, &str); 15] = [
@@ -68,7 +69,7 @@ fn node_test(root: &Path) -> Option<String> {
 }
 
 fn python_test(root: &Path) -> Option<String> {
-    let python = match (locked(root, &PYTHON), own_environment(root)) {
+    let python = match (python_manager(root), own_environment(root)) {
         (Some((_, python)), _) => python.into(),
         (None, Some(environment)) => format!("{environment}/bin/python"),
         (None, None) => "python3".into(),
@@ -99,10 +100,62 @@ pub fn setup_command(root: &Path) -> Option<String> {
     let unlocked = || package(root).is_some_and(has_packages).then_some("npm install --no-package-lock");
     let node = locked(root, &NODE).map(|(install, _)| install).or_else(unlocked);
     let pip = pip_install(root);
-    let python = locked(root, &PYTHON).map(|(install, _)| install).or(pip.as_deref());
+    let python = python_manager(root).map(|(install, _)| install).or(pip.as_deref());
     let others = OTHER_LOCKS.iter().filter(|(lock, _)| root.join(lock).exists()).map(|(_, install)| *install);
     let commands: Vec<&str> = node.into_iter().chain(python).chain(others).collect();
     (!commands.is_empty()).then(|| commands.join(" && "))
+}
+
+/// The tool whose lock file the project has, unless the user has an environment and not that tool.
+fn python_manager(root: &Path) -> Option<(&'static str, &'static str)> {
+    let has_environment = own_environment(root).is_some() || std::env::var_os("VIRTUAL_ENV").is_some();
+    let is_installed =
+        |line: &str| line.split(' ').next().is_some_and(|tool| process::which(tool, root).is_some());
+    locked(root, &PYTHON).filter(|(install, _)| !has_environment || is_installed(install))
+}
+
+/// The dependency folder that a failed command plainly lacked, going by its `output`, and the line that installs it.
+pub fn missing_install(root: &Path, output: &str) -> Option<(&'static str, String)> {
+    let programs: Vec<&str> = output.lines().filter_map(program_not_found).collect();
+    let is_wanted = |folder: &str| programs.iter().any(|program| program.starts_with(&format!("{folder}/")));
+    let package = package(root).unwrap_or_default();
+    let lists = ["dependencies", "devDependencies"].into_iter().filter_map(|key| package[key].as_object());
+    let packages: Vec<&String> = lists.flat_map(|list| list.keys()).collect();
+    let is_not_loaded = |name: &&String| {
+        ["module", "package"].iter().any(|kind| output.contains(&format!("Cannot find {kind} '{name}'")))
+    };
+    // A name with a path or an ending may be a script that an item is yet to write.
+    let lacks_a_tool =
+        is_wanted("node_modules") || programs.iter().any(|program| !program.contains(['/', '.']));
+    if (lacks_a_tool && !packages.is_empty() || packages.iter().any(is_not_loaded))
+        && !root.ancestors().any(|folder| folder.join("node_modules").exists())
+    {
+        return Some(("node_modules", setup_command(root)?));
+    }
+    let folder =
+        ["vendor", ".venv", "venv"].into_iter().find(|it| is_wanted(it) && !root.join(it).exists())?;
+    if folder == "vendor" {
+        return root.join("composer.json").exists().then(|| (folder, "composer install".into()));
+    }
+    let line = match locked(root, &PYTHON) {
+        Some((install, _)) if install.starts_with("uv ") && folder == ".venv" => install.into(),
+        _ => format!(
+            "python3 -m venv {folder} && {folder}/bin/python -m pip install -q {}",
+            pip_arguments(root)?
+        ),
+    };
+    Some((folder, line))
+}
+
+/// The program of which a shell says in `line` that it is not there.
+fn program_not_found(line: &str) -> Option<&str> {
+    let mut parts = line.trim_end().rsplit(": ");
+    let (complaint, program) = (parts.next()?, parts.next()?.trim_start_matches("./"));
+    let is_from_a_shell = parts.last().is_some_and(|speaker| speaker.ends_with("sh"));
+    let is_missing = matches!(complaint, "not found" | "command not found")
+        || complaint == "No such file or directory" && program.contains("bin/");
+    let is_a_script = line.contains(&format!("./{program}")) && !program.contains('/');
+    (is_from_a_shell && is_missing && !is_a_script).then_some(program)
 }
 
 /// The name of a Python environment in the project's root.
@@ -110,8 +163,8 @@ fn own_environment(root: &Path) -> Option<&'static str> {
     [".venv", "venv"].into_iter().find(|name| root.join(name).join("pyvenv.cfg").is_file())
 }
 
-/// `None` without a virtual environment, since pip would then install into the user's own Python.
-fn pip_install(root: &Path) -> Option<String> {
+/// What pip has to install for the project's tests, if the project says.
+fn pip_arguments(root: &Path) -> Option<String> {
     let mut wanted = Vec::new();
     if root.join("setup.py").is_file() || holds(root, "pyproject.toml", "\n[build-system]") {
         let extras = test_extras(&load::text(&root.join("pyproject.toml")).unwrap_or_default());
@@ -126,6 +179,12 @@ fn pip_install(root: &Path) -> Option<String> {
     if python_test(root).is_some_and(|line| line.ends_with("pytest")) {
         wanted.push("pytest".into());
     }
+    Some(wanted.join(" "))
+}
+
+/// `None` without a virtual environment, since pip would then install into the user's own Python.
+fn pip_install(root: &Path) -> Option<String> {
+    let wanted = pip_arguments(root)?;
     let pip = match own_environment(root) {
         Some(name) if root.join(name).join("bin/pip").exists() => {
             format!("(test -d {name} || python3 -m venv {name}) && {name}/bin/python -m pip install")
@@ -136,7 +195,7 @@ fn pip_install(root: &Path) -> Option<String> {
         }
         None => return None,
     };
-    Some(format!("{pip} -q {}", wanted.join(" ")))
+    Some(format!("{pip} -q {wanted}"))
 }
 
 /// The optional dependencies of a `pyproject.toml` that tests usually need, as pip lists them.

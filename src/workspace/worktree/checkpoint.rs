@@ -8,7 +8,7 @@ use super::{caches, confinement, history, in_place};
 use crate::model::diagnostic::Result;
 use crate::system::fs::remove;
 use crate::system::git::refs::Refs;
-use crate::system::git::{Difference, differences, one_line};
+use crate::system::git::{Difference, Repo, differences, one_line};
 
 const MAX_STRAYS: usize = 50;
 
@@ -28,6 +28,8 @@ pub struct Checkpoint {
     pub stash: Stash,
     /// The agent moved HEAD to a commit before the base. What that took from the files is back.
     pub went_back: bool,
+    /// A commit of the agent's that HEAD has left, and whose work is not in the files.
+    pub left_commit: Option<String>,
 }
 
 /// What became of work that the agent left in its stash.
@@ -83,6 +85,8 @@ impl Folder {
         let message = format!("{}\n\n{}", one_line(message), self.body(base, &commits.subjects));
         let Staged { tree, changed, empty } = staged;
         let commit = self.repo.draft_commit(&tree, base, &message)?;
+        let is_work = |path: &Path| !is_own(&self.repo, own_files, path) && !self.provisions.hold(path, true);
+        let left_commit = history::left_commit(self, base, &commit, is_work);
         // The gate then sees a clean checkout, as it does in the merge queue.
         self.repository.hand_over(&commit)?;
         self.at.clone_from(&commit);
@@ -95,6 +99,7 @@ impl Folder {
             conflicts,
             stash,
             went_back: commits.went_back_to.is_some(),
+            left_commit,
         })
     }
 
@@ -131,7 +136,7 @@ impl Folder {
         Ok(paths.iter().take(MAX_STRAYS).map(|path| self.repo.relative(path)).collect())
     }
 
-    fn unrecorded(&self) -> Result<Vec<PathBuf>> {
+    pub fn unrecorded(&self) -> Result<Vec<PathBuf>> {
         self.engine().files(&["--others", "--directory"])
     }
 
@@ -141,10 +146,7 @@ impl Folder {
         for file in &staged {
             self.notice(&file.path, file.old.is_absent())?;
         }
-        let own: Vec<PathBuf> = own_files.iter().map(|file| self.repo.prefix().join(file)).collect();
-        let is_own = |path: &Path| {
-            path.iter().any(|part| part == ".ralph-flow") || own.iter().any(|own| path.starts_with(own))
-        };
+        let is_own = |path: &Path| is_own(&self.repo, own_files, path);
         let (unwanted, work): (Vec<_>, Vec<_>) = staged
             .iter()
             .partition(|file| is_own(&file.path) || self.provisions.hold(&file.path, file.old.is_absent()));
@@ -221,4 +223,9 @@ impl Folder {
         let earlier = earlier.iter().flat_map(|(_, body)| body.lines()).map(|line| format!("{line}\n"));
         earlier.chain(subjects.iter().map(|subject| format!("- {subject}\n"))).collect()
     }
+}
+
+fn is_own(repo: &Repo, own_files: &[String], path: &Path) -> bool {
+    path.iter().any(|part| part == ".ralph-flow")
+        || own_files.iter().any(|own| path.starts_with(repo.prefix().join(own)))
 }

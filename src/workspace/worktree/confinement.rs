@@ -56,10 +56,16 @@ pub fn is_layer(folder: &Folder, path: &Path) -> bool {
     copied.is_some_and(|copied| copied.is_layer) && sandbox::is_empty_folder(&folder.path.join(path))
 }
 
+/// Where the changes to the layer at `path` are kept.
+pub fn layer_of(folder: &Folder, path: &Path) -> PathBuf {
+    let lower: PathBuf = folder.repo.top().join(path).components().collect();
+    View::layer_folder(&folder.scratch(), &lower)
+}
+
 /// Whether a command has changed which packages the layer at `path` has.
 pub fn has_installed(folder: &Folder, path: &Path) -> bool {
     let lower: PathBuf = folder.repo.top().join(path).components().collect();
-    let changes = View::layer_folder(&folder.scratch(), &lower);
+    let changes = layer_of(folder, path);
     let site_packages = python::site_packages(&lower);
     let inner = site_packages.iter().flat_map(|each| each.strip_prefix(&lower));
     inner.chain([Path::new("")]).any(|inner| sandbox::has_installed(&lower, &changes, inner))

@@ -104,7 +104,7 @@ pub fn only_in_checkout(repo: &Repo) -> Vec<String> {
     paths.iter().map(|path| repo.relative(path)).collect()
 }
 
-fn holds_dependencies(path: &Path) -> bool {
+pub fn holds_dependencies(path: &Path) -> bool {
     let is_named = DEPENDENCY_FOLDERS.iter().any(|name| path.ends_with(name))
         || path.extension().is_some_and(|ending| ending == "egg-info");
     is_named && path.is_dir() || python::is_environment(path)

@@ -1,7 +1,7 @@
 //! What an agent did with git, and undoing what that did to the files besides its work.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
 use super::repository::Repository;
@@ -47,6 +47,38 @@ pub fn commits(folder: &Folder, base: &str) -> Result<Commits> {
         _ => None,
     };
     Ok(Commits { subjects, went_back_to })
+}
+
+/// The latest commit of the agent's that HEAD moved away from, and whose work `checkpoint` lacks.
+/// Its objects are then in the user's repository.
+pub fn left_commit(
+    folder: &Folder,
+    base: &str,
+    checkpoint: &str,
+    is_work: impl Fn(&Path) -> bool,
+) -> Option<String> {
+    let Repository { engine, agent, .. } = &folder.repository;
+    let changed = |from: &str, to: &str| -> Option<Vec<PathBuf>> {
+        let files = folder.repo.changed_files(from, to).ok()?;
+        Some(files.into_iter().map(|file| file.path).filter(|path| is_work(path)).collect())
+    };
+    let is_lost = |commit: &str, was_reset: bool| -> Option<bool> {
+        let fork_with = |other: &str| agent.reader(engine).args(["merge-base", other, commit]).text().ok();
+        if agent.head().and_then(|head| fork_with(&head)).is_some_and(|fork| fork == commit) {
+            return Some(false);
+        }
+        agent.export(engine, commit, &folder.at).ok()?;
+        let start = fork_with(if commit == folder.at { base } else { &folder.at })?;
+        let (touched, differing) = (changed(&start, commit)?, changed(commit, checkpoint)?);
+        let (since_start, since_base) = (changed(&start, checkpoint)?, changed(base, checkpoint)?);
+        let is_worked_on = |path: &PathBuf| since_start.contains(path) && since_base.contains(path);
+        let missing = touched.iter().filter(|path| differing.contains(path) && !is_worked_on(path)).count();
+        // A reset is also how a commit is made again with fewer files.
+        Some(missing > 0 && (!was_reset || missing == touched.len()))
+    };
+    let earlier_work = (folder.at != base).then_some(folder.at.as_str());
+    let mut left = agent.commits_left(earlier_work).into_iter().rev();
+    left.find(|(commit, was_reset)| is_lost(commit, *was_reset) == Some(true)).map(|(commit, _)| commit)
 }
 
 /// What a new branch with no history starts from.

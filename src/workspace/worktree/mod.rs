@@ -10,6 +10,8 @@ mod find;
 mod folder;
 mod history;
 pub mod in_place;
+mod listing;
+mod packages;
 mod places;
 mod provisions;
 pub mod python;
@@ -41,7 +43,7 @@ use super::view;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, SandboxLevel};
 use crate::model::item::Key;
-use crate::system::git::{KeptWork, Repo, blocking, variant};
+use crate::system::git::{KeptWork, Repo, blocking, safe_name, variant};
 use crate::system::sandbox::Confinement;
 use crate::verify::checks::{Checks, Edit};
 use crate::verify::test_guard::FileChange;
@@ -186,6 +188,7 @@ impl Worktree {
             folder.has_view = settings.sandbox.level != SandboxLevel::Off && view::is_on();
             folder.reset(&commit)?;
             let shared = share::choose(folder, &ignored, settings.share.as_deref())?;
+            packages::put_back(folder, &shared)?;
             if share::provide(folder, &shared, &*report)? {
                 folder.forget_setup()?;
             }
@@ -208,6 +211,39 @@ impl Worktree {
     async fn remove_copies(&self) -> Result<bool> {
         let shared = self.shared.clone();
         self.with_folder(move |folder| share::remove_copies(folder, &shared)).await
+    }
+
+    /// Before it is prepared for a launch from `commit`, which may have no use for an earlier one's packages.
+    pub async fn expire_installs(&self, commit: &str) -> Result<()> {
+        let commit = commit.to_owned();
+        self.with_folder(move |folder| {
+            packages::expire_installs(folder, &commit);
+            Ok(())
+        })
+        .await
+    }
+
+    /// Just before a launch. When it is next prepared, the packages are again as they are now.
+    pub async fn lend_packages(&self) -> Result<()> {
+        self.with_folder(|folder| packages::lend(folder)).await
+    }
+
+    /// After a checkpoint, accepts what the agent installed for a manifest. Gives the other packages that it changed.
+    pub async fn review_packages(&self, base: &str, settings: &flow::Worktree) -> Result<Vec<String>> {
+        let (base, has_setup) = (base.to_owned(), settings.setup.is_some());
+        self.with_folder(move |folder| packages::review(folder, &base, has_setup)).await
+    }
+
+    /// Whether it has packages that an agent installed, and that other workspaces therefore lack.
+    pub async fn has_own_packages(&self) -> Result<bool> {
+        self.with_folder(|folder| Ok(!folder.provisions.installs.is_empty())).await
+    }
+
+    /// Keeps a commit that does not land from `git gc`, and gives its reference.
+    pub async fn save(&self, key: &Key, commit: &str) -> Result<String> {
+        let name = format!("refs/ralph/saved/{}-{commit:.8}", safe_name(key.id()));
+        let (repo, commit) = (self.repo.clone(), commit.to_owned());
+        blocking(move || repo.git().args(["update-ref", &name, &commit]).run().map(|()| name)).await
     }
 
     /// Records all that the agent did, committed or not, as one commit on top of `base`.

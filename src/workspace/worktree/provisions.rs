@@ -28,6 +28,8 @@ pub struct Provisions {
     pub(super) caches: BTreeSet<String>,
     /// A folder that lies beside the workspace has its absolute path here.
     pub(super) shared: BTreeMap<String, Copied>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) installs: Vec<Install>,
     /// Whether the ignore file lists all of the above.
     #[serde(skip)]
     pub(super) is_excluded: bool,
@@ -39,6 +41,18 @@ pub struct Copied {
     pub source: u64,
     pub copy: u64,
     pub is_layer: bool,
+}
+
+/// What an agent installed in a dependency folder, and later items may need.
+#[derive(Serialize, Deserialize)]
+pub struct Install {
+    pub folder: String,
+    pub parts: BTreeSet<String>,
+    /// The commit that its work started from, if that work changes a manifest.
+    pub since: Option<String>,
+    /// It is to be undone.
+    #[serde(skip)]
+    pub is_spent: bool,
 }
 
 impl Provisions {
@@ -57,7 +71,11 @@ impl Provisions {
         self.version = VERSION;
         self.is_excluded = false;
         let path = worktree.with_added_extension("json");
-        if self.setup.is_none() && self.kept().next().is_none() && self.shared.is_empty() {
+        if self.setup.is_none()
+            && self.kept().next().is_none()
+            && self.shared.is_empty()
+            && self.installs.is_empty()
+        {
             return remove(&path);
         }
         write_atomic(&path, &serde_json::to_vec(self).unwrap_or_default())

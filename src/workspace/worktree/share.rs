@@ -1,5 +1,6 @@
 //! Giving a workspace private copies of the checkout's dependency folders.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +11,7 @@ use super::python;
 use super::relocate::{Moves, relocate};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::fs::{copy_tree, remove};
+use crate::system::sandbox::View;
 
 /// One dependency folder of the user's, and where the workspace has its own. Both are absolute.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,7 +79,7 @@ pub fn provide(folder: &mut Folder, shared: &[SharedFolder], report: &dyn Fn(Str
         }
         if each.is_layer {
             // What was written over the old contents does not fit the new.
-            remove(&folder.scratch().join("layers"))?;
+            remove(&View::layer_folder(&folder.scratch(), &each.source))?;
             remove(&each.copy)?;
             fs::create_dir_all(&each.copy).map_err(|error| Diagnostic::io("create", &each.copy, &error))?;
         } else {
@@ -86,6 +88,7 @@ pub fn provide(folder: &mut Folder, shared: &[SharedFolder], report: &dyn Fn(Str
             make_private_copy(each, &folder.path.with_added_extension("copy"), &moves(folder, shared))?;
         }
         let copied = Copied { source, copy: fingerprint(&each.copy), is_layer: each.is_layer };
+        folder.provisions.installs.retain(|install| install.folder != name);
         folder.provisions.shared.insert(name, copied);
         has_changed = true;
     }
@@ -93,6 +96,24 @@ pub fn provide(folder: &mut Folder, shared: &[SharedFolder], report: &dyn Fn(Str
         folder.provisions.save(&folder.path)?;
     }
     Ok(has_changed)
+}
+
+/// Copies those `parts` of a shared folder that the user has into the workspace's, which lacks them.
+pub fn copy_parts(
+    folder: &Folder,
+    shared: &[SharedFolder],
+    each: &SharedFolder,
+    parts: &BTreeSet<String>,
+) -> Result<()> {
+    let fresh = SharedFolder { copy: folder.path.with_added_extension("fresh"), ..each.clone() };
+    make_private_copy(&fresh, &folder.path.with_added_extension("copy"), &moves(folder, shared))?;
+    for part in parts.iter().filter(|part| fresh.copy.join(part).symlink_metadata().is_ok()) {
+        let to = each.copy.join(part);
+        fs::create_dir_all(to.parent().unwrap_or(&each.copy))
+            .and_then(|()| fs::rename(fresh.copy.join(part), &to))
+            .map_err(|error| Diagnostic::io("write", &to, &error))?;
+    }
+    remove(&fresh.copy)
 }
 
 /// The one place where a shared folder's contents reach a workspace. It goes by way of a draft, so

@@ -43,10 +43,11 @@ fn dependencies_are_private_without_being_copied() {
         project.write("node_modules/large", vec![1; 20 << 20]);
         let agent = format!(
             "wc -c < node_modules/large > size; echo changed > node_modules/pad/index.js; rm node_modules/test
-             mkdir node_modules/new; {DONE}"
+             mkdir node_modules/new; cp node_modules/pad/index.js seen; {DONE}"
         );
-        let gate = "test ! -e size || grep changed node_modules/pad/index.js";
+        let gate = "grep pad node_modules/pad/index.js";
         ralph(machine, &project, &["run", "--command", &agent, "--gate", gate]).exits(0);
+        assert_eq!(project.read("seen"), "changed\n");
         assert_eq!(project.read("size").trim(), (20 << 20).to_string());
         assert_eq!(sh(&project, "ls node_modules; cat node_modules/pad/*"), "large\npad\ntest\npad");
         assert_eq!(sh(&project, "find ../home -type f -size +1000k"), "");
@@ -184,4 +185,18 @@ fn where_a_copy_on_write_folder_is_refused_the_run_goes_on_with_copies() {
         assert_eq!((run.stdout + &run.stderr).matches(&told).count(), 1);
         assert_eq!(project.read("A-2"), "good\n");
     }
+}
+
+#[test]
+fn an_agent_that_strict_hides_is_named_before_any_launch() {
+    let project = with_packages(1, "strict");
+    project.write("../elsewhere/agent.sh", format!("touch work; {DONE}"));
+    let script = project.outside("elsewhere/agent.sh");
+    let agent = format!("sh {}", script.display());
+    for verb in ["check", "run"] {
+        ralph(Machine::User, &project, &[verb, "--command", &agent]).exits(1).says("sandbox.read");
+    }
+    project.flow(&format!("sandbox: {{level: strict, read: [{}]}}", script.display()), "");
+    ralph(Machine::User, &project, &["run", "--command", &agent]).exits(0);
+    assert!(project.exists("work"));
 }

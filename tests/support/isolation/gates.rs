@@ -82,7 +82,8 @@ pub fn a_gate_that_passes_only_in_the_checkout_costs_nothing(level: Level) {
     let project = project(1);
     project.write(".gitignore", "*.conf\n").commit().write("local.conf", "").write("other.conf", "");
     let flags = ["--gate", "cat local.conf"];
-    let advice = r#"worktree: {copy: ["local.conf"]}"#;
+    let copy = format!("cp -R {}/local.conf .", project.root.display());
+    let advice = &format!("--setup '{copy}'");
     level
         .ralph(&project, &[&["check", "tasks.md", "--command", DONE], &flags[..]].concat())
         .exits(1)
@@ -90,6 +91,13 @@ pub fn a_gate_that_passes_only_in_the_checkout_costs_nothing(level: Level) {
     level.run(&project, "touch work", &flags).exits(1).says("passes in your checkout").says(advice);
     assert!(project.noted("launches").is_empty());
 
+    let check = ["check", "tasks.md", "--command", DONE, flags[0], flags[1], "--setup", &copy];
+    level.ralph(&project, &check).exits(0).says("the gate passes in a worktree");
+
+    sh(&project, "rm -rf ../home/.cache");
+    let advice = r#"worktree: {copy: ["local.conf"]}"#;
+    project.flow("", "");
+    level.ralph(&project, &["check", "--command", DONE, flags[0], flags[1]]).exits(1).says(advice);
     project.flow(advice, "");
     level.ralph(&project, &["run", "--command", &format!("touch work; {DONE}"), flags[0], flags[1]]).exits(0);
     assert!(project.exists("work"));

@@ -47,6 +47,58 @@ pub fn work_left_in_the_stash_is_sent_back_and_not_lost(level: Level) {
     assert_eq!(project.git(&["stash", "list"]), "");
 }
 
+pub fn a_stash_that_does_not_land_outlasts_gc(level: Level) {
+    let project = project(1);
+    let run = level.run(&project, &format!("echo 1 > shared; git stash; {WORK}"), &[]).exits(0);
+    let name = project.git(&["for-each-ref", "--format=%(refname)", "refs/ralph/saved"]);
+    run.says(&format!("git stash apply {name}`"));
+    sh(&project, &format!("git gc -q --prune=now && git stash apply {name}"));
+    assert_eq!(project.read("shared"), "1\n");
+}
+
+const COMMIT: &str = "touch made && git add made && git commit -qm Made";
+
+pub fn a_commit_that_was_left_behind_is_sent_back(level: Level) {
+    for (leaving, files) in [
+        (format!("{COMMIT}; git checkout -q main"), "made shared tasks.md"),
+        (format!("git switch -qc side; {COMMIT}; git switch -q main; {WORK}"), "A-1 made shared tasks.md"),
+        (format!("{COMMIT}; git reset -q --hard main"), "made shared tasks.md"),
+    ] {
+        let project = project(1);
+        let work =
+            format!("if cure=$(grep -om1 'git merge --squash [0-9a-f]*'); then $cure; else {leaving}; fi");
+        level.run(&project, &work, &[]).exits(0).says("a commit was left behind");
+        assert_eq!(files_on_main(&project), files, "{leaving}");
+        assert_eq!(project.noted("launches").len(), 2, "{leaving}");
+    }
+    let project = project(1);
+    level.run(&project, &format!("{COMMIT}; git checkout -q main"), &["--attempts", "2"]).exits(3);
+}
+
+pub fn an_experiment_that_was_reset_away_is_mentioned_once(level: Level) {
+    let project = project(1);
+    let work = format!("{COMMIT}; git reset -q --hard HEAD~1; {WORK}");
+    level.run(&project, &work, &[]).exits(0).says("it is kept as refs/ralph/saved/");
+    assert_eq!(files_on_main(&project), "A-1 shared tasks.md");
+    assert_eq!(project.noted("launches").len(), 2);
+}
+
+pub fn commits_whose_work_is_in_the_files_cost_no_launch(level: Level) {
+    let project = project(4);
+    let work = format!(
+        "git switch -qc $RALPH_ITEM_ID; {WORK} extra-$RALPH_ITEM_ID; git add .; git commit -qm Work; \
+         case $RALPH_ITEM_ID in \
+         A-1) git switch -q main; git merge -q A-1; rm extra-A-1;; \
+         A-2) git switch -q main; git cherry-pick A-2; echo more > A-2;; \
+         A-3) git reset -q HEAD~1; rm extra-A-3;; \
+         A-4) git switch -q main; git switch -q A-4; git commit -q --amend -m Better;; \
+         esac"
+    );
+    level.run(&project, &work, &[]).exits(0);
+    assert_eq!(project.noted("launches").len(), 4);
+    assert_eq!(project.git(&["for-each-ref", "refs/ralph"]), "");
+}
+
 pub fn only_the_merge_queue_moves_the_users_branches(level: Level) {
     let project = project(1);
     sh(&project, "git branch night && git branch other && git tag v1");

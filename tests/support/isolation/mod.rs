@@ -2,6 +2,7 @@
 
 pub mod gates;
 pub mod git;
+pub mod packages;
 pub mod upkeep;
 
 use super::{DONE, Ran, Sandbox, logging, numbered};
@@ -33,6 +34,10 @@ macro_rules! isolation_tests {
             a_reset_with_no_work_is_sent_back,
             the_users_stash_is_out_of_reach,
             work_left_in_the_stash_is_sent_back_and_not_lost,
+            a_stash_that_does_not_land_outlasts_gc,
+            a_commit_that_was_left_behind_is_sent_back,
+            an_experiment_that_was_reset_away_is_mentioned_once,
+            commits_whose_work_is_in_the_files_cost_no_launch,
             only_the_merge_queue_moves_the_users_branches,
             an_agent_sees_the_users_refs_and_its_new_ones_arrive_when_it_lands,
             an_agents_configuration_stays_its_own_and_is_never_run,
@@ -57,6 +62,15 @@ macro_rules! isolation_tests {
             an_edit_by_the_checkouts_path_is_gated_or_named,
             the_user_may_edit_and_commit_during_a_run,
             setup_shows_its_progress,
+        );
+        $crate::isolation_tests!($level, packages:
+            an_edit_to_installed_packages_decides_no_gate,
+            a_removed_package_is_back_for_the_next_item,
+            what_a_setup_installed_is_put_back_too,
+            caches_among_the_packages_cost_no_gate,
+            a_new_dependency_lands_and_stays_for_later_items,
+            what_a_failed_item_installed_goes_with_it,
+            a_missing_install_stops_the_run_before_any_launch,
         );
         $crate::isolation_tests!($level, upkeep:
             three_plans_share_their_workspaces_and_clean_frees_them,
