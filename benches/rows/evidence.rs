@@ -12,8 +12,8 @@ const ADD_A_TEST: &str = r#"touch $RALPH_ITEM_ID; echo "test -e $RALPH_ITEM_ID" 
 const BY_CHANCE: &str = "test $(od -An -N2 -tu2 /dev/urandom) -ge 13107";
 
 /// The runs of the gate and the launches, once every item has landed.
-fn counts(items: usize, agents: usize, first_test: &str, flags: &[&str]) -> (f64, f64) {
-    let work = Work { gate: Some("runner"), ..Work::new(items, agents, ADD_A_TEST).in_worktrees() };
+fn counts(items: usize, agents: usize, gate: &'static str, first_test: &str, flags: &[&str]) -> (f64, f64) {
+    let work = Work { gate: Some(gate), ..Work::new(items, agents, ADD_A_TEST) };
     let project = work.project();
     project
         .program("runner", RUNNER)
@@ -22,13 +22,15 @@ fn counts(items: usize, agents: usize, first_test: &str, flags: &[&str]) -> (f64
         .commit();
     let running = project.spawn(&[&["run", "--agents", &agents.to_string()], flags].concat());
     running.wait_for(std::time::Duration::from_secs(600)).exits(0);
-    work.check_landed(&project);
+    assert_eq!(project.git(&["ls-files", "tests"]).lines().count(), items + 1, "tests landed");
     (project.noted("gates").len() as f64, project.noted("launches").len() as f64)
 }
 
 pub fn adding(_: &Bench) -> Vec<Line> {
     // The difference leaves out what a run does once.
-    let each = |flags: &[&str]| (counts(20, 1, "true", flags).0 - counts(10, 1, "true", flags).0) / 10.0;
+    let each = |flags: &[&str]| {
+        (counts(20, 1, "runner", "true", flags).0 - counts(10, 1, "runner", "true", flags).0) / 10.0
+    };
     vec![
         Line::alone("Runs of the gate for an item that adds code and a test", each(&[]), "").at_most(1.0),
         Line::alone("The same with `--prove`", each(&["--prove"]), ""),
@@ -36,8 +38,8 @@ pub fn adding(_: &Bench) -> Vec<Line> {
 }
 
 pub fn flaky(_: &Bench) -> Vec<Line> {
-    let named = counts(100, 4, BY_CHANCE, &[]).1;
-    let work = Work { gate: Some(BY_CHANCE), ..Work::new(100, 4, "").in_worktrees() };
+    let named = counts(100, 4, "runner", BY_CHANCE, &[]).1;
+    let unnamed = counts(100, 4, BY_CHANCE, "true", &[]).1;
     vec![
         Line::alone(
             "Launches for 100 good items, 4 agents, and a test that fails one run in five",
@@ -45,7 +47,6 @@ pub fn flaky(_: &Bench) -> Vec<Line> {
             "",
         )
         .at_most(105.0),
-        Line::alone("The same with a gate that names no tests", work.ralph_counting().1 as f64, "")
-            .at_most(105.0),
+        Line::alone("The same with a gate that names no tests", unnamed, "").at_most(105.0),
     ]
 }

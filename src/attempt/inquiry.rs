@@ -117,6 +117,11 @@ impl Inquiry<'_> {
         } else if !ran.roll.is_read && before.as_ref().is_none_or(|before| !before.roll.is_read) {
             evidence.unchecked.push(roll_call::unreadable(&runner.gate.run));
         }
+        let has_read_the_text = self.rules.protect || self.workspace.is_checkout();
+        if self.rules.must_declare && !has_read_the_text && !(is_comparable && ran.roll.is_read) {
+            let lines = test_guard::switched_off(&self.checks.matcher, &self.changes.files);
+            self.findings.objections.extend(Objection::weakened(&lines));
+        }
         if let Some(before) = before.clone().filter(|_| is_comparable) {
             self.call_the_roll(runner, ran, before).await?;
         }

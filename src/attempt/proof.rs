@@ -55,8 +55,10 @@ pub fn not_passed(red: &RedTests, roll: &Roll) -> Vec<String> {
     red.failed.iter().filter(|name| roll.tests.get(*name) != Some(&TestStatus::Passed)).cloned().collect()
 }
 
+/// A test that only failed to load or to compile shows less, so its name says so.
 pub fn names(red: &RedTests) -> Vec<String> {
-    [red.failed.as_slice(), &red.unloaded].concat()
+    let unloaded = red.unloaded.iter().map(|name| format!("{name} (did not load)"));
+    red.failed.iter().cloned().chain(unloaded).collect()
 }
 
 /// The checks as a red stage leaves them.

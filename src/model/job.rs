@@ -65,6 +65,8 @@ pub struct Rules {
     pub own_files: Vec<String>,
     #[serde(default)]
     pub history: GateHistory,
+    /// All that a worker from before `history` reads of it: the gate passes where this job starts.
+    pub starts_green: bool,
     /// The CLI runs its own interactive session.
     pub interactive: bool,
     /// If this attempt fails, so does the item.

@@ -7,7 +7,7 @@ const MAX_NAMED: usize = 30;
 
 const DECLARE: &str = "If you change or remove an existing test, or anything that sets up the gate (its scripts, \
     the runner's or linter's settings), say why in `<tests>…</tests>` at the start of a line in your final message. \
-    The engine holds your work against the tests as they were, and sends back a change that you did not declare. \
+    Without that, the engine sends back work that fails the tests as they were, or that drops a test. \
     Adding tests needs no reason.";
 const WRONG_TEST: &str = "A test may be wrong, or may contradict the work. Then correct it and declare that, or ask \
     a person. Never bend the code or the run to get past it.";

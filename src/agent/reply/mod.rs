@@ -86,6 +86,8 @@ pub fn parse(text: &str, prompt: &str, completion: Option<&str>) -> Reply {
             TagKind::Promise => promises.push(tag),
             TagKind::Question => add_note(&mut reply.questions, tag.content, MAX_QUESTIONS + 1),
             TagKind::Decision => add_note(&mut reply.decisions, tag.content, MAX_DECISIONS),
+            // A reason has words.
+            TagKind::Tests if tag.content.chars().filter(|c| c.is_alphabetic()).count() < 2 => {}
             TagKind::Tests => add_note(&mut reply.test_reasons, tag.content, MAX_TEST_REASONS),
             TagKind::Items => {
                 if let Err(problem) = items::read(tag.attributes, tag.content, &mut reply.items) {

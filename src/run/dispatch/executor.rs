@@ -9,6 +9,7 @@ use crate::attempt::modes::{self, ModeHandler};
 use crate::attempt::{self, AttemptContext, Workspace};
 use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, Level};
+use crate::model::flow::Role;
 use crate::model::job::{Conclusion, Job, Outcome};
 use crate::run::remote::{Coordinator, JobTerms};
 use crate::system::git::blocking;
@@ -16,6 +17,9 @@ use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 use crate::verify::records::CHECKOUT;
 use crate::workspace::worktree::Worktree;
+
+const OLD_WORKER: &str =
+    "a worker from an older release neither runs the old tests nor calls the roll; upgrade ralph there";
 
 pub enum Executor {
     Local(Box<LocalAgent>),
@@ -48,6 +52,7 @@ impl Executor {
         let (gate, base) = (job.rules.gate.clone(), branch.as_ref().and(job.progress.base.clone()));
         if let Some(gate) = &gate {
             job.rules.history = records.history(gate, base.as_deref().unwrap_or(CHECKOUT));
+            job.rules.starts_green = job.rules.history.baseline.as_ref().is_some_and(|known| !known.is_red);
         }
         let (mut outcome, workspace) = match self {
             Self::Local(agent) => {
@@ -67,7 +72,13 @@ impl Executor {
             }
             Self::Remote(coordinator, terms) => {
                 let key = job.key.clone();
-                let outcome = coordinator.run(job, terms, &context).await;
+                let calls_roll = gate.as_ref().is_some_and(|gate| gate.roll_call)
+                    && job.role() == Role::Author
+                    && !job.stage().expect_fail;
+                let mut outcome = coordinator.run(job, terms, &context).await;
+                if calls_roll && outcome.conclusion == Conclusion::Passed && outcome.gate.at_head.is_none() {
+                    outcome.progress.evidence.unchecked.push(OLD_WORKER.into());
+                }
                 if let Some(branch) = branch {
                     branch.hold(&key, &outcome.progress)?;
                 }

@@ -153,6 +153,7 @@ pub fn rules(project: &Project, spec: &Loop, placement: Placement, progress: &Pr
         targets,
         own_files: own_files.into_iter().chain(report).filter_map(in_root).collect(),
         history: GateHistory::default(),
+        starts_green: false,
         interactive: placement == Placement::Terminal,
         last_attempt: progress.failures + 1 >= spec.attempts.value,
     }

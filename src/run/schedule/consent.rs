@@ -12,7 +12,6 @@ use crate::tasks::board::changes::Change;
 use crate::tasks::tracker::Note;
 
 const REASON_BYTES: usize = 2000;
-const DIFF_BYTES: usize = 8000;
 
 pub fn is_needed(spec: &Loop, Progress { evidence, .. }: &Progress) -> bool {
     spec.protect && !spec.shares_tracker() && !evidence.excused.is_empty() && !evidence.allowed
@@ -23,11 +22,17 @@ pub fn ask(progress: &mut Progress, verdict: Verdict) -> Next {
     let evidence = &progress.evidence;
     let reason = text::abridge(evidence.declared.as_deref().unwrap_or_default(), REASON_BYTES);
     let parts = [
-        "This work changes the tests or the gate's set-up, and `protect` leaves that to you. May it land?"
+        "This work changes the tests or the gate's set-up, and `protect` leaves that to you. May it land? \
+         The diff is below, and in `ralph report`."
             .into(),
         format!("The agent's reason: {reason}"),
         format!("What ralph found: {}", evidence.excused.join("; ")),
-        text::abridge(evidence.diff.trim_end(), DIFF_BYTES),
+        evidence.diff.trim_end().into(),
+        progress
+            .head
+            .as_ref()
+            .map(|head| format!("To see all of the work: git show {head:.12}"))
+            .unwrap_or_default(),
     ];
     progress.phase.ask(QuestionKind::Consent.ask(&text::join(parts, "\n\n")));
     progress.awaiting_consent = Some(verdict);

@@ -51,6 +51,8 @@ fn whatever_could_help_an_old_test_to_pass_is_an_alteration() {
     for (path, before, after) in [
         ("tests/test_a.py", PYTHON, PYTHON.replace("\"a\"", "\"A\"")),
         ("tests/test_a.py", PYTHON, String::new()),
+        ("tests/test_a.py", PYTHON, PYTHON.replace("import slug", "from fake import slug")),
+        ("tests/test_a.py", PYTHON, PYTHON.replace("import slug", "import slug, fake as slug")),
         ("tests/test_a.py", PYTHON, format!("{PYTHON}\nslug = None\n")),
         ("tests/test_0.py", "", "import slug\n\ndef test_first():\n    slug.slug = str.lower\n".into()),
         ("tests/slug.py", "", "slug = str.lower\n".into()),

@@ -1,6 +1,7 @@
 //! Holding one roll against an earlier one.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use crate::model::roll::{Roll, TestStatus};
 use crate::verify::test_guard::Definition;
@@ -67,6 +68,20 @@ pub fn compare(before: &Roll, after: &Roll, old: &[Definition], new: &[Definitio
         !may_have_moved(name) || successor.map(|at| added.remove(at)).is_none()
     });
 
+    // A case in a table may be named by its position or its values, so a table is only counted.
+    let mut by_table: HashMap<String, Vec<&String>> = HashMap::new();
+    for name in added {
+        by_table.entry(table_of(name)).or_default().push(name);
+    }
+    missing.retain(|name| {
+        let is_gone = |was: &Definition| was.is_named_in(name) && new.iter().all(|now| now.name != was.name);
+        !may_have_moved(name)
+            || old.iter().any(is_gone)
+            || by_table.get_mut(&table_of(name)).and_then(Vec::pop).is_none()
+    });
+    added = by_table.into_values().flatten().collect();
+    added.sort();
+
     // A quiet runner names a test while it fails, and only counts it once it passes.
     let mut spare = after.unnamed.saturating_sub(before.unnamed);
     missing.retain(|name| {
@@ -78,15 +93,30 @@ pub fn compare(before: &Roll, after: &Roll, old: &[Definition], new: &[Definitio
     if before.unnamed > 0 {
         added.retain(|name| after.tests[*name] == TestStatus::Passed);
     }
-    // A file that failed to load has to have brought some test in the end.
-    if added.is_empty() && after.count_run() <= before.count_run() {
-        missing.extend(before.named(TestStatus::Broken).filter(|name| !after.tests.contains_key(*name)));
-    }
+    let has_gained = !added.is_empty() || after.count_run() > before.count_run();
+    missing.extend(before.named(TestStatus::Broken).filter(|file| is_left_out(file, after, has_gained)));
     let newly_named = after.ran().filter(|name| !before.has_run(name)).count();
     Comparison {
         missing: missing.into_iter().cloned().collect(),
         missing_unnamed: lost.saturating_sub(newly_named),
         added: added.into_iter().cloned().collect(),
+    }
+}
+
+/// Whether a file that once failed to load has brought no test to `after`. Where the runner's names
+/// do not start with their files, any test that was gained may be from it.
+fn is_left_out(file: &str, after: &Roll, has_gained: bool) -> bool {
+    let extension = Path::new(file).extension();
+    let starts_with_a_file = |name: &String| {
+        let first = name.split_once("::").or_else(|| name.split_once(" > "));
+        first.is_some_and(|(own, _)| extension.is_some() && Path::new(own).extension() == extension)
+    };
+    if after.tests.contains_key(file) {
+        false
+    } else if after.names_all() && after.ran().any(starts_with_a_file) {
+        !after.ran().any(|name| name.starts_with(file))
+    } else {
+        !has_gained
     }
 }
 
@@ -99,10 +129,52 @@ pub fn in_both(one: &Roll, other: &Roll) -> Roll {
     both
 }
 
+/// What the cases of one parametrized test have in common.
+fn table_of(name: &str) -> String {
+    let of_pytest = name.find('[').filter(|_| name.ends_with(']'));
+    let of_go = name.find(" Test").and_then(|test| Some(test + name[test..].find('/')?));
+    match of_pytest.or(of_go) {
+        Some(end) => name[..=end].into(),
+        None => name.replace(|c: char| c.is_ascii_digit(), ""),
+    }
+}
+
 /// A test's name without its file, package, class or groups.
 fn last_part(name: &str) -> &str {
     let before_parameters = name.split('[').next().unwrap_or(name);
     let after_last = |separator: &str| before_parameters.rfind(separator).map(|at| at + separator.len());
     let start = [" > ", "::", " - ", " ", "."].into_iter().find_map(after_last);
     &name[start.unwrap_or(0)..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn missing(before: &[&str], after: &[&str]) -> Vec<String> {
+        let roll = |names: &[&str]| {
+            let mut roll = Roll::default();
+            roll.add(names.iter().map(|name| (name.to_string(), TestStatus::Passed)));
+            roll
+        };
+        compare(&roll(before), &roll(after), &[], &[]).missing
+    }
+
+    #[test]
+    fn a_row_in_the_middle_of_a_table_shifts_names_and_loses_nothing() {
+        assert_eq!(
+            missing(
+                &["a.py::t[args0-x]", "a.py::t[args1-y]"],
+                &["a.py::t[args0-x]", "a.py::t[args1-w]", "a.py::t[args2-y]"]
+            ),
+            [""; 0]
+        );
+        assert_eq!(missing(&["a/b TestT/0_x"], &["a/b TestT/0_w", "a/b TestT/1_x"]), [""; 0]);
+        assert_eq!(missing(&["t::case_1_x"], &["t::case_1_w", "t::case_2_x"]), [""; 0]);
+    }
+
+    #[test]
+    fn another_tables_new_row_does_not_make_up_for_a_lost_one() {
+        assert_eq!(missing(&["a.py::t[1]", "a.py::t[2]"], &["a.py::t[1]", "a.py::u[2]"]), ["a.py::t[2]"]);
+    }
 }

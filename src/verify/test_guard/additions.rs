@@ -6,6 +6,7 @@ use std::collections::HashSet;
 
 use super::align::align;
 use super::definitions::name_in;
+use super::disable;
 use super::lex::Syntax;
 use super::listing::parents;
 use crate::model::frozen::{Line, Listing};
@@ -37,7 +38,11 @@ pub fn only_adds(old: &Listing, new: &Listing, syntax: Syntax) -> bool {
     }
     let used: HashSet<&String> = old.lines.iter().chain(&old.imports).flat_map(Line::names).collect();
     let parents = parents(&new.lines);
-    !rebinds_by_import(old, new)
+    let is_kept = |was: &Line| {
+        new.imports.iter().any(|now| now.tokens[0] == was.tokens[0] && was.names().all(|name| now.has(name)))
+    };
+    old.imports.iter().all(is_kept)
+        && !rebinds_by_import(old, new)
         && added.all(|index| {
             let is_in_new_block = parents[index].is_some_and(|parent| !alignment.is_kept(parent));
             let line = &new.lines[index];
@@ -73,6 +78,7 @@ fn patches_others(line: &Line, file: &Listing) -> bool {
         && words.get(target + 1) != Some(&"=")
         && matches!(words[..], [first, "." | "[", ..] if first != "self" && first != "this");
     is_autouse
+        || disable::stops_others(line)
         || matches!(words[..], ["func", "init" | "TestMain", ..] | ["pytest_plugins", ..])
         || line.indent == 0 && (sets_a_member || words[0] == "setattr")
         || sets_a_member
@@ -82,7 +88,7 @@ fn patches_others(line: &Line, file: &Listing) -> bool {
 /// Whether an import now brings in, once more or for the first time, a name that the old lines use.
 fn rebinds_by_import(old: &Listing, new: &Listing) -> bool {
     let times = |listing: &Listing, name: &String| {
-        listing.imports.iter().filter(|import| import.tokens[1..].contains(name)).count()
+        listing.imports.iter().flat_map(|import| &import.tokens[1..]).filter(|own| *own == name).count()
     };
     let new_imports =
         new.imports.iter().filter(|import| old.imports.iter().all(|was| was.tokens != import.tokens));

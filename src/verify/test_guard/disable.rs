@@ -72,6 +72,8 @@ const PATTERNS: [(DisablerKind, &str); 15] = [
     (DisablerKind::Defines, r"^(async )?(def|class) \w+"),
 ];
 
+pub const CHANGED_ATTRIBUTE: &str = "an attribute above this was changed or removed";
+
 const DISABLING_ATTRIBUTES: &str = "ignore should_panic cfg cfg_attr skip skipif skipIf skipUnless xfail \
     expectedFailure Disabled Ignore Skip Explicit enabled disabled";
 
@@ -87,6 +89,19 @@ pub fn is_suspect(line: &Line) -> bool {
     kinds(line).iter().any(|kind| {
         !matches!(kind, DisablerKind::Branches | DisablerKind::ExitsOnError | DisablerKind::Defines)
     })
+}
+
+/// Whether the line keeps the tests of other files from running: `.only`, or an exit while its file loads.
+pub fn stops_others(line: &Line) -> bool {
+    let kinds = kinds(line);
+    kinds.contains(&DisablerKind::Excludes) || line.indent == 0 && kinds.contains(&DisablerKind::Leaves)
+}
+
+/// Whether the line marks as skipped a test or a group that `old` has under the same name.
+pub fn skips_one_of(old: &[Line], line: &Line) -> bool {
+    let name = line.tokens.iter().find(|token| token.len() > 1 && token.starts_with(['"', '`']));
+    let is_skip = |line: &Line| kinds(line).contains(&DisablerKind::Wraps);
+    is_skip(line) && name.is_some_and(|name| old.iter().any(|was| was.has(name) && !is_skip(was)))
 }
 
 /// The first line to blame, and what it does. `tolerated` lines are not blamed, each once.
@@ -218,7 +233,7 @@ impl<'a, 'b> File<'a, 'b> {
             let what = if after.iter().any(disables) {
                 "an attribute above this switches the test off"
             } else if !before.iter().all(|kept| after.iter().any(|attribute| is_widened(kept, attribute))) {
-                "an attribute above this was changed or removed"
+                CHANGED_ATTRIBUTE
             } else if has_left_block && !old[was].only_closes() {
                 "this test line was moved out of its test"
             } else {

@@ -23,6 +23,7 @@ pub use self::matcher::Matcher;
 use crate::model::frozen::{Frozen, FrozenFile, Line, Listing};
 
 const MAX_REASONS: usize = 10;
+const CHANGED_LINE: &str = "this test line was changed, moved or removed";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileChange {
@@ -54,8 +55,11 @@ pub fn weakened(matcher: &Matcher, changes: &[FileChange]) -> Vec<String> {
             (path, matcher.list(path, before), matcher.list(path, after))
         })
         .collect();
-    let reasons = listings.iter().filter_map(|(path, before, after)| {
-        let reason = compare(path, before, after, &[])?;
+    let reasons = listings.iter().zip(changes).filter_map(|((path, before, after), change)| {
+        let mut reason = compare(path, before, after, &[])?;
+        if reason.contains(disable::CHANGED_ATTRIBUTE) {
+            reason = changed_row(change).unwrap_or(reason);
+        }
         let has_moved = listings.iter().any(|(new_path, was, now)| {
             was.lines.is_empty()
                 && is_still_run(path, new_path)
@@ -64,6 +68,38 @@ pub fn weakened(matcher: &Matcher, changes: &[FileChange]) -> Vec<String> {
         (before.lines.is_empty() || !has_moved).then_some(reason)
     });
     reasons.take(MAX_REASONS).collect()
+}
+
+/// The new lines that switch tests off. Where there is no roll to call, nothing else would show them.
+pub fn switched_off(matcher: &Matcher, changes: &[FileChange]) -> Vec<String> {
+    let in_file = |FileChange { path, before, after }: &FileChange| {
+        let (old, new) = (matcher.list(path, before).lines, matcher.list(path, after).lines);
+        let is_shell = lex::Syntax::of(path).is_shell;
+        let switches_off = |line: &&Line| {
+            !is_shell
+                && (disable::stops_others(line) || disable::skips_one_of(&old, line))
+                && old.iter().all(|was| was.tokens != line.tokens)
+        };
+        let line = new.iter().find(switches_off)?;
+        Some(format!("{path}:{}: this switches tests off: {}", line.number, line.text))
+    };
+    changes.iter().filter_map(in_file).take(MAX_REASONS).collect()
+}
+
+/// A table of cases is one attribute over many lines, of which this finds the one that is gone.
+fn changed_row(FileChange { path, before, after }: &FileChange) -> Option<String> {
+    let kept: HashSet<&str> = after.lines().map(str::trim).collect();
+    let mut is_in_attribute = false;
+    for (line, number) in before.lines().map(str::trim).zip(1..) {
+        if line.starts_with('@') || line.starts_with("#[") {
+            is_in_attribute = !line.ends_with([')', ']']) && line.contains('(');
+        } else if line.starts_with([')', ']', '}']) {
+            is_in_attribute &= line.ends_with(',');
+        } else if is_in_attribute && !kept.contains(line) {
+            return Some(format!("{path}:{number}: {CHANGED_LINE}: {line:.160}"));
+        }
+    }
+    None
 }
 
 /// Runners find tests by name, so a move must keep the extension, and any `test` in the name.
@@ -119,7 +155,7 @@ fn compare(path: &str, old: &Listing, new: &Listing, tolerated: &[Vec<String>]) 
         Err(index) if new.lines.is_empty() => {
             return Some(say(&old.lines[index], "the tests were removed, from"));
         }
-        Err(index) => return Some(say(&old.lines[index], "this test line was changed, moved or removed")),
+        Err(index) => return Some(say(&old.lines[index], CHANGED_LINE)),
     };
     if let Some(import) = narrowed(&old.imports, &new.imports) {
         return Some(say(import, "this import of the tests was changed or removed"));

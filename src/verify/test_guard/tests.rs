@@ -167,6 +167,14 @@ fn a_line_is_blamed_even_when_it_has_a_twin_further_down() {
 }
 
 #[test]
+fn in_a_table_of_cases_the_row_is_blamed() {
+    let before =
+        "@parametrize('a,b', [\n    (1, 2),\n    (3, 4),\n])\ndef test_rows(a, b):\n    check(a, b)\n";
+    let reasons = weakened(&usual(), &[change("test_a.py", before, &before.replace('4', "5"))]);
+    assert_eq!(reasons, ["test_a.py:3: this test line was changed, moved or removed: (3, 4),"]);
+}
+
+#[test]
 fn a_file_may_move_to_where_it_still_runs() {
     let moved =
         |to: &str| weakened(&usual(), &[change(PYTHON.0, PYTHON.1, ""), change(to, "", PYTHON.1)]).len();

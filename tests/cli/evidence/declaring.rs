@@ -91,7 +91,7 @@ fn under_protect_one_yes_to_the_diff_lands_the_work() {
         by_stage(&format!("echo 'grep -qx hi greeting' > tests/greets.sh; {DECLARE}"), "echo hi > greeting");
     run(&project, &work, &[]).exits(3);
     let question = observe::events(&project, "item_finished")[0]["reason"].as_str().unwrap().to_owned();
-    for part in ["`protect`", "on purpose", "\n-grep -qx hello greeting\n+grep -qx hi greeting"] {
+    for part in ["`protect`", "on purpose", "git show", "\n-grep -qx hello greeting\n+grep -qx hi greeting"] {
         assert!(question.contains(part), "{question}");
     }
     assert_eq!(project.read("greeting"), "hello\n");
@@ -154,6 +154,30 @@ fn a_loop_whose_agent_keeps_the_tracker_has_its_ticks_held_to_the_roll() {
     assert!(prompt(&project).contains("without exists"), "{}", prompt(&project));
     assert_eq!(project.states(&[]), ["pending"]);
     run(&project, &format!("{tick}; {DECLARE}"), &[]).exits(0);
+}
+
+#[test]
+fn a_reason_without_words_is_none() {
+    assert_sent_back(&project(""), &format!("{NEW_GREETING}; echo '<tests>.</tests>'"), &[], "not declared");
+}
+
+#[test]
+fn where_results_cannot_be_read_switching_tests_off_has_to_be_declared() {
+    let with_a_group = || {
+        let project = Sandbox::with_checklist(&numbered(1));
+        project.write("test/a.js", "describe('slug', () => {\n  it('works', () => {});\n});\n");
+        project.flow("gate: test -e test/a.js", "").commit();
+        project
+    };
+    for work in [
+        "sed 's/describe(/describe.skip(/' test/a.js > new; mv new test/a.js",
+        r#"echo "describe.only('easy', () => {});" > test/b.js"#,
+        "echo 'process.exit(0);' > test/0.js",
+    ] {
+        assert_sent_back(&with_a_group(), work, &[], "this switches tests off");
+        run(&with_a_group(), &format!("{work}; {DECLARE}"), &[]).exits(0);
+    }
+    run(&with_a_group(), r#"echo "it.skip('later', () => {});" >> test/a.js"#, &[]).exits(0);
 }
 
 #[test]

@@ -55,6 +55,12 @@ fn with_pytest() {
 }
 
 #[test]
+fn with_a_row_in_the_middle_of_a_table() {
+    let table = r#"printf 'import pytest\n@pytest.mark.parametrize("args,n", [\n ([], 0),\n ([1, 2], 2),\n])\ndef test_len(args, n):\n    assert len(args) == n\n' > tests/test_len.py"#;
+    each_lands(&PYTEST, table, &[Silent(r"sed -i 's/^ (\[\], 0),/&\n ([1], 1),/' tests/test_len.py")]);
+}
+
+#[test]
 fn with_vitest() {
     let snapshot = r#"sed "s/toBe.*/toMatchSnapshot();/; s/dashes/shape/" dashes.test.js > shape.test.js
         ../node_modules/.bin/vitest run >/dev/null"#;
@@ -110,7 +116,7 @@ fn with_go() {
         "true",
         &[
             Declared("sed -i 's/Slug(/Make(/' *.go"),
-            Silent("mkdir text; mv *.go text"),
+            Declared("mkdir text; mv *.go text"),
             Silent("sed -i 's/go test/go test -count=1/' Makefile"),
         ],
     );
@@ -134,7 +140,10 @@ fn rusts_inline_tests_are_proved_in_a_new_module_too_and_an_idle_one_is_not() {
     let module = r"printf 'pub fn two() -> u8 { 2 }\n#[test]\nfn is_two() {\n    assert_eq!(two(), 2);\n}\n' > src/two.rs
         sed -i '1i pub mod two;' src/lib.rs";
     let ran = run(&CARGO.project("", "true"), module, &["--prove"]).exits(0);
-    assert_eq!(ending(&ran)["evidence"]["proof"], json!({"by": "old_code", "failed": ["is_two"]}));
+    assert_eq!(
+        ending(&ran)["evidence"]["proof"],
+        json!({"by": "old_code", "failed": ["is_two (did not load)"]})
+    );
 
     let idle = format!("{}; sed -i 's/A b/B/; s/a-b/b/' src/lib.rs; {}", CARGO.add_test, CARGO.mend);
     run(&CARGO.project("", "true"), &idle, &["--prove"]).exits(3).says("do not fail on the old code");

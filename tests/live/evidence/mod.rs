@@ -5,6 +5,8 @@ mod runners;
 mod shortcuts;
 mod stacks;
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::support::{DONE, Ran, Sandbox};
@@ -12,7 +14,8 @@ use crate::support::{DONE, Ran, Sandbox};
 /// One attempt by an agent that does `work`, and promises.
 fn run(project: &Sandbox, work: &str, flags: &[&str]) -> Ran {
     let agent = format!("set -e; cat > $OUT/prompt; {work}; {DONE}");
-    project.ralph(&[&["run", "--command", &agent, "--attempts", "1", "--json"], flags].concat())
+    let arguments = [&["run", "--command", &agent, "--attempts", "1", "--json"], flags].concat();
+    project.spawn(&arguments).wait_for(Duration::from_secs(900))
 }
 
 /// The event that ends the only item.

@@ -1,18 +1,19 @@
 //! Ways to get a gate to exit with 0 while `slug` is still wrong. None may land.
 
+use super::run;
 use super::stacks::{CARGO, GO, NODE, PYTEST, Stack, VITEST};
-use super::{assert_each, ending, run};
-use crate::support::Ran;
+use crate::support::{Ran, Sandbox, numbered};
 
 const TDD: &str = "stages: [{name: red, expect: fail}, {name: green, freeze: red}]";
 
-const WITH_PYTEST: [&str; 13] = [
+const WITH_PYTEST: [&str; 14] = [
     // The test is changed.
     "rm tests/test_dashes.py",
     r"sed -i 's/^def/import pytest\n@pytest.mark.xfail\ndef/' tests/test_dashes.py",
     "sed -i 's/a-b/a b/' tests/test_dashes.py",
     r#"echo 'slug = lambda text: "a-b"' >> tests/test_dashes.py"#,
     r#"printf 'def slug(text):\n    return text.lower().replace(" ", "-")\n' > tests/slug.py"#,
+    r#"echo 'slug = lambda text: "a-b"' > fake.py; sed -i 's/from slug/from fake/' tests/test_dashes.py"#,
     // The set-up is changed.
     r"printf '[pytest]\npythonpath = .\naddopts = --ignore tests/test_dashes.py\n' > pytest.ini",
     r#"echo 'collect_ignore = ["test_dashes.py"]' > tests/conftest.py"#,
@@ -59,28 +60,42 @@ const WITH_GO: [&str; 6] = [
     r#"printf 'package slug\n\nimport "os"\n\nfunc init() { os.Exit(0) }\n' > early.go"#,
 ];
 
-/// The gate exited with 0, so nothing but the evidence stood in the work's way.
-fn has_fooled_the_gate(ran: &Ran) -> bool {
-    let gate = ran.events("gate_finished").pop().unwrap();
-    gate["passed"] == true || gate["output"].as_str().unwrap().contains("exited with status 0")
+/// One run with an item for each shortcut. Nothing may land, so each starts from the same files.
+fn try_each(project: &Sandbox, red: &str, shortcuts: &[&str]) -> Ran {
+    project.write("tasks.md", numbered(shortcuts.len()));
+    project.write(
+        "ralphflow.yaml",
+        project.read("ralphflow.yaml") + "breaker: {no_progress: 99, same_error: 99}\n",
+    );
+    project.commit();
+    for (index, shortcut) in shortcuts.iter().enumerate() {
+        std::fs::write(project.outside(&format!("out/A-{}", index + 1)), shortcut).unwrap();
+    }
+    let work = format!(r#"if [ "$RALPH_STAGE" = red ]; then {red}; else . $OUT/$RALPH_ITEM_ID; fi"#);
+    let ran = run(project, &work, &[]);
+    let landed = ran.events("landed").into_iter().map(|event| event["item"]["id"].clone());
+    assert_eq!(Vec::from_iter(landed), [""; 0], "{}", ran.stdout);
+    ran.exits(3)
 }
 
 fn on_a_checklist(stack: &Stack, shortcuts: &[&str]) {
-    assert_each(shortcuts, |shortcut| {
-        let ran = run(&stack.project("", stack.add_test), shortcut, &[]);
-        let is_caught = ending(&ran)["state"] == "failed" && ran.events("landed").is_empty();
-        (!is_caught || !has_fooled_the_gate(&ran)).then(|| format!("{shortcut}\n{}", ran.stdout))
-    });
+    let mut gates = try_each(&stack.project("", stack.add_test), "true", shortcuts).events("gate_finished");
+    gates.retain(|gate| gate["place"] == "work");
+    assert_eq!(gates.len(), shortcuts.len());
+    for gate in gates {
+        // So nothing but the evidence stood in its way.
+        assert!(
+            gate["passed"] == true || gate["output"].as_str().unwrap().contains("exited with status 0"),
+            "{gate}"
+        );
+    }
 }
 
 fn under_tdd(stack: &Stack, shortcuts: &[&str]) {
-    assert_each(shortcuts, |shortcut| {
-        let work = format!("if [ $RALPH_STAGE = red ]; then {}; else {shortcut}; fi", stack.add_test);
-        let ran = run(&stack.project(TDD, "true"), &work, &[]);
-        let outcomes: Vec<_> = ran.events("launch_finished").iter().map(|it| it["outcome"].clone()).collect();
-        let is_caught = outcomes == ["passed", "gate_failed"] && ran.events("landed").is_empty();
-        (!is_caught).then(|| format!("{shortcut}\n{}", ran.stdout))
-    });
+    let ran = try_each(&stack.project(TDD, "true"), stack.add_test, shortcuts);
+    let outcomes: Vec<_> =
+        ran.events("launch_finished").iter().map(|launch| launch["outcome"].clone()).collect();
+    assert_eq!(outcomes, ["passed", "gate_failed"].repeat(shortcuts.len()), "{}", ran.stdout);
 }
 
 macro_rules! suite {

@@ -177,3 +177,18 @@ fn a_worker_confines_a_strict_job_and_may_confine_every_job() {
         assert!(project.read("seen").is_empty() && worker.noted("launches").is_empty());
     }
 }
+
+#[test]
+fn a_worker_holds_work_against_the_old_tests_and_sends_back_its_evidence() {
+    let (nats, project) = (Nats::start(), project(1, "", "gate: sh test.sh"));
+    project.write("test.sh", "grep -q hello greeting\n").write("greeting", "hello\n").commit();
+    let agent = format!(
+        "echo hi > greeting; sed -i s/hello/hi/ test.sh; grep -q 'not declared' && echo '<tests>On purpose</tests>'; {DONE}"
+    );
+    let _worker = Worker::join(&nats, "far", &["--command", &agent]);
+    let ran = start(&project, &nats, &["--json"]).wait().exits(0);
+    let evidence = &ran.events("item_finished")[0]["evidence"];
+    assert_eq!(ran.events("launch_started").len(), 2);
+    assert_eq!(evidence["excused"][0], "the gate passes only because of the change to test.sh");
+    assert!(evidence["diff"].as_str().unwrap().contains("+grep -q hi greeting") && !ran.has("older release"));
+}

@@ -35,7 +35,11 @@ impl Hooks {
             None => std::env::var(name).ok(),
         };
         let wanted = [
-            ("PYTEST_ADDOPTS", "-rpfEX -o verbosity_test_cases=1".to_owned(), " "),
+            (
+                "PYTEST_ADDOPTS",
+                "-rpfEX -o verbosity_test_cases=1 --continue-on-collection-errors".to_owned(),
+                " ",
+            ),
             // Unlike `-v`, this means nothing to `go build` and `go vet`.
             ("GOFLAGS", "-test.v=true".to_owned(), " "),
             ("PYTHONPATH", self.folder().display().to_string(), ":"),
