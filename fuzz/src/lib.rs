@@ -5,7 +5,9 @@
 pub mod model {
     pub mod diagnostic;
     pub mod item;
+    pub mod roll;
     pub mod tail;
+    pub mod text;
 
     pub mod flow {
         mod guide;
