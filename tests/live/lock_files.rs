@@ -2,6 +2,8 @@
 
 use std::os::unix::fs::symlink;
 
+use serde_json::json;
+
 use crate::support::{DONE, Sandbox, logging, numbered};
 use crate::tools;
 
@@ -15,7 +17,7 @@ fn npm_makes_its_lock_file_again() {
             .write(&format!("{name}/package.json"), format!(r#"{{"name": "{name}", "version": "1.0.0"}}"#));
     }
     project.write(".npmrc", "offline=true\naudit=false\n").write(".gitignore", "node_modules\n");
-    project.write("package.json", r#"{"name": "app", "dependencies": {"z": "file:z"}}"#);
+    project.write("package.json", format!("{:#}\n", json!({"name": "app", "dependencies": {"z": "file:z"}})));
     assert!(project.command("npm").args(["install", "--package-lock-only"]).status().unwrap().success());
     project.commit();
 
