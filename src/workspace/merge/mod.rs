@@ -7,6 +7,7 @@ mod build;
 mod combine;
 mod line;
 mod lock_files;
+mod merger;
 mod relock;
 mod request;
 mod round;
@@ -22,8 +23,8 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::combine::combine;
 use self::line::WaitingLine;
+use self::merger::Merger;
 pub use self::request::{Emit, LandRequest, LandResult};
-use self::round::Merger;
 pub use self::turns::Turn;
 use self::turns::Turns;
 pub use self::undo::{has_title, undo};
