@@ -10,6 +10,8 @@ pub mod work;
 use std::process::Command;
 use std::time::Instant;
 
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 pub use table::Line;
 pub use work::Work;
 
@@ -47,4 +49,15 @@ pub fn timed(sandbox: &Sandbox, command: &mut Command) -> f64 {
     let seconds = start.elapsed().as_secs_f64();
     assert!(status.success(), "{command:?}: {status}\n{}", std::fs::read_to_string(path).unwrap_or_default());
     seconds
+}
+
+/// The processor time of the processes that `work` runs to their end, with all that those waited for.
+pub fn processor_seconds(work: impl FnOnce()) -> f64 {
+    let so_far = || {
+        let usage = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap();
+        (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6
+    };
+    let before = so_far();
+    work();
+    so_far() - before
 }

@@ -58,10 +58,14 @@ impl Work {
 
     /// The seconds, and how many launches it took.
     pub fn ralph_counting(&self) -> (f64, usize) {
-        let sandbox = self.project();
-        let seconds = timed(&sandbox, &mut self.ralph_command(&sandbox));
+        self.run_in(&self.project())
+    }
+
+    /// The same, in a project that [`Self::project`] has made.
+    pub fn run_in(&self, sandbox: &Sandbox) -> (f64, usize) {
+        let seconds = timed(sandbox, &mut self.ralph_command(sandbox));
         assert_eq!(sandbox.read("tasks.md").matches("- [x] ").count(), self.items, "ticks");
-        self.check_landed(&sandbox);
+        self.check_landed(sandbox);
         (seconds, sandbox.noted("launches").len())
     }
 

@@ -1,6 +1,6 @@
 //! Items that wait for each other.
 
-use crate::harness::{Bench, Line, Work};
+use crate::harness::{Bench, Line, Work, processor_seconds};
 
 const ITEMS: usize = 200;
 const AGENTS: usize = 8;
@@ -36,9 +36,25 @@ pub fn graph(bench: &Bench) -> Vec<Line> {
     vec![Line::against(title, ours, "the larger of critical path and work ÷ 8", bound).at_most(1.15)]
 }
 
-pub fn chain(_: &Bench) -> Vec<Line> {
+fn linked(items: usize) -> String {
     let link = |number: usize| format!("- [ ] A-{number}: Next (depends on A-{})\n", number - 1);
-    let checklist = format!("- [ ] A-1: First\n{}", (2..=10).map(link).collect::<String>());
+    format!("- [ ] A-1: First\n{}", (2..=items).map(link).collect::<String>())
+}
+
+pub fn links(bench: &Bench) -> Vec<Line> {
+    let each = |items: usize| {
+        let work = Work { checklist: linked(items), ..Work::new(items, 1, "") };
+        processor_seconds(|| assert_eq!(work.ralph_counting().1, items, "launches")) / items as f64
+    };
+    let [short, long] = bench.medians(1, || [each(1000), each(10_000)]);
+    vec![
+        Line::against("Processor time for an item in a chain of 10,000", long, "of 1,000", short)
+            .at_most(1.5),
+    ]
+}
+
+pub fn chain(_: &Bench) -> Vec<Line> {
+    let checklist = linked(10);
     // An agent that cannot see the work of all before it fails, and so costs a launch.
     let task = "sleep 0.2; [ $(ls | grep -c work-) = $((${RALPH_ITEM_ID#A-} - 1)) ] || exit 1";
     let (_, launches) = Work { checklist, ..Work::new(10, 4, task).in_worktrees() }.ralph_counting();

@@ -4,6 +4,7 @@ mod conflicts;
 mod dependencies;
 mod evidence;
 mod footprint;
+mod git;
 mod hand_edits;
 mod isolation;
 mod remote;
@@ -25,8 +26,11 @@ pub const ALL: &[Row] = &[
     Row("adding", evidence::adding),
     Row("flaky", evidence::flaky),
     Row("conflicts", conflicts::conflicts),
+    Row("git", git::processes),
+    Row("files", git::many_files),
     Row("graph", dependencies::graph),
     Row("chain", dependencies::chain),
+    Row("links", dependencies::links),
     Row("long", scale::long),
     Row("status", scale::status),
     Row("idle", footprint::idle),

@@ -13,7 +13,7 @@ fn against_xargs(bench: &Bench, rounds: usize, title: &str, work: &Work, with_pe
 
 pub fn instant(bench: &Bench) -> Vec<Line> {
     let title = "300 items, an agent that returns at once";
-    vec![against_xargs(bench, 9, title, &Work::new(300, 1, ""), true).at_most(1.7)]
+    vec![against_xargs(bench, 9, title, &Work::new(300, 1, ""), true).at_most(1.3)]
 }
 
 pub fn parallel(bench: &Bench) -> Vec<Line> {
@@ -26,7 +26,8 @@ pub fn parallel(bench: &Bench) -> Vec<Line> {
             "The same in worktrees, each item landing a commit",
             &work.in_worktrees(),
             true,
-        ),
+        )
+        .at_most(1.08),
     ]
 }
 
