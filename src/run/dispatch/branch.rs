@@ -132,7 +132,7 @@ impl Branch {
         let tip = self.repo.tip(&self.target)?;
         let Some(Race { base, head }) = &progress.lost_race else { return Ok(()) };
         // Only the merged work has a reference, so `git gc` may have dropped the other.
-        if progress.base.as_ref() == Some(&tip) || self.repo.tree_of(head).is_err() {
+        if progress.base.as_ref() == Some(&tip) || self.repo.stored_tree_of(head).is_err() {
             return Ok(());
         }
         let merged = merge::combine(&self.repo, base, head, &format!("{tip}^{{tree}}"), is_gated)?;
@@ -318,7 +318,9 @@ pub fn recover(branch: Option<&Branch>, progress: &mut Progress) -> bool {
         (Some(branch), Some(_), Some(commit)) if branch.repo.contains(&branch.target, &commit) => {
             progress.head = None
         }
-        (Some(branch), Some(head), _) if branch.repo.tree_of(head).is_ok() => progress.phase.set_commit(None),
+        (Some(branch), Some(head), _) if branch.repo.stored_tree_of(head).is_ok() => {
+            progress.phase.set_commit(None)
+        }
         // Git has collected the commit, or this run works in the checkout.
         _ => *progress = Progress::default(),
     }

@@ -131,13 +131,18 @@ impl Repo {
 
     /// Files that the user has deleted, and that git would bring back without a word.
     fn would_restore(&self, checkout: &Path, from: &str, to: &str) -> Result<Vec<PathBuf>> {
-        let listing = Git::at(checkout).args(["ls-files", "-z", "--deleted"]).bytes()?;
-        let deleted: HashSet<PathBuf> = records(&listing).map(path_from).collect();
-        if deleted.is_empty() {
-            return Ok(Vec::new());
-        }
         let written = self.changed_files(from, to)?.into_iter().filter(|file| !file.new.is_absent());
-        Ok(written.map(|file| file.path).filter(|path| deleted.contains(path)).collect())
+        let mut missing: Vec<PathBuf> = written
+            .filter(|file| !file.old.is_absent() && checkout.join(&file.path).symlink_metadata().is_err())
+            .map(|file| file.path)
+            .collect();
+        if !missing.is_empty() {
+            // Those that a sparse checkout leaves out are missing too.
+            let listing = Git::at(checkout).args(["ls-files", "-z", "--deleted"]).bytes()?;
+            let deleted: HashSet<PathBuf> = records(&listing).map(path_from).collect();
+            missing.retain(|path| deleted.contains(path));
+        }
+        Ok(missing)
     }
 
     pub(super) fn await_landing(&self) {

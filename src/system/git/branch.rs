@@ -29,7 +29,8 @@ impl fmt::Display for Target {
 
 impl Repo {
     pub fn current_branch(&self) -> Option<String> {
-        let reference = self.git().args(["symbolic-ref", "-q", "HEAD"]).text().ok()?;
+        let ask_git = || self.git().args(["symbolic-ref", "-q", "HEAD"]).text().ok();
+        let reference = refs::checked_out(&self.top, &self.common).or_else(ask_git)?;
         reference.strip_prefix("refs/heads/").map(String::from)
     }
 

@@ -67,7 +67,7 @@ pub fn keep_from_gc(repo: &Repo, heads: &[String]) -> Result<()> {
         refs::delete(&repo.common, name)?;
     }
     for head in heads.iter().filter(|head| refs::is_id(head) && !kept.values().any(|id| id == *head)) {
-        if repo.tree_of(head).is_ok() {
+        if repo.stored_tree_of(head).is_ok() {
             refs::write(&repo.common, &format!("{ours}{head}"), head)?;
         }
     }

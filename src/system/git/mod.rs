@@ -6,12 +6,14 @@ mod branch;
 pub mod bundle;
 mod command;
 mod config;
+mod difference;
 mod engine_git;
 mod history;
 mod kept;
 pub mod merging;
 mod mirror;
 mod objects;
+mod recent;
 pub mod refs;
 mod rewritten;
 #[cfg(test)]
@@ -30,18 +32,19 @@ pub use advance::Advance;
 pub use agent_git::AgentGit;
 pub use branch::{Target, safe_name};
 pub use command::{Git, blocking, records};
+pub use difference::{Difference, differences};
 pub use engine_git::EngineGit;
 pub use history::{
     ItemCommit, Summary, Trailer, commits_between, commits_of, one_line, set_failed_work_aside,
 };
 pub use kept::{KeptWork, keep_from_gc};
 pub use mirror::Mirror;
-pub use objects::{Difference, differences};
 pub use rewritten::reset_away;
 pub use user_git::UserGit;
 
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind};
 use config::Config;
+use recent::RecentCommits;
 
 /// The first release whose `merge-tree` writes trees.
 const OLDEST: (u32, u32) = (2, 38);
@@ -54,6 +57,7 @@ pub struct Repo {
     /// The git folder that all worktrees share.
     common: PathBuf,
     config: Config,
+    pub recent: RecentCommits,
 }
 
 /// Why a project cannot use worktrees.
@@ -124,7 +128,7 @@ impl Repo {
         if !prefix.as_os_str().is_empty() && is_ignored() {
             return Err(NoRepo::Ignored);
         }
-        Ok(Self { config: Config::read(&top)?, top, prefix, common })
+        Ok(Self { config: Config::read(&top)?, top, prefix, common, recent: RecentCommits::default() })
     }
 
     /// The top of the user's checkout.

@@ -1,9 +1,8 @@
 //! Reading, merging and making trees and commits, with no checkout.
 
-use std::path::PathBuf;
-
+use super::Repo;
+use super::difference::{Difference, TreeEntry, differences};
 use super::merging::{self, MarkerStyle};
-use super::{Repo, path_from, records};
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
 
 const MAX_PATCH_BYTES: usize = 200_000;
@@ -16,37 +15,24 @@ pub struct Merged {
     pub conflicts: Vec<String>,
 }
 
-/// One changed file. Its path is from the top of the repository.
-#[derive(Debug)]
-pub struct Difference {
-    pub path: PathBuf,
-    pub old: TreeEntry,
-    pub new: TreeEntry,
-}
-
-#[derive(Debug)]
-pub struct TreeEntry {
-    pub mode: String,
-    pub id: String,
-}
-
-impl TreeEntry {
-    pub fn is_absent(&self) -> bool {
-        self.mode == "000000"
-    }
-
-    pub fn is_repository(&self) -> bool {
-        self.mode == "160000"
-    }
-}
-
 impl Repo {
     pub fn tree_of(&self, commit: &str) -> Result<String> {
+        match self.recent.tree_and_body(commit) {
+            Some((tree, _)) => Ok(tree),
+            None => self.stored_tree_of(commit),
+        }
+    }
+
+    /// Fails if the repository lacks the commit, as it may after `git gc`.
+    pub fn stored_tree_of(&self, commit: &str) -> Result<String> {
         self.git().args(["rev-parse", "--verify", "--end-of-options", &format!("{commit}^{{tree}}")]).text()
     }
 
     /// A commit's tree, and its message after the subject.
     pub fn tree_and_body(&self, commit: &str) -> Result<(String, String)> {
+        if let Some(known) = self.recent.tree_and_body(commit) {
+            return Ok(known);
+        }
         let ask = ["rev-list", "--no-walk", "--no-commit-header", "--format=%T%n%b", commit, "--"];
         let text = self.git().args(ask).text()?;
         let (tree, body) = text.split_once('\n').unwrap_or((&text, ""));
@@ -70,11 +56,10 @@ impl Repo {
     /// A commit for ralph's own use, never signed.
     pub fn draft_commit(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
         let message = message.replace('\0', " ");
-        self.config
-            .with_identity(self.git())
-            .args(["commit-tree", "--no-gpg-sign", "-p", parent, tree])
-            .input(message)
-            .text()
+        let git = self.config.with_identity(self.git());
+        let made =
+            git.args(["commit-tree", "--no-gpg-sign", "-p", parent, tree]).input(message.as_str()).text();
+        made.inspect(|id| self.recent.note(id, tree, &message))
     }
 
     /// A commit for the user's history, signed if theirs are.
@@ -82,7 +67,7 @@ impl Repo {
         let signs = self.config.signs;
         let git = self.config.with_identity(self.git()).arg("commit-tree").args(signs.then_some("-S"));
         let made = git.args(parents.iter().flat_map(|parent| ["-p", parent])).arg(tree).input(message).text();
-        made.map_err(|problem| match problem.kind {
+        made.inspect(|id| self.recent.note(id, tree, message)).map_err(|problem| match problem.kind {
             DiagnosticKind::Other if signs => {
                 problem.help("commit.gpgSign is on: unlock the key in its agent before the run")
             }
@@ -115,6 +100,9 @@ impl Repo {
     }
 
     pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<Difference>> {
+        if let Some(known) = self.recent.changes(from, to) {
+            return Ok(known);
+        }
         let ask = ["diff-tree", "-r", "-z", "--raw", "--no-renames", from, to, "--"];
         Ok(differences(&self.git().args(ask).bytes()?))
     }
@@ -142,20 +130,6 @@ impl Repo {
         };
         entries.iter().map(read).collect()
     }
-}
-
-/// Reads a diff in the format `--raw -z --no-renames`.
-pub fn differences(raw: &[u8]) -> Vec<Difference> {
-    let mut found = records(raw);
-    std::iter::from_fn(|| {
-        let header = String::from_utf8_lossy(found.next()?);
-        let fields: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
-        let entry = |side: usize| {
-            Some(TreeEntry { mode: fields.get(side)?.to_string(), id: fields.get(side + 2)?.to_string() })
-        };
-        Some(Difference { old: entry(0)?, new: entry(1)?, path: path_from(found.next()?) })
-    })
-    .collect()
 }
 
 fn capped(mut patch: String) -> String {

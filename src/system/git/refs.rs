@@ -101,6 +101,13 @@ pub fn resolve(git_folder: &Path, name: &str) -> Option<String> {
     }
 }
 
+/// The branch that the checkout at `top` is on, if the files say so plainly.
+pub fn checked_out(top: &Path, common: &Path) -> Option<String> {
+    let head = text_of(&git_folder(top).join("HEAD"));
+    let branch = head.strip_prefix(SYMBOLIC)?;
+    is_id(&text_of(&common.join(branch))).then(|| branch.into())
+}
+
 /// The git folder of the checkout at `top`: its `.git`, or the folder that this file names.
 pub fn git_folder(top: &Path) -> PathBuf {
     let link = top.join(".git");

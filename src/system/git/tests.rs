@@ -94,6 +94,26 @@ fn only_commits_for_the_users_history_are_signed() {
     assert!(!scratch.git(&["cat-file", "commit", &draft]).contains("gpgsig"));
 }
 
+#[test]
+fn what_is_remembered_of_a_commit_is_what_git_says() {
+    let scratch = Scratch::with(&[("a", "")]);
+    let (base, work) = (scratch.tip(), scratch.work("echo 1 > a && echo 2 > b"));
+    let (repo, forgetful) = (scratch.repo(), scratch.repo());
+    let tree = repo.tree_of(&work).unwrap();
+    let draft = repo.draft_commit(&tree, &base, "Draft\n\n").unwrap();
+    repo.recent.note_changes(&base, &draft, repo.changed_files(&base, &work).unwrap());
+    for message in ["Subject", "Subject\n\n", "Subject\n\n- one\n\n- two\n"] {
+        let commit = repo.commit(&tree, &[&base], message).unwrap();
+        assert_eq!(repo.tree_and_body(&commit).unwrap(), forgetful.tree_and_body(&commit).unwrap());
+        for from in [&base, &work] {
+            let known = repo.changed_files(from, &commit).unwrap();
+            assert_eq!(known, forgetful.changed_files(from, &commit).unwrap());
+        }
+    }
+    scratch.sh("git gc -q --prune=now");
+    assert!(repo.stored_tree_of(&draft).is_err());
+}
+
 fn advance(scratch: &Scratch, to: &str) -> Advance {
     scratch.repo().advance(&scratch.main(), &scratch.tip(), to, || true).unwrap()
 }

@@ -174,7 +174,7 @@ pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec
     let branch = spec.and_then(|spec| spec.worktree.branch.as_deref());
     let mut patches = Vec::new();
     // The branch does not exist before the first run.
-    if branch.is_none_or(|name| repo.tree_of(&format!("refs/heads/{name}")).is_ok()) {
+    if branch.is_none_or(|name| repo.stored_tree_of(&format!("refs/heads/{name}")).is_ok()) {
         let life = life::current(project)?;
         let commits =
             commits_of(&repo, &repo.target(branch)?, &project.flow.name, &life, std::slice::from_ref(key))?;

@@ -45,8 +45,10 @@ pub enum Stash {
 /// The work that is in the engine's index.
 struct Staged {
     tree: String,
+    /// It differs from what the agent was given.
     changed: bool,
-    empty: bool,
+    /// How it differs from the base.
+    files: Vec<Difference>,
 }
 
 impl Folder {
@@ -83,8 +85,10 @@ impl Folder {
         let refs = history::export_new_refs(self);
 
         let message = format!("{}\n\n{}", one_line(message), self.body(base, &commits.subjects));
-        let Staged { tree, changed, empty } = staged;
+        let Staged { tree, changed, files } = staged;
+        let empty = files.is_empty();
         let commit = self.repo.draft_commit(&tree, base, &message)?;
+        self.repo.recent.note_changes(base, &commit, files);
         let is_work = |path: &Path| !is_own(&self.repo, own_files, path) && !self.provisions.hold(path, true);
         let left_commit = history::left_commit(self, base, &commit, is_work);
         // The gate then sees a clean checkout, as it does in the merge queue.
@@ -154,9 +158,8 @@ impl Folder {
         self.restore(unwanted.into_iter().filter(|file| is_own(&file.path)))?;
 
         let tree = self.engine().write_tree()?;
-        let empty = work.is_empty();
-        let changed = if self.at == base { !empty } else { tree != self.repo.tree_of(&self.at)? };
-        Ok(Staged { tree, changed, empty })
+        let changed = if self.at == base { !work.is_empty() } else { tree != self.repo.tree_of(&self.at)? };
+        Ok(Staged { tree, changed, files: work.into_iter().cloned().collect() })
     }
 
     /// The one thing that the agent's index decides: which ignored files are meant to land.

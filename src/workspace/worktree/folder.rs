@@ -82,7 +82,7 @@ impl Folder {
         }
         if is_there {
             // Before the caches go: a commit that does not exist is not the workspace's fault.
-            self.repo.tree_of(commit)?;
+            self.repo.stored_tree_of(commit)?;
         }
         self.provisions = Provisions::default();
         self.provisions.save(&self.path)?;
