@@ -1,11 +1,14 @@
 //! An item whose claim this run holds or is taking.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use chrono::{DateTime, Utc};
 
 use crate::model::flow::Policy;
+use crate::model::item::Key;
 use crate::model::job::Progress;
+use crate::model::verdict::Verdict;
+use crate::tasks::board::Entry;
 
 pub struct ActiveItem {
     pub loop_index: usize,
@@ -25,6 +28,27 @@ pub struct ActiveItem {
     pub has_approval: bool,
     pub launches: u64,
     pub since: DateTime<Utc>,
+}
+
+impl ActiveItem {
+    /// It is done, and the tracker has nothing to learn but its tick.
+    pub fn is_simply_done(&self) -> bool {
+        matches!(self.progress.verdict(), Some(Verdict::Done { items }) if items.is_empty())
+    }
+
+    /// Its work has landed and its claim says so. The tick is on its way to the tracker.
+    pub fn is_being_ticked(&self) -> bool {
+        self.awaiting == Awaiting::Closed(Then::Recorded) && self.is_simply_done()
+    }
+}
+
+/// Whether an item can start, counting the ticks that are on their way. If each link of a chain waited
+/// for a write of the whole tracker, a long chain would take quadratic time.
+pub fn can_start(entry: Entry<'_>, active: &BTreeMap<Key, ActiveItem>) -> bool {
+    let is_met = |need: Entry<'_>| {
+        need.state().is_closed() || active.get(&need.key()).is_some_and(ActiveItem::is_being_ticked)
+    };
+    entry.is_ready() || entry.waits_only_for_needs() && entry.needs().all(is_met)
 }
 
 /// What the scheduler has asked for, and has yet to hear back about.

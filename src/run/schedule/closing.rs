@@ -64,13 +64,19 @@ impl Scheduler {
             }
             _ => changes.extend(settle),
         }
-        // Finishing this item may unblock a more urgent one, so the agent waits for the tick before it
-        // picks its next item.
-        let unblocks = self.board.entry(key).is_some_and(|entry| self.picker.ready.has_dependants(entry));
-        changes.extend(if unblocks { self.idle(key) } else { self.free_slot(key) });
+        let entry = self.board.entry(key).filter(|&entry| self.picker.ready.has_dependants(entry));
+        // Finishing this item may unblock a more urgent one. Where only the next board can tell which,
+        // the agent waits for the tick before it picks its next item.
+        let waits = entry.is_some_and(|entry| {
+            !item.is_simply_done()
+                || !self.picker.ready.dependants(entry).all(|next| next.waits_only_for_needs())
+        });
+        changes.extend(if waits { self.idle(key) } else { self.free_slot(key) });
         self.write_and_close(key, changes, Then::Recorded);
-        if unblocks {
+        if waits {
             self.out.push(Action::Flush);
+        } else {
+            self.picker.free_dependants(self.board.entry(key), &self.active);
         }
     }
 
@@ -161,6 +167,8 @@ impl Scheduler {
                 _ => {}
             }
         }
+        let being_ticked = self.active.iter().filter(|(_, item)| item.is_being_ticked());
+        self.picker.free_dependants(being_ticked.filter_map(|(key, _)| self.board.entry(key)), &self.active);
         if edited {
             self.follow_hand_edits(&before);
         }

@@ -1,9 +1,10 @@
 //! Which ready item of a loop comes next.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
+use super::active::{ActiveItem, can_start};
 use crate::model::item::Key;
 use crate::tasks::board::{Board, Entry, Ready};
 
@@ -26,7 +27,7 @@ pub struct Picker {
 impl Picker {
     pub fn new(board: &Board) -> Self {
         Self {
-            ready: board.ready(),
+            ready: Ready::of(board),
             cursors: vec![0; board.loops().len()],
             retries: HashMap::new(),
             failures_seen: 0,
@@ -36,11 +37,25 @@ impl Picker {
     }
 
     pub fn reload(&mut self, board: &Board) {
-        self.ready = board.ready();
+        self.ready = Ready::of(board);
         self.retries.retain(|key, _| {
             key.is_whole_loop() || board.entry(key).is_some_and(|entry| entry.is_unsettled())
         });
         self.rewind();
+    }
+
+    /// Makes ready what waited only for items whose ticks are on their way, `done` among them.
+    pub fn free_dependants<'b>(
+        &mut self,
+        done: impl IntoIterator<Item = Entry<'b>>,
+        active: &BTreeMap<Key, ActiveItem>,
+    ) {
+        let dependants = done.into_iter().flat_map(|entry| self.ready.dependants(entry));
+        let freed: Vec<_> = dependants.filter(|&entry| can_start(entry, active)).collect();
+        if !freed.is_empty() {
+            self.ready.add(&freed);
+            self.rewind();
+        }
     }
 
     pub fn rewind(&mut self) {

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::active::{ActiveItem, Awaiting, Then};
+use super::active::{ActiveItem, Awaiting, Then, can_start};
 use super::admission::Hold;
 use super::message::{Action, Claimed, Launch};
 use super::scheduler::{Gates, Scheduler};
@@ -221,7 +221,7 @@ impl Scheduler {
             self.picker.held_elsewhere(key.clone(), self.now);
             return self.release(key, Then::Ready);
         }
-        if !agent.wanted || entry.is_some_and(|entry| !entry.is_ready()) {
+        if !agent.wanted || entry.is_some_and(|entry| !can_start(entry, &self.active)) {
             return self.close(key, Vec::new(), Then::Ready);
         }
         self.follow_text(key);

@@ -123,6 +123,13 @@ impl<'a> Entry<'a> {
         self.state() == State::Pending && self.is_work()
     }
 
+    /// It is ready as soon as what it needs has closed: no phase, mark or other loop has a say.
+    pub fn waits_only_for_needs(&self) -> bool {
+        let is_plain = self.is_work() && self.item().phase == 0 && !self.snapshot().uses_parallel_marks();
+        let is_ours_to_give = self.spec().for_each.is_none() && !self.spec().shares_tracker();
+        self.node().cause == Cause::Needs && is_plain && is_ours_to_give
+    }
+
     /// Everything that must close before it: named, inherited from a parent, or implied by `for_each`.
     pub fn needs(&self) -> impl Iterator<Item = Self> + use<'a> {
         let board = self.board;

@@ -9,7 +9,7 @@ use crate::model::diagnostic::Diagnostic;
 /// Beyond this many linked items, exact counts would cost more than they gain.
 const EXACT_UP_TO: usize = 2048;
 
-fn open_needs(board: &Board, node: usize) -> impl Iterator<Item = usize> {
+pub fn open_needs(board: &Board, node: usize) -> impl Iterator<Item = usize> {
     let open = |index: usize| !board.nodes[index].state.is_closed();
     board.nodes[node].needs.iter().copied().filter(move |&need| open(node) && open(need))
 }

@@ -8,6 +8,7 @@ mod entry;
 mod graph;
 mod links;
 mod nodes;
+mod ready;
 mod snapshot;
 mod turns;
 pub mod upkeep;
@@ -27,21 +28,9 @@ pub use adding::with_real_ids;
 pub use affected::{Reach, affected_by};
 pub use entry::Entry;
 pub use nodes::{Board, BoardLoop};
+pub use ready::Ready;
 pub use snapshot::{LoopMemory, LoopSnapshot, Sections};
 pub use turns::unseen;
-
-/// The items that an agent could start now.
-pub struct Ready {
-    /// For each loop, positions for [`Board::at`], best first.
-    pub by_loop: Vec<Vec<usize>>,
-    weights: Vec<u32>,
-}
-
-impl Ready {
-    pub fn has_dependants(&self, entry: Entry<'_>) -> bool {
-        self.weights[entry.index] > 0
-    }
-}
 
 impl Board {
     pub fn new(flow: Arc<Flow>, snapshots: Vec<LoopSnapshot>) -> Self {
@@ -124,19 +113,6 @@ impl Board {
             (node.state, node.cause, node.agent) = (State::InProgress, Cause::Mark, Some(agent));
         }
         self.tally();
-    }
-
-    pub fn ready(&self) -> Ready {
-        let weights = graph::unblocked_work(self);
-        let of_loop = |index: usize| {
-            let mut ready: Vec<usize> =
-                self.entries_of(index).filter(Entry::is_ready).map(|entry| entry.index).collect();
-            if !self.snapshots[index].uses_parallel_marks() {
-                ready.sort_by_key(|&node| std::cmp::Reverse(weights[node]));
-            }
-            ready
-        };
-        Ready { by_loop: (0..self.loops.len()).map(of_loop).collect(), weights }
     }
 
     /// The open items in the order in which one agent would run them, if all went well.

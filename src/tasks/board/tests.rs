@@ -72,7 +72,7 @@ fn states(board: &Board) -> String {
 }
 
 fn ready(board: &Board) -> Vec<&str> {
-    board.ready().by_loop.concat().into_iter().map(|node| board.at(node).id()).collect()
+    super::Ready::of(board).by_loop.concat().into_iter().map(|node| board.at(node).id()).collect()
 }
 
 fn settle(loop_key: &str, id: &str, verdict: Verdict) -> [Change; 1] {

@@ -16,7 +16,8 @@ const MET: &str = "crash, crash after a write, crash after landing, freeze, take
     agents changed, clock set back, clock set forward, added, ticked, struck, deleted, moved, answered, retried, \
     old buffer saved, closed again, cancelled, refused, throttled, outage, usage limit, sent back, obstructed, \
     reworded, approved, refined, again, skip, findings landed, skipped tests landed, last steps, \
-    verified without a launch, ticked by its agent, review accepted, review refused, review failed, lost a race";
+    verified without a launch, ticked by its agent, review accepted, review refused, review failed, lost a race, \
+    started before a tick was written";
 
 #[test]
 fn seeded_histories_lose_nothing_and_double_nothing() {

@@ -122,8 +122,13 @@ impl World {
         }
         let board = self.files.board();
         for need in board.entry(&key).iter().flat_map(|entry| entry.needs()) {
-            let is_met = need.state().is_closed() || self.touched.contains(&need.key());
+            let is_being_ticked =
+                self.finished.contains(&need.key()) && self.runs[index].held.contains_key(&need.key());
+            let is_met = need.state().is_closed() || is_being_ticked || self.touched.contains(&need.key());
             assert!(is_met || !self.holds(index, &key), "{key} starts too early");
+            if is_being_ticked && !need.state().is_closed() {
+                self.count("started before a tick was written");
+            }
         }
         let run = &mut self.runs[index];
         assert!(run.running.insert(key, (progress, false)).is_none(), "an item has two launches");
