@@ -5,5 +5,6 @@
 pub mod fs;
 pub mod git;
 pub mod github;
+mod memory;
 pub mod process;
 pub mod sandbox;

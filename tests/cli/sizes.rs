@@ -103,3 +103,12 @@ fn below_the_limits_no_shape_of_tracker_is_slow() {
             .exits(0);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_tracker_within_its_limits_that_outgrows_the_memory_is_refused_clearly() {
+    let project = Sandbox::with_checklist(&numbered(1_000_000));
+    let ran = capped(&project, &["run", "tasks.md", "--command", DONE]);
+    ran.exits(1).says("ran out of memory").says("ulimit -v");
+    assert_eq!(project.read("tasks.md").matches("- [").count(), 1_000_000);
+}
