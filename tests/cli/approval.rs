@@ -95,3 +95,13 @@ fn the_answers_file_serves_an_agents_own_question() {
         .exits(1)
         .says("does not exist");
 }
+
+#[test]
+fn the_command_for_carrying_on_does_not_replay_old_answers() {
+    for flag in [&["--answers", "answers.txt"][..], &["--answers=answers.txt"]] {
+        let project = Sandbox::with_checklist("- [ ] Pick a port\n");
+        project.write("answers.txt", "8080\n").write("ask.sh", "echo '<question>Which?</question>'");
+        let run = project.ralph(&[&["run", "tasks.md"], flag, &["--command", "sh ask.sh"]].concat());
+        run.exits(3).says("ralph run tasks.md --command 'sh ask.sh'");
+    }
+}

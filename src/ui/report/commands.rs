@@ -64,10 +64,21 @@ impl Commands {
     pub fn run_again(&self, last: Option<&RunView>) -> (PathBuf, String) {
         match last.and_then(|view| view.invocation.as_ref()).filter(|it| Path::new(&it.cwd).is_dir()) {
             Some(Invocation { arguments, cwd }) => {
-                let words = arguments.iter().map(|argument| format!(" {}", quoted(argument)));
+                let words = without_answers(arguments).map(|argument| format!(" {}", quoted(argument)));
                 (cwd.into(), format!("ralph{}", words.collect::<String>()))
             }
             None => (self.here.clone(), self.plain("run")),
         }
     }
+}
+
+/// A second run would read the file from its top, and give old answers to new questions.
+fn without_answers(arguments: &[String]) -> impl Iterator<Item = &String> {
+    let mut is_the_file = false;
+    arguments.iter().filter(move |argument| {
+        let is_the_flag = *argument == "--answers";
+        let is_dropped = is_the_flag || is_the_file || argument.starts_with("--answers=");
+        is_the_file = is_the_flag;
+        !is_dropped
+    })
 }
