@@ -46,6 +46,16 @@ fn lines_that_are_added_to_code_are_both_kept_only_through_a_gate() {
 }
 
 #[test]
+fn two_definitions_of_one_name_go_back_to_an_agent_though_the_gate_passes() {
+    let project = with_file(2, "mods.py", "old\n");
+    let add = "if grep -q '^<<<' mods.py; then echo both > mods.py; \
+               else echo \"def clean(): return '$RALPH_ITEM_ID'\" >> mods.py; fi";
+    let agent = logging(&format!("{}; {add}; {DONE}", meet(2)));
+    project.run(&agent, &["--agents", "2", "--gate", "true"]).exits(0).says("merge conflict in mods.py");
+    assert_eq!((launches(&project), project.read("mods.py")), (3, "both\n".into()));
+}
+
+#[test]
 fn a_file_that_both_items_make_goes_back_to_an_agent() {
     let project = with_file(2, "other", "");
     let agent = logging(&format!("{}; echo $RALPH_ITEM_ID > NOTES.md; {DONE}", meet(2)));

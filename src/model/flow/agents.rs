@@ -90,6 +90,8 @@ pub fn build(
     let mut fallback = listed("fallback", |keys| &keys.fallback)?;
     fallback.retain(|spare| *spare != agent);
     let rungs = listed("escalate", |keys| &keys.escalate)?;
+    // Whoever names an agent on the command line does not expect to pay for another.
+    let rungs = if keeps_stage_models { rungs } else { Vec::new() };
     let escalate = rungs.into_iter().map(|rung| Agent { retry_model: None, ..rung }).collect();
     let reviewer = review.map(|(at, keys)| builder.reviewer(at, keys, &layers)).transpose()?;
     Ok(LoopAgents { agent, fallback, escalate, reviewer, keeps_stage_models })

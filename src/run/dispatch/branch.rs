@@ -239,9 +239,11 @@ impl Branch {
             }
             merge::LandResult::Conflict { base, head, files } => {
                 let reason = format!("merge conflict in {}", files.join(", "));
-                let detail = "Other work landed first. It has been merged with yours, and those files now hold conflict \
+                let advice = "Other work landed first. It has been merged with yours, and those files now hold conflict \
                               markers. Resolve them so that both sides' work is kept, and remove the markers.";
-                Landed::SentBack(SentBack { base, head, conflicts: files, reason, detail: detail.into() })
+                let detail =
+                    text::join([advice.into()].into_iter().chain(merge::lock_files::advice(&files)), "\n\n");
+                Landed::SentBack(SentBack { base, head, conflicts: files, reason, detail })
             }
             merge::LandResult::Red { base, head, feedback } => {
                 let (reason, advice) = why_red(base != started_from, &strays);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::lock_files;
+use super::{additions, lock_files};
 use crate::model::diagnostic::Result;
 use crate::system::git::Repo;
 use crate::system::git::merging::{self, Conflict, MarkerStyle};
@@ -126,9 +126,7 @@ fn keep_both(text: &[u8], ours: &str, theirs: &str, is_prose: bool) -> Option<Ve
         if !base.is_empty() {
             return None;
         }
-        // Both may have added the same heading. In code, a line that both have may be needed twice.
-        let shared = if is_prose { shared_heading(&first, &second) } else { 0 };
-        kept.extend(first.iter().chain(&second[shared..]));
+        kept.extend(additions::together(&first, &second, is_prose)?);
     }
     has_met_one.then(|| kept.concat())
 }
@@ -148,15 +146,6 @@ fn side<'t>(
     }
 }
 
-/// How many lines at the start of `second` only repeat the headings that `first` starts with.
-fn shared_heading(first: &[&[u8]], second: &[&[u8]]) -> usize {
-    let is_heading_or_blank = |line: &[u8]| line.starts_with(b"#") || line.trim_ascii().is_empty();
-    let same =
-        first.iter().zip(second).take_while(|(one, other)| one == other && is_heading_or_blank(one)).count();
-    // A blank line alone is what parts the second's paragraph from the first's.
-    if second[..same].iter().any(|line| line.starts_with(b"#")) { same } else { 0 }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -172,19 +161,6 @@ mod tests {
         assert_eq!(merged("one\n", "old\n", "two\n", true), None);
         assert_eq!(merged("one\n", "=======\n", "two\n", true), None);
         assert_eq!(keep_both(b"<<<<<<< other\n", "a", "c", true), None);
-    }
-
-    #[test]
-    fn a_heading_that_both_added_stands_once_but_a_line_of_code_twice() {
-        assert_eq!(
-            merged("## Next\n\n- a\n", "", "## Next\n\n- b\n", true).unwrap(),
-            "top\n## Next\n\n- a\n- b\nend"
-        );
-        assert_eq!(merged("\nOne.\n", "", "\nTwo.\n", true).unwrap(), "top\n\nOne.\n\nTwo.\nend");
-        assert_eq!(
-            merged("#[test]\na\n", "", "#[test]\nb\n", false).unwrap(),
-            "top\n#[test]\na\n#[test]\nb\nend"
-        );
     }
 
     #[test]

@@ -22,6 +22,18 @@ pub fn is_one(file: &str) -> bool {
     file.ends_with(".lock") || TOOLS.iter().any(|(name, ..)| Path::new(file).ends_with(name))
 }
 
+/// What to tell an agent about each lock file among the `conflicts`.
+pub fn advice(conflicts: &[String]) -> impl Iterator<Item = String> {
+    conflicts.iter().filter(|file| is_one(file)).map(|file| {
+        let tool = TOOLS.iter().find(|(name, ..)| Path::new(file).ends_with(name));
+        let how = tool.map_or("its tool".into(), |(.., line)| format!("`{line}`"));
+        format!(
+            "Do not merge {file} by hand. See that its manifest is right, take the file as it landed first, \
+             and bring it up to date with {how}."
+        )
+    })
+}
+
 /// The shell line that makes all of `conflicts` again from the branch's versions. `None` unless each is
 /// a lock file whose manifest is among the item's `changed` files: a change to a lock file alone would be lost.
 pub fn command(conflicts: &[String], changed: &[impl AsRef<Path>]) -> Option<String> {
@@ -41,6 +53,12 @@ pub fn command(conflicts: &[String], changed: &[impl AsRef<Path>]) -> Option<Str
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_agent_is_told_which_tool_makes_a_lock_file() {
+        let told: Vec<String> = advice(&["pyproject.toml".into(), "app/uv.lock".into()]).collect();
+        assert!(matches!(&told[..], [one] if one.contains("app/uv.lock") && one.contains("`uv lock`")));
+    }
 
     #[test]
     fn only_lock_files_whose_manifest_changed_are_made_again() {

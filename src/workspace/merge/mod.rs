@@ -3,10 +3,11 @@
 //! Commits are built without a checkout. Items that are ready together share one run of the gate,
 //! and a batch that fails is halved until the culprit stands alone.
 
+mod additions;
 mod build;
 mod combine;
 mod line;
-mod lock_files;
+pub mod lock_files;
 mod merger;
 mod relock;
 mod request;
