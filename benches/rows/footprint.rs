@@ -8,8 +8,8 @@ use crate::support::eventually;
 
 /// Long enough to take in the slowest timer, the heartbeat.
 const IDLE: Duration = Duration::from_secs(20);
-/// Files that were replaced are watched for late writes this long.
-const SETTLING: Duration = Duration::from_secs(3);
+/// Spare threads end after ten seconds, and take their processor time out of the count.
+const SETTLING: Duration = Duration::from_secs(12);
 
 pub fn idle(_: &Bench) -> Vec<Line> {
     let work = Work::new(100, 4, "");

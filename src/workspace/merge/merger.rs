@@ -21,7 +21,7 @@ use crate::workspace::sandbox;
 use crate::workspace::worktree::Worktree;
 
 /// The longest silence that the queue sits through in the hope of another item.
-const MAX_QUIET: Duration = Duration::from_millis(120);
+const MAX_QUIET: Duration = Duration::from_millis(250);
 
 pub struct Merger {
     pub(super) repo: Repo,
