@@ -64,6 +64,6 @@ fn a_failing_item_climbs_the_ladder_and_the_next_starts_at_its_foot() {
     assert_eq!(project.noted("A-1"), ["cheap", "dear", "dearest", "dearest"]);
     assert_eq!(project.noted("A-2"), ["cheap"]);
 
-    project.write("tasks.md", "- [ ] A-3: Again\n").ralph(&["run", "--model", "small"]).exits(1);
+    project.write("tasks.md", "- [ ] A-3: Again\n").ralph(&["run", "--model", "small"]).exits(3);
     assert_eq!(project.noted("A-3"), ["cheap"; 4], "a flag that names the agent turns the ladder off");
 }

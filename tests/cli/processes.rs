@@ -152,8 +152,12 @@ fn a_flood_of_output_leaves_ralph_small() {
     let run = sandbox.spawn(&["run", "tasks.md", "--command", &agent]);
     eventually("the flood has been read", || !sandbox.noted("waiting").is_empty());
     let status = std::fs::read_to_string(format!("/proc/{}/status", run.pid())).unwrap();
-    let peak =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()).unwrap();
-    assert!(peak.parse::<u32>().unwrap() < 64 * 1024, "{peak} kB");
+    let kilobytes = |field: &str| -> u32 {
+        let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+        value.unwrap().parse().unwrap()
+    };
+    // How much of a debug build's own code is mapped is up to the kernel.
+    let peak = kilobytes("VmHWM:") - kilobytes("RssFile:");
+    assert!(peak < 32 * 1024, "{peak} kB");
     eventually("the first item is ticked", || sandbox.read("tasks.md").starts_with("- [x] Flood\n"));
 }
