@@ -128,6 +128,51 @@ fn an_item_whose_commit_is_reworded_or_squashed_stays_done() {
 }
 
 #[test]
+fn what_rested_on_work_that_is_reset_away_is_done_again_after_it() {
+    for tracker_is_ignored in [false, true] {
+        let project = Sandbox::with_checklist(
+            "- [ ] A-1: Base\n- [ ] A-2: On top\n  - After (ralph): A-1\n- [ ] A-3: Apart\n",
+        );
+        project.write(".gitignore", if tracker_is_ignored { "tasks.md\n" } else { "" }).commit();
+        let agent = format!("[ $RALPH_ITEM_ID != A-2 ] || {HOLD}; touch $RALPH_ITEM_ID; {DONE}");
+        let run = start(&project, &agent, &[], 2);
+        eventually("the tracker is at rest", || {
+            let tracker = project.read("tasks.md");
+            tracker.contains("[x] A-1") && tracker.contains("in_progress")
+        });
+        project.git(&["reset", "-q", "--hard", "HEAD~1"]);
+        if !tracker_is_ignored {
+            // The reset has rewritten the tracker too, so the run sees it at once.
+            eventually("the base is done again", || project.exists("A-1"));
+        }
+        go(&project);
+        let ran = run.wait().exits(0);
+        assert!(ran.has(if tracker_is_ignored { "A-2 rested on A-1" } else { "A-2 rests on A-1" }));
+        let (apart, chain): (Vec<_>, Vec<_>) =
+            project.noted("launches").into_iter().partition(|id| id == "A-3");
+        assert_eq!(chain, ["A-1", "A-2", "A-1", "A-2"]);
+        assert_eq!(apart.len(), 1);
+        assert_eq!(project.states(&["-f", "tasks.md"]), ["done", "done", "done"]);
+    }
+}
+
+#[test]
+fn a_run_names_the_ticks_whose_work_was_reset_away_before_it() {
+    let project = Sandbox::with_checklist(&numbered(2));
+    project.write(".gitignore", "tasks.md\n").commit();
+    let agent = logging(&format!("touch $RALPH_ITEM_ID; {DONE}"));
+    project.run(&agent, &[]).exits(0);
+    project.git(&["commit", "-q", "--amend", "-m", "In my words"]);
+    assert!(!project.run(&agent, &[]).exits(0).has("no longer has"));
+
+    project.git(&["reset", "-q", "--hard", "HEAD~1"]);
+    project.run(&agent, &[]).exits(0).says("main no longer has the work of A-2, as").says("ralph undo A-2");
+    project.ralph(&["undo", "A-2", "-f", "tasks.md"]).exits(0);
+    assert!(!project.run(&agent, &[]).exits(0).has("no longer has"));
+    assert_eq!(project.noted("launches"), ["A-1", "A-2", "A-2"]);
+}
+
+#[test]
 fn a_run_says_that_a_change_to_its_flow_needs_a_restart() {
     for (keys, is_told) in [("protect: true", true), ("protect: false", false)] {
         let project = Sandbox::with_checklist(&numbered(1));

@@ -36,6 +36,8 @@ pub struct Branch {
     queue: merge::MergeQueue,
     flow: String,
     checkout_watch: Option<Mutex<CheckoutWatch>>,
+    /// The last tip that was found to have the work of all those commits.
+    last_whole: Mutex<Option<(String, Vec<String>)>>,
 }
 
 impl Branch {
@@ -48,7 +50,7 @@ impl Branch {
     ) -> Self {
         let flow = project.flow.name.clone();
         let queue = merge::MergeQueue::start(repo.clone(), target.clone(), flow.clone(), records, emit);
-        Self { repo, target, queue, flow, checkout_watch: None }
+        Self { repo, target, queue, flow, checkout_watch: None, last_whole: Mutex::default() }
     }
 
     pub fn watching(self, watch: Option<CheckoutWatch>) -> Self {
@@ -268,8 +270,19 @@ impl Branch {
 
     /// Those of `commits` whose work the branch no longer has. In doubt it has. This blocks.
     pub fn reset_away(&self, commits: &[String]) -> Vec<String> {
+        let Ok(tip) = self.tip() else { return Vec::new() };
+        // After a rebase each commit takes several git commands, which an idle run would repeat all night.
+        let question = Some((tip, commits.to_vec()));
+        let last_whole = || self.last_whole.lock().unwrap_or_else(PoisonError::into_inner);
+        if *last_whole() == question {
+            return Vec::new();
+        }
         let commits: Vec<&str> = commits.iter().map(String::as_str).collect();
-        git::reset_away(&self.repo, &self.target, &commits).unwrap_or_default()
+        let lost = git::reset_away(&self.repo, &self.target, &commits).unwrap_or_default();
+        if lost.is_empty() {
+            *last_whole() = question;
+        }
+        lost
     }
 
     fn branch_for(&self, key: &Key) -> String {

@@ -12,6 +12,7 @@ use super::asking::Asker;
 use super::branch::{Branch, TurnSlot};
 use super::console::Console;
 use super::event_log::{EventLog, Sink};
+use super::lost_work;
 use super::message::{Message, Post};
 use super::notify::Notifier;
 use super::plan::RunPlan;
@@ -117,6 +118,11 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
         branch: git.as_ref().map(|(_, target)| target.to_string()),
     });
     notices.into_iter().for_each(|notice| events.tell(notice));
+    if let Some((repo, target)) = &git
+        && let Some(text) = lost_work::warning(&project, &board, repo, target)
+    {
+        events.tell(EventKind::Notice { level: Level::Warning, text });
+    }
 
     let mut files = store.files();
     files.push(presence.inbox.clone());

@@ -13,6 +13,7 @@ mod fitness;
 mod inbox;
 mod jobs;
 mod last_gate;
+mod lost_work;
 mod message;
 mod notify;
 mod plan;

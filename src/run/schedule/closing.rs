@@ -13,8 +13,8 @@ use crate::model::item::{Key, State};
 use crate::model::job::Progress;
 use crate::model::phase::Phase;
 use crate::model::review;
-use crate::tasks::board::Board;
 use crate::tasks::board::changes::Change;
+use crate::tasks::board::{Board, Reach, affected_by};
 
 impl Scheduler {
     pub(super) fn title(&self, key: &Key) -> String {
@@ -223,6 +223,47 @@ impl Scheduler {
                 self.claim(key, entry.loop_index(), None);
             }
         }
+    }
+
+    /// Opens an item whose work has left the branch. What rested on it is stopped, or marked to open too.
+    pub(super) fn reopen_reset_away(&mut self, key: &Key) {
+        let label = key.label();
+        self.out.warn(format!(
+            "the branch no longer has the work of {label}, as after a reset, so it is open again"
+        ));
+        self.close(key, vec![Change::Untick { key: key.clone() }], Then::Ready);
+        let Some(entry) = self.board.entry(key) else { return };
+        for dependant in affected_by(&self.board, entry, Reach::Dependants) {
+            let other = dependant.key();
+            if let Some(item) = self.active.get_mut(&other).filter(|item| item.awaiting.is_under_way()) {
+                self.out.inform(format!("{} rests on {label}, so its agent is stopped", other.label()));
+                item.awaiting.note(HandEdit::Dropped);
+                self.out.push(Action::Cancel(other.clone()));
+            }
+            // One that is active may land all the same, a moment before it would have been stopped.
+            if dependant.state() == State::Done || self.active.contains_key(&other) {
+                self.finished.unfounded.insert(other, key.clone());
+            }
+        }
+    }
+
+    /// Claims the ticked items that rested on lost work, so as to open them.
+    pub(super) fn claim_unfounded(&mut self) {
+        let is_done = |key: &Key| self.board.entry(key).is_some_and(|entry| entry.state() == State::Done);
+        self.finished.unfounded.retain(|key, _| is_done(key) || self.active.contains_key(key));
+        self.look_again(self.finished.unfounded.keys().cloned().collect());
+    }
+
+    pub(super) fn reopen_unfounded(&mut self, key: &Key, lost: &Key) {
+        let (label, lost) = (key.label(), lost.label());
+        self.finished.keys.remove(key);
+        self.out.warn(format!("{label} rested on {lost}, so it is open again too"));
+        let hint = self.board.entry(key).filter(|entry| entry.is_work()).map(|_| {
+            format!(
+                "This is open again because {lost} was done anew. Check it against the work as it is now."
+            )
+        });
+        self.close(key, vec![Change::Reopen { key: key.clone(), hint }], Then::Ready);
     }
 
     /// The claims keep what could not be written, for the next run to record.

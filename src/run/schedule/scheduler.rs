@@ -177,6 +177,7 @@ impl Scheduler {
         {
             self.admission.wind_down(Finish::new(RunEnding::Broken, error.to_string()));
         }
+        self.claim_unfounded();
         let hold = self.start_work();
         self.announce(hold.as_ref());
         let is_asking = self.ask_person();
@@ -188,9 +189,10 @@ impl Scheduler {
         let set_aside = self.picker.next_change(self.now);
         let lifts = if let Some(Hold::Until(until, _)) = &hold { Some(*until) } else { None };
         let deadline = self.admission.budget.deadline().filter(|&deadline| deadline > self.now);
-        self.wake = [set_aside, lifts, deadline].into_iter().flatten().min();
-
         let checks_branch = self.finished.check_branch(self.active.is_empty(), self.now, &mut self.out);
+        let next_check = self.finished.next_check().filter(|_| self.watch);
+        self.wake = [set_aside, lifts, deadline, next_check].into_iter().flatten().min();
+
         let checks_gates = self.gates == Gates::Checking && self.admission.halt.is_none();
         if !self.active.is_empty() || checks_branch || checks_gates {
             return;

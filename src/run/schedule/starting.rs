@@ -162,17 +162,16 @@ impl Scheduler {
 
     pub(super) fn claimed(&mut self, Claimed { key, progress, used, undone, reset_away }: Claimed) {
         let Some(item) = self.active.get_mut(&key) else { return };
+        if let Some(lost) = self.finished.unfounded.remove(&key).filter(|_| !reset_away) {
+            return self.reopen_unfounded(&key, &lost);
+        }
         item.progress = *progress;
         if item.progress.verdict().is_some() {
             return self.conclude(&key, undone);
         }
         self.finished.keys.remove(&key);
         if reset_away {
-            let label = key.label();
-            self.out.warn(format!(
-                "the branch no longer has the work of {label}, as after a reset, so it is open again"
-            ));
-            return self.close(&key, vec![Change::Untick { key: key.clone() }], Then::Ready);
+            return self.reopen_reset_away(&key);
         }
         let Some(slot) = item.slot else { return self.release(&key, Then::Ready) };
         let wait = used || item.policy.shares_tracker || !self.agents.slots[slot].quick;
@@ -181,6 +180,7 @@ impl Scheduler {
 
     pub(super) fn refused(&mut self, key: Key) {
         self.forget(&key);
+        self.finished.unfounded.remove(&key);
         self.picker.held_elsewhere(key, self.now);
     }
 
