@@ -88,16 +88,22 @@ fn items_whose_workspaces_are_deleted_run_again_at_no_cost_in_attempts() {
     assert_eq!(project.noted("launches").len(), 4);
 }
 
-/// A-1 lands, and while A-2 is at work a person gives git these commands. Gives the launches.
-fn launches_after(commands: &[&[&str]], tracker_is_ignored: bool) -> (Vec<String>, bool) {
-    let project = Sandbox::with_checklist(&numbered(2));
+/// A run in which A-1 has landed and is ticked, and A-2 is at work until the test writes `go`.
+fn with_the_second_item_held(checklist: &str, tracker_is_ignored: bool) -> (Sandbox, Running) {
+    let project = Sandbox::with_checklist(checklist);
     project.write(".gitignore", if tracker_is_ignored { "tasks.md\n" } else { "" }).commit();
-    let agent = format!("[ $RALPH_ITEM_ID = A-1 ] || {HOLD}; touch $RALPH_ITEM_ID; {DONE}");
+    let agent = format!("[ $RALPH_ITEM_ID != A-2 ] || {HOLD}; touch $RALPH_ITEM_ID; {DONE}");
     let run = start(&project, &agent, &[], 2);
     eventually("the tracker is at rest", || {
         let tracker = project.read("tasks.md");
         tracker.contains("[x] A-1") && tracker.contains("in_progress")
     });
+    (project, run)
+}
+
+/// A-1 lands, and while A-2 is at work a person gives git these commands. Gives the launches.
+fn launches_after(commands: &[&[&str]], tracker_is_ignored: bool) -> (Vec<String>, bool) {
+    let (project, run) = with_the_second_item_held(&numbered(2), tracker_is_ignored);
     for command in commands {
         project.git(command);
     }
@@ -129,17 +135,9 @@ fn an_item_whose_commit_is_reworded_or_squashed_stays_done() {
 
 #[test]
 fn what_rested_on_work_that_is_reset_away_is_done_again_after_it() {
+    let checklist = "- [ ] A-1: Base\n- [ ] A-2: On top\n  - After (ralph): A-1\n- [ ] A-3: Apart\n";
     for tracker_is_ignored in [false, true] {
-        let project = Sandbox::with_checklist(
-            "- [ ] A-1: Base\n- [ ] A-2: On top\n  - After (ralph): A-1\n- [ ] A-3: Apart\n",
-        );
-        project.write(".gitignore", if tracker_is_ignored { "tasks.md\n" } else { "" }).commit();
-        let agent = format!("[ $RALPH_ITEM_ID != A-2 ] || {HOLD}; touch $RALPH_ITEM_ID; {DONE}");
-        let run = start(&project, &agent, &[], 2);
-        eventually("the tracker is at rest", || {
-            let tracker = project.read("tasks.md");
-            tracker.contains("[x] A-1") && tracker.contains("in_progress")
-        });
+        let (project, run) = with_the_second_item_held(checklist, tracker_is_ignored);
         project.git(&["reset", "-q", "--hard", "HEAD~1"]);
         if !tracker_is_ignored {
             // The reset has rewritten the tracker too, so the run sees it at once.

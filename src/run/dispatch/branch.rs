@@ -272,13 +272,13 @@ impl Branch {
     pub fn reset_away(&self, commits: &[String]) -> Vec<String> {
         let Ok(tip) = self.tip() else { return Vec::new() };
         // After a rebase each commit takes several git commands, which an idle run would repeat all night.
-        let question = Some((tip, commits.to_vec()));
+        let question = Some((tip.clone(), commits.to_vec()));
         let last_whole = || self.last_whole.lock().unwrap_or_else(PoisonError::into_inner);
         if *last_whole() == question {
             return Vec::new();
         }
         let commits: Vec<&str> = commits.iter().map(String::as_str).collect();
-        let lost = git::reset_away(&self.repo, &self.target, &commits).unwrap_or_default();
+        let lost = git::reset_away(&self.repo, &tip, &commits).unwrap_or_default();
         if lost.is_empty() {
             *last_whole() = question;
         }

@@ -17,10 +17,13 @@ use crate::tasks::project::{Project, life};
 const MOST_RUNS: usize = 10;
 
 pub fn warning(project: &Project, board: &Board, repo: &Repo, target: &Target) -> Option<String> {
+    if board.loops().iter().all(|summary| summary.counts.done == 0) {
+        return None;
+    }
     let mut landed = last_landings(project, target)?;
     landed.retain(|key, _| board.entry(key).is_some_and(|entry| entry.state() == State::Done));
     let commits: Vec<&str> = landed.values().map(String::as_str).collect();
-    let lost = git::reset_away(repo, target, &commits).ok()?;
+    let lost = git::reset_away(repo, &repo.tip(target).ok()?, &commits).ok()?;
     landed.retain(|_, commit| lost.contains(commit));
 
     let mut labels: Vec<String> = landed.keys().map(|key| key.label().to_owned()).collect();

@@ -1,18 +1,17 @@
 //! Whether work that landed is still on a branch whose history a person may have rewritten.
 
-use super::{Repo, Target, Trailer, records};
+use super::{Repo, Trailer, records};
 use crate::model::diagnostic::Result;
 
-/// Those of `commits` whose work the branch no longer has. Work that was amended, rebased or
+/// Those of `commits` whose work the branch at `tip` no longer has. Work that was amended, rebased or
 /// squashed is still there; work that was reset away is not.
-pub fn reset_away(repo: &Repo, target: &Target, commits: &[&str]) -> Result<Vec<String>> {
-    let tip = repo.tip(target)?;
+pub fn reset_away(repo: &Repo, tip: &str, commits: &[&str]) -> Result<Vec<String>> {
     let asked: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
     let list = repo.git().args(["rev-list", "--ignore-missing", "--stdin"]);
     let unreachable = list.input(format!("{asked}^{tip}\n")).text()?;
     let mut lost = Vec::new();
     for commit in unreachable.lines().filter(|commit| commits.contains(commit)) {
-        if !was_rewritten(repo, commit, &tip)? {
+        if !was_rewritten(repo, commit, tip)? {
             lost.push(commit.to_owned());
         }
     }
