@@ -1,5 +1,6 @@
 //! What else an undo reopens, and what it offers to revert.
 
+use nix::sys::signal::Signal;
 use serde_json::json;
 
 use crate::rehearsal::{AGAIN, DONE as PROMISE, Rehearsal};
@@ -152,5 +153,25 @@ fn an_item_is_not_undone_under_an_agent_that_builds_on_it() {
     eventually("both are done again", || project.states(&[]) == ["done"; 2]);
     assert_eq!(project.noted("launches"), ["A-1", "B-1", "A-1", "B-1"]);
     project.ralph(&["stop"]).exits(0);
+    run.wait();
+}
+
+/// A dependant starts as soon as the work has landed, while the tracker may still show it blocked.
+#[test]
+fn an_agent_at_work_holds_off_an_undo_before_the_tracker_shows_it() {
+    let project = Sandbox::with_checklist(PAIR);
+    let wait = "[ $RALPH_ITEM_ID = A-1 ] || until [ -e $OUT/go ]; do sleep 0.02; done";
+    let agent = logging(&format!("{wait}; touch $RALPH_ITEM_ID; {DONE}"));
+    let run = project.flow("", "").commit().spawn(&["run", "--command", &agent]);
+    eventually("the tracker is at rest", || project.states(&[]) == ["done", "in_progress"]);
+
+    run.signal(Signal::SIGSTOP);
+    project.write("tasks.md", PAIR);
+    let undo = project.ralph(&["undo", "A-1"]);
+    run.signal(Signal::SIGCONT);
+    undo.exits(1).says("an agent is working on B-1, which rests on it");
+    assert!(project.exists("A-1"));
+
+    std::fs::write(project.outside("out/go"), "").unwrap();
     run.wait();
 }

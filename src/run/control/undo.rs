@@ -134,12 +134,13 @@ fn refuse_namesake(commit: &ItemCommit, entry: Entry<'_>) -> Result<()> {
 }
 
 /// The claims of open items that a live run could start, and then finish, on top of the work that is to go.
+/// Blocked items are among them, since a dependant starts before the tracker shows the tick that frees it.
 struct Paused(Vec<(Claim, Progress)>);
 
 impl Paused {
     fn hold(claims: &Claims, entries: &[Entry<'_>], undone: &Key) -> Result<Self> {
         let mut paused = Self(Vec::new());
-        for entry in entries.iter().filter(|entry| entry.is_ready() || entry.state() == State::InProgress) {
+        for entry in entries.iter().filter(|entry| entry.is_unsettled() && entry.is_work()) {
             let Some(taken) = claims.take_for_person(&entry.key())? else {
                 let problem = format!(
                     "cannot undo {}: an agent is working on {}, which rests on it",
