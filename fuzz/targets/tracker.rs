@@ -6,19 +6,21 @@
 use std::path::Path;
 
 use ralph_fuzz::model::diagnostic::Diagnostic;
+use ralph_fuzz::model::flow::Unit;
 use ralph_fuzz::tasks::tracker::{Edit, Item, Mark, Options, Tracker, append_section, sections};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [text, note, choices] = ralph_fuzz::parts(input);
     let (text, note) = (String::from_utf8_lossy(text), String::from_utf8_lossy(note));
     let note = format!("{note}.");
-    let names: &[&str] = if text.starts_with('{') { &["prd.json"] } else { &["tasks.md", "tracker.md"] };
-    for name in names {
-        match read(name, &text) {
+    let readings: &[(&str, Unit)] = match text.starts_with('{') {
+        true => &[("prd.json", Unit::Auto)],
+        false => &[("tasks.md", Unit::Auto), ("tasks.md", Unit::Heading), ("tracker.md", Unit::Box)],
+    };
+    for &(name, unit) in readings {
+        match Tracker::parse(Path::new(name), text.to_string(), &Options { unit, ..Options::default() }) {
             Ok(tracker) => check_edits(name, tracker, &note, choices),
-            Err(problem) => {
-                assert!(problem.place.is_some() && !problem.render(Path::new("/"), false).is_empty())
-            }
+            Err(problem) => check_refusal(&problem),
         }
     }
     let mut longer = text.to_string();
@@ -26,14 +28,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert_eq!(sections(&longer).pop().map(|last| last.id).as_deref(), Some("ZZ-1"), "a section is lost");
 });
 
-fn read(name: &str, text: &str) -> Result<Tracker, Diagnostic> {
-    Tracker::parse(Path::new(name), text.into(), &Options::default())
+fn check_refusal(problem: &Diagnostic) {
+    assert!(problem.place.is_some() && !problem.render(Path::new("/"), false).is_empty());
 }
 
 fn check_edits(name: &str, mut tracker: Tracker, note: &str, choices: &[u8]) {
-    assert_eq!(tracker.apply(&[]), tracker.text());
+    assert!(matches!(tracker.edited(&[]), Ok(None)));
     let ticks: Vec<Edit> = tracker.items().iter().map(|item| Edit::Tick { id: item.id.clone() }).collect();
-    let finished = read(name, &tracker.apply(&ticks)).expect("ticks broke the file");
+    let finished = tracker.edited(&ticks).expect("ticks were refused");
+    let finished = finished.as_ref().unwrap_or(&tracker);
     assert_eq!(finished.items().len(), ticks.len(), "ticks changed the count");
     assert!(finished.items().iter().all(|item| item.mark == Mark::Done), "a tick is lost");
 
@@ -41,13 +44,18 @@ fn check_edits(name: &str, mut tracker: Tracker, note: &str, choices: &[u8]) {
         let work: Vec<&Item> = tracker.items().iter().filter(|item| !item.is_step).collect();
         let item = work.get(usize::from(choice / 16) % work.len().max(1));
         let edit = choose(choice, item.map(|item| item.id.clone()).unwrap_or_default(), note.into());
-        let text = tracker.apply(std::slice::from_ref(&edit));
-        let story = || format!("{name} {edit:?}\n{:?}\n{text:?}", tracker.text());
-        let after = read(name, &text).unwrap_or_else(|problem| panic!("{problem}: {}", story()));
+        let story = || format!("{name} {edit:?}\n{:?}", tracker.text());
+        let after = match tracker.edited(std::slice::from_ref(&edit)) {
+            Ok(after) => after.unwrap_or_else(|| tracker.clone()),
+            // A new item may have no place where it leaves the others alone. Progress always has one.
+            Err(problem) if edit.item().is_none() => return check_refusal(&problem),
+            Err(problem) => panic!("{problem}: {}", story()),
+        };
         if let Err(broken) = compare(&tracker, &edit, &after) {
-            panic!("{broken}: {}", story());
+            panic!("{broken}: {}\n{:?}", story(), after.text());
         }
-        (0..after.items().len()).for_each(|at| drop(after.body(at)));
+        (0..after.items().len()).for_each(|at| drop((after.body(at), after.context(at))));
+        drop(after.reading());
         tracker = after;
     }
 }

@@ -13,7 +13,7 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::model::{Permissions, Prices, SandboxLevel};
+use super::model::{Permissions, Prices, SandboxLevel, Unit};
 use super::scalars::{Text, WrittenDuration};
 
 /// The JSON Schema of a flow file.
@@ -68,6 +68,9 @@ pub struct Shared {
     pub review: Option<Review>,
     /// An item brings a test that fails without its code, or declares why it has none.
     pub prove: Option<bool>,
+    /// What one item is in a markdown plan: `auto` (the default), `box` or `heading`. With `box`, numbers
+    /// set no order.
+    pub unit: Option<Unit>,
     pub lock: Option<Lock>,
 }
 

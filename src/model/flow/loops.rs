@@ -8,7 +8,7 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::keys::{self, MultiAgent, Shared, TrackedBy};
-use super::model::{Gate, Loop, Mode, Reviewer, Setting, Source, Stage, Worktree};
+use super::model::{Gate, Loop, Mode, Reviewer, Setting, Source, Stage, Unit, Worktree};
 use super::reader::{At, filled};
 use super::scope::Scope;
 use super::{agents, checks, guiding, sandbox};
@@ -92,6 +92,7 @@ impl Scope<'_> {
             ignore: list(&written.ignore),
             optional_sections: list(&written.optional_sections),
             run_optional: self.flags.optional,
+            unit: self.unit(&layers, by_agent),
             feeds: list(&written.feeds),
             fed_by: list(&written.fed_by),
             interactive: written.interactive,
@@ -171,6 +172,14 @@ impl Scope<'_> {
 
     fn prove(&self, layers: &Layers) -> bool {
         self.flags.prove || layers.get(|shared| shared.prove) == Some(true)
+    }
+
+    /// An agent that keeps the tracker itself goes by its boxes.
+    fn unit(&self, layers: &Layers, by_agent: bool) -> Unit {
+        if by_agent {
+            return Unit::Box;
+        }
+        self.flags.unit.or(layers.get(|shared| shared.unit)).unwrap_or_default()
     }
 
     fn gate(&self, layers: &Layers) -> Result<Option<Gate>> {

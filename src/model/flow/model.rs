@@ -82,6 +82,7 @@ pub struct Loop {
     /// Headings whose open boxes are optional; empty means the usual ones.
     pub optional_sections: Vec<String>,
     pub run_optional: bool,
+    pub unit: Unit,
     pub feeds: Vec<String>,
     pub fed_by: Vec<String>,
     pub interactive: Option<bool>,
@@ -273,6 +274,17 @@ impl Sandbox {
     }
 }
 
+/// What one item is in a markdown plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum Unit {
+    #[default]
+    Auto,
+    Box,
+    Heading,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 #[schemars(inline)]
@@ -380,6 +392,9 @@ pub struct Overrides {
     pub gate: Option<String>,
     pub protect: Option<bool>,
     pub prove: bool,
+    pub unit: Option<Unit>,
+    /// These are the flags of a new run, so those of the last one no longer hold.
+    pub starts_a_run: bool,
     pub known_failures: bool,
     pub setup: Option<String>,
     pub timeout: Option<Duration>,

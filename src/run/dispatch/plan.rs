@@ -109,6 +109,12 @@ impl RunPlan {
         self.notices.push(EventKind::Notice { level, text });
     }
 
+    /// Where the unit or the order of a plan is a guess, people should hear it before anything is spent.
+    pub fn explain_reading(&mut self, board: &Board) {
+        let lines: Vec<String> = self.options.scope.iter().flat_map(|&index| board.reading(index)).collect();
+        lines.into_iter().for_each(|line| self.notice(Level::Info, line));
+    }
+
     /// Gives the CLI's own session to the loops that talk to a person, unless `interactive:` decides.
     /// Such a session has no reply to read, so only an agent that keeps the tracker can have one.
     pub fn choose_sessions(&mut self, at_terminal: bool) {

@@ -8,6 +8,7 @@ mod entry;
 mod graph;
 mod links;
 mod nodes;
+mod reading;
 mod ready;
 mod snapshot;
 mod turns;

@@ -47,7 +47,7 @@ impl Files {
             if !loop_edits.iter().all(LoopEdits::is_blank) {
                 for (index, loop_edits) in loop_edits.iter().enumerate() {
                     self.trackers[index] =
-                        board.snapshot(index).tracker.as_ref().unwrap().apply(&loop_edits.edits);
+                        board.snapshot(index).tracker.as_ref().unwrap().text_after(&loop_edits.edits);
                     for (id, title, body) in &loop_edits.sections {
                         tracker::append_section(&mut self.data[index], id, title, body);
                     }

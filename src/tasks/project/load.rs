@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::last_unit;
 use super::loaded::{Layout, Project};
 use super::places::{self, FLOW_FILE, FLOWS};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -18,26 +19,29 @@ pub fn name(root: &Path, file: &Path) -> String {
 
 pub fn yaml(root: &Path, file: &Path, flags: &Overrides) -> Result<Project> {
     let origin = Origin { name: &name(root, file), path: file };
-    let (flow, warnings) = flow::parse(origin, &text(file)?, flags)?;
+    let state = places::state(root, file);
+    let (flow, warnings) = flow::parse(origin, &text(file)?, &last_unit::added_to(flags, &state)?)?;
     Ok(Project {
         flow,
         root: root.into(),
         dir: file.parent().unwrap_or(root).into(),
         source: file.into(),
-        state: places::state(root, file),
+        state,
         layout: Layout::Yaml,
         warnings,
     })
 }
 
 pub fn checklist(root: &Path, file: &Path, flags: &Overrides) -> Result<Project> {
+    // A link and its target are one checklist, and must share claims.
+    let state = places::state(root, &places::real(file));
+    let origin = Origin { name: &places::shown(file, root), path: file };
     Ok(Project {
-        flow: flow::checklist(Origin { name: &places::shown(file, root), path: file }, flags)?,
+        flow: flow::checklist(origin, &last_unit::added_to(flags, &state)?)?,
         root: root.into(),
         dir: file.parent().unwrap_or(root).into(),
         source: file.into(),
-        // A link and its target are one checklist, and must share claims.
-        state: places::state(root, &places::real(file)),
+        state,
         layout: Layout::Checklist,
         warnings: Vec::new(),
     })

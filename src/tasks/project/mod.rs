@@ -11,6 +11,7 @@ mod find;
 pub mod flows;
 mod folder;
 pub mod init;
+pub mod last_unit;
 pub mod life;
 mod load;
 mod loaded;

@@ -45,6 +45,7 @@ impl LoopFiles {
                 ignore: spec.ignore.clone(),
                 optional_sections: spec.optional_sections.clone(),
                 run_optional: spec.run_optional,
+                unit: spec.unit,
             },
             standing_path: project.state.join("loops").join(format!("{name}.json")),
             agents_lock: spec
@@ -174,11 +175,20 @@ impl LoopFiles {
             self.snapshot.data[0] =
                 Arc::new(Sections::parse(path, &with_sections(file.as_ref(), loop_edits)));
         }
-        if let Some(tracker) = self.snapshot.tracker.as_ref().filter(|_| !loop_edits.edits.is_empty()) {
-            let text = tracker.apply(&loop_edits.edits);
-            self.snapshot.tracker = Some(Arc::new(Tracker::parse(&self.snapshot.path, text, &self.options)?));
+        if let Some(edited) = self.edited_tracker(loop_edits)? {
+            self.snapshot.tracker = Some(edited);
         }
         Ok(())
+    }
+
+    /// `None` if the edits change nothing.
+    fn edited_tracker(&self, loop_edits: &LoopEdits) -> Result<Option<Arc<Tracker>>> {
+        match &self.snapshot.tracker {
+            Some(tracker) if !loop_edits.edits.is_empty() => {
+                Ok(tracker.edited(&loop_edits.edits)?.map(Arc::new))
+            }
+            _ => Ok(None),
+        }
     }
 
     /// Whenever someone else writes first, their text stands and the page is applied to it.
@@ -193,15 +203,16 @@ impl LoopFiles {
                 break;
             }
         }
-        while let Some(tracker) = self.snapshot.tracker.clone().filter(|_| !loop_edits.edits.is_empty()) {
-            let text = tracker.apply(&loop_edits.edits);
-            if text == tracker.text() {
-                break;
+        while let Some(edited) = self.edited_tracker(loop_edits)? {
+            let replaced =
+                replacer.replace(&self.snapshot.path, self.tracker_file.as_ref(), edited.text())?;
+            let is_written = matches!(replaced, Replaced::Written(_));
+            if is_written {
+                self.snapshot.tracker = Some(edited.clone());
             }
-            let replaced = replacer.replace(&self.snapshot.path, self.tracker_file.as_ref(), &text)?;
-            written.changed |= self.load_tracker()?;
-            written.met_others |= text_of(self.tracker_file.as_ref()) != text;
-            if matches!(replaced, Replaced::Written(_)) {
+            written.changed |= self.load_tracker()? || is_written;
+            written.met_others |= text_of(self.tracker_file.as_ref()) != edited.text();
+            if is_written {
                 break;
             }
         }

@@ -13,17 +13,31 @@ use super::splice::Splices;
 use super::state::Remark;
 use super::{Edit, ids, notes};
 
+/// How edits are worded. The cautious way is for text around which the usual one does not read back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Usual,
+    /// Nothing is struck through, and new items go after the last line that is known to be safe.
+    Cautious,
+}
+
 struct Batch<'a> {
     tracker: &'a Tracker,
     layout: &'a MarkdownLayout,
     drafts: BTreeMap<usize, ItemDraft<'a>>,
+    new_items: Option<Anchor>,
     /// Lines to add to the queue, and to the Dependencies section.
     items: Vec<String>,
     dependencies: Vec<String>,
 }
 
-pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit]) -> String {
-    let mut batch = Batch { tracker, layout, drafts: BTreeMap::new(), items: vec![], dependencies: vec![] };
+pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit], style: Style) -> String {
+    let new_items = match style {
+        Style::Usual => layout.after_last_item.or(layout.new_items),
+        Style::Cautious => layout.new_items,
+    };
+    let mut batch =
+        Batch { tracker, layout, drafts: BTreeMap::new(), new_items, items: vec![], dependencies: vec![] };
     let mut rows: Vec<AgentRow> = Vec::new();
     for edit in edits {
         if let Edit::AgentRow { agent, item, stage, at } = edit.clone() {
@@ -50,7 +64,7 @@ pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit]) -> Stri
     layout.bookkeeping.write_rows(text, &rows, &mut splices);
     // Last first: where a parent and its child end together, the child's notes come first.
     for draft in batch.drafts.into_values().rev() {
-        draft.write(text, &mut splices);
+        draft.write(text, style == Style::Usual, &mut splices);
     }
     let record = tracker.queued_after(edits).map(|queued| queued.comment());
     let mut last_lines = None;
@@ -63,7 +77,7 @@ pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit]) -> Stri
         (Some(comment), None, at) => last_lines = Some((at.map(|at| Anchor { at, bullet: None }), [comment])),
     }
     insert_lines(text, layout.new_dependencies, &batch.dependencies, &mut splices);
-    insert_lines(text, layout.new_items, &batch.items, &mut splices);
+    insert_lines(text, new_items, &batch.items, &mut splices);
     if let Some((anchor, lines)) = last_lines {
         insert_lines(text, anchor, &lines, &mut splices);
     }
@@ -147,7 +161,7 @@ impl<'a> Batch<'a> {
             (None, Some(word)) => escape::title(&format!("{word}: {}", trim(new.title)), false),
             (None, None) => escape::title(new.title, false),
         };
-        let bullet = self.layout.new_items.and_then(|anchor| anchor.bullet).unwrap_or('-');
+        let bullet = self.new_items.and_then(|anchor| anchor.bullet).unwrap_or('-');
         let shows_status = self.layout.is_queue && self.layout.bookkeeping.has_table();
         let braces = if shows_status { " {agent: -, status: pending}" } else { "" };
         self.items.push(format!("{bullet} [ ] {}{braces}", trim(&label)));

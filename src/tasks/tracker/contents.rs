@@ -1,8 +1,11 @@
 //! A tracker as it was read, and the questions that it answers.
 
+use std::path::PathBuf;
+
 use super::item::{AgentRow, Item, Items};
 use super::{ids, layout, prd, queued};
 use crate::model::diagnostic::Diagnostic;
+use crate::model::flow::Unit;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
@@ -11,10 +14,23 @@ pub struct Options {
     /// Headings whose open boxes are optional; empty means the usual ones.
     pub optional_sections: Vec<String>,
     pub run_optional: bool,
+    pub unit: Unit,
+}
+
+/// How a plan was understood, in words for people.
+pub struct Reading {
+    /// Follows "read as": "a checklist".
+    pub kind: &'static str,
+    /// Follows the number of items: "in the order of their numbers".
+    pub order: String,
+    /// What was left out, and which flag changes the reading.
+    pub remarks: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Tracker {
+    pub(super) path: PathBuf,
+    pub(super) options: Options,
     pub(super) text: String,
     pub(super) items: Items,
     pub(super) warnings: Vec<Diagnostic>,
@@ -70,6 +86,25 @@ impl Tracker {
     /// The headings that a checklist's item stands under, outermost first, without the file's title.
     pub fn headings(&self, item: usize) -> Vec<&str> {
         self.markdown().map(|layout| layout.headings_above(&self.text, item)).unwrap_or_default()
+    }
+
+    /// What the plan says to every item, and to those around this one: an overview, rules, criteria, notes.
+    /// The part that matters most comes first, since a prompt may have no room for the end.
+    pub fn context(&self, item: usize) -> String {
+        match &self.format {
+            Format::Markdown(layout) => layout.context(&self.text, item),
+            Format::Prd(_) => String::new(),
+        }
+    }
+
+    /// `None` for a queue tracker, which leaves nothing to guess.
+    pub fn reading(&self) -> Option<Reading> {
+        match &self.format {
+            Format::Markdown(layout) => layout.reading(self),
+            Format::Prd(_) => {
+                Some(Reading { kind: "a prd.json", order: "taken by priority".into(), remarks: Vec::new() })
+            }
+        }
     }
 
     pub fn uses_parallel_marks(&self) -> bool {

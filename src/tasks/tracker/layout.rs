@@ -18,6 +18,9 @@ pub struct MarkdownLayout {
     pub headings: Vec<(usize, Range<usize>)>,
     pub hidden: Hidden,
     pub bookkeeping: Bookkeeping,
+    /// The end of the last item that new ones should follow.
+    pub after_last_item: Option<Anchor>,
+    /// The last line after which new items would run, outside any block that is left open.
     pub new_items: Option<Anchor>,
     /// In a queue tracker's Dependencies section.
     pub new_dependencies: Option<Anchor>,
@@ -70,6 +73,14 @@ impl MarkdownLayout {
             }
         }
         titles
+    }
+
+    pub fn context(&self, _text: &str, _item: usize) -> String {
+        String::new()
+    }
+
+    pub fn reading(&self, _tracker: &super::Tracker) -> Option<super::Reading> {
+        None
     }
 
     pub fn body(&self, text: &str, item: usize) -> String {

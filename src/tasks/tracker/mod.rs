@@ -19,6 +19,7 @@ mod notes;
 mod parse;
 mod prd;
 mod queued;
+mod read_back;
 mod rewrite;
 mod sections;
 mod splice;
@@ -29,10 +30,11 @@ mod tests;
 use std::path::Path;
 
 use crate::model::diagnostic::{Diagnostic, Result};
+use apply::Style;
 use contents::{Format, Parsed};
 
 pub use boxline::box_text;
-pub use contents::{Options, Tracker};
+pub use contents::{Options, Reading, Tracker};
 pub use edit::Edit;
 pub use ids::number_after;
 pub use item::{Dependency, Fields, Item, Mark, Note};
@@ -51,13 +53,25 @@ impl Tracker {
         let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         let Parsed { items, warnings, queued, format } =
             if is_json { prd::parse(path, &text)? } else { parse::parse(path, &text, options)? };
-        Ok(Tracker { text, items, warnings, queued, format })
+        Ok(Tracker { path: path.into(), options: options.clone(), text, items, warnings, queued, format })
     }
 
-    /// The text after `edits`. Those of one item apply in order; one for a missing id does nothing.
-    pub fn apply(&self, edits: &[Edit]) -> String {
+    /// The tracker after `edits`, or `None` if they change nothing. Those of one item apply in order, and
+    /// one for a missing id does nothing. A result that does not read back as it was meant is refused.
+    pub fn edited(&self, edits: &[Edit]) -> Result<Option<Tracker>> {
+        let attempt = |style| {
+            let text = self.apply(edits, style);
+            if text == self.text {
+                return Ok(None);
+            }
+            read_back::check(self, edits, Tracker::parse(&self.path, text, &self.options)).map(Some)
+        };
+        attempt(Style::Usual).or_else(|problem| attempt(Style::Cautious).map_err(|_| problem))
+    }
+
+    fn apply(&self, edits: &[Edit], style: Style) -> String {
         match &self.format {
-            Format::Markdown(layout) => apply::apply(self, layout, edits),
+            Format::Markdown(layout) => apply::apply(self, layout, edits, style),
             Format::Prd(layout) => prd::apply(self, layout, edits),
         }
     }

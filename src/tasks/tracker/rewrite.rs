@@ -40,13 +40,13 @@ impl<'a> ItemDraft<'a> {
         Some(Self { line, found, span, state: old.clone(), old, in_queue })
     }
 
-    pub fn write(mut self, text: &str, splices: &mut Splices) {
+    pub fn write(mut self, text: &str, may_strike: bool, splices: &mut Splices) {
         self.write_box(text, splices);
         self.state.reopened &= self.span.held_back;
         let notes = std::mem::take(&mut self.state.notes);
         self.old.notes.clear();
         if self.state != self.old {
-            self.write_strike(text, splices);
+            self.write_strike(text, may_strike, splices);
             self.write_braces(text, splices);
         }
 
@@ -77,16 +77,8 @@ impl<'a> ItemDraft<'a> {
     }
 
     /// A strike stands in for `status: skipped`, which is then left out of the braces.
-    fn write_strike(&mut self, text: &str, splices: &mut Splices) {
+    fn write_strike(&mut self, text: &str, may_strike: bool, splices: &mut Splices) {
         let title = self.found.text;
-        let reads_back = || {
-            // A stray `~~` before the box would pair up with ours.
-            let before_box = &self.line.rest[..offset(self.line.rest, self.found.mark)];
-            let struck = format!("~~{title}~~");
-            !before_box.contains("~~")
-                && boxline::strike(&struck)
-                    .is_some_and(|(_, close)| offset(&struck, close) == title.len() + 2)
-        };
         match (self.found.strike, self.state.is(SKIPPED)) {
             (Some(_), true) => self.state.status = None,
             (Some((open, close)), false) if !self.state.done => {
@@ -98,7 +90,7 @@ impl<'a> ItemDraft<'a> {
                 splices.replace(range(text, open), "");
                 splices.replace(range(text, close), "");
             }
-            (None, true) if !self.in_queue && !title.is_empty() && reads_back() => {
+            (None, true) if may_strike && !self.in_queue && !title.is_empty() => {
                 splices.insert(range(text, title).start, "~~");
                 splices.insert(range(text, title).end, "~~");
                 self.state.status = None;

@@ -12,7 +12,7 @@ use super::pull_request::Proposal;
 use super::remote::RemoteChoice;
 use super::{dashboard, dry_run, output, prompting};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Overrides, SandboxLevel, parse_duration};
+use crate::model::flow::{Overrides, SandboxLevel, Unit, parse_duration};
 use crate::run::control::{self, MAX_AGENTS};
 use crate::run::dispatch::{self as run, Console, Options, Remote, RunPlan};
 use crate::system::process;
@@ -119,6 +119,9 @@ pub struct Settings {
     /// Work in your checkout, without worktrees or commits
     #[arg(long, help_heading = "Work")]
     pub in_place: bool,
+    /// What one item is in a markdown plan; with `box`, numbers set no order [default: auto]
+    #[arg(long, value_name = "KIND", help_heading = "Work")]
+    pub unit: Option<Unit>,
     /// Run optional items too
     #[arg(long, help_heading = "Work")]
     pub optional: bool,
@@ -160,6 +163,8 @@ impl Settings {
             gate: self.gate.clone(),
             protect: (self.protect || self.no_protect).then_some(self.protect),
             prove: self.prove,
+            unit: self.unit,
+            starts_a_run: true,
             known_failures: self.known_failures,
             setup: self.setup.clone(),
             timeout: self.timeout,
@@ -214,6 +219,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     let agents = args.agents.map_or(1, usize::from);
     let mut plan =
         RunPlan::new(project, Options { scope, agents, watch: args.watch, run_id: args.run_id.clone() })?;
+    plan.explain_reading(&board);
     let at_terminal = process::has_terminal() && !args.json && !args.detach;
     plan.choose_sessions(at_terminal);
     let remote =
@@ -240,6 +246,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     }
 
     let project = plan.project.clone();
+    project::last_unit::keep(&project, args.settings.unit)?;
     let _dashboard = dashboard::serve_beside(&project, &plan.options.scope, args.ui)?;
     let display = Display::start(if args.json { Mode::Json } else { Mode::Auto });
     plan.person = answers

@@ -3,9 +3,8 @@
 use super::Scan;
 use crate::tasks::tracker::contents::{Format, Parsed};
 use crate::tasks::tracker::fields::{self, Families};
-use crate::tasks::tracker::hidden::Hidden;
 use crate::tasks::tracker::item::{Dependency, Fields};
-use crate::tasks::tracker::layout::{Anchor, ItemSpan};
+use crate::tasks::tracker::layout::Anchor;
 use crate::tasks::tracker::lines::Line;
 use crate::tasks::tracker::state::Remark;
 use crate::tasks::tracker::{boxline, rewrite};
@@ -36,24 +35,14 @@ impl Scan<'_> {
         if !self.layout.is_queue {
             self.layout.new_record = self.layout.new_items.map(|anchor| anchor.at);
         }
-        let last = self.last_in_queue.map(|at| &self.layout.spans[at]);
-        if let Some(span) = last.filter(|span| !self.swallows_next_item(span)) {
+        if let Some(span) = self.last_in_queue.map(|at| &self.layout.spans[at]) {
             let marker = Line::at(self.text, span.start).rest.chars().next();
             let bullet = marker.filter(|marker| matches!(marker, '*' | '+')).unwrap_or('-');
             let bullet = Some(bullet).filter(|_| span.section.is_empty());
-            self.layout.new_items = Some(Anchor { at: span.end.max(span.section.end), bullet });
+            self.layout.after_last_item = Some(Anchor { at: span.end.max(span.section.end), bullet });
         }
         let format = Format::Markdown(Box::new(self.layout));
         Parsed { items: self.items, warnings: self.warnings, queued: self.queued, format }
-    }
-
-    /// A fence or comment that is left open, and not indented enough to end with its item.
-    fn swallows_next_item(&self, span: &ItemSpan) -> bool {
-        let end = span.end.max(span.section.end);
-        self.layout.hidden.last().is_some_and(|block| !block.closed && block.range.start < end) && {
-            let text = format!("{}\n- [ ] next", &self.text[span.start..end]);
-            Hidden::find(&text).last().is_some_and(|block| block.range.end == text.len())
-        }
     }
 
     fn drop_unlikely_dependencies(&mut self) {

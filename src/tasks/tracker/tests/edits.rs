@@ -19,7 +19,7 @@ fn a_claim_shows_on_the_line_beside_the_users_own_braces() {
     );
     let item = &tracker.items()[0];
     assert_eq!((item.claimed_by.as_deref(), item.stage.as_deref()), (Some("agent-1"), Some("red")));
-    assert_eq!(tracker.apply(&[tick("A-1"), tick("missing")]), "- [x] A-1: a {model: opus}  \r\n");
+    assert_eq!(tracker.text_after(&[tick("A-1"), tick("missing")]), "- [x] A-1: a {model: opus}  \r\n");
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn skipping_strikes_the_title_and_reopening_undoes_it() {
     let tracker = edited("tasks.md", text, &[claim("A-1"), skip("A-1", "covered")]);
     assert_eq!(tracker.text(), "- [ ] ~~A-1: a~~\n  body\n  - Skipped (ralph): covered\n");
     assert_eq!(tracker.items()[0].mark, Mark::Skipped("covered".into()));
-    assert_eq!(tracker.apply(&[reopen("A-1")]), text);
+    assert_eq!(tracker.text_after(&[reopen("A-1")]), text);
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn a_failure_lasts_until_a_retry_or_a_hand_edit() {
     assert_eq!(marks(&plain(&failed.text().replace(" {status: failed, round: 2}", ""))), "o");
     assert_eq!(marks(&plain(&failed.text().replace("status: failed", "status: pending"))), "o");
     let retry = Edit::Reopen { id: "A-1".into(), hint: Some("use UTC".into()) };
-    assert_eq!(failed.apply(&[retry]), "- [ ] A-1: a\n  - Note (ralph): use UTC");
+    assert_eq!(failed.text_after(&[retry]), "- [ ] A-1: a\n  - Note (ralph): use UTC");
 }
 
 #[test]
@@ -124,12 +124,12 @@ fn a_question_is_answered_by_command_or_by_typing_under_it() {
         "  B\n  - Answer:\n",
     ];
     let typed = typed.map(|typed| asked.text().replace("  - Answer:\n", typed));
-    for text in typed.into_iter().chain([asked.apply(&[answer("A-1", "B")])]) {
+    for text in typed.into_iter().chain([asked.text_after(&[answer("A-1", "B")])]) {
         let tracker = plain(&text);
         assert_eq!(marks(&tracker), "oo", "{text}");
         assert_eq!(tracker.items()[0].notes, [question("Which?\nA or B", Some("B"))], "{text}");
         assert_eq!(tracker.body(0), "- body");
-        assert_eq!(tracker.apply(&[tick("A-1")]), "- [x] A-1: a\n  - body\n- [ ] b\n");
+        assert_eq!(tracker.text_after(&[tick("A-1")]), "- [x] A-1: a\n  - body\n- [ ] b\n");
     }
 }
 
@@ -149,7 +149,7 @@ fn notes_stay_with_their_own_item() {
         "> - [ ] 1. a\n>\n>   - [ ] 1.1 b",
         "- [ ] 1. a\n  - [ ] 1.1 b\n    ```\n    open",
     ] {
-        let tracker = plain(&plain(text).apply(&[
+        let tracker = plain(&plain(text).text_after(&[
             ask("1", "up\nper"),
             fail("1.1", "low\ner"),
             add(None, "c", "", &[]),
@@ -189,15 +189,15 @@ fn a_new_item_goes_where_it_will_run() {
 #[test]
 fn repeating_an_addition_adds_nothing_but_a_clash_loses_nothing() {
     let first = add(Some("A-1"), "a", "```sh\n# run\n```", &[]);
-    let tracker = plain(&plain("").apply(&[first.clone(), first.clone()]));
-    assert_eq!(tracker.apply(&[first]), "- [ ] A-1: a\n  ```sh\n  # run\n  ```\n");
-    assert_eq!(plain(&tracker.apply(&[add(Some("A-1"), "b", "", &[])])).items()[1].id, "A-1~2");
+    let tracker = plain(&plain("").text_after(&[first.clone(), first.clone()]));
+    assert_eq!(tracker.text_after(&[first]), "- [ ] A-1: a\n  ```sh\n  # run\n  ```\n");
+    assert_eq!(plain(&tracker.text_after(&[add(Some("A-1"), "b", "", &[])])).items()[1].id, "A-1~2");
 }
 
 #[test]
 fn a_tick_never_turns_a_box_into_a_link() {
     let tracker = plain("- [ ](later) Print\n");
-    assert_eq!(tracker.apply(&[tick(&tracker.items()[0].id)]), "- [x] (later) Print\n");
+    assert_eq!(tracker.text_after(&[tick(&tracker.items()[0].id)]), "- [x] (later) Print\n");
 }
 
 #[test]

@@ -145,7 +145,7 @@ fn a_repeated_id_is_a_warning_and_repeated_text_is_not() {
     assert_eq!(tracker.warnings().len(), 1);
     assert!(tracker.warnings()[0].message.contains("lines 1 and 2"));
     assert_eq!(tracker.items()[1].parent, None);
-    assert!(tracker.apply(&[tick(&tracker.items()[3].id)]).ends_with("- [ ] Verify\n- [x] Verify\n"));
+    assert!(tracker.text_after(&[tick(&tracker.items()[3].id)]).ends_with("- [ ] Verify\n- [x] Verify\n"));
 }
 
 #[test]

@@ -8,6 +8,14 @@ mod sections;
 
 use super::*;
 
+impl Tracker {
+    #[track_caller]
+    pub fn text_after(&self, edits: &[Edit]) -> String {
+        let edited = self.edited(edits).unwrap_or_else(|problem| panic!("{problem}\n{}", self.text));
+        edited.map_or_else(|| self.text.clone(), |edited| edited.text)
+    }
+}
+
 fn read(name: &str, text: &str) -> Result<Tracker> {
     Tracker::parse(Path::new(name), text.into(), &Options::default())
 }
@@ -19,7 +27,7 @@ fn plain(text: &str) -> Tracker {
 /// Applies the edits one at a time, reading the text afresh after each.
 fn edited(name: &str, text: &str, edits: &[Edit]) -> Tracker {
     let apply =
-        |tracker: Tracker, edit: &Edit| read(name, &tracker.apply(std::slice::from_ref(edit))).unwrap();
+        |tracker: Tracker, edit: &Edit| read(name, &tracker.text_after(std::slice::from_ref(edit))).unwrap();
     edits.iter().fold(read(name, text).unwrap(), apply)
 }
 

@@ -41,8 +41,8 @@ fn notes_persist_and_go_at_the_tick() {
         marks(&edited("prd.json", stuck.text(), &[skip("US-001", ""), answer("US-002", "So.")])),
         "so"
     );
-    assert_eq!(stuck.apply(&[reopen("US-001"), reopen("US-002")]), PRD);
-    assert_eq!(stuck.apply(&[tick("US-001"), tick("US-002")]), PRD.replace("false", "true"));
+    assert_eq!(stuck.text_after(&[reopen("US-001"), reopen("US-002")]), PRD);
+    assert_eq!(stuck.text_after(&[tick("US-001"), tick("US-002")]), PRD.replace("false", "true"));
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn members_may_be_missing_or_in_any_order() {
 fn a_new_story_comes_last() {
     let new = [add(Some("US-003"), "\"Third\"", "a\nb", &["US-001"]), add(None, "Fourth", "", &[])];
     for text in [PRD, r#"{"stories": []}"#] {
-        let tracker = read("prd.json", &read("prd.json", text).unwrap().apply(&new)).unwrap();
+        let tracker = read("prd.json", &read("prd.json", text).unwrap().text_after(&new)).unwrap();
         let [.., third, fourth] = tracker.items() else { panic!("{}", tracker.text()) };
         assert_eq!((third.title.as_str(), needs(&third.depends_on)), ("\"Third\"", vec!["US-001"]));
         assert_eq!(

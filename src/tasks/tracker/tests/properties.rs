@@ -59,7 +59,7 @@ fn checklist() -> impl Strategy<Value = (String, String)> {
 }
 
 fn for_each(tracker: &Tracker, edit: impl Fn(&str) -> Edit) -> Tracker {
-    plain(&tracker.apply(&tracker.items().iter().map(|item| edit(&item.id)).collect::<Vec<_>>()))
+    plain(&tracker.text_after(&tracker.items().iter().map(|item| edit(&item.id)).collect::<Vec<_>>()))
 }
 
 fn config() -> ProptestConfig {
@@ -122,9 +122,9 @@ proptest! {
     fn any_text_is_refused_or_can_be_finished(parts in vec(soup(), 1..5), name in select(&["tracker.md", "a.md"][..])) {
         let text = parts.join("\n- [ ] ");
         let Ok(tracker) = read(name, &text) else { return Ok(()) };
-        prop_assert_eq!(tracker.apply(&[]), text);
+        prop_assert_eq!(tracker.text_after(&[]), text);
         let edits: Vec<Edit> = tracker.items().iter().flat_map(|item| [claim(&item.id), tick(&item.id)]).collect();
-        let finished = read(name, &tracker.apply(&edits)).unwrap();
+        let finished = read(name, &tracker.text_after(&edits)).unwrap();
         prop_assert_eq!(marks(&finished), "d".repeat(tracker.items().len()));
         prop_assert!((0..finished.items().len()).all(|item| finished.body(item).len() <= finished.text().len()));
     }

@@ -27,7 +27,7 @@ fn a_blank_tracker_is_kept_up_in_its_own_forms() {
         add(Some("TC-3"), "c", "", &[]),
     ];
     let filled = queue(BLANK, &[])
-        .apply(&[&new[..], &[record(&["TC-1", "TC-2", "TC-3", "@S-1"]), row(None)]].concat());
+        .text_after(&[&new[..], &[record(&["TC-1", "TC-2", "TC-3", "@S-1"]), row(None)]].concat());
     let blocked = Edit::ShowBlocked { id: "TC-2".into(), blocked: true };
     let edits =
         [blocked, ask("TC-3", "Why?"), answer("TC-3", "So."), tick("TC-3"), claim("TC-1"), row(Some("TC-1"))];
@@ -38,7 +38,7 @@ fn a_blank_tracker_is_kept_up_in_its_own_forms() {
         - [ ] TC-1: a {agent: agent-1, status: in_progress, stage: red}\n- [ ] TC-2: b {agent: -, status: blocked}\n\
         - [x] TC-3: c {completed}\n  - Question (ralph): Why?\n  - Answer: So.\n\n## Log\n";
     assert_eq!(tracker.text(), expected);
-    assert_eq!(queue(&filled, &[]).apply(&edits), expected);
+    assert_eq!(queue(&filled, &[]).text_after(&edits), expected);
     assert_eq!(
         tracker.items().iter().map(|item| item.shown_blocked).collect::<Vec<_>>(),
         [None, Some(true), None]

@@ -10,7 +10,9 @@ use super::choice::{self, FlowChoice};
 use super::environment::working_dir;
 use super::output;
 use crate::model::diagnostic::Result;
-use crate::tasks::{project, store};
+use crate::model::flow::Unit;
+use crate::tasks::project::{self, Project};
+use crate::tasks::store;
 
 /// Show progress, who works on what, and why anything is stuck
 #[derive(Debug, Default, clap::Args)]
@@ -27,6 +29,9 @@ pub struct Args {
     /// List every item
     #[arg(long)]
     items: bool,
+    /// What one item is in a markdown plan [default: as in the last run, or auto]
+    #[arg(long, value_name = "KIND")]
+    unit: Option<Unit>,
 }
 
 pub fn of(flow: String) -> Result<ExitCode> {
@@ -42,10 +47,14 @@ pub fn execute(args: Args) -> Result<ExitCode> {
         found.into_iter().map(|found| found.project).collect()
     };
     let (mut flows, mut code) = (Vec::new(), ExitCode::SUCCESS);
-    for read in
-        projects.into_iter().map(|project| project.and_then(|project| Ok((store::read(&project)?, project))))
-    {
-        match read {
+    let read = |mut project: Project| {
+        for spec in project.flow.loops.iter_mut().filter(|spec| !spec.shares_tracker()) {
+            spec.unit = args.unit.unwrap_or(spec.unit);
+        }
+        Ok((store::read(&project)?, project))
+    };
+    for project in projects {
+        match project.and_then(read) {
             Ok((board, project)) => {
                 choice::warn(
                     project.warnings.iter().filter(|problem| !problem.is_error()).chain(board.warnings()),

@@ -26,6 +26,7 @@ pub fn describe(project: &Project, board: &Board, all_items: bool) -> String {
             .filter_map(|(name, value)| Some(format!("  {name}: {}", value?)))
             .collect();
         lines.push(format!("  {:width$}  {}{}", summary.key, progress(summary), text::clean(&stage)));
+        lines.extend(board.reading(index).iter().map(|line| format!("    {}", text::clean(line))));
         lines.extend(
             summary.question.iter().map(|question| format!("    waiting      {}", text::line(question, 300))),
         );

@@ -1,0 +1,27 @@
+//! How a loop's plan was read, in a line or two.
+
+use super::Entry;
+use super::nodes::Board;
+use crate::model::text;
+use crate::tasks::tracker::Reading;
+
+impl Board {
+    /// Empty where there is nothing to guess, as in a flow's own queue.
+    pub fn reading(&self, loop_index: usize) -> Vec<String> {
+        let tracker = self.snapshots[loop_index].tracker.as_deref();
+        let Some(Reading { kind, order, remarks }) = tracker.and_then(|tracker| tracker.reading()) else {
+            return Vec::new();
+        };
+        let work = || self.entries_of(loop_index).filter(Entry::is_work);
+        let (total, open) = (work().count(), work().filter(|entry| !entry.state().is_closed()).count());
+        if total == 0 || !self.flow.loops[loop_index].assigns_items() {
+            return Vec::new();
+        }
+        let open = if open < total { format!(" ({open} open)") } else { String::new() };
+        let mut lines = vec![format!("read as {kind}: {}{open}, {order}", text::count(total, "item"))];
+        if !remarks.is_empty() {
+            lines.push(remarks.join("; "));
+        }
+        lines
+    }
+}
