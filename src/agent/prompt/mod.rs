@@ -7,6 +7,7 @@ mod filled;
 mod guard;
 mod names;
 mod patch;
+pub mod plan;
 mod rank;
 pub mod review;
 mod template;

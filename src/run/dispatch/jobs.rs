@@ -1,7 +1,7 @@
 //! Makes a launch into a job: the prompt, read afresh and rendered, with its model, rules and environment.
 
 use std::ops::RangeBounds;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::agent::{mcp_client, outputs, prompt};
 use crate::attempt::modes;
@@ -13,7 +13,7 @@ use crate::model::roll::GateHistory;
 use crate::run::schedule::Launch;
 use crate::system::fs;
 use crate::tasks::board::{self, Board, Entry};
-use crate::tasks::project::Project;
+use crate::tasks::project::{Project, companions};
 use crate::tasks::tracker::Note;
 use crate::verify::records::GateRecords;
 
@@ -248,8 +248,21 @@ fn launch_context(project: &Project, board: &Board, launch: &Launch, progress: &
         round: entry.map_or(0, |entry| entry.item().round) + 1,
         feedback: feedback(board, launch, progress),
         rules,
+        sections: entry.and_then(|entry| about_the_plan(project, entry)).into_iter().collect(),
         ..context(project, spec)
     }
+}
+
+/// An agent that keeps the tracker reads the plan for itself.
+fn about_the_plan(project: &Project, entry: Entry<'_>) -> Option<(String, String)> {
+    if entry.spec().shares_tracker() {
+        return None;
+    }
+    let general_text = entry.plan_text()?;
+    let shown = |path: &Path| path.strip_prefix(&project.root).unwrap_or(path).display().to_string();
+    let documents: Vec<String> =
+        companions::of(entry.path(), &project.root).iter().map(|path| shown(path)).collect();
+    Some(prompt::plan::section(&shown(entry.path()), &general_text, &documents))
 }
 
 fn answered(question: &str, answer: &str) -> String {

@@ -185,10 +185,13 @@ impl<'a> Entry<'a> {
     }
 
     /// Changes with what the item asks for, and not with its layout or its ticks. Steps are left out,
-    /// since one that its agent was not shown stays open by itself.
+    /// since one that its agent was not shown stays open by itself; but a heading has no tick apart from theirs.
     pub fn text_digest(&self) -> u64 {
         let indented = self.indented_text();
-        let prose = indented.lines().filter(|line| box_text(line).is_none());
+        let prose = indented.lines().filter_map(|line| match box_text(line) {
+            Some(step) => self.item().is_heading.then_some(step),
+            None => Some(line),
+        });
         let section = self.section_text().lines().map(|line| box_text(line).unwrap_or(line));
         let lines = [self.title()].into_iter().chain(prose).chain(section);
         digest(lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ").as_bytes())
@@ -206,6 +209,12 @@ impl<'a> Entry<'a> {
         parts.extend(parent.map(|parent| parent.quoted("Part of ")));
         parts.extend(self.related().into_iter().map(|need| need.quoted("")));
         paragraphs(parts.iter().map(String::as_str))
+    }
+
+    /// What its plan says to all items, such as an overview or house rules. `None` in a flow's own queue.
+    pub fn plan_text(&self) -> Option<String> {
+        let tracker = self.snapshot().tracker.as_ref().filter(|tracker| !tracker.is_queue())?;
+        Some(tracker.context(self.index - self.first_of_loop()))
     }
 
     /// What a `for_each` item rests on, in the flow's order. Its source may be a `for_each` item

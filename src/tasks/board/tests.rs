@@ -137,7 +137,7 @@ fn a_repeated_id_is_an_error_only_once_a_dependency_names_it() {
 fn children_are_the_work_and_their_parent_is_ticked_after_them() {
     let mut files =
         Files::checklist("- [ ] 1. Alone\n- [ ] 2. Parent\n  - [ ] 2.1 Child\n  - [ ]* 2.2 Optional\n");
-    assert_eq!(ready(&files.board()), ["1", "2.1"]);
+    assert_eq!(ready(&files.board()), ["1"]);
     assert_eq!(states(&files.write(&done("work", "2.1"))), "1 pending, 2 done, 2.1 done, 2.2 skipped");
 }
 

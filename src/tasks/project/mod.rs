@@ -3,6 +3,7 @@
 pub mod archive;
 mod blank;
 mod claude_code;
+pub mod companions;
 mod definition;
 pub mod demo;
 pub mod detect;

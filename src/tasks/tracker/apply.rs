@@ -8,6 +8,7 @@ use super::escape::{self, Place};
 use super::item::{AgentRow, Mark};
 use super::layout::{Anchor, MarkdownLayout};
 use super::lines::{newline, trim};
+use super::plan::{self, TaskDraft};
 use super::rewrite::ItemDraft;
 use super::splice::Splices;
 use super::state::Remark;
@@ -25,6 +26,7 @@ struct Batch<'a> {
     tracker: &'a Tracker,
     layout: &'a MarkdownLayout,
     drafts: BTreeMap<usize, ItemDraft<'a>>,
+    tasks: BTreeMap<usize, TaskDraft<'a>>,
     new_items: Option<Anchor>,
     /// Lines to add to the queue, and to the Dependencies section.
     items: Vec<String>,
@@ -36,8 +38,15 @@ pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit], style: 
         Style::Usual => layout.after_last_item.or(layout.new_items),
         Style::Cautious => layout.new_items,
     };
-    let mut batch =
-        Batch { tracker, layout, drafts: BTreeMap::new(), new_items, items: vec![], dependencies: vec![] };
+    let mut batch = Batch {
+        tracker,
+        layout,
+        drafts: BTreeMap::new(),
+        tasks: BTreeMap::new(),
+        new_items,
+        items: vec![],
+        dependencies: vec![],
+    };
     let mut rows: Vec<AgentRow> = Vec::new();
     for edit in edits {
         if let Edit::AgentRow { agent, item, stage, at } = edit.clone() {
@@ -50,8 +59,14 @@ pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit], style: 
             batch.edit(at, edit);
         }
     }
-    for new in tracker.additions(edits) {
-        batch.add(&new);
+    for (earlier, new) in (0..).zip(tracker.additions(edits)) {
+        match plan::new_task(tracker.text(), layout, &new, earlier) {
+            Some((anchor, lines)) => {
+                batch.new_items = Some(anchor);
+                batch.items.extend((earlier > 0).then(String::new).into_iter().chain(lines));
+            }
+            None => batch.add(&new),
+        }
     }
 
     let text = tracker.text();
@@ -66,6 +81,7 @@ pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit], style: 
     for draft in batch.drafts.into_values().rev() {
         draft.write(text, style == Style::Usual, &mut splices);
     }
+    batch.tasks.into_values().for_each(|task| task.write(text, &mut splices));
     let record = tracker.queued_after(edits).map(|queued| queued.comment());
     let mut last_lines = None;
     match (record, &layout.record, layout.new_record) {
@@ -77,7 +93,7 @@ pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit], style: 
         (Some(comment), None, at) => last_lines = Some((at.map(|at| Anchor { at, bullet: None }), [comment])),
     }
     insert_lines(text, layout.new_dependencies, &batch.dependencies, &mut splices);
-    insert_lines(text, new_items, &batch.items, &mut splices);
+    insert_lines(text, batch.new_items, &batch.items, &mut splices);
     if let Some((anchor, lines)) = last_lines {
         insert_lines(text, anchor, &lines, &mut splices);
     }
@@ -107,7 +123,10 @@ impl<'a> Batch<'a> {
     }
 
     fn change(&mut self, at: usize, edit: &Edit) {
-        if let Some(draft) = self.draft(at) {
+        let span = &self.layout.spans[at];
+        if let Some(task) = &span.task {
+            self.tasks.entry(at).or_insert_with(|| TaskDraft::new(span, task)).apply(edit);
+        } else if let Some(draft) = self.draft(at) {
             draft.state.apply(edit, draft.in_queue);
         }
     }
@@ -120,7 +139,7 @@ impl<'a> Batch<'a> {
                     self.change(at, &Edit::AddDependencies { id: id.clone(), on });
                 }
             }
-            Edit::Tick { .. } | Edit::Reopen { .. } => {
+            Edit::Tick { .. } | Edit::Reopen { .. } if !self.tracker.items()[at].is_heading => {
                 let was_done = self.draft(at).is_some_and(|draft| draft.state.done);
                 self.change(at, edit);
                 let ticks = matches!(edit, Edit::Tick { .. });

@@ -6,6 +6,12 @@ use super::lines::{is_space, offset, strip_bullet, trim, trim_start};
 use super::{braces, escape, ids};
 
 const STRIKE: &str = "~~";
+const ARROWS: [&str; 7] = ["-->", "->", "=>", "→", "⇒", "⟶", "➡️"];
+#[rustfmt::skip]
+const REASONS: [&str; 15] = [
+    "cancel", "drop", "skip", "supersede", "obsolete", "remove", "duplicate", "won't", "done", "moved", "defer", "n/a",
+    "not needed", "no longer", "out of scope",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tick {
@@ -93,17 +99,20 @@ pub fn strike(text: &str) -> Option<(&str, &str)> {
     let first = inner.find(STRIKE)?;
     let after = trim_start(&inner[first + 2..]);
     let first_closes = first > 0 && !inner[..first].ends_with(is_space) && !after.starts_with('~');
-    let is_remark = |after: &str| {
-        let words = ["cancel", "drop", "skip", "supersede", "obsolete", "remove", "duplicate", "won't"];
-        let first_word = after.split(is_space).next().unwrap_or_default().to_lowercase();
-        !after.starts_with(|letter: char| letter.is_alphanumeric() || letter == '`')
-            || words.iter().any(|word| first_word.starts_with(word))
-    };
     let close = match first_closes {
         true => is_remark(after).then_some(first)?,
         false => inner.strip_suffix(STRIKE)?.len(),
     };
     Some((&text[..2], &inner[close..close + 2]))
+}
+
+/// Whether the text after a strike says why it was dropped, as opposed to giving the new wording.
+fn is_remark(after: &str) -> bool {
+    let after_arrow = ARROWS.iter().find_map(|arrow| after.strip_prefix(arrow)).unwrap_or(after);
+    let words = after_arrow.trim_start_matches(|letter| is_space(letter) || "*_\"'“[".contains(letter));
+    let lower_case = words.to_lowercase();
+    !words.starts_with(|letter: char| letter.is_alphanumeric() || letter == '`')
+        || REASONS.iter().any(|reason| lower_case.starts_with(reason))
 }
 
 impl BoxLine<'_> {

@@ -74,7 +74,9 @@ pub fn write(old: Option<&str>, state: &WrittenState, in_queue: bool) -> String 
     if state.done && state.is(COMPLETED) {
         ours.push(COMPLETED.to_owned());
     } else if let Some(status) = &state.status {
-        let agent = state.agent.as_deref().map(escape::token).or(in_queue.then(|| "-".into()));
+        // Beside a status that we do not know, only `agent` marks the braces as ours.
+        let needs_agent = in_queue || !state::is_status(status);
+        let agent = state.agent.as_deref().map(escape::token).or(needs_agent.then(|| "-".into()));
         ours.extend(agent.map(|agent| format!("agent: {agent}")));
         ours.push(format!("status: {status}"));
     }

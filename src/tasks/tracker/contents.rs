@@ -107,6 +107,10 @@ impl Tracker {
         }
     }
 
+    pub fn is_queue(&self) -> bool {
+        self.markdown().is_some_and(|layout| layout.is_queue)
+    }
+
     pub fn uses_parallel_marks(&self) -> bool {
         self.items().iter().any(|item| item.parallel)
     }

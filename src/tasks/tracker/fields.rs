@@ -27,7 +27,12 @@ pub fn names_dependencies(name: &str) -> bool {
 }
 
 pub fn is_dependency_field(rest: &str) -> bool {
-    field(rest).is_some_and(|(name, _)| names_dependencies(name))
+    dependency_value(rest).is_some()
+}
+
+/// What follows `Depends on:`.
+pub fn dependency_value(rest: &str) -> Option<&str> {
+    field(rest).filter(|(name, _)| names_dependencies(name)).map(|(_, value)| value)
 }
 
 /// What follows the words, if `text` starts with `(depends on`.
@@ -49,19 +54,22 @@ pub fn read_inline(mut text: &str, line: usize, found: &mut Vec<Dependency>) {
     }
 }
 
-/// Adds the ids in a list. Among other words only a sure shape counts, and nothing in parentheses.
-pub fn read_list(list: &str, line: usize, found: &mut Vec<Dependency>) {
+pub fn outside_parentheses(text: &str) -> Cow<'_, str> {
+    if !text.contains(['(', ')']) {
+        return text.into();
+    }
     let mut depth = 0_usize;
-    let mut outside = |letter: &char| {
+    let is_outside = |letter: &char| {
         let before = depth;
         depth = (depth + usize::from(*letter == '(')).saturating_sub(usize::from(*letter == ')'));
         before == 0 && depth == 0
     };
-    let list: Cow<str> = if list.contains(['(', ')']) {
-        list.chars().filter(|letter| outside(letter)).collect()
-    } else {
-        list.into()
-    };
+    text.chars().filter(is_outside).collect()
+}
+
+/// Adds the ids in a list. Among other words only a sure shape counts, and nothing in parentheses.
+pub fn read_list(list: &str, line: usize, found: &mut Vec<Dependency>) {
+    let list = outside_parentheses(list);
     if strip_words(trim(&list), "none").is_some() {
         return;
     }

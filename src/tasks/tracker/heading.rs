@@ -133,7 +133,7 @@ pub fn role(level: usize, title: &str) -> Role {
     }
 }
 
-fn is_phase(title: &str) -> bool {
+pub fn is_phase(title: &str) -> bool {
     let title = words(title);
     let mut words = title.split(' ');
     let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());

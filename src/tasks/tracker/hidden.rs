@@ -8,6 +8,9 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use super::lines::{Line, is_space, lines, trim};
 
+/// Each block with others inside it costs one more reading of the file.
+const MAX_NESTED: usize = 200;
+
 #[derive(Clone, Debug)]
 pub struct Block {
     pub range: Range<usize>,
@@ -34,7 +37,26 @@ impl Block {
 pub struct Hidden(Vec<Block>);
 
 impl Hidden {
+    /// Markdown would end a fence at the end of the first one inside it. Its author meant them to nest, so the
+    /// inner ones are blanked out and the text is read again.
     pub fn find(text: &str) -> Self {
+        let mut text = Cow::Borrowed(text);
+        let mut found = Self::as_markdown(&text);
+        let mut from = 0;
+        for _ in 0..MAX_NESTED {
+            let Some(block) = found.0.iter().find(|block| !block.closed && block.range.start >= from) else {
+                break;
+            };
+            from = block.range.start + 1;
+            if let Some(inner) = inner_fences(&text, block) {
+                inner.into_iter().for_each(|at| text.to_mut().replace_range(at..at + 1, "."));
+                found = Self::as_markdown(&text);
+            }
+        }
+        found
+    }
+
+    fn as_markdown(text: &str) -> Self {
         let Some(part) = part_that_may_hide(text) else { return Self::default() };
         let found = Self::find_in(text, part.clone());
         let runs_on = part.end < text.len()
@@ -75,6 +97,15 @@ impl Hidden {
     pub fn is_left_open_by(&self, line: &Line) -> bool {
         let next = self.0.partition_point(|block| block.range.end < line.end());
         self.0.get(next).is_some_and(|block| !block.closed && block.range.start < line.end())
+    }
+
+    pub fn begins_in(&self, range: &Range<usize>) -> bool {
+        let next = self.0.partition_point(|block| block.range.start < range.start);
+        self.0.get(next).is_some_and(|block| block.range.start < range.end)
+    }
+
+    pub fn closed(&self) -> impl Iterator<Item = &Range<usize>> {
+        self.0.iter().filter(|block| block.closed).map(|block| &block.range)
     }
 
     pub fn last(&self) -> Option<&Block> {
@@ -131,6 +162,23 @@ fn fence(text: &str, range: Range<usize>) -> Option<Block> {
         reopened |= after.is_some() && !closed && line.quotes == 0;
     }
     Some(Block::new(text, range, closer, closed && !reopened))
+}
+
+/// Where the fences inside a block begin, if each one that names a language has an end, and so has the block.
+fn inner_fences(text: &str, block: &Block) -> Option<Vec<usize>> {
+    let letter = block.closer.chars().next().filter(|letter| *letter != '-')?;
+    let (mut inner, mut depth) = (Vec::new(), 1);
+    for line in lines(text, block.range.start).skip(1).filter(|line| line.quotes == 0) {
+        let Some(after) = line.rest.strip_prefix(&block.closer) else { continue };
+        match trim(after.trim_start_matches(letter)) {
+            "" if depth == 1 => return (!inner.is_empty()).then_some(inner),
+            "" => depth -= 1,
+            language if !language.contains(letter) => depth += 1,
+            _ => {}
+        }
+        inner.push(line.end() - line.rest.len());
+    }
+    None
 }
 
 fn comments(text: &str, within: Range<usize>, blocks: &mut Vec<Block>) {

@@ -22,8 +22,10 @@ pub struct Item {
     pub parent: Option<usize>,
     /// A box without an id that is ticked with its parent.
     pub is_step: bool,
+    /// A heading, whose boxes are part of its text and are no items.
+    pub is_heading: bool,
     pub depends_on: Vec<Dependency>,
-    /// Rises at each numbered phase heading; 0 under none.
+    /// It waits for the items of lower phases. Those of phase 0 neither wait nor are waited for.
     pub phase: u32,
     /// Marked `[P]`.
     pub parallel: bool,

@@ -1,12 +1,14 @@
 //! Where things are in a markdown tracker, and the text that is read from there on demand.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::bookkeeping::Bookkeeping;
 use super::escape::{self, Place};
 use super::hidden::Hidden;
 use super::lines::{Line, is_space, lines, strip_words, trim, trim_start};
 use super::notes::WrittenNote;
+use super::plan::{Heading, Prose, Shape, Task};
 
 #[derive(Clone, Debug, Default)]
 pub struct MarkdownLayout {
@@ -14,8 +16,11 @@ pub struct MarkdownLayout {
     pub is_queue: bool,
     /// One for each item.
     pub spans: Vec<ItemSpan>,
-    /// The level and title of each heading of a plain checklist.
-    pub headings: Vec<(usize, Range<usize>)>,
+    /// Empty for a queue tracker.
+    pub headings: Vec<Heading>,
+    pub shape: Shape,
+    /// Found when the first prompt needs it.
+    pub prose: OnceLock<Vec<Prose>>,
     pub hidden: Hidden,
     pub bookkeeping: Bookkeeping,
     /// The end of the last item that new ones should follow.
@@ -49,8 +54,21 @@ pub struct ItemSpan {
     /// The start of the line of the last box indented directly under it.
     pub last_child: Option<usize>,
     pub notes: Vec<WrittenNote>,
-    /// For a box that stands above its own heading: that heading's section.
+    /// Text that is the item's own without being indented under it, such as the section of its heading.
     pub section: Range<usize>,
+    /// That text says what the item depends on, even if that is nothing.
+    pub states_needs: bool,
+    /// For an item that is a heading. Its `end` is then where its next note goes.
+    pub task: Option<Box<Task>>,
+}
+
+impl ItemSpan {
+    /// Where a box that is to follow this item goes.
+    pub fn anchor(&self, text: &str) -> Anchor {
+        let marker = Line::at(text, self.start).rest.chars().next();
+        let bullet = marker.filter(|marker| matches!(marker, '*' | '+')).unwrap_or('-');
+        Anchor { at: self.end.max(self.section.end), bullet: self.section.is_empty().then_some(bullet) }
+    }
 }
 
 impl MarkdownLayout {
@@ -61,26 +79,21 @@ impl MarkdownLayout {
     }
 
     pub fn headings_above<'a>(&self, text: &'a str, item: usize) -> Vec<&'a str> {
-        let above = self.headings.partition_point(|(_, title)| title.start < self.spans[item].start);
-        let (mut titles, mut inner) = (Vec::new(), usize::MAX);
-        for (level, title) in self.headings[..above].iter().rev() {
-            if (2..inner).contains(level) {
-                inner = *level;
-                titles.insert(0, &text[title.clone()]);
+        let above = self.headings.partition_point(|heading| heading.title.start < self.spans[item].start);
+        let own = self.spans[item].task.as_ref().and(self.headings.get(above));
+        let mut inner = own.map_or(usize::MAX, |heading| heading.scope.level);
+        let mut titles = Vec::new();
+        for heading in self.headings[..above].iter().rev() {
+            let level = heading.scope.level;
+            if (2..inner).contains(&level) {
+                inner = level;
+                titles.insert(0, &text[heading.title.clone()]);
             }
-            if *level <= 2 {
+            if level <= 2 {
                 break;
             }
         }
         titles
-    }
-
-    pub fn context(&self, _text: &str, _item: usize) -> String {
-        String::new()
-    }
-
-    pub fn reading(&self, _tracker: &super::Tracker) -> Option<super::Reading> {
-        None
     }
 
     pub fn body(&self, text: &str, item: usize) -> String {
@@ -97,6 +110,11 @@ impl MarkdownLayout {
         };
         let of = |range: Range<usize>| lines(&text[..range.end], range.start).filter(|line| !is_note(line));
 
+        if span.task.is_some() {
+            let body: Vec<String> =
+                of(span.section.clone()).map(|line| self.read(&line, line.text)).collect();
+            return body.join("\n").trim_start_matches('\n').trim_end_matches(is_space).into();
+        }
         let indented: Vec<Line> = of(span.start..span.end).skip(1).collect();
         let quotes = Line::at(text, span.start).quotes;
         let unquoted =

@@ -17,6 +17,7 @@ mod lines;
 mod note_start;
 mod notes;
 mod parse;
+mod plan;
 mod prd;
 mod queued;
 mod read_back;

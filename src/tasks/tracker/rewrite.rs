@@ -1,5 +1,7 @@
 //! Between an item's state and its markdown: the box, the strike, the braces and the notes.
 
+use std::ops::Range;
+
 use super::boxline::{self, BoxLine, Tick};
 use super::braces;
 use super::item::Fields;
@@ -7,7 +9,7 @@ use super::layout::ItemSpan;
 use super::lines::{Line, newline, offset, range};
 use super::notes::{self, WrittenNote};
 use super::splice::Splices;
-use super::state::{SKIPPED, WrittenState};
+use super::state::{Remark, SKIPPED, WrittenState};
 
 pub fn state(found: &BoxLine, notes: &[WrittenNote], fields: &mut Fields) -> WrittenState {
     let notes = notes.iter().map(|note| note.remark.clone()).collect();
@@ -21,7 +23,38 @@ pub fn state(found: &BoxLine, notes: &[WrittenNote], fields: &mut Fields) -> Wri
     state
 }
 
-/// An item that edits are being made to.
+/// `old` is the inside of the braces that follow the title now.
+pub fn write_braces(
+    text: &str,
+    title_end: usize,
+    old: Option<Range<usize>>,
+    state: &WrittenState,
+    in_queue: bool,
+    splices: &mut Splices,
+) {
+    let inner = braces::write(old.clone().map(|old| &text[old]), state, in_queue);
+    match old {
+        Some(old) if inner.is_empty() => splices.replace(title_end..old.end + 1, ""),
+        Some(old) => splices.replace(old, inner),
+        None if inner.is_empty() => {}
+        None => splices.insert(title_end, format!(" {{{inner}}}")),
+    }
+}
+
+/// Notes that stay are left as they are written. Each new one gets `line_start` before its lines.
+pub fn write_notes(span: &ItemSpan, notes: &[Remark], line_start: &str, splices: &mut Splices) {
+    let mut notes = notes.iter().peekable();
+    for old in &span.notes {
+        if notes.next_if_eq(&&old.remark).is_none() {
+            splices.replace(old.range.clone(), "");
+        }
+    }
+    for remark in notes {
+        splices.insert(span.end, notes::write(remark, line_start));
+    }
+}
+
+/// A box that edits are being made to.
 pub struct ItemDraft<'a> {
     line: Line<'a>,
     found: BoxLine<'a>,
@@ -49,15 +82,18 @@ impl<'a> ItemDraft<'a> {
             self.write_strike(text, may_strike, splices);
             self.write_braces(text, splices);
         }
-
-        let mut notes = notes.iter().peekable();
-        for old in &self.span.notes {
-            if notes.next_if_eq(&&old.remark).is_none() {
-                splices.replace(old.range.clone(), "");
-            }
+        if !self.span.notes.is_empty() || !notes.is_empty() {
+            write_notes(self.span, &notes, &self.note_start(text), splices);
         }
-        for remark in notes {
-            splices.insert(self.span.end, notes::write(remark, &self.note_start(text)));
+    }
+
+    /// A step of a heading has a tick and nothing else: its task keeps the status and the notes.
+    pub fn write_as_step(mut self, text: &str, done: bool, splices: &mut Splices) {
+        self.old.notes.clear();
+        self.state = WrittenState { done, reopened: self.old.reopened && !done, ..WrittenState::default() };
+        self.write_box(text, splices);
+        if self.found.braces.is_some() && self.state != self.old {
+            self.write_braces(text, splices);
         }
     }
 
@@ -100,14 +136,8 @@ impl<'a> ItemDraft<'a> {
     }
 
     fn write_braces(&self, text: &str, splices: &mut Splices) {
-        let inner = braces::write(self.found.braces, &self.state, self.in_queue);
-        let title_end = range(text, self.found.text).end;
-        match self.found.braces.map(|old| range(text, old)) {
-            Some(old) if inner.is_empty() => splices.replace(title_end..old.end + 1, ""),
-            Some(old) => splices.replace(old, inner),
-            None if inner.is_empty() => {}
-            None => splices.insert(title_end, format!(" {{{inner}}}")),
-        }
+        let old = self.found.braces.map(|old| range(text, old));
+        write_braces(text, range(text, self.found.text).end, old, &self.state, self.in_queue, splices);
     }
 
     /// A note lines up with the item's last nested box, or it would become that box's note.

@@ -1,7 +1,10 @@
 //! Text that has lines to itself, which must not open a block, an item or a note.
 
+use std::ops::Range;
+
 use super::references::{decode, is_unprintable};
 use super::within_line::{Place, guard, inline, unguard};
+use crate::tasks::tracker::hidden::Hidden;
 use crate::tasks::tracker::lines::{Line, is_space, strip_bullet, trim, trim_start};
 use crate::tasks::tracker::{boxline, fields, note_start};
 
@@ -49,25 +52,29 @@ pub fn split_lines(text: &str) -> impl Iterator<Item = &str> {
 /// The lines of a body. Code blocks that are closed and harmless stay as they are.
 pub fn body(text: &str, place: Place) -> Vec<String> {
     let source: Vec<&str> = split_lines(text.trim_end_matches(is_space)).collect();
+    let joined = source.join("\n");
     let mut safe = Vec::with_capacity(source.len());
-    while let Some(next) = source.get(safe.len()) {
-        let from = &source[safe.len()..];
-        match harmless_fence(from, place) {
-            Some(length) => safe.extend(from[..length].iter().map(|&line| line.to_owned())),
-            None => safe.push(line(next, place)),
-        }
+    let mut done = 0;
+    for block in Hidden::find(&joined).closed().filter(|block| is_harmless(&joined, block, place)) {
+        safe.extend(joined[done..block.start].split_terminator('\n').map(|text| line(text, place)));
+        safe.extend(joined[block.clone()].split('\n').map(String::from));
+        done = joined.len().min(block.end + 1);
     }
+    safe.extend(joined[done..].split_terminator('\n').map(|text| line(text, place)));
     safe
 }
 
-/// How many of `lines` make up a fenced block at their start.
-fn harmless_fence(lines: &[&str], place: Place) -> Option<usize> {
-    let language = lines[0].strip_prefix("```")?;
-    let plain = language.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-_.#".contains(letter));
-    let is_trouble = |text: &&str| {
+/// A plain fence at the margin, which holds nothing that could act if it were ever laid bare.
+fn is_harmless(text: &str, block: &Range<usize>, place: Place) -> bool {
+    let inside = text[block.clone()].strip_prefix("```").and_then(|rest| rest.strip_suffix("\n```"));
+    let Some(inside) = inside else { return false };
+    let (language, code) = inside.split_once('\n').unwrap_or((inside, ""));
+    let has_lines_to_itself = (block.start == 0 || text[..block.start].ends_with('\n'))
+        && (block.end == text.len() || text[block.end..].starts_with('\n'));
+    let is_plain = language.chars().all(|letter| letter.is_ascii_alphanumeric() || "+-_.#".contains(letter));
+    let is_trouble = |text: &str| {
         let rest = Line::new(text, 0, 0).rest;
         rest.starts_with("```") || text.contains(is_unprintable) || (place == Place::Item && is_boxlike(rest))
     };
-    let close = 1 + lines[1..].iter().position(is_trouble)?;
-    (plain && lines[close] == "```").then_some(close + 1)
+    has_lines_to_itself && is_plain && !code.split('\n').any(is_trouble)
 }

@@ -77,7 +77,7 @@ impl Scan<'_> {
             (step.is_step, above) = (false, step.parent);
         }
         let index = self.items.list.len();
-        self.items.push(item, span.has_id, self.path, &mut self.warnings)?;
+        self.items.push(item, span.has_id, self.path, &mut self.repeats)?;
         self.layout.spans.push(span);
         match self.open.last() {
             Some(outer) => self.layout.spans[outer.item].last_child = Some(line.start),

@@ -1,16 +1,17 @@
 //! What can be settled only once every line has been read.
 
 use super::Scan;
+use crate::model::diagnostic::Result;
 use crate::tasks::tracker::contents::{Format, Parsed};
 use crate::tasks::tracker::fields::{self, Families};
 use crate::tasks::tracker::item::{Dependency, Fields};
-use crate::tasks::tracker::layout::Anchor;
 use crate::tasks::tracker::lines::Line;
+use crate::tasks::tracker::plan::Plan;
 use crate::tasks::tracker::state::Remark;
 use crate::tasks::tracker::{boxline, rewrite};
 
 impl Scan<'_> {
-    pub(super) fn finish(mut self) -> Parsed {
+    pub(super) fn finish(mut self) -> Result<Parsed> {
         self.drop_unlikely_dependencies();
         for (id, dependency) in std::mem::take(&mut self.links) {
             if let Some(at) = self.items.find(&id) {
@@ -32,17 +33,18 @@ impl Scan<'_> {
                 parent.depends_on.extend(lifted);
             }
         }
-        if !self.layout.is_queue {
+        if self.layout.is_queue {
+            self.layout.after_last_item =
+                self.last_in_queue.map(|at| self.layout.spans[at].anchor(self.text));
+        } else {
             self.layout.new_record = self.layout.new_items.map(|anchor| anchor.at);
+            let Self { path, text, options, last_in_queue, .. } = self;
+            let (items, layout, repeats) = (&mut self.items, &mut self.layout, &mut self.repeats);
+            Plan { path, text, options, items, layout, repeats, last_in_queue }.read()?;
         }
-        if let Some(span) = self.last_in_queue.map(|at| &self.layout.spans[at]) {
-            let marker = Line::at(self.text, span.start).rest.chars().next();
-            let bullet = marker.filter(|marker| matches!(marker, '*' | '+')).unwrap_or('-');
-            let bullet = Some(bullet).filter(|_| span.section.is_empty());
-            self.layout.after_last_item = Some(Anchor { at: span.end.max(span.section.end), bullet });
-        }
+        self.warnings.append(&mut self.repeats);
         let format = Format::Markdown(Box::new(self.layout));
-        Parsed { items: self.items, warnings: self.warnings, queued: self.queued, format }
+        Ok(Parsed { items: self.items, warnings: self.warnings, queued: self.queued, format })
     }
 
     fn drop_unlikely_dependencies(&mut self) {

@@ -14,6 +14,7 @@ use super::hidden::{Block, Hidden};
 use super::item::{Dependency, Items, warn};
 use super::layout::{Anchor, MarkdownLayout};
 use super::lines::{Line, lines, range, strip_bullet, trim};
+use super::plan::Heading;
 use super::queued::Queued;
 use super::{boxline, fields, ids, notes};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -25,6 +26,8 @@ struct Scan<'a> {
     items: Items,
     layout: MarkdownLayout,
     warnings: Vec<Diagnostic>,
+    /// The warnings about repeated ids.
+    repeats: Vec<Diagnostic>,
     queued: Queued,
     outline: Outline,
     scope: Scope,
@@ -72,6 +75,7 @@ pub fn parse(path: &Path, text: &str, options: &Options) -> Result<Parsed> {
         },
         items,
         warnings: Vec::new(),
+        repeats: Vec::new(),
         queued: Queued::default(),
         outline: Outline::new(options),
         scope: Scope::default(),
@@ -97,7 +101,7 @@ pub fn parse(path: &Path, text: &str, options: &Options) -> Result<Parsed> {
         scan.previous_end = line.end();
     }
     scan.layout.hidden = hidden;
-    Ok(scan.finish())
+    scan.finish()
 }
 
 fn has_queue(text: &str, hidden: &Hidden) -> bool {
@@ -252,7 +256,18 @@ impl<'a> Scan<'a> {
         }
         self.scope = self.outline.enter(level, title);
         self.section_start = line.start;
-        self.layout.headings.extend((!self.layout.is_queue).then(|| (level, range(self.text, title))));
+        if !self.layout.is_queue {
+            let title = range(self.text, title);
+            let start = self.text[..title.start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
+            self.layout.headings.push(Heading {
+                line: line.number,
+                section: start..start,
+                title,
+                scope: self.scope,
+                is_underlined: start < line.start,
+                parent: None,
+            });
+        }
         if self.layout.is_queue && level == 2 && self.scope.role == Role::Queue {
             self.queues_seen += 1;
             self.layout.new_record.get_or_insert(line.end());

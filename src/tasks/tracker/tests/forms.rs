@@ -254,7 +254,7 @@ fn phases_rise_through_the_file_even_when_their_numbers_restart() {
         "- [ ] a\n## Web\n### Phase 1: Base\n- [ ] b\n#### Tests\n- [ ] c\n### 🚀 Wave 2\n- [ ] T001 [P] d\n\
          ## Server\n### Phase 1\n- [ ] e\n## Phase out the old API\n- [ ] f\n```\n# Phase 9\n```\n- [ ] g\n",
     );
-    assert_eq!(tracker.items().iter().map(|item| item.phase).collect::<Vec<_>>(), [0, 1, 1, 2, 3, 0, 0]);
+    assert_eq!(tracker.items().iter().map(|item| item.phase).collect::<Vec<_>>(), [0, 1, 1, 2, 3, 4, 4]);
     assert!(tracker.uses_parallel_marks());
 }
 

@@ -1,0 +1,165 @@
+//! What an author numbered runs in that order. Each item gets a phase, and waits for the phases before it.
+
+use std::collections::HashSet;
+
+use super::numbering::{self, Numbered};
+use super::{Plan, outline};
+use crate::tasks::tracker::heading;
+use crate::tasks::tracker::lines::Line;
+use crate::tasks::tracker::state::Remark;
+
+/// The stems of "parallel".
+const PARALLEL: [&str; 6] = ["parallel", "paralel", "parallèle", "паралл", "并行", "並列"];
+
+/// `P1` is a priority and `T123` an id. Neither is a place in an order.
+const NAMES: [&str; 2] = ["P", "T"];
+
+/// What the headings above an item say about its turn.
+#[derive(Clone, Copy, Default)]
+struct Stage {
+    /// Changes at each heading that is a barrier, and is 0 under none.
+    number: u32,
+    /// The work under it is said to be parallel.
+    is_parallel: bool,
+}
+
+impl Plan<'_> {
+    pub(super) fn set_order(&mut self) {
+        let (stages, is_numbered) = (self.stages(), self.numbered_items());
+        if stages.iter().all(|stage| stage.number == 0) && !is_numbered.contains(&true) {
+            return;
+        }
+        let by_needs = self.ordered_by_needs();
+        // In a file that uses `[P]` on its boxes, those marks decide what overlaps.
+        let has_marks = self.items.list.iter().any(|item| item.parallel);
+        let mut phases = vec![0; self.items.list.len()];
+        let (mut phase, mut last_stage) = (0, 0);
+        let (mut follows_number, mut follows_parallel) = (false, false);
+        for at in self.parts_after_their_phase() {
+            let item = &self.items.list[at];
+            if let Some(parent) = item.parent.filter(|_| item.is_step) {
+                phases[at] = phases[parent];
+                continue;
+            }
+            let heading = outline::nearest(&self.layout.headings, self.layout.spans[at].start);
+            let stage = heading.map_or(Stage::default(), |heading| stages[heading]);
+            let takes_a_turn = is_numbered[at] && !has_marks && !stage.is_parallel;
+            let is_parallel = takes_a_turn && says_parallel(self.written_title(at));
+            let joins = by_needs.contains(&at) || is_parallel && follows_parallel;
+            let waits = match takes_a_turn {
+                true => !joins || phase == 0,
+                false => follows_number && item.parent.is_none() && !joins,
+            };
+            phase += u32::from(waits || stage.number != last_stage);
+            phases[at] = phase;
+            last_stage = stage.number;
+            follows_parallel = is_parallel;
+            follows_number = takes_a_turn || follows_number && item.parent.is_some();
+        }
+        // A parent is ticked after its children. In an earlier phase it would let them all through at once.
+        for at in (0..phases.len()).rev() {
+            let item = &mut self.items.list[at];
+            item.phase = phases[at];
+            if let Some(parent) = item.parent {
+                phases[parent] = phases[parent].max(phases[at]);
+            }
+        }
+    }
+
+    /// One for each heading.
+    fn stages(&self) -> Vec<Stage> {
+        let headings = &self.layout.headings;
+        let tasks: HashSet<usize> =
+            self.layout.spans.iter().filter(|span| span.task.is_some()).map(|span| span.start).collect();
+        let is_task = |at: usize| tasks.contains(&headings[at].section.start);
+        let label = |at: usize| {
+            let label =
+                numbering::read(self.heading_title(at)).filter(|label| !NAMES.contains(&label.word))?;
+            Some((headings[at].scope.level, label))
+        };
+        let in_run = numbering::in_runs((0..headings.len()).map(label), |_, _| true);
+        let mut stages: Vec<Stage> = Vec::with_capacity(headings.len());
+        let mut barriers = 0;
+        for (at, heading) in headings.iter().enumerate() {
+            let title = self.heading_title(at);
+            let mut stage = heading.parent.map_or(Stage::default(), |parent| stages[parent]);
+            let is_barrier = !is_task(at) && (in_run[at] || heading::is_phase(title));
+            barriers += u32::from(is_barrier);
+            if is_barrier || stage.number > 0 {
+                stage.number = barriers;
+            }
+            stage.is_parallel |= !is_task(at) && says_parallel(title);
+            stages.push(stage);
+        }
+        stages
+    }
+
+    /// Task headings, and boxes that count up. `Bug 31` and `Bug 207` only have numbers for names.
+    fn numbered_items(&self) -> Vec<bool> {
+        let label = |at: usize| {
+            let (item, span) = (&self.items.list[at], &self.layout.spans[at]);
+            let first_letter = self.text[span.start..].trim_start();
+            if item.is_step || item.is_heading {
+                None
+            } else if span.has_id && item.id.starts_with(|letter: char| letter.is_ascii_digit()) {
+                numbering::read(&item.id).map(|label| (label.parts, label))
+            } else if first_letter.starts_with(|letter: char| letter.is_ascii_digit()) {
+                numbering::read(Line::at(self.text, span.start).rest).map(|label| (0, label))
+            } else if span.has_id {
+                None
+            } else {
+                numbering::read(&item.title).filter(|label| label.is_label).map(|label| (label.parts, label))
+            }
+        };
+        let counts_up = |first: &Numbered, next: &Numbered| {
+            first.last_part() <= 1 || next.last_part() <= first.last_part().saturating_add(1)
+        };
+        let in_run = numbering::in_runs((0..self.items.list.len()).map(label), counts_up);
+        in_run.into_iter().zip(&self.items.list).map(|(in_run, item)| in_run || item.is_heading).collect()
+    }
+
+    /// The items whose turn the author has given by dependencies, at either end of one. Those that the engine
+    /// wrote come on top of the order, and do not replace it.
+    fn ordered_by_needs(&self) -> HashSet<usize> {
+        let mut found = HashSet::new();
+        for (at, (item, span)) in self.items.list.iter().zip(&self.layout.spans).enumerate() {
+            let is_ours = |id: &String| {
+                span.notes.iter().any(|note| matches!(&note.remark, Remark::After(ids) if ids.contains(id)))
+            };
+            for need in item.depends_on.iter().filter(|need| !is_ours(&need.id)) {
+                found.insert(at);
+                found.extend(self.items.find(&need.id));
+            }
+            if span.states_needs {
+                found.insert(at);
+            }
+        }
+        found
+    }
+
+    /// File order, but for a roadmap's parts, which take the place of their phase in its list.
+    fn parts_after_their_phase(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.items.list.len()).collect();
+        if self.layout.shape.is_roadmap {
+            let mut roots: Vec<usize> = Vec::with_capacity(order.len());
+            for (at, item) in self.items.list.iter().enumerate() {
+                roots.push(item.parent.map_or(at, |parent| roots[parent]));
+            }
+            order.sort_by_key(|&at| roots[at]);
+        }
+        order
+    }
+}
+
+/// `[P]`, or a remark in brackets such as "(can run in parallel)". "Add a parallel reader" is a title.
+fn says_parallel(title: &str) -> bool {
+    let mut remarks =
+        title.split(['(', '[', '（']).skip(1).filter_map(|after| after.split([')', ']', '）']).next());
+    remarks.any(|remark| {
+        let words = remark.to_lowercase();
+        remark == "P"
+            || PARALLEL.iter().any(|stem| words.contains(stem))
+                && !words.contains("not")
+                && !words.contains("non")
+    })
+}

@@ -1,0 +1,39 @@
+//! The headings of a plan, and the stretch of text under each.
+
+use std::ops::Range;
+
+use crate::tasks::tracker::heading::Scope;
+
+#[derive(Clone, Debug)]
+pub struct Heading {
+    pub line: usize,
+    /// From the start of its line to the next heading of its level or above.
+    pub section: Range<usize>,
+    pub title: Range<usize>,
+    pub scope: Scope,
+    pub is_underlined: bool,
+    pub parent: Option<usize>,
+}
+
+pub fn find_ends(headings: &mut [Heading], end_of_text: usize) {
+    let mut open: Vec<usize> = Vec::new();
+    for at in 0..headings.len() {
+        let (level, start) = (headings[at].scope.level, headings[at].section.start);
+        while let Some(closed) = open.pop_if(|outer| headings[*outer].scope.level >= level) {
+            headings[closed].section.end = start;
+        }
+        headings[at].parent = open.last().copied();
+        headings[at].section.end = end_of_text;
+        open.push(at);
+    }
+}
+
+/// The nearest heading at or above an offset.
+pub fn nearest(headings: &[Heading], offset: usize) -> Option<usize> {
+    headings.partition_point(|heading| heading.section.start <= offset).checked_sub(1)
+}
+
+/// `innermost` and the headings that it stands under.
+pub fn chain(headings: &[Heading], innermost: Option<usize>) -> impl Iterator<Item = usize> {
+    std::iter::successors(innermost, |&at| headings[at].parent)
+}

@@ -1,0 +1,256 @@
+//! Which headings are tasks, and what is left of the boxes once they are.
+
+use std::collections::{HashMap, HashSet};
+
+use super::numbering::{self, Numbered};
+use super::{Plan, outline};
+use crate::model::diagnostic::Result;
+use crate::model::flow::Unit;
+use crate::tasks::tracker::ids;
+use crate::tasks::tracker::item::{Item, Items, Mark};
+use crate::tasks::tracker::layout::ItemSpan;
+
+/// Words that name a task, unless tasks stand under them.
+const LESSER_WORDS: &str = "step story ticket iteration paso passo étape schritt шаг 步骤 ステップ";
+/// In a plan that names its tasks, boxes under these headings say when the work is good. They are not more work.
+const CRITERIA: [&str; 9] = [
+    "criteria",
+    "criterios",
+    "critérios",
+    "definition of done",
+    "checklist",
+    "self-review",
+    "post-completion",
+    "验收标准",
+    "完了条件",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Rule {
+    /// `Task 2`, `Step 2` or an id such as `US-002`.
+    Named,
+    Numbered,
+    /// It has boxes of its own.
+    Boxed,
+}
+
+/// What becomes of a box.
+#[derive(Clone, Copy, PartialEq)]
+enum Fate {
+    Item,
+    /// A position among the task headings.
+    StepOf(usize),
+    Criterion,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn settle_unit(&mut self) -> Result<()> {
+        let tasks = match self.options.unit {
+            Unit::Heading => self.chosen_tasks(),
+            _ => self.guessed_tasks(),
+        };
+        let has_task_boxes = tasks.is_empty() && self.fold_subtasks();
+        if tasks.is_empty() && !has_task_boxes {
+            return Ok(());
+        }
+        let fates = self.fates(&tasks);
+        self.regroup(&tasks, &fates)
+    }
+
+    pub(super) fn heading_title(&self, heading: usize) -> &'a str {
+        &self.text[self.layout.headings[heading].title.clone()]
+    }
+
+    /// Only where the headings are called tasks, and the boxes do not claim to be.
+    fn guessed_tasks(&self) -> Vec<usize> {
+        let tasks = self.tasks_by(Rule::Named);
+        let is_enough = match tasks[..] {
+            [] => false,
+            [only] => self.layout.headings[only].scope.level > 1 && self.is_called_task(only),
+            _ => true,
+        };
+        let has_a_box_of_its_own = |&task: &usize| {
+            let leading = ids::leading(self.heading_title(task));
+            leading.is_some_and(|leading| self.items.find(leading.id).is_some())
+        };
+        if is_enough && !tasks.iter().any(has_a_box_of_its_own) && self.hold_most_boxes(&tasks, true) {
+            return tasks;
+        }
+        Vec::new()
+    }
+
+    fn chosen_tasks(&self) -> Vec<usize> {
+        let choices = [Rule::Named, Rule::Numbered, Rule::Boxed].map(|rule| self.tasks_by(rule));
+        let fitting = choices.iter().find(|tasks| self.hold_most_boxes(tasks, false));
+        fitting.or(choices.iter().find(|tasks| !tasks.is_empty())).cloned().unwrap_or_default()
+    }
+
+    /// When `guessing`, a box with an id such as `T001` speaks against its heading, and a list of the
+    /// tasks or of criteria does not.
+    fn hold_most_boxes(&self, tasks: &[usize], guessing: bool) -> bool {
+        let (mut steps, mut others) = (0, 0);
+        for (at, fate) in self.fates(tasks).into_iter().enumerate() {
+            let (item, span) = (&self.items.list[at], &self.layout.spans[at]);
+            let has_name = guessing && span.has_id && item.id.starts_with(char::is_alphabetic);
+            match fate {
+                Fate::StepOf(_) if !has_name => steps += 1,
+                Fate::Criterion => {}
+                _ => others += 1,
+            }
+        }
+        steps > others
+    }
+
+    fn is_called_task(&self, heading: usize) -> bool {
+        numbering::read(self.heading_title(heading)).is_some_and(|label| label.is_task())
+    }
+
+    /// In file order, and none within another.
+    fn tasks_by(&self, rule: Rule) -> Vec<usize> {
+        let headings = &self.layout.headings;
+        let all = 0..headings.len();
+        let mut boxed = HashSet::new();
+        if rule == Rule::Boxed {
+            boxed.extend(self.layout.spans.iter().filter_map(|span| outline::nearest(headings, span.start)));
+        }
+        let called_task = all.clone().filter(|&at| self.is_called_task(at));
+        let above_a_task: HashSet<usize> =
+            called_task.flat_map(|at| outline::chain(headings, headings[at].parent)).collect();
+        let is_title =
+            |at: usize| at == 0 && headings.len() > 1 && headings[0].section.end == self.text.len();
+        let fits = |at: usize| {
+            let title = self.heading_title(at).trim_start_matches(|letter: char| !letter.is_alphanumeric());
+            let label = numbering::read(title);
+            let is_named = label.is_some_and(|label| label.is_task() || label.is_called(LESSER_WORDS))
+                || ids::leading(title).is_some_and(|leading| is_task_id(leading.id));
+            let may_be_task = !is_title(at) && !above_a_task.contains(&at);
+            match rule {
+                _ if headings[at].is_underlined || headings[at].scope.ignored => false,
+                _ if self.is_called_task(at) => true,
+                Rule::Named => may_be_task && is_named,
+                Rule::Numbered => may_be_task && (is_named || label.is_some()),
+                Rule::Boxed => may_be_task && (is_named || boxed.contains(&at)),
+            }
+        };
+        let mut tasks: Vec<usize> = Vec::new();
+        for at in all {
+            let is_within =
+                tasks.last().is_some_and(|&last| headings[at].section.start < headings[last].section.end);
+            if !is_within && fits(at) {
+                tasks.push(at);
+            }
+        }
+        tasks
+    }
+
+    /// Makes steps of all that is nested under a `Task 2:` box. False if there is no such box.
+    fn fold_subtasks(&mut self) -> bool {
+        let list = &mut self.items.list;
+        let is_task = |item: &Item, span: &ItemSpan| {
+            let is_bare = item.parent.is_none() && !span.has_id;
+            is_bare && numbering::read(&item.title).is_some_and(|label| label.is_label && label.is_task())
+        };
+        let mut in_task = vec![false; list.len()];
+        for (at, span) in self.layout.spans.iter().enumerate() {
+            let parent = list[at].parent.filter(|&parent| in_task[parent]);
+            in_task[at] = parent.is_some() || is_task(&list[at], span);
+            // A box with an id such as `T-7` is named as work of its own, and so is an open one under a tick.
+            let has_name = span.has_id && list[at].id.starts_with(char::is_alphabetic);
+            if let Some(parent) = parent.filter(|_| !has_name) {
+                list[at].is_step |=
+                    span.has_id && (list[parent].mark != Mark::Done || list[at].mark == Mark::Done);
+            }
+        }
+        in_task.contains(&true)
+    }
+
+    fn fates(&self, tasks: &[usize]) -> Vec<Fate> {
+        let headings = &self.layout.headings;
+        let positions: HashMap<usize, usize> =
+            tasks.iter().zip(0..).map(|(&heading, at)| (heading, at)).collect();
+        let label_of = |heading: usize| numbering::read(self.heading_title(heading));
+        let by_name: HashMap<_, usize> = tasks
+            .iter()
+            .enumerate()
+            .rev()
+            .filter_map(|(at, &heading)| Some((label_of(heading)?.name(), at)))
+            .collect();
+        let of_section = |innermost: usize| {
+            if let Some(&task) = outline::chain(headings, Some(innermost)).find_map(|at| positions.get(&at)) {
+                return Fate::StepOf(task);
+            }
+            let mut below_title =
+                outline::chain(headings, Some(innermost)).filter(|&at| headings[at].scope.level > 1);
+            if below_title.any(|at| names_criteria(self.heading_title(at))) {
+                Fate::Criterion
+            } else {
+                Fate::Item
+            }
+        };
+        let of_sections: Vec<Fate> = (0..headings.len()).map(of_section).collect();
+
+        let mut fates: Vec<Fate> = Vec::with_capacity(self.items.list.len());
+        for (item, span) in self.items.list.iter().zip(&self.layout.spans) {
+            let by_place = outline::nearest(headings, span.start).map_or(Fate::Item, |at| of_sections[at]);
+            let label = numbering::read(&item.title).filter(|label| !span.has_id && !label.word.is_empty());
+            let repeated_task = label.and_then(|label| by_name.get(&label.name()));
+            fates.push(match (by_place, item.parent, repeated_task) {
+                (Fate::StepOf(_), ..) => by_place,
+                (_, Some(parent), _) => fates[parent],
+                (_, None, Some(&task)) => Fate::StepOf(task),
+                _ if label.is_some_and(|label: Numbered| label.is_task()) => Fate::Item,
+                _ => by_place,
+            });
+        }
+        fates
+    }
+
+    /// Makes the items anew: one for each task heading, and the boxes that are still items.
+    fn regroup(&mut self, tasks: &[usize], fates: &[Fate]) -> Result<()> {
+        let boxes =
+            std::mem::take(&mut self.items.list).into_iter().zip(std::mem::take(&mut self.layout.spans));
+        let mut steps: Vec<Vec<(Item, ItemSpan)>> = vec![Vec::new(); tasks.len()];
+        let mut kept = Vec::new();
+        for (at, (item, span)) in boxes.enumerate() {
+            match fates[at] {
+                Fate::Item => kept.push((Some(at), item, span)),
+                Fate::StepOf(task) => steps[task].push((item, span)),
+                Fate::Criterion => self.layout.shape.open_criteria += usize::from(item.mark == Mark::Open),
+            }
+        }
+        for (&heading, steps) in tasks.iter().zip(steps) {
+            let (item, span) = self.read_task(heading, steps);
+            kept.push((None, item, span));
+        }
+        kept.sort_by_key(|(_, _, span)| span.start);
+
+        *self.items = Items::with_capacity(kept.len());
+        self.repeats.clear();
+        let last_in_queue = self.last_in_queue.take();
+        let mut moved: HashMap<usize, usize> = HashMap::new();
+        for (at, (was_at, mut item, span)) in kept.into_iter().enumerate() {
+            moved.extend(was_at.map(|was_at| (was_at, at)));
+            item.parent = item.parent.and_then(|parent| moved.get(&parent).copied());
+            if item.parent.is_none() && was_at.is_some() && was_at <= last_in_queue {
+                self.last_in_queue = Some(at);
+            }
+            item.id.truncate(item.id.find('~').unwrap_or(item.id.len()));
+            self.items.push(item, span.has_id, self.path, self.repeats)?;
+            self.layout.spans.push(span);
+        }
+        self.layout.shape.has_tasks = !tasks.is_empty();
+        self.link_tasks();
+        Ok(())
+    }
+}
+
+/// `US-002` and `T3`, but not `P1` or `M2`, which are a priority and a milestone.
+fn is_task_id(id: &str) -> bool {
+    ids::shape(id) == Some(ids::Shape::Sure)
+}
+
+fn names_criteria(title: &str) -> bool {
+    let title = title.to_lowercase();
+    CRITERIA.iter().any(|name| title.contains(name))
+        && !["task", "implementation"].iter().any(|word| title.contains(word))
+}
