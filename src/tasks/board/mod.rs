@@ -84,7 +84,7 @@ impl Board {
                 (State::Blocked, Cause::Parent)
             } else if node.needs.iter().any(|&need| !self.nodes[need].state.is_closed()) {
                 (State::Blocked, Cause::Needs)
-            } else if item.phase > open_phase && !let_through.contains(&index) {
+            } else if item.phase > open_phase && !node.container && !let_through.contains(&index) {
                 (State::Blocked, Cause::Phase)
             } else {
                 continue;
