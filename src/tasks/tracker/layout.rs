@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 
 use super::bookkeeping::Bookkeeping;
 use super::escape::{self, Place};
+use super::heading::Scope;
 use super::hidden::Hidden;
 use super::lines::{Line, is_space, lines, strip_words, trim, trim_start};
 use super::notes::WrittenNote;
-use super::plan::{Heading, Prose, Shape, Task};
+use super::state::WrittenState;
 
 #[derive(Clone, Debug, Default)]
 pub struct MarkdownLayout {
@@ -58,8 +59,50 @@ pub struct ItemSpan {
     pub section: Range<usize>,
     /// That text says what the item depends on, even if that is nothing.
     pub states_needs: bool,
+    /// It is a task or a part of a phase, and so runs in its turn with or without a number.
+    pub takes_a_turn: bool,
     /// For an item that is a heading. Its `end` is then where its next note goes.
     pub task: Option<Box<Task>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Heading {
+    pub line: usize,
+    /// From the start of its line to the next heading of its level or above.
+    pub section: Range<usize>,
+    pub title: Range<usize>,
+    pub scope: Scope,
+    pub is_underlined: bool,
+    pub parent: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    /// The heading's text, without its braces.
+    pub title: Range<usize>,
+    pub braces: Option<Range<usize>>,
+    /// The boxes that have to be ticked: none that is struck through or optional.
+    pub steps: Vec<ItemSpan>,
+    pub state: WrittenState,
+}
+
+/// What a plan turned out to be.
+#[derive(Clone, Debug, Default)]
+pub struct Shape {
+    pub has_tasks: bool,
+    pub is_roadmap: bool,
+    /// Open boxes that were taken for criteria, and not for work.
+    pub open_criteria: usize,
+    /// How many numbered sections there are, if no box stands in any of them.
+    pub boxless_phases: u32,
+}
+
+/// A stretch between items, within one heading's own text.
+#[derive(Clone, Debug)]
+pub struct Prose {
+    pub range: Range<usize>,
+    /// The nearest heading above it that has items. Only those items are shown it.
+    pub audience: Option<usize>,
 }
 
 impl ItemSpan {

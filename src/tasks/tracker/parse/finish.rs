@@ -6,7 +6,7 @@ use crate::tasks::tracker::contents::{Format, Parsed};
 use crate::tasks::tracker::fields::{self, Families};
 use crate::tasks::tracker::item::{Dependency, Fields};
 use crate::tasks::tracker::lines::Line;
-use crate::tasks::tracker::plan::Plan;
+use crate::tasks::tracker::plan::{self, Plan};
 use crate::tasks::tracker::state::Remark;
 use crate::tasks::tracker::{boxline, rewrite};
 
@@ -40,7 +40,7 @@ impl Scan<'_> {
             self.layout.new_record = self.layout.new_items.map(|anchor| anchor.at);
             let Self { path, text, options, last_in_queue, .. } = self;
             let (items, layout, repeats) = (&mut self.items, &mut self.layout, &mut self.repeats);
-            Plan { path, text, options, items, layout, repeats, last_in_queue }.read()?;
+            plan::read(&mut Plan { path, text, options, items, layout, repeats, last_in_queue })?;
         }
         self.warnings.append(&mut self.repeats);
         let format = Format::Markdown(Box::new(self.layout));

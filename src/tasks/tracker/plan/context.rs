@@ -4,16 +4,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::{outline, task};
-use crate::tasks::tracker::layout::MarkdownLayout;
+use crate::tasks::tracker::layout::{MarkdownLayout, Prose};
 use crate::tasks::tracker::lines::{Line, trim};
-
-/// A stretch between items, within one heading's own text.
-#[derive(Clone, Debug)]
-pub struct Prose {
-    range: Range<usize>,
-    /// The nearest heading above it that has items. Only those items are shown it.
-    audience: Option<usize>,
-}
 
 impl MarkdownLayout {
     /// What the item's own sections say comes first, and then the rest in file order.

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::Plan;
 use super::numbering::{self, Number};
+use super::scanned::Plan;
 use crate::tasks::tracker::fields;
 use crate::tasks::tracker::item::Dependency;
 use crate::tasks::tracker::lines::lines;
@@ -11,67 +11,54 @@ use crate::tasks::tracker::lines::lines;
 const NOTHING: [&str; 5] = ["none", "nothing", "no", "n/a", "-"];
 const MOST_IN_RANGE: usize = 100;
 
-impl Plan<'_> {
-    /// `owners` are items whose sections may name each other by number.
-    pub(super) fn read_sections(&mut self, owners: &[usize]) {
-        let mut by_number: HashMap<Number, Vec<usize>> = HashMap::new();
-        for &at in owners {
-            if let Some(label) = numbering::read(self.written_title(at)) {
-                by_number.entry(label.number).or_default().push(at);
-            }
-        }
-        for &at in owners {
-            self.read_section(at, &by_number);
+/// `owners` are items whose sections may name each other by number.
+pub fn read_sections(plan: &mut Plan, owners: &[usize]) {
+    let mut by_number: HashMap<Number, Vec<usize>> = HashMap::new();
+    for &at in owners {
+        if let Some(label) = numbering::read(plan.written_title(at)) {
+            by_number.entry(label.number).or_default().push(at);
         }
     }
-
-    /// With the label that a heading's title has lost to its id.
-    pub(super) fn written_title(&self, at: usize) -> &str {
-        match &self.layout.spans[at].task {
-            Some(task) => &self.text[task.title.clone()],
-            None => &self.items.list[at].title,
-        }
+    for &at in owners {
+        read_section(plan, at, &by_number);
     }
+}
 
-    fn read_section(&mut self, at: usize, by_number: &HashMap<Number, Vec<usize>>) {
-        let span = &self.layout.spans[at];
-        let own_word =
-            numbering::read(self.written_title(at)).map(|label| label.name().0).unwrap_or_default();
-        let (mut reader, mut fields) =
-            (fields::Reader::default(), self.items.list[at].fields.take().unwrap_or_default());
-        let (mut by_id, mut by_position, mut says_none) = (Vec::new(), Vec::new(), false);
-        let is_note = |start: usize| span.notes.iter().any(|note| note.range.contains(&start));
-        let section = lines(&self.text[..span.section.end], span.section.start);
-        for line in section.filter(|line| self.layout.hidden.around(line).is_none() && !is_note(line.start)) {
-            reader.read(&line, &mut fields, &mut by_id);
-            let Some(value) = fields::dependency_value(line.rest) else { continue };
-            let first_word = value.split([' ', '(', '.', ',']).next().unwrap_or_default().to_lowercase();
-            if NOTHING.contains(&first_word.as_str()) {
-                says_none = true;
-                continue;
-            }
-            // Where numbers start again in each phase, the nearest earlier one is meant.
-            let find = |number: Number| {
-                let all = by_number.get(&number)?;
-                all[..all.partition_point(|&other| other < at)].last().or(all.first()).copied()
-            };
-            by_position.extend(numbers_in(value, &own_word).into_iter().filter_map(find));
+fn read_section(plan: &mut Plan, at: usize, by_number: &HashMap<Number, Vec<usize>>) {
+    let span = &plan.layout.spans[at];
+    let own_word = numbering::read(plan.written_title(at)).map(|label| label.name().0).unwrap_or_default();
+    let (mut reader, mut fields) =
+        (fields::Reader::default(), plan.items.list[at].fields.take().unwrap_or_default());
+    let (mut by_id, mut by_position, mut says_none) = (Vec::new(), Vec::new(), false);
+    let is_note = |start: usize| span.notes.iter().any(|note| note.range.contains(&start));
+    let section = lines(&plan.text[..span.section.end], span.section.start);
+    for line in section.filter(|line| plan.layout.hidden.around(line).is_none() && !is_note(line.start)) {
+        reader.read(&line, &mut fields, &mut by_id);
+        let Some(value) = fields::dependency_value(line.rest) else { continue };
+        let first_word = value.split([' ', '(', '.', ',']).next().unwrap_or_default().to_lowercase();
+        if NOTHING.contains(&first_word.as_str()) {
+            says_none = true;
+            continue;
         }
-        let line = self.items.list[at].line;
-        let named = by_id.iter().filter(|need| need.id.starts_with(char::is_alphabetic));
-        let found = named
-            .filter_map(|need| self.items.find(&need.id))
-            .chain(by_position)
-            .filter(|&other| other != at);
-        let needs: Vec<Dependency> =
-            found.map(|other| Dependency { id: self.items.list[other].id.clone(), line }).collect();
-
-        self.layout.spans[at].states_needs = says_none || !needs.is_empty();
-        let item = &mut self.items.list[at];
-        item.fields = Some(fields);
-        item.depends_on.extend(needs);
-        fields::drop_repeats(&mut item.depends_on);
+        // Where numbers start again in each phase, the nearest earlier one is meant.
+        let find = |number: Number| {
+            let all = by_number.get(&number)?;
+            all[..all.partition_point(|&other| other < at)].last().or(all.first()).copied()
+        };
+        by_position.extend(numbers_in(value, &own_word).into_iter().filter_map(find));
     }
+    let line = plan.items.list[at].line;
+    let named = by_id.iter().filter(|need| need.id.starts_with(char::is_alphabetic));
+    let found =
+        named.filter_map(|need| plan.items.find(&need.id)).chain(by_position).filter(|&other| other != at);
+    let needs: Vec<Dependency> =
+        found.map(|other| Dependency { id: plan.items.list[other].id.clone(), line }).collect();
+
+    plan.layout.spans[at].states_needs = says_none || !needs.is_empty();
+    let item = &mut plan.items.list[at];
+    item.fields = Some(fields);
+    item.depends_on.extend(needs);
+    fields::drop_repeats(&mut item.depends_on);
 }
 
 /// The numbers of `Task 1, Task 2 (the parser)` or `Phases 1-3`, in a plan whose work is called `own_word`.

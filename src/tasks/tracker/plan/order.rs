@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 
 use super::numbering::{self, Numbered};
-use super::{Plan, outline};
+use super::outline;
+use super::scanned::Plan;
 use crate::tasks::tracker::heading;
+use crate::tasks::tracker::layout::ItemSpan;
 use crate::tasks::tracker::lines::Line;
 use crate::tasks::tracker::state::Remark;
 
@@ -23,132 +25,138 @@ struct Stage {
     is_parallel: bool,
 }
 
-impl Plan<'_> {
-    pub(super) fn set_order(&mut self) {
-        let (stages, is_numbered) = (self.stages(), self.numbered_items());
-        if stages.iter().all(|stage| stage.number == 0) && !is_numbered.contains(&true) {
-            return;
-        }
-        let by_needs = self.ordered_by_needs();
-        // In a file that uses `[P]` on its boxes, those marks decide what overlaps.
-        let has_marks = self.items.list.iter().any(|item| item.parallel);
-        let mut phases = vec![0; self.items.list.len()];
-        let (mut phase, mut last_stage) = (0, 0);
-        let (mut follows_number, mut follows_parallel) = (false, false);
-        for at in self.parts_after_their_phase() {
-            let item = &self.items.list[at];
-            if let Some(parent) = item.parent.filter(|_| item.is_step) {
-                phases[at] = phases[parent];
-                continue;
-            }
-            let heading = outline::nearest(&self.layout.headings, self.layout.spans[at].start);
-            let stage = heading.map_or(Stage::default(), |heading| stages[heading]);
-            let takes_a_turn = is_numbered[at] && !has_marks && !stage.is_parallel;
-            let is_parallel = takes_a_turn && says_parallel(self.written_title(at));
-            let joins = by_needs.contains(&at) || is_parallel && follows_parallel;
-            let waits = match takes_a_turn {
-                true => !joins || phase == 0,
-                false => follows_number && item.parent.is_none() && !joins,
-            };
-            phase += u32::from(waits || stage.number != last_stage);
-            phases[at] = phase;
-            last_stage = stage.number;
-            follows_parallel = is_parallel;
-            follows_number = takes_a_turn || follows_number && item.parent.is_some();
-        }
-        // A parent is ticked after its children. In an earlier phase it would let them all through at once.
-        for at in (0..phases.len()).rev() {
-            let item = &mut self.items.list[at];
-            item.phase = phases[at];
-            if let Some(parent) = item.parent {
-                phases[parent] = phases[parent].max(phases[at]);
-            }
-        }
+pub fn set_order(plan: &mut Plan) {
+    let (stages, is_numbered) = (stages(plan), numbered_items(plan));
+    let is_staged = |span: &ItemSpan| {
+        outline::nearest(&plan.layout.headings, span.start).is_some_and(|at| stages[at].number > 0)
+    };
+    if !plan.layout.shape.is_roadmap
+        && !plan.layout.shape.has_tasks
+        && !plan.layout.spans.iter().any(is_staged)
+    {
+        plan.layout.shape.boxless_phases = stages.iter().map(|stage| stage.number).max().unwrap_or(0);
     }
-
-    /// One for each heading.
-    fn stages(&self) -> Vec<Stage> {
-        let headings = &self.layout.headings;
-        let tasks: HashSet<usize> =
-            self.layout.spans.iter().filter(|span| span.task.is_some()).map(|span| span.start).collect();
-        let is_task = |at: usize| tasks.contains(&headings[at].section.start);
-        let label = |at: usize| {
-            let label =
-                numbering::read(self.heading_title(at)).filter(|label| !NAMES.contains(&label.word))?;
-            Some((headings[at].scope.level, label))
+    if stages.iter().all(|stage| stage.number == 0) && !is_numbered.contains(&true) {
+        return;
+    }
+    let by_needs = ordered_by_needs(plan);
+    // In a file that uses `[P]` on its boxes, those marks decide what overlaps.
+    let has_marks = plan.items.list.iter().any(|item| item.parallel);
+    let mut phases = vec![0; plan.items.list.len()];
+    let (mut phase, mut last_stage) = (0, 0);
+    let (mut follows_number, mut follows_parallel) = (false, false);
+    for at in parts_after_their_phase(plan) {
+        let item = &plan.items.list[at];
+        if let Some(parent) = item.parent.filter(|_| item.is_step) {
+            phases[at] = phases[parent];
+            continue;
+        }
+        let heading = outline::nearest(&plan.layout.headings, plan.layout.spans[at].start);
+        let stage = heading.map_or(Stage::default(), |heading| stages[heading]);
+        let takes_a_turn = is_numbered[at] && !has_marks && !stage.is_parallel;
+        let is_parallel = takes_a_turn && says_parallel(plan.written_title(at));
+        let joins = by_needs.contains(&at) || is_parallel && follows_parallel;
+        let waits = match takes_a_turn {
+            true => !joins || phase == 0,
+            false => follows_number && item.parent.is_none() && !joins,
         };
-        let in_run = numbering::in_runs((0..headings.len()).map(label), |_, _| true);
-        let mut stages: Vec<Stage> = Vec::with_capacity(headings.len());
-        let mut barriers = 0;
-        for (at, heading) in headings.iter().enumerate() {
-            let title = self.heading_title(at);
-            let mut stage = heading.parent.map_or(Stage::default(), |parent| stages[parent]);
-            let is_barrier = !is_task(at) && (in_run[at] || heading::is_phase(title));
-            barriers += u32::from(is_barrier);
-            if is_barrier || stage.number > 0 {
-                stage.number = barriers;
-            }
-            stage.is_parallel |= !is_task(at) && says_parallel(title);
-            stages.push(stage);
-        }
-        stages
+        phase += u32::from(waits || stage.number != last_stage);
+        phases[at] = phase;
+        last_stage = stage.number;
+        follows_parallel = is_parallel;
+        follows_number = takes_a_turn || follows_number && item.parent.is_some();
     }
+    // A parent is ticked after its children. In an earlier phase it would let them all through at once.
+    for at in (0..phases.len()).rev() {
+        let item = &mut plan.items.list[at];
+        item.phase = phases[at];
+        if let Some(parent) = item.parent {
+            phases[parent] = phases[parent].max(phases[at]);
+        }
+    }
+}
 
-    /// Task headings, and boxes that count up. `Bug 31` and `Bug 207` only have numbers for names.
-    fn numbered_items(&self) -> Vec<bool> {
-        let label = |at: usize| {
-            let (item, span) = (&self.items.list[at], &self.layout.spans[at]);
-            let first_letter = self.text[span.start..].trim_start();
-            if item.is_step || item.is_heading {
-                None
-            } else if span.has_id && item.id.starts_with(|letter: char| letter.is_ascii_digit()) {
-                numbering::read(&item.id).map(|label| (label.parts, label))
-            } else if first_letter.starts_with(|letter: char| letter.is_ascii_digit()) {
-                numbering::read(Line::at(self.text, span.start).rest).map(|label| (0, label))
-            } else if span.has_id {
-                None
-            } else {
-                numbering::read(&item.title).filter(|label| label.is_label).map(|label| (label.parts, label))
-            }
+/// One for each heading.
+fn stages(plan: &Plan) -> Vec<Stage> {
+    let headings = &plan.layout.headings;
+    let tasks: HashSet<usize> =
+        plan.layout.spans.iter().filter(|span| span.task.is_some()).map(|span| span.start).collect();
+    let is_task = |at: usize| tasks.contains(&headings[at].section.start);
+    let label = |at: usize| {
+        let label = numbering::read(plan.heading_title(at)).filter(|label| !NAMES.contains(&label.word))?;
+        Some((headings[at].scope.level, label))
+    };
+    let in_run = numbering::in_runs((0..headings.len()).map(label), |_, _| true);
+    let mut stages: Vec<Stage> = Vec::with_capacity(headings.len());
+    let mut barriers = 0;
+    for (at, heading) in headings.iter().enumerate() {
+        let title = plan.heading_title(at);
+        let mut stage = heading.parent.map_or(Stage::default(), |parent| stages[parent]);
+        let is_barrier = !is_task(at) && (in_run[at] || heading::is_phase(title));
+        barriers += u32::from(is_barrier);
+        if is_barrier || stage.number > 0 {
+            stage.number = barriers;
+        }
+        stage.is_parallel |= !is_task(at) && says_parallel(title);
+        stages.push(stage);
+    }
+    stages
+}
+
+/// Tasks, and boxes that count up. `Bug 31` and `Bug 207` only have numbers for names.
+fn numbered_items(plan: &Plan) -> Vec<bool> {
+    let label = |at: usize| {
+        let (item, span) = (&plan.items.list[at], &plan.layout.spans[at]);
+        let first_letter = plan.text[span.start..].trim_start();
+        if item.is_step || item.is_heading {
+            None
+        } else if span.has_id && item.id.starts_with(|letter: char| letter.is_ascii_digit()) {
+            numbering::read(&item.id).map(|label| (label.parts, label))
+        } else if first_letter.starts_with(|letter: char| letter.is_ascii_digit()) {
+            numbering::read(Line::at(plan.text, span.start).rest).map(|label| (0, label))
+        } else if span.has_id {
+            None
+        } else {
+            numbering::read(&item.title).filter(|label| label.is_label).map(|label| (label.parts, label))
+        }
+    };
+    let counts_up = |first: &Numbered, next: &Numbered| {
+        first.last_part() <= 1 || next.last_part() <= first.last_part().saturating_add(1)
+    };
+    let in_run = numbering::in_runs((0..plan.items.list.len()).map(label), counts_up);
+    in_run.into_iter().zip(&plan.layout.spans).map(|(in_run, span)| in_run || span.takes_a_turn).collect()
+}
+
+/// The items whose turn the author has given by dependencies, at either end of one. Those that the engine
+/// wrote come on top of the order, and do not replace it.
+fn ordered_by_needs(plan: &Plan) -> HashSet<usize> {
+    let mut found = HashSet::new();
+    for (at, (item, span)) in plan.items.list.iter().zip(&plan.layout.spans).enumerate() {
+        let is_ours = |id: &String| {
+            span.notes.iter().any(|note| matches!(&note.remark, Remark::After(ids) if ids.contains(id)))
         };
-        let counts_up = |first: &Numbered, next: &Numbered| {
-            first.last_part() <= 1 || next.last_part() <= first.last_part().saturating_add(1)
-        };
-        let in_run = numbering::in_runs((0..self.items.list.len()).map(label), counts_up);
-        in_run.into_iter().zip(&self.items.list).map(|(in_run, item)| in_run || item.is_heading).collect()
-    }
-
-    /// The items whose turn the author has given by dependencies, at either end of one. Those that the engine
-    /// wrote come on top of the order, and do not replace it.
-    fn ordered_by_needs(&self) -> HashSet<usize> {
-        let mut found = HashSet::new();
-        for (at, (item, span)) in self.items.list.iter().zip(&self.layout.spans).enumerate() {
-            let is_ours = |id: &String| {
-                span.notes.iter().any(|note| matches!(&note.remark, Remark::After(ids) if ids.contains(id)))
-            };
-            for need in item.depends_on.iter().filter(|need| !is_ours(&need.id)) {
-                found.insert(at);
-                found.extend(self.items.find(&need.id));
-            }
-            if span.states_needs {
-                found.insert(at);
-            }
+        for need in item.depends_on.iter().filter(|need| !is_ours(&need.id)) {
+            found.insert(at);
+            found.extend(plan.items.find(&need.id));
         }
-        found
-    }
-
-    /// File order, but for a roadmap's parts, which take the place of their phase in its list.
-    fn parts_after_their_phase(&self) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..self.items.list.len()).collect();
-        if self.layout.shape.is_roadmap {
-            let mut roots: Vec<usize> = Vec::with_capacity(order.len());
-            for (at, item) in self.items.list.iter().enumerate() {
-                roots.push(item.parent.map_or(at, |parent| roots[parent]));
-            }
-            order.sort_by_key(|&at| roots[at]);
+        if span.states_needs {
+            found.insert(at);
         }
-        order
     }
+    found
+}
+
+/// File order, but for a roadmap's parts, which take the place of their phase in its list.
+fn parts_after_their_phase(plan: &Plan) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..plan.items.list.len()).collect();
+    if plan.layout.shape.is_roadmap {
+        let mut roots: Vec<usize> = Vec::with_capacity(order.len());
+        for (at, item) in plan.items.list.iter().enumerate() {
+            roots.push(item.parent.map_or(at, |parent| roots[parent]));
+        }
+        order.sort_by_key(|&at| roots[at]);
+    }
+    order
 }
 
 /// `[P]`, or a remark in brackets such as "(can run in parallel)". "Add a parallel reader" is a title.

@@ -1,19 +1,6 @@
 //! The headings of a plan, and the stretch of text under each.
 
-use std::ops::Range;
-
-use crate::tasks::tracker::heading::Scope;
-
-#[derive(Clone, Debug)]
-pub struct Heading {
-    pub line: usize,
-    /// From the start of its line to the next heading of its level or above.
-    pub section: Range<usize>,
-    pub title: Range<usize>,
-    pub scope: Scope,
-    pub is_underlined: bool,
-    pub parent: Option<usize>,
-}
+use crate::tasks::tracker::layout::Heading;
 
 pub fn find_ends(headings: &mut [Heading], end_of_text: usize) {
     let mut open: Vec<usize> = Vec::new();

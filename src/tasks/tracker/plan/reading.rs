@@ -3,19 +3,9 @@
 use std::collections::HashSet;
 
 use crate::model::flow::Unit;
-use crate::model::text;
 use crate::tasks::tracker::contents::{Reading, Tracker};
 use crate::tasks::tracker::item::Item;
-use crate::tasks::tracker::layout::MarkdownLayout;
-
-/// What a plan turned out to be.
-#[derive(Clone, Debug, Default)]
-pub struct Shape {
-    pub has_tasks: bool,
-    pub is_roadmap: bool,
-    /// Open boxes that were taken for criteria, and not for work.
-    pub open_criteria: usize,
-}
+use crate::tasks::tracker::layout::{MarkdownLayout, Shape};
 
 impl MarkdownLayout {
     pub fn reading(&self, tracker: &Tracker) -> Option<Reading> {
@@ -24,7 +14,7 @@ impl MarkdownLayout {
         }
         let kind = match self.shape {
             Shape { has_tasks: true, .. } => "a plan of task headings",
-            Shape { is_roadmap: true, .. } => "a roadmap of phases and their parts",
+            Shape { is_roadmap: true, .. } => "a roadmap, with a section for each entry",
             _ => "a checklist",
         };
         let mut remarks = Vec::new();
@@ -34,6 +24,12 @@ impl MarkdownLayout {
             remarks.push(format!(
                 "{} open {boxes} for the prompt, and will not be run or ticked",
                 self.shape.open_criteria
+            ));
+        }
+        if self.shape.boxless_phases > 1 {
+            remarks.push(format!(
+                "its {} numbered sections have no boxes, so they are not items",
+                self.shape.boxless_phases
             ));
         }
         let is_ordered = tracker.items().iter().any(|item| item.phase > 0);
@@ -55,12 +51,14 @@ fn order(tracker: &Tracker) -> String {
         tracker.items().iter().filter(|item| !item.is_step).filter_map(|item| item.parent).collect();
     let is_work =
         |(at, item): &(usize, &Item)| !item.is_step && (parents.is_empty() || !parents.contains(at));
-    let mut phases: Vec<u32> =
-        tracker.items().iter().enumerate().filter(is_work).map(|(_, item)| item.phase).collect();
-    let items = phases.len();
-    phases.retain(|&phase| phase > 0);
-    phases.sort_unstable();
-    phases.dedup();
+    let mut work: Vec<&Item> =
+        tracker.items().iter().enumerate().filter(is_work).map(|(_, item)| item).collect();
+    work.sort_by_key(|item| item.phase);
+    let follows = |earlier: &Item, later: &Item| {
+        (1..later.phase).contains(&earlier.phase) || later.depends_on.iter().any(|need| need.id == earlier.id)
+    };
+    let groups =
+        work.chunk_by(|one, other| one.phase == other.phase).filter(|group| group[0].phase > 0).count();
     let within = if tracker.uses_parallel_marks() {
         "side by side only where marked [P]"
     } else if tracker.items().iter().any(|item| !item.depends_on.is_empty()) {
@@ -68,12 +66,13 @@ fn order(tracker: &Tracker) -> String {
     } else {
         "side by side"
     };
-    match phases.len() {
-        _ if items == 1 => "which runs alone".into(),
-        0 | 1 => format!("which may run {within}"),
-        groups if groups == items => "which run in order, one at a time".into(),
-        groups => {
-            format!("in {} that run in order, and within a group {within}", text::count(groups, "group"))
-        }
+    if work.len() == 1 {
+        "which runs alone".into()
+    } else if work.windows(2).all(|pair| follows(pair[0], pair[1])) {
+        "which run in order, one at a time".into()
+    } else if groups > 1 {
+        format!("in {groups} groups that run in order, and within a group {within}")
+    } else {
+        format!("which may run {within}")
     }
 }

@@ -1,150 +1,132 @@
 //! A heading that is one item. Its section is its body and the boxes there are its steps. It is done
 //! when they are ticked, so the heading itself carries only a claim, a failure or a question.
 
-use std::ops::Range;
-
-use super::{Plan, numbering, outline};
+use super::scanned::Plan;
+use super::{needs, numbering, outline};
 use crate::tasks::tracker::boxline::{self, Tick};
 use crate::tasks::tracker::edit::Addition;
 use crate::tasks::tracker::escape::{self, Place};
 use crate::tasks::tracker::item::{Dependency, Fields, Item, Mark};
-use crate::tasks::tracker::layout::{Anchor, ItemSpan, MarkdownLayout};
+use crate::tasks::tracker::layout::{Anchor, ItemSpan, MarkdownLayout, Task};
 use crate::tasks::tracker::lines::{Line, is_space, lines, range, strip_bullet, strip_words, trim};
 use crate::tasks::tracker::notes::{self, WrittenNote};
 use crate::tasks::tracker::state::{COMPLETED, Remark, WrittenState};
 use crate::tasks::tracker::{braces, ids, rewrite};
 
-#[derive(Clone, Debug)]
-pub struct Task {
-    /// The heading's text, without its braces.
-    pub title: Range<usize>,
-    pub braces: Option<Range<usize>>,
-    /// The boxes that have to be ticked: none that is struck through or optional.
-    pub steps: Vec<ItemSpan>,
-    pub state: WrittenState,
+pub fn read_task(plan: &Plan, heading: usize, boxes: Vec<(Item, ItemSpan)>) -> (Item, ItemSpan) {
+    let (text, written) = (plan.text, plan.heading_title(heading));
+    let heading = &plan.layout.headings[heading];
+    let (title, inner) =
+        braces::split(written).map_or((written, None), |(title, inner)| (title, Some(inner)));
+    let (id, label) = label(title);
+    let has_id = id.as_ref().is_some_and(|id| id.starts_with(char::is_alphabetic));
+    let mut item = Item {
+        id: id.unwrap_or_else(|| ids::generate(&label)),
+        title: label,
+        line: heading.line,
+        is_heading: true,
+        ..Item::default()
+    };
+
+    let mut state = WrittenState::default();
+    if let Some(inner) = inner {
+        braces::read(inner, &mut state, item.fields.get_or_insert_default());
+    }
+    let is_optional = heading.scope.optional && !plan.options.run_optional;
+    let had_boxes = !boxes.is_empty();
+    // Under an optional heading every open box reads as skipped, and is a step all the same.
+    let is_step = |(step, span): &(Item, ItemSpan)| match step.mark {
+        Mark::Skipped(_) => is_optional && span.held_back,
+        _ => true,
+    };
+    let steps: Vec<(Item, ItemSpan)> = boxes.into_iter().filter(is_step).collect();
+    let (own_notes, notes_end) = notes_under(plan, heading.section.start, heading.section.end);
+    let notes: Vec<WrittenNote> =
+        steps.iter().flat_map(|(_, span)| span.notes.clone()).chain(own_notes).collect();
+    state.notes = notes.iter().map(|note| note.remark.clone()).collect();
+    state.done = match steps.is_empty() {
+        true => state.is(COMPLETED),
+        false => steps.iter().all(|(step, _)| step.mark == Mark::Done),
+    };
+    if state.status.is_none() {
+        // A run that went by boxes has left its failure or its question on a step.
+        state.status = steps.iter().find_map(|(step, span)| stopped_at(text, step, span));
+    }
+
+    let unclear =
+        steps.iter().find(|(_, span)| box_at(text, span).is_some_and(|it| it.tick == Tick::Unclear));
+    let held_back = if boxline::strike(title).is_some() {
+        Some(Mark::Skipped("struck through".into()))
+    } else if is_optional {
+        Some(Mark::Skipped("optional".into()))
+    } else if had_boxes && steps.is_empty() {
+        Some(Mark::Skipped("all of its steps are skipped".into()))
+    } else {
+        unclear.map(|(step, _)| step.mark.clone())
+    };
+    let is_held_back = held_back.is_some();
+    if !state.reopened {
+        item.mark = held_back.unwrap_or_default();
+    }
+    state.describe(&mut item);
+    for remark in &state.notes {
+        if let Remark::After(ids) = remark {
+            item.depends_on.extend(ids.iter().map(|id| Dependency { id: id.clone(), line: heading.line }));
+        }
+    }
+
+    let heading_end = Line::at(text, heading.section.start).end();
+    let body = without_rule(&text[heading_end..heading.section.end]);
+    let span = ItemSpan {
+        start: heading.section.start,
+        end: notes_end,
+        has_id,
+        held_back: is_held_back,
+        takes_a_turn: true,
+        notes,
+        section: heading_end..(heading_end + body.len()).max(notes_end),
+        task: Some(Box::new(Task {
+            title: range(text, title),
+            braces: inner.map(|inner| range(text, inner)),
+            steps: steps.into_iter().map(|(_, span)| span).collect(),
+            state,
+        })),
+        ..ItemSpan::default()
+    };
+    (item, span)
 }
 
-impl Plan<'_> {
-    pub(super) fn read_task(&self, heading: usize, boxes: Vec<(Item, ItemSpan)>) -> (Item, ItemSpan) {
-        let (text, written) = (self.text, self.heading_title(heading));
-        let heading = &self.layout.headings[heading];
-        let (title, inner) =
-            braces::split(written).map_or((written, None), |(title, inner)| (title, Some(inner)));
-        let (id, label) = label(title);
-        let has_id = id.as_ref().is_some_and(|id| id.starts_with(char::is_alphabetic));
-        let mut item = Item {
-            id: id.unwrap_or_else(|| ids::generate(&label)),
-            title: label,
-            line: heading.line,
-            is_heading: true,
-            ..Item::default()
-        };
-
-        let mut state = WrittenState::default();
-        if let Some(inner) = inner {
-            braces::read(inner, &mut state, item.fields.get_or_insert_default());
+/// The notes right under a heading, and where the next one goes. They stand after any indented
+/// lines there, which would otherwise read as an answer.
+fn notes_under(plan: &Plan, start: usize, end: usize) -> (Vec<WrittenNote>, usize) {
+    let mut found: Vec<WrittenNote> = Vec::new();
+    let mut reader: Option<notes::Reader> = None;
+    let mut previous_end = Line::at(plan.text, start).end();
+    for line in lines(&plan.text[..end], start).skip(1).take_while(|line| !line.is_blank()) {
+        let is_answer = strip_bullet(line.rest).is_some_and(|text| strip_words(text, "Answer:").is_some());
+        if line.indent == 0
+            && let Some((begun, note)) = notes::Reader::begin(&line, previous_end)
+        {
+            reader = Some(begun);
+            found.push(note);
+        } else if line.indent == 0 && !is_answer {
+            break;
+        } else if boxline::parse(line.rest).is_some()
+            || !reader.as_mut().zip(found.last_mut()).is_some_and(|(reader, note)| reader.take(&line, note))
+        {
+            reader = None;
         }
-        let is_optional = heading.scope.optional && !self.options.run_optional;
-        let had_boxes = !boxes.is_empty();
-        // Under an optional heading every open box reads as skipped, and is a step all the same.
-        let is_step = |(step, span): &(Item, ItemSpan)| match step.mark {
-            Mark::Skipped(_) => is_optional && span.held_back,
-            _ => true,
-        };
-        let steps: Vec<(Item, ItemSpan)> = boxes.into_iter().filter(is_step).collect();
-        let (own_notes, notes_end) = self.notes_under(heading.section.start, heading.section.end);
-        let notes: Vec<WrittenNote> =
-            steps.iter().flat_map(|(_, span)| span.notes.clone()).chain(own_notes).collect();
-        state.notes = notes.iter().map(|note| note.remark.clone()).collect();
-        state.done = match steps.is_empty() {
-            true => state.is(COMPLETED),
-            false => steps.iter().all(|(step, _)| step.mark == Mark::Done),
-        };
-        if state.status.is_none() {
-            // A run that went by boxes has left its failure or its question on a step.
-            state.status = steps.iter().find_map(|(step, span)| stopped_at(text, step, span));
-        }
-
-        let unclear =
-            steps.iter().find(|(_, span)| box_at(text, span).is_some_and(|it| it.tick == Tick::Unclear));
-        let held_back = if boxline::strike(title).is_some() {
-            Some(Mark::Skipped("struck through".into()))
-        } else if is_optional {
-            Some(Mark::Skipped("optional".into()))
-        } else if had_boxes && steps.is_empty() {
-            Some(Mark::Skipped("all of its steps are skipped".into()))
-        } else {
-            unclear.map(|(step, _)| step.mark.clone())
-        };
-        let is_held_back = held_back.is_some();
-        if !state.reopened {
-            item.mark = held_back.unwrap_or_default();
-        }
-        state.describe(&mut item);
-        for remark in &state.notes {
-            if let Remark::After(ids) = remark {
-                item.depends_on
-                    .extend(ids.iter().map(|id| Dependency { id: id.clone(), line: heading.line }));
-            }
-        }
-
-        let heading_end = Line::at(text, heading.section.start).end();
-        let body = without_rule(&text[heading_end..heading.section.end]);
-        let span = ItemSpan {
-            start: heading.section.start,
-            end: notes_end,
-            has_id,
-            held_back: is_held_back,
-            notes,
-            section: heading_end..(heading_end + body.len()).max(notes_end),
-            task: Some(Box::new(Task {
-                title: range(text, title),
-                braces: inner.map(|inner| range(text, inner)),
-                steps: steps.into_iter().map(|(_, span)| span).collect(),
-                state,
-            })),
-            ..ItemSpan::default()
-        };
-        (item, span)
+        previous_end = line.end();
     }
+    (found, previous_end)
+}
 
-    /// The notes right under a heading, and where the next one goes. They stand after any indented
-    /// lines there, which would otherwise read as an answer.
-    fn notes_under(&self, start: usize, end: usize) -> (Vec<WrittenNote>, usize) {
-        let mut found: Vec<WrittenNote> = Vec::new();
-        let mut reader: Option<notes::Reader> = None;
-        let mut previous_end = Line::at(self.text, start).end();
-        for line in lines(&self.text[..end], start).skip(1).take_while(|line| !line.is_blank()) {
-            let is_answer =
-                strip_bullet(line.rest).is_some_and(|text| strip_words(text, "Answer:").is_some());
-            if line.indent == 0
-                && let Some((begun, note)) = notes::Reader::begin(&line, previous_end)
-            {
-                reader = Some(begun);
-                found.push(note);
-            } else if line.indent == 0 && !is_answer {
-                break;
-            } else if boxline::parse(line.rest).is_some()
-                || !reader
-                    .as_mut()
-                    .zip(found.last_mut())
-                    .is_some_and(|(reader, note)| reader.take(&line, note))
-            {
-                reader = None;
-            }
-            previous_end = line.end();
-        }
-        (found, previous_end)
-    }
-
-    /// Reads the fields in each task's section, once every task has its id.
-    pub(super) fn link_tasks(&mut self) {
-        let tasks: Vec<usize> =
-            (0..self.items.list.len()).filter(|&at| self.items.list[at].is_heading).collect();
-        self.read_sections(&tasks);
-        for at in tasks {
-            self.items.list[at].fields.take_if(|fields| **fields == Fields::default());
-        }
+/// Reads the fields in each task's section, once every task has its id.
+pub fn link_tasks(plan: &mut Plan) {
+    let tasks: Vec<usize> = (0..plan.items.list.len()).filter(|&at| plan.items.list[at].is_heading).collect();
+    needs::read_sections(plan, &tasks);
+    for at in tasks {
+        plan.items.list[at].fields.take_if(|fields| **fields == Fields::default());
     }
 }
 

@@ -1,8 +1,7 @@
 //! Edits to a task that is a heading.
 
-use super::task::Task;
 use crate::tasks::tracker::edit::Edit;
-use crate::tasks::tracker::layout::ItemSpan;
+use crate::tasks::tracker::layout::{ItemSpan, Task};
 use crate::tasks::tracker::lines::newline;
 use crate::tasks::tracker::rewrite::{self, ItemDraft};
 use crate::tasks::tracker::splice::Splices;

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::numbering::{self, Numbered};
-use super::{Plan, outline};
+use super::scanned::Plan;
+use super::{outline, task};
 use crate::model::diagnostic::Result;
 use crate::model::flow::Unit;
 use crate::tasks::tracker::ids;
@@ -40,208 +41,210 @@ enum Fate {
     Item,
     /// A position among the task headings.
     StepOf(usize),
+    /// It stands for that task in a list of them, and is ticked with it.
+    Repeats(usize),
     Criterion,
 }
 
-impl<'a> Plan<'a> {
-    pub(super) fn settle_unit(&mut self) -> Result<()> {
-        let tasks = match self.options.unit {
-            Unit::Heading => self.chosen_tasks(),
-            _ => self.guessed_tasks(),
-        };
-        let has_task_boxes = tasks.is_empty() && self.fold_subtasks();
-        if tasks.is_empty() && !has_task_boxes {
-            return Ok(());
-        }
-        let fates = self.fates(&tasks);
-        self.regroup(&tasks, &fates)
+pub fn settle_unit(plan: &mut Plan) -> Result<()> {
+    let tasks = match plan.options.unit {
+        Unit::Heading => chosen_tasks(plan),
+        _ => guessed_tasks(plan),
+    };
+    let has_task_boxes = tasks.is_empty() && fold_subtasks(plan);
+    if tasks.is_empty() && !has_task_boxes {
+        return Ok(());
     }
+    let fates = fates(plan, &tasks);
+    regroup(plan, &tasks, &fates)
+}
 
-    pub(super) fn heading_title(&self, heading: usize) -> &'a str {
-        &self.text[self.layout.headings[heading].title.clone()]
+/// Only where the headings are called tasks, and the boxes do not claim to be.
+fn guessed_tasks(plan: &Plan) -> Vec<usize> {
+    let tasks = tasks_by(plan, Rule::Named);
+    let is_enough = match tasks[..] {
+        [] => false,
+        [only] => plan.layout.headings[only].scope.level > 1 && is_called_task(plan, only),
+        _ => true,
+    };
+    let has_a_box_of_its_own = |&task: &usize| {
+        let leading = ids::leading(plan.heading_title(task));
+        leading.is_some_and(|leading| plan.items.find(leading.id).is_some())
+    };
+    if is_enough && !tasks.iter().any(has_a_box_of_its_own) && hold_most_boxes(plan, &tasks, true) {
+        return tasks;
     }
+    Vec::new()
+}
 
-    /// Only where the headings are called tasks, and the boxes do not claim to be.
-    fn guessed_tasks(&self) -> Vec<usize> {
-        let tasks = self.tasks_by(Rule::Named);
-        let is_enough = match tasks[..] {
-            [] => false,
-            [only] => self.layout.headings[only].scope.level > 1 && self.is_called_task(only),
-            _ => true,
-        };
-        let has_a_box_of_its_own = |&task: &usize| {
-            let leading = ids::leading(self.heading_title(task));
-            leading.is_some_and(|leading| self.items.find(leading.id).is_some())
-        };
-        if is_enough && !tasks.iter().any(has_a_box_of_its_own) && self.hold_most_boxes(&tasks, true) {
-            return tasks;
+fn chosen_tasks(plan: &Plan) -> Vec<usize> {
+    let choices = [Rule::Named, Rule::Numbered, Rule::Boxed].map(|rule| tasks_by(plan, rule));
+    let fitting = choices.iter().find(|tasks| hold_most_boxes(plan, tasks, false));
+    fitting.or(choices.iter().find(|tasks| !tasks.is_empty())).cloned().unwrap_or_default()
+}
+
+/// When `guessing`, a box with an id such as `T001` speaks against its heading. Criteria speak for
+/// neither side, unless they are the only boxes.
+fn hold_most_boxes(plan: &Plan, tasks: &[usize], guessing: bool) -> bool {
+    let fates = fates(plan, tasks);
+    let (mut steps, mut others) = (0, 0);
+    for ((item, span), fate) in plan.items.list.iter().zip(&plan.layout.spans).zip(&fates) {
+        let has_name = guessing && span.has_id && item.id.starts_with(char::is_alphabetic);
+        match fate {
+            Fate::StepOf(_) if !has_name => steps += 1,
+            Fate::Criterion | Fate::Repeats(_) => {}
+            _ => others += 1,
         }
-        Vec::new()
     }
+    let has_only_criteria = !fates.is_empty() && fates.iter().all(|fate| *fate == Fate::Criterion);
+    steps > others || has_only_criteria && !tasks.is_empty()
+}
 
-    fn chosen_tasks(&self) -> Vec<usize> {
-        let choices = [Rule::Named, Rule::Numbered, Rule::Boxed].map(|rule| self.tasks_by(rule));
-        let fitting = choices.iter().find(|tasks| self.hold_most_boxes(tasks, false));
-        fitting.or(choices.iter().find(|tasks| !tasks.is_empty())).cloned().unwrap_or_default()
+fn is_called_task(plan: &Plan, heading: usize) -> bool {
+    numbering::read(plan.heading_title(heading)).is_some_and(|label| label.is_task())
+}
+
+/// In file order, and none within another.
+fn tasks_by(plan: &Plan, rule: Rule) -> Vec<usize> {
+    let headings = &plan.layout.headings;
+    let all = 0..headings.len();
+    let mut boxed = HashSet::new();
+    if rule == Rule::Boxed {
+        boxed.extend(plan.layout.spans.iter().filter_map(|span| outline::nearest(headings, span.start)));
     }
-
-    /// When `guessing`, a box with an id such as `T001` speaks against its heading, and a list of the
-    /// tasks or of criteria does not.
-    fn hold_most_boxes(&self, tasks: &[usize], guessing: bool) -> bool {
-        let (mut steps, mut others) = (0, 0);
-        for (at, fate) in self.fates(tasks).into_iter().enumerate() {
-            let (item, span) = (&self.items.list[at], &self.layout.spans[at]);
-            let has_name = guessing && span.has_id && item.id.starts_with(char::is_alphabetic);
-            match fate {
-                Fate::StepOf(_) if !has_name => steps += 1,
-                Fate::Criterion => {}
-                _ => others += 1,
-            }
+    let called_task = all.clone().filter(|&at| is_called_task(plan, at));
+    let above_a_task: HashSet<usize> =
+        called_task.flat_map(|at| outline::chain(headings, headings[at].parent)).collect();
+    let is_title = |at: usize| at == 0 && headings.len() > 1 && headings[0].section.end == plan.text.len();
+    let fits = |at: usize| {
+        let title = plan.heading_title(at).trim_start_matches(|letter: char| !letter.is_alphanumeric());
+        let label = numbering::read(title);
+        let is_named = label.is_some_and(|label| label.is_task() || label.is_called(LESSER_WORDS))
+            || ids::leading(title).is_some_and(|leading| is_task_id(leading.id));
+        let may_be_task = !is_title(at) && !above_a_task.contains(&at);
+        match rule {
+            _ if headings[at].is_underlined || headings[at].scope.ignored => false,
+            _ if is_called_task(plan, at) => true,
+            Rule::Named => may_be_task && is_named,
+            Rule::Numbered => may_be_task && (is_named || label.is_some()),
+            Rule::Boxed => may_be_task && (is_named || boxed.contains(&at)),
         }
-        steps > others
+    };
+    let mut tasks: Vec<usize> = Vec::new();
+    for at in all {
+        let is_within =
+            tasks.last().is_some_and(|&last| headings[at].section.start < headings[last].section.end);
+        if !is_within && fits(at) {
+            tasks.push(at);
+        }
     }
+    tasks
+}
 
-    fn is_called_task(&self, heading: usize) -> bool {
-        numbering::read(self.heading_title(heading)).is_some_and(|label| label.is_task())
+/// Makes steps of all that is nested under a task's box: one that says `Task 2:`, or stands under
+/// "Tasks / Subtasks". False if there is no such box.
+fn fold_subtasks(plan: &mut Plan) -> bool {
+    let headings = &plan.layout.headings;
+    let lists_tasks: Vec<bool> =
+        (0..headings.len()).map(|at| plan.heading_title(at).to_lowercase().contains("/ subtasks")).collect();
+    let is_task = |item: &Item, span: &ItemSpan| {
+        let is_labelled =
+            || numbering::read(&item.title).is_some_and(|label| label.is_label && label.is_task());
+        let is_listed = outline::nearest(headings, span.start).is_some_and(|at| lists_tasks[at]);
+        item.parent.is_none() && !span.has_id && (is_listed || is_labelled())
+    };
+    let list = &mut plan.items.list;
+    let mut in_task = vec![false; list.len()];
+    for (at, span) in plan.layout.spans.iter_mut().enumerate() {
+        let parent = list[at].parent.filter(|&parent| in_task[parent]);
+        span.takes_a_turn = is_task(&list[at], span);
+        in_task[at] = parent.is_some() || span.takes_a_turn;
+        // A box with an id such as `T-7` is named as work of its own, and so is an open one under a tick.
+        let has_name = span.has_id && list[at].id.starts_with(char::is_alphabetic);
+        if let Some(parent) = parent.filter(|_| !has_name) {
+            list[at].is_step |=
+                span.has_id && (list[parent].mark != Mark::Done || list[at].mark == Mark::Done);
+        }
     }
+    in_task.contains(&true)
+}
 
-    /// In file order, and none within another.
-    fn tasks_by(&self, rule: Rule) -> Vec<usize> {
-        let headings = &self.layout.headings;
-        let all = 0..headings.len();
-        let mut boxed = HashSet::new();
-        if rule == Rule::Boxed {
-            boxed.extend(self.layout.spans.iter().filter_map(|span| outline::nearest(headings, span.start)));
+fn fates(plan: &Plan, tasks: &[usize]) -> Vec<Fate> {
+    let headings = &plan.layout.headings;
+    let positions: HashMap<usize, usize> =
+        tasks.iter().zip(0..).map(|(&heading, at)| (heading, at)).collect();
+    let label_of = |heading: usize| numbering::read(plan.heading_title(heading));
+    let by_name: HashMap<_, usize> = tasks
+        .iter()
+        .enumerate()
+        .rev()
+        .filter_map(|(at, &heading)| Some((label_of(heading)?.name(), at)))
+        .collect();
+    let of_section = |innermost: usize| {
+        if let Some(&task) = outline::chain(headings, Some(innermost)).find_map(|at| positions.get(&at)) {
+            return Fate::StepOf(task);
         }
-        let called_task = all.clone().filter(|&at| self.is_called_task(at));
-        let above_a_task: HashSet<usize> =
-            called_task.flat_map(|at| outline::chain(headings, headings[at].parent)).collect();
-        let is_title =
-            |at: usize| at == 0 && headings.len() > 1 && headings[0].section.end == self.text.len();
-        let fits = |at: usize| {
-            let title = self.heading_title(at).trim_start_matches(|letter: char| !letter.is_alphanumeric());
-            let label = numbering::read(title);
-            let is_named = label.is_some_and(|label| label.is_task() || label.is_called(LESSER_WORDS))
-                || ids::leading(title).is_some_and(|leading| is_task_id(leading.id));
-            let may_be_task = !is_title(at) && !above_a_task.contains(&at);
-            match rule {
-                _ if headings[at].is_underlined || headings[at].scope.ignored => false,
-                _ if self.is_called_task(at) => true,
-                Rule::Named => may_be_task && is_named,
-                Rule::Numbered => may_be_task && (is_named || label.is_some()),
-                Rule::Boxed => may_be_task && (is_named || boxed.contains(&at)),
-            }
-        };
-        let mut tasks: Vec<usize> = Vec::new();
-        for at in all {
-            let is_within =
-                tasks.last().is_some_and(|&last| headings[at].section.start < headings[last].section.end);
-            if !is_within && fits(at) {
-                tasks.push(at);
-            }
+        let mut below_title =
+            outline::chain(headings, Some(innermost)).filter(|&at| headings[at].scope.level > 1);
+        if below_title.any(|at| names_criteria(plan.heading_title(at))) {
+            Fate::Criterion
+        } else {
+            Fate::Item
         }
-        tasks
+    };
+    let of_sections: Vec<Fate> = (0..headings.len()).map(of_section).collect();
+
+    let mut fates: Vec<Fate> = Vec::with_capacity(plan.items.list.len());
+    for (item, span) in plan.items.list.iter().zip(&plan.layout.spans) {
+        let by_place = outline::nearest(headings, span.start).map_or(Fate::Item, |at| of_sections[at]);
+        let label = numbering::read(&item.title).filter(|label| !span.has_id && !label.word.is_empty());
+        let repeated_task = label.and_then(|label| by_name.get(&label.name()));
+        fates.push(match (by_place, item.parent, repeated_task) {
+            (Fate::StepOf(_), ..) => by_place,
+            (_, Some(parent), _) => fates[parent],
+            (_, None, Some(&task)) => Fate::Repeats(task),
+            _ if label.is_some_and(|label: Numbered| label.is_task()) => Fate::Item,
+            _ => by_place,
+        });
     }
+    fates
+}
 
-    /// Makes steps of all that is nested under a `Task 2:` box. False if there is no such box.
-    fn fold_subtasks(&mut self) -> bool {
-        let list = &mut self.items.list;
-        let is_task = |item: &Item, span: &ItemSpan| {
-            let is_bare = item.parent.is_none() && !span.has_id;
-            is_bare && numbering::read(&item.title).is_some_and(|label| label.is_label && label.is_task())
-        };
-        let mut in_task = vec![false; list.len()];
-        for (at, span) in self.layout.spans.iter().enumerate() {
-            let parent = list[at].parent.filter(|&parent| in_task[parent]);
-            in_task[at] = parent.is_some() || is_task(&list[at], span);
-            // A box with an id such as `T-7` is named as work of its own, and so is an open one under a tick.
-            let has_name = span.has_id && list[at].id.starts_with(char::is_alphabetic);
-            if let Some(parent) = parent.filter(|_| !has_name) {
-                list[at].is_step |=
-                    span.has_id && (list[parent].mark != Mark::Done || list[at].mark == Mark::Done);
-            }
+/// Makes the items anew: one for each task heading, and the boxes that are still items.
+fn regroup(plan: &mut Plan, tasks: &[usize], fates: &[Fate]) -> Result<()> {
+    let boxes = std::mem::take(&mut plan.items.list).into_iter().zip(std::mem::take(&mut plan.layout.spans));
+    let mut steps: Vec<Vec<(Item, ItemSpan)>> = vec![Vec::new(); tasks.len()];
+    let mut kept = Vec::new();
+    for (at, (item, span)) in boxes.enumerate() {
+        match fates[at] {
+            Fate::Item => kept.push((Some(at), item, span)),
+            Fate::StepOf(task) | Fate::Repeats(task) => steps[task].push((item, span)),
+            Fate::Criterion => plan.layout.shape.open_criteria += usize::from(item.mark == Mark::Open),
         }
-        in_task.contains(&true)
     }
-
-    fn fates(&self, tasks: &[usize]) -> Vec<Fate> {
-        let headings = &self.layout.headings;
-        let positions: HashMap<usize, usize> =
-            tasks.iter().zip(0..).map(|(&heading, at)| (heading, at)).collect();
-        let label_of = |heading: usize| numbering::read(self.heading_title(heading));
-        let by_name: HashMap<_, usize> = tasks
-            .iter()
-            .enumerate()
-            .rev()
-            .filter_map(|(at, &heading)| Some((label_of(heading)?.name(), at)))
-            .collect();
-        let of_section = |innermost: usize| {
-            if let Some(&task) = outline::chain(headings, Some(innermost)).find_map(|at| positions.get(&at)) {
-                return Fate::StepOf(task);
-            }
-            let mut below_title =
-                outline::chain(headings, Some(innermost)).filter(|&at| headings[at].scope.level > 1);
-            if below_title.any(|at| names_criteria(self.heading_title(at))) {
-                Fate::Criterion
-            } else {
-                Fate::Item
-            }
-        };
-        let of_sections: Vec<Fate> = (0..headings.len()).map(of_section).collect();
-
-        let mut fates: Vec<Fate> = Vec::with_capacity(self.items.list.len());
-        for (item, span) in self.items.list.iter().zip(&self.layout.spans) {
-            let by_place = outline::nearest(headings, span.start).map_or(Fate::Item, |at| of_sections[at]);
-            let label = numbering::read(&item.title).filter(|label| !span.has_id && !label.word.is_empty());
-            let repeated_task = label.and_then(|label| by_name.get(&label.name()));
-            fates.push(match (by_place, item.parent, repeated_task) {
-                (Fate::StepOf(_), ..) => by_place,
-                (_, Some(parent), _) => fates[parent],
-                (_, None, Some(&task)) => Fate::StepOf(task),
-                _ if label.is_some_and(|label: Numbered| label.is_task()) => Fate::Item,
-                _ => by_place,
-            });
-        }
-        fates
+    for (&heading, steps) in tasks.iter().zip(steps) {
+        let (item, span) = task::read_task(plan, heading, steps);
+        kept.push((None, item, span));
     }
+    kept.sort_by_key(|(_, _, span)| span.start);
 
-    /// Makes the items anew: one for each task heading, and the boxes that are still items.
-    fn regroup(&mut self, tasks: &[usize], fates: &[Fate]) -> Result<()> {
-        let boxes =
-            std::mem::take(&mut self.items.list).into_iter().zip(std::mem::take(&mut self.layout.spans));
-        let mut steps: Vec<Vec<(Item, ItemSpan)>> = vec![Vec::new(); tasks.len()];
-        let mut kept = Vec::new();
-        for (at, (item, span)) in boxes.enumerate() {
-            match fates[at] {
-                Fate::Item => kept.push((Some(at), item, span)),
-                Fate::StepOf(task) => steps[task].push((item, span)),
-                Fate::Criterion => self.layout.shape.open_criteria += usize::from(item.mark == Mark::Open),
-            }
+    *plan.items = Items::with_capacity(kept.len());
+    plan.repeats.clear();
+    let last_in_queue = plan.last_in_queue.take();
+    let mut moved: HashMap<usize, usize> = HashMap::new();
+    for (at, (was_at, mut item, span)) in kept.into_iter().enumerate() {
+        moved.extend(was_at.map(|was_at| (was_at, at)));
+        item.parent = item.parent.and_then(|parent| moved.get(&parent).copied());
+        if item.parent.is_none() && was_at.is_some() && was_at <= last_in_queue {
+            plan.last_in_queue = Some(at);
         }
-        for (&heading, steps) in tasks.iter().zip(steps) {
-            let (item, span) = self.read_task(heading, steps);
-            kept.push((None, item, span));
-        }
-        kept.sort_by_key(|(_, _, span)| span.start);
-
-        *self.items = Items::with_capacity(kept.len());
-        self.repeats.clear();
-        let last_in_queue = self.last_in_queue.take();
-        let mut moved: HashMap<usize, usize> = HashMap::new();
-        for (at, (was_at, mut item, span)) in kept.into_iter().enumerate() {
-            moved.extend(was_at.map(|was_at| (was_at, at)));
-            item.parent = item.parent.and_then(|parent| moved.get(&parent).copied());
-            if item.parent.is_none() && was_at.is_some() && was_at <= last_in_queue {
-                self.last_in_queue = Some(at);
-            }
-            item.id.truncate(item.id.find('~').unwrap_or(item.id.len()));
-            self.items.push(item, span.has_id, self.path, self.repeats)?;
-            self.layout.spans.push(span);
-        }
-        self.layout.shape.has_tasks = !tasks.is_empty();
-        self.link_tasks();
-        Ok(())
+        item.id.truncate(item.id.find('~').unwrap_or(item.id.len()));
+        plan.items.push(item, span.has_id, plan.path, plan.repeats)?;
+        plan.layout.spans.push(span);
     }
+    plan.layout.shape.has_tasks = !tasks.is_empty();
+    task::link_tasks(plan);
+    Ok(())
 }
 
 /// `US-002` and `T3`, but not `P1` or `M2`, which are a priority and a milestone.
@@ -252,5 +255,5 @@ fn is_task_id(id: &str) -> bool {
 fn names_criteria(title: &str) -> bool {
     let title = title.to_lowercase();
     CRITERIA.iter().any(|name| title.contains(name))
-        && !["task", "implementation"].iter().any(|word| title.contains(word))
+        && !["task", "implementation checklist"].iter().any(|word| title.contains(word))
 }

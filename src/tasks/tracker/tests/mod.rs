@@ -1,6 +1,7 @@
 mod dependencies;
 mod edits;
 mod forms;
+mod plans;
 mod prd;
 mod properties;
 mod queue;
