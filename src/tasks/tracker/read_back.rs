@@ -1,6 +1,7 @@
 //! Holds an edited tracker against what its edits meant, in any format, before it is saved.
 
 use std::collections::HashMap;
+use std::mem::discriminant;
 
 use super::contents::Tracker;
 use super::edit::Edit;
@@ -56,7 +57,9 @@ fn harm(before: &Tracker, edits: &[Edit], after: &Tracker) -> Option<(usize, Str
 fn is_same(old: &Item, new: &Item) -> bool {
     let same_needs =
         old.depends_on.iter().map(|need| &need.id).eq(new.depends_on.iter().map(|need| &need.id));
-    same_needs && (&old.mark, &old.notes, &old.claimed_by) == (&new.mark, &new.notes, &new.claimed_by)
+    // A mark's reason may name a line, and lines move.
+    let same_mark = discriminant(&old.mark) == discriminant(&new.mark);
+    same_needs && same_mark && old.notes == new.notes && old.claimed_by == new.claimed_by
 }
 
 /// Whether the item is where its edits, taken in order, should leave it.

@@ -363,4 +363,5 @@ fn an_edit_that_would_change_another_item_is_refused_with_its_line() {
     let problem = tracker.edited(&[add(None, "b", "", &[])]).unwrap_err();
     assert!(problem.message.contains("not saved") && line_of(&problem) == 3, "{problem}");
     assert!(tracker.edited(&[add(None, "c", "", &[])]).is_ok());
+    assert!(plain("- [ ] A-1: a\n- [?] moved down by the note").edited(&[ask("A-1", "Why?")]).is_ok());
 }
