@@ -111,10 +111,19 @@ impl Dispatcher {
         Ok(Some(Claimed {
             key: key.clone(),
             progress: Box::new(progress),
-            used,
+            used: used || self.tracker_has_shrunk(key),
             undone: finished_here,
             reset_away,
         }))
+    }
+
+    /// The store waits a moment before it believes a file that was emptied or cut short, and until
+    /// then the board shows items that may be gone.
+    pub(super) fn tracker_has_shrunk(&self, key: &Key) -> bool {
+        let Some(index) = self.project.flow.position(&key.loop_key) else { return false };
+        let snapshot = self.scheduler.board().snapshot(index);
+        let Some(tracker) = &snapshot.tracker else { return false };
+        !snapshot.path.metadata().is_ok_and(|file| file.len() >= tracker.text().len() as u64)
     }
 
     fn prepare(&mut self, key: Key, progress: Progress, attended: bool) {

@@ -54,9 +54,11 @@ impl Dispatcher {
     }
 
     /// What may land, or what its agent may have ticked, is judged by the trackers as they are now.
+    /// So is any result while its tracker is in doubt, as another launch may follow from it.
     fn needs_fresh_trackers(&self, key: &Key) -> bool {
         let policy = self.project.flow.position(&key.loop_key).map(|index| self.policies[index]);
         policy.is_some_and(|policy| policy.placement == Placement::Worktree || policy.distrusts_ticks)
+            || self.tracker_has_shrunk(key)
     }
 
     pub(super) fn beat(&mut self) {

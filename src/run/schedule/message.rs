@@ -74,7 +74,7 @@ pub enum Input {
 pub struct Claimed {
     pub key: Key,
     pub progress: Box<Progress>,
-    /// The item was held before, so what this run last read about it may be out of date.
+    /// The item was held before, or its tracker is in doubt, so what this run last read may be out of date.
     pub used: bool,
     /// This run had finished it, and nobody asked for it to be reopened.
     pub undone: bool,
