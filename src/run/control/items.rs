@@ -39,7 +39,15 @@ pub fn add(
     let name_of = |name: &String| {
         let own = trackers.board.resolve(&format!("{}/{name}", spec.key));
         let key = own.or_else(|_| trackers.board.resolve(name))?;
-        trackers.entry(&key)?;
+        let tracker = trackers.board.snapshot(trackers.entry(&key)?.loop_index()).tracker.as_ref();
+        if tracker.is_some_and(|tracker| tracker.is_repeated(key.id())) {
+            let entry = trackers.entry(&key)?;
+            return Err(Diagnostic::error(format!(
+                "two items have the id {name}, so nothing can depend on it"
+            ))
+            .at_line(entry.path(), entry.line())
+            .help("give one of them another id; nothing was added"));
+        }
         Ok(if key.loop_key == spec.key { key.id().to_owned() } else { trackers.board.short_name(&key) })
     };
     let after = after.iter().map(name_of).collect::<Result<_>>()?;
