@@ -4,22 +4,34 @@
 #![no_main]
 
 use std::path::Path;
+use std::sync::Arc;
 
 use ralph_fuzz::model::diagnostic::Diagnostic;
 use ralph_fuzz::model::flow::Unit;
-use ralph_fuzz::tasks::tracker::{Edit, Item, Mark, Options, Tracker, append_section, sections};
+use ralph_fuzz::tasks::tracker::{
+    Backlog, Config, Edit, Item, Mark, Options, TaskFile, Tracker, append_section, foreign, sections,
+};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [text, note, choices] = ralph_fuzz::parts(input);
     let (text, note) = (String::from_utf8_lossy(text), String::from_utf8_lossy(note));
     let note = format!("{note}.");
-    let readings: &[(&str, Unit)] = match text.starts_with('{') {
+    let readings: &[(&str, Unit)] = match text.starts_with(['{', '[']) {
         true => &[("prd.json", Unit::Auto)],
         false => &[("tasks.md", Unit::Auto), ("tasks.md", Unit::Heading), ("tracker.md", Unit::Box)],
     };
     for &(name, unit) in readings {
         match Tracker::parse(Path::new(name), text.to_string(), &Options { unit, ..Options::default() }) {
-            Ok(tracker) => check_edits(name, tracker, &note, choices),
+            Ok(tracker) => {
+                drop(foreign::unfit(Path::new(name), &tracker));
+                check_edits(name, tracker, &note, choices);
+            }
+            Err(problem) => check_refusal(&problem),
+        }
+    }
+    if text.starts_with("---") {
+        match backlog(&text).and_then(|folder| Tracker::of_backlog(Path::new("tasks"), folder)) {
+            Ok(tracker) => check_edits("backlog", tracker, &note, choices),
             Err(problem) => check_refusal(&problem),
         }
     }
@@ -27,6 +39,19 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     append_section(&mut longer, "ZZ-1", &note, &note);
     assert_eq!(sections(&longer).pop().map(|last| last.id).as_deref(), Some("ZZ-1"), "a section is lost");
 });
+
+/// The files of a folder stand one after another, between lines of `===`. The one with no header is its settings.
+fn backlog(text: &str) -> Result<Backlog, Diagnostic> {
+    let mut backlog = Backlog::default();
+    for (number, file) in text.split("===\n").enumerate() {
+        let path = format!("file-{number:04}.md");
+        match file.starts_with("---") {
+            true => backlog.files.push(Arc::new(TaskFile::parse(Path::new(&path), file.into())?)),
+            false => backlog.config = Config::parse(Path::new(&path), file)?,
+        }
+    }
+    Ok(backlog)
+}
 
 fn check_refusal(problem: &Diagnostic) {
     assert!(problem.place.is_some() && !problem.render(Path::new("/"), false).is_empty());

@@ -53,6 +53,7 @@ mod script;
 mod sharing;
 mod sizes;
 mod stored;
+mod stores;
 mod tdd;
 mod true_ticks;
 mod undo;

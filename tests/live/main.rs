@@ -16,6 +16,7 @@ mod real_projects;
 mod remote;
 mod rig;
 mod sandbox;
+mod stores;
 mod tdd_flow;
 mod tool_calls;
 mod tools;

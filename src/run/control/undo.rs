@@ -13,7 +13,7 @@ use crate::model::phase::Phase;
 use crate::system::git::{self, ItemCommit, Repo, Target};
 use crate::tasks::board::{Board, Entry, Reach, affected_by};
 use crate::tasks::journal;
-use crate::tasks::project::{Project, life};
+use crate::tasks::project::{Project, life, planned_branch};
 use crate::tasks::store::claims::{Claim, Claims};
 use crate::workspace::merge;
 
@@ -99,7 +99,7 @@ impl<'a> Branch<'a> {
             Diagnostic::error(format!("nothing can be undone: {absent}"))
                 .help(format!("`ralph retry {name}` reopens it"))
         })?;
-        let target = repo.target(entry.spec().worktree.branch.as_deref())?;
+        let target = repo.target(planned_branch::landed_on(project, entry.spec(), &repo).as_deref())?;
         Ok(Self { repo, target, flow: &project.flow.name, life: life::current(project)? })
     }
 

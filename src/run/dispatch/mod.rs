@@ -12,6 +12,7 @@ mod executor;
 mod fitness;
 mod inbox;
 mod jobs;
+mod landing_branch;
 mod last_gate;
 mod lost_work;
 mod message;

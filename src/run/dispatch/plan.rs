@@ -4,7 +4,7 @@ use chrono::{Local, Utc};
 
 use super::asking::Person;
 use super::console::Console;
-use super::{jobs, last_gate, sandbox};
+use super::{jobs, landing_branch, last_gate, sandbox};
 use crate::agent::{backend, launch, mcp_client, prompt};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{BreakerState, EventKind, Level};
@@ -18,6 +18,7 @@ use crate::system::git::{NoRepo, Repo, Target};
 use crate::system::process;
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
+use crate::tasks::project::planned_branch::{self, PlannedBranch};
 use crate::tasks::store::{record, runs};
 use crate::workspace::checkout_watch::CheckoutWatch;
 
@@ -62,7 +63,9 @@ impl RunPlan {
             checkout_watch: None,
         };
         plan.check_cost()?;
-        plan.find_git()?;
+        let planned = planned_branch::find(&plan.project)?;
+        plan.find_git(planned.as_ref())?;
+        plan.explain_branch(planned.as_ref());
         plan.settle_sandbox()?;
         plan.fit_agents();
         plan.find_servers();
@@ -192,7 +195,7 @@ impl RunPlan {
         Ok(())
     }
 
-    fn find_git(&mut self) -> Result<()> {
+    fn find_git(&mut self, planned: Option<&PlannedBranch>) -> Result<()> {
         let wants_worktree = |spec: &Loop| spec.worktree.isolated && spec.tracker.is_some();
         let branches: Vec<Option<String>> = self
             .loops()
@@ -216,7 +219,10 @@ impl RunPlan {
                     );
                     self.notice(Level::Warning, text);
                 }
-                let target = repo.target(branch.as_deref())?;
+                let target = match planned {
+                    Some(planned) => landing_branch::target(&repo, planned)?,
+                    None => repo.target(branch.as_deref())?,
+                };
                 if self.loops().all(wants_worktree) {
                     let own_files = self.project.own_files();
                     self.checkout_watch =
@@ -238,6 +244,15 @@ impl RunPlan {
             }
         }
         Ok(())
+    }
+
+    fn explain_branch(&mut self, planned: Option<&PlannedBranch>) {
+        let Some(planned) = planned else { return };
+        let text = match &self.git {
+            Some((repo, target)) => landing_branch::notice(repo, target, planned),
+            None => landing_branch::unused(planned),
+        };
+        self.notice(Level::Info, text);
     }
 
     fn settle_sandbox(&mut self) -> Result<()> {

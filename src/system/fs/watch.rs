@@ -28,6 +28,7 @@ pub struct Watch {
 
 impl Watch {
     /// Calls `changed` on a thread of its own. The files need not exist yet.
+    /// A folder stands for the files that are directly in it.
     pub fn new(files: Vec<PathBuf>, changed: impl Fn() + Send + Sync + 'static) -> Watch {
         let (wake, woken) = mpsc::channel();
         let mut watched = Watched::new(files, wake.clone());
@@ -43,6 +44,12 @@ impl Drop for Watch {
     }
 }
 
+/// Differs once one of the files has changed, or one that is directly in a folder among them.
+fn stamps_of(files: &[PathBuf]) -> Vec<Option<Stamp>> {
+    let inside = files.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    files.iter().cloned().chain(inside).map(|file| stamp(&file)).collect()
+}
+
 struct Watched {
     files: Vec<PathBuf>,
     stamps: Option<Vec<Option<Stamp>>>,
@@ -56,21 +63,24 @@ impl Watched {
         let paths: Vec<PathBuf> = files.iter().flat_map(|file| [file.clone(), follow(file)]).collect();
         let names: HashSet<OsString> =
             paths.iter().filter_map(|path| Some(path.file_name()?.into())).collect();
+        let whole: HashSet<PathBuf> = files.iter().filter(|path| path.is_dir()).cloned().collect();
+        let folders = paths.iter().map(|path| folder(path).to_owned()).chain(whole.iter().cloned()).collect();
         let on_event = move |event: notify::Result<Event>| {
-            let is_ours = |path: &PathBuf| path.file_name().is_some_and(|name| names.contains(name));
+            let is_ours = |path: &PathBuf| {
+                path.file_name().is_some_and(|name| names.contains(name)) || whole.contains(folder(path))
+            };
             if event.is_ok_and(|event| event.paths.iter().any(is_ours)) {
                 wake.send(Wake::Touched).ok();
             }
         };
         let writes_only = Config::default().with_event_kinds(EventKindMask::CORE);
         let watcher = RecommendedWatcher::new(on_event, writes_only).ok();
-        let folders = paths.iter().map(|path| folder(path).to_owned()).collect();
         Self { files, stamps: None, folders, watcher }
     }
 
     /// Whether any stamp moved. If so, a folder may be new too, and is watched afresh.
     fn refresh(&mut self) -> bool {
-        let stamps = Some(self.files.iter().map(|file| stamp(file)).collect());
+        let stamps = Some(stamps_of(&self.files));
         let moved = std::mem::replace(&mut self.stamps, stamps) != self.stamps;
         if moved && let Some(watcher) = &mut self.watcher {
             for folder in &self.folders {
@@ -88,7 +98,7 @@ impl Watched {
                     if woken.try_iter().any(|wake| matches!(wake, Wake::Stop)) {
                         return;
                     }
-                    self.stamps = Some(self.files.iter().map(|file| stamp(file)).collect());
+                    self.stamps = Some(stamps_of(&self.files));
                     changed();
                 }
                 Err(RecvTimeoutError::Timeout) if self.refresh() => changed(),

@@ -62,7 +62,14 @@ impl EditPlan<'_> {
             if item.draft_id.is_some() && board.flow.loops[index].data_files.is_empty() {
                 let exists =
                     |name: &String| new_ids.contains(name) || links::look_up(board, index, name).is_some();
-                depends_on.extend(tracker::dependencies_in(&body).into_iter().filter(exists));
+                // The stand-ins are read too, since a store's ids may be bare numbers, which read as prose.
+                let drafts = tracker::dependencies_in(&item.body);
+                let among_new = drafts.iter().filter_map(|draft| real_ids.get(draft.as_str()).cloned());
+                for name in tracker::dependencies_in(&body).into_iter().filter(exists).chain(among_new) {
+                    if !depends_on.contains(&name) {
+                        depends_on.push(name);
+                    }
+                }
             }
             if let Some(origin) = origin {
                 body = format!("**Source:** {}\n{body}", board.short_name(&origin.key()));
@@ -76,8 +83,13 @@ impl EditPlan<'_> {
 
     /// The next id of a loop. A checklist with no ids of its own gets one only when it is `needed`.
     pub(super) fn next_id(&mut self, index: usize, needed: bool) -> Option<String> {
-        let prefix = self.board.flow.loops[index].prefix.as_deref().or(needed.then_some("ITEM"))?;
         let snapshot = &self.board.snapshots[index];
+        if let Some(numbering) = snapshot.tracker.as_ref().and_then(|tracker| tracker.numbering()) {
+            let number = self.loop_edits[index].last_number.get_or_insert(numbering.highest);
+            *number = number.saturating_add(1);
+            return Some(numbering.id(*number));
+        }
+        let prefix = self.board.flow.loops[index].prefix.as_deref().or(needed.then_some("ITEM"))?;
         let number = self.loop_edits[index].last_number.get_or_insert_with(|| {
             let in_data = snapshot.sections().filter_map(|section| number_after(prefix, &section.id));
             in_data

@@ -78,9 +78,10 @@ impl<'a> Entry<'a> {
         self.node().state
     }
 
-    /// The tracker that holds it.
+    /// The file that holds it.
     pub fn path(&self) -> &'a Path {
-        &self.snapshot().path
+        let LoopSnapshot { path, tracker, .. } = self.snapshot();
+        tracker.as_ref().map_or(path, |tracker| tracker.file_of(self.index - self.first_of_loop()))
     }
 
     pub fn line(&self) -> usize {

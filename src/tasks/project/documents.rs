@@ -47,7 +47,8 @@ pub fn list(project: &Project) -> Vec<Listing> {
     let mut files = Vec::new();
     for each in &project.flow.loops {
         let prompt = each.prompt.iter().map(|path| (path, Role::Prompt));
-        let tracker = each.tracker.iter().map(|path| (path, Role::Tracker));
+        let one_file = each.tracker.iter().filter(|path| !project.path(path).is_dir());
+        let tracker = one_file.map(|path| (path, Role::Tracker));
         let all = prompt.chain(tracker).chain(each.data_files.iter().map(|path| (path, Role::Data)));
         files.extend(all.map(|(path, role)| Listing {
             path: path.clone(),

@@ -4,13 +4,24 @@ use std::path::{Path, PathBuf};
 
 use super::loaded::Project;
 use super::places::{self, FLOW_FILE, FLOWS};
-use super::{claude_code, load};
+use super::{claude_code, load, stores};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Overrides};
+use crate::tasks::tracker::foreign;
 
 /// Checklists that are worth a mention when there is no flow.
-const USUAL_CHECKLISTS: [&str; 8] =
-    ["tasks.md", "TASKS.md", "prd.json", "TODO.md", "todo.md", "PRD.md", "PLAN.md", "plan.md"];
+const USUAL_CHECKLISTS: [&str; 10] = [
+    "tasks.md",
+    "TASKS.md",
+    "prd.json",
+    "TODO.md",
+    "todo.md",
+    "PRD.md",
+    "PLAN.md",
+    "plan.md",
+    "backlog",
+    ".taskmaster",
+];
 
 #[derive(Debug)]
 pub struct Found {
@@ -67,7 +78,7 @@ pub fn find(cwd: &Path, choice: Option<&str>, flags: &Overrides) -> Result<Proje
             let help = usual_checklist(cwd, &root).map(|name| format!("did you mean {name}?"));
             Err(Diagnostic::error(format!("there is no flow or file named {choice}")).help(
                 help.unwrap_or_else(|| {
-                    "name a flow, a ralphflow.yaml, a markdown checklist or a prd.json".into()
+                    "name a flow, a ralphflow.yaml, a markdown checklist or a task store".into()
                 }),
             ))
         }
@@ -86,6 +97,11 @@ fn at_path(path: &Path, cwd: &Path, flags: &Overrides) -> Result<Project> {
         if path.join(FLOW_FILE).exists() {
             return at_path(&path.join(FLOW_FILE), cwd, flags);
         }
+        if let Some(tracker) = stores::tracker_in(&dir)
+            && places::flow_files(&dir).is_empty()
+        {
+            return at_file(&dir.join(tracker), cwd, flags);
+        }
         if places::root(&dir) == dir || dir.ends_with(".ralph") {
             return find(&dir, None, flags);
         }
@@ -94,6 +110,11 @@ fn at_path(path: &Path, cwd: &Path, flags: &Overrides) -> Result<Project> {
         return Err(Diagnostic::error(format!("there is no {FLOW_FILE} in {}", dir.display()))
             .help(help.unwrap_or_else(|| "name a flow's folder, or a checklist file".into())));
     }
+    at_file(path, cwd, flags)
+}
+
+/// `path` is a flow file or a tracker, which may be a folder of tasks.
+fn at_file(path: &Path, cwd: &Path, flags: &Overrides) -> Result<Project> {
     let dir = places::real(path.parent().unwrap_or(cwd));
     let file = dir.join(path.file_name().unwrap_or_default());
     if file.ends_with(FLOW_FILE) {
@@ -105,6 +126,9 @@ fn at_path(path: &Path, cwd: &Path, flags: &Overrides) -> Result<Project> {
         .extension()
         .is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml"))
     {
+        if let Some(refusal) = foreign::yaml_refusal(&file, &load::text(&file)?) {
+            return Err(refusal);
+        }
         return load::yaml(&root, &file, flags);
     }
     // A loop's tracker runs as that loop, so that both ways of naming it share their claims.
@@ -124,7 +148,8 @@ fn at_path(path: &Path, cwd: &Path, flags: &Overrides) -> Result<Project> {
 }
 
 fn usual_checklist(cwd: &Path, root: &Path) -> Option<&'static str> {
-    [cwd, root].into_iter().find_map(|dir| USUAL_CHECKLISTS.into_iter().find(|name| dir.join(name).is_file()))
+    let is_plan = |path: &Path| path.is_file() || stores::tracker_in(path).is_some();
+    [cwd, root].into_iter().find_map(|dir| USUAL_CHECKLISTS.into_iter().find(|name| is_plan(&dir.join(name))))
 }
 
 fn no_flow(cwd: &Path, root: &Path) -> Diagnostic {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::last_unit;
 use super::loaded::{Layout, Project};
 use super::places::{self, FLOW_FILE, FLOWS};
+use super::{last_unit, stores};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Origin, Overrides};
 use crate::system::fs;
@@ -20,11 +20,16 @@ pub fn name(root: &Path, file: &Path) -> String {
 pub fn yaml(root: &Path, file: &Path, flags: &Overrides) -> Result<Project> {
     let origin = Origin { name: &name(root, file), path: file };
     let state = places::state(root, file);
-    let (flow, warnings) = flow::parse(origin, &text(file)?, &last_unit::added_to(flags, &state)?)?;
+    let (mut flow, warnings) = flow::parse(origin, &text(file)?, &last_unit::added_to(flags, &state)?)?;
+    let dir = file.parent().unwrap_or(root);
+    for tracker in flow.loops.iter_mut().filter_map(|spec| spec.tracker.as_mut()) {
+        let inside = stores::tracker_in(&dir.join(&*tracker));
+        tracker.extend(inside.into_iter().flatten());
+    }
     Ok(Project {
         flow,
         root: root.into(),
-        dir: file.parent().unwrap_or(root).into(),
+        dir: dir.into(),
         source: file.into(),
         state,
         layout: Layout::Yaml,
@@ -35,9 +40,12 @@ pub fn yaml(root: &Path, file: &Path, flags: &Overrides) -> Result<Project> {
 pub fn checklist(root: &Path, file: &Path, flags: &Overrides) -> Result<Project> {
     // A link and its target are one checklist, and must share claims.
     let state = places::state(root, &places::real(file));
-    let origin = Origin { name: &places::shown(file, root), path: file };
+    let named_after = stores::loop_name(file).map_or(file.into(), |name| file.with_file_name(name + ".md"));
+    let origin = Origin { name: &places::shown(file, root), path: &named_after };
+    let mut flow = flow::checklist(origin, &last_unit::added_to(flags, &state)?)?;
+    flow.loops[0].tracker = file.file_name().map(Into::into);
     Ok(Project {
-        flow: flow::checklist(origin, &last_unit::added_to(flags, &state)?)?,
+        flow,
         root: root.into(),
         dir: file.parent().unwrap_or(root).into(),
         source: file.into(),

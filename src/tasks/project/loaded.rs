@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::places;
+use super::{places, stores};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Agent, Flow, Program};
 
@@ -68,6 +68,7 @@ impl Project {
             );
             files
                 .extend(each.review.iter().flat_map(|reviewer| &reviewer.prompt).map(|file| self.path(file)));
+            files.extend(each.tracker.iter().flat_map(|tracker| stores::other_files(&self.path(tracker))));
             for agent in each.all_agents() {
                 if let Program::Script(script) = &agent.program {
                     files.push(self.path(script));
@@ -80,9 +81,10 @@ impl Project {
         files
     }
 
-    /// The loop whose tracker this file is.
+    /// The loop whose tracker this file is, or whose store this folder holds.
     pub fn loop_of(&self, file: &Path) -> Option<usize> {
-        let file = file.canonicalize().ok()?;
+        let mut file = file.canonicalize().ok()?;
+        file.extend(stores::tracker_in(&file).into_iter().flatten());
         let is_file = |tracker: &PathBuf| self.path(tracker).canonicalize().is_ok_and(|real| real == file);
         self.flow.loops.iter().position(|each| each.tracker.as_ref().is_some_and(is_file))
     }

@@ -17,7 +17,9 @@ pub mod life;
 mod load;
 mod loaded;
 mod places;
+pub mod planned_branch;
 mod refusal;
+pub mod stores;
 pub mod templates;
 
 pub use claude_code::{claude_code_at, split_list};

@@ -4,24 +4,29 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::task_folder::TaskFolder;
 use super::{agent_names, record};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Loop;
 use crate::system::fs::{self, EchoLock, Replaced, Replacer, TextFile};
 use crate::tasks::board::changes::LoopEdits;
 use crate::tasks::board::{LoopSnapshot, Sections};
-use crate::tasks::project::Project;
-use crate::tasks::tracker::{self, MAX_BYTES, Mark, Options, Tracker};
+use crate::tasks::project::{Project, stores};
+use crate::tasks::tracker::{self, Edit, MAX_BYTES, Mark, Options, Tracker};
 
 /// An editor that saves in place leaves the file missing, empty or cut short for a moment.
 const PATIENCE: Duration = Duration::from_millis(1500);
 const GLANCE: Duration = Duration::from_millis(25);
+/// How often the edits to a folder are made again, when others keep writing first.
+const MAX_TRIES: usize = 100;
 
 pub struct LoopFiles {
     spec: Loop,
     options: Options,
     snapshot: LoopSnapshot,
     tracker_file: Option<TextFile>,
+    /// In place of `tracker_file`, where each task has a file of its own.
+    folder: Option<TaskFolder>,
     data_files: Vec<(PathBuf, Option<TextFile>)>,
     standing_path: PathBuf,
     agents_lock: PathBuf,
@@ -46,7 +51,10 @@ impl LoopFiles {
                 optional_sections: spec.optional_sections.clone(),
                 run_optional: spec.run_optional,
                 unit: spec.unit,
+                // Read once, since the tasks of another tag have the same numbers.
+                tag: stores::tag_in_use(&path),
             },
+            folder: TaskFolder::at(&path),
             standing_path: project.state.join("loops").join(format!("{name}.json")),
             agents_lock: spec
                 .lock_file
@@ -71,7 +79,9 @@ impl LoopFiles {
     pub fn files(&self) -> Vec<PathBuf> {
         let tracker = self.spec.tracker.as_ref().map(|_| self.snapshot.path.clone());
         let memory = self.has_standing().then(|| self.standing_path.clone());
-        self.data_files.iter().map(|(path, _)| path.clone()).chain(tracker).chain(memory).collect()
+        let in_folder = self.folder.iter().flat_map(TaskFolder::files);
+        let data = self.data_files.iter().map(|(path, _)| path.clone());
+        data.chain(tracker).chain(in_folder).chain(memory).collect()
     }
 
     fn has_standing(&self) -> bool {
@@ -126,26 +136,32 @@ impl LoopFiles {
                 }
             };
             let shrunk = tracker.as_ref().is_some_and(|new| new.items().len() < self.snapshot.items().len());
-            if shrunk && Instant::now() < give_up && shrunk_to.replace(file.stamp) != Some(file.stamp) {
+            let stamp = file.as_ref().map(|file| file.stamp);
+            if shrunk && Instant::now() < give_up && shrunk_to.replace(stamp) != Some(stamp) {
                 std::thread::sleep(GLANCE);
                 continue;
             }
-            self.tracker_file = Some(file);
+            self.tracker_file = file;
             let changed = tracker.is_some();
             self.snapshot.tracker = tracker.map(Arc::new).or(self.snapshot.tracker.take());
             return Ok(changed);
         }
     }
 
-    /// The file, and its items unless they are known already.
-    fn read_tracker(&self) -> Result<(TextFile, Option<Tracker>)> {
+    /// The file, unless the tracker is a folder, and its items unless they are known already.
+    fn read_tracker(&mut self) -> Result<(Option<TextFile>, Option<Tracker>)> {
         let (path, known) = (&self.snapshot.path, self.snapshot.tracker.as_deref());
+        if let Some(folder) = &mut self.folder {
+            let backlog = folder.read()?;
+            let is_new = known.and_then(Tracker::backlog) != Some(&backlog);
+            return Ok((None, is_new.then(|| Tracker::of_backlog(path, backlog)).transpose()?));
+        }
         let file = fs::read_text(path, MAX_BYTES)?.ok_or_else(|| {
             let problem = Diagnostic::error(format!("the tracker {} does not exist", path.display()));
             problem.help(format!("create it, or correct `tracker:` under {} in the flow", self.spec.key))
         })?;
         if known.is_some_and(|known| known.text() == file.text) {
-            return Ok((file, None));
+            return Ok((Some(file), None));
         }
         let tracker = Tracker::parse(path, file.text.clone(), &self.options)?;
         let had = known.map_or(&[][..], Tracker::items);
@@ -157,10 +173,13 @@ impl LoopFiles {
                 path.display()
             )));
         }
-        Ok((file, Some(tracker)))
+        Ok((Some(file), Some(tracker)))
     }
 
     fn keep_copy(&self, good: &Tracker, problem: Diagnostic) -> Diagnostic {
+        if self.folder.is_some() {
+            return problem;
+        }
         match fs::write_atomic(&self.last_good, good.text().as_bytes()) {
             Ok(()) => {
                 problem.help(format!("mend it, or put back the last good copy: {}", self.last_good.display()))
@@ -175,18 +194,16 @@ impl LoopFiles {
             self.snapshot.data[0] =
                 Arc::new(Sections::parse(path, &with_sections(file.as_ref(), loop_edits)));
         }
-        if let Some(edited) = self.edited_tracker(loop_edits)? {
+        if let Some(edited) = self.edited_tracker(&loop_edits.edits)? {
             self.snapshot.tracker = Some(edited);
         }
         Ok(())
     }
 
     /// `None` if the edits change nothing.
-    fn edited_tracker(&self, loop_edits: &LoopEdits) -> Result<Option<Arc<Tracker>>> {
+    fn edited_tracker(&self, edits: &[Edit]) -> Result<Option<Arc<Tracker>>> {
         match &self.snapshot.tracker {
-            Some(tracker) if !loop_edits.edits.is_empty() => {
-                Ok(tracker.edited(&loop_edits.edits)?.map(Arc::new))
-            }
+            Some(tracker) if !edits.is_empty() => Ok(tracker.edited(edits)?.map(Arc::new)),
             _ => Ok(None),
         }
     }
@@ -203,7 +220,19 @@ impl LoopFiles {
                 break;
             }
         }
-        while let Some(edited) = self.edited_tracker(loop_edits)? {
+        match self.folder {
+            Some(_) => self.write_folder(loop_edits.edits.clone(), replacer, &mut written)?,
+            None => self.write_file(&loop_edits.edits, replacer, &mut written)?,
+        }
+        if let Some(memory) = loop_edits.memory.as_ref().filter(|memory| **memory != self.snapshot.memory) {
+            record::save(&self.standing_path, memory)?;
+            (self.snapshot.memory, written.changed) = (memory.clone(), true);
+        }
+        Ok(written)
+    }
+
+    fn write_file(&mut self, edits: &[Edit], replacer: &mut Replacer, written: &mut Written) -> Result<()> {
+        while let Some(edited) = self.edited_tracker(edits)? {
             let replaced =
                 replacer.replace(&self.snapshot.path, self.tracker_file.as_ref(), edited.text())?;
             let is_written = matches!(replaced, Replaced::Written(_));
@@ -216,11 +245,32 @@ impl LoopFiles {
                 break;
             }
         }
-        if let Some(memory) = loop_edits.memory.as_ref().filter(|memory| **memory != self.snapshot.memory) {
-            record::save(&self.standing_path, memory)?;
-            (self.snapshot.memory, written.changed) = (memory.clone(), true);
+        Ok(())
+    }
+
+    fn write_folder(
+        &mut self,
+        mut edits: Vec<Edit>,
+        replacer: &mut Replacer,
+        written: &mut Written,
+    ) -> Result<()> {
+        for _ in 0..MAX_TRIES {
+            let Some(edited) = self.edited_tracker(&edits)? else { return Ok(()) };
+            let (Some(folder), Some(backlog)) = (&self.folder, edited.backlog()) else { return Ok(()) };
+            let is_written = folder.write(backlog, &mut edits, replacer)?;
+            if is_written {
+                self.snapshot.tracker = Some(edited);
+            }
+            written.met_others |= self.load_tracker()?;
+            written.changed = true;
+            if is_written {
+                return Ok(());
+            }
         }
-        Ok(written)
+        Err(Diagnostic::error(format!(
+            "something keeps changing the tasks in {}",
+            self.snapshot.path.display()
+        )))
     }
 }
 

@@ -6,6 +6,7 @@ pub mod hourly;
 mod loop_files;
 pub mod record;
 pub mod runs;
+mod task_folder;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,13 +16,14 @@ use chrono::Utc;
 
 use self::claims::{Claim, Claims};
 use self::loop_files::LoopFiles;
-use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::diagnostic::Result;
 use crate::model::flow::Flow;
 use crate::model::item::Key;
 use crate::system::fs::{EchoLock, Lock, Replacer};
 use crate::tasks::board::changes::{Added, Change, EditPlan, LoopEdits};
 use crate::tasks::board::{Board, LoopSnapshot, upkeep};
 use crate::tasks::project::{Layout, Project};
+use crate::tasks::tracker::foreign;
 
 /// A write takes milliseconds, so a process that holds the lock this long is frozen.
 const FROZEN_AFTER: Duration = Duration::from_secs(10);
@@ -54,11 +56,11 @@ pub fn read(project: &Project) -> Result<Board> {
 
 /// A board that must not be taken for one with nothing to do.
 pub fn refuse_faults(project: &Project, board: &Board) -> Result<()> {
-    if project.layout == Layout::Checklist && board.entries().next().is_none() {
-        let problem = Diagnostic::error("this file has no items: none of its lines is a task-list box");
-        let help =
-            "write each task as `- [ ] what to do`; tables, headings and plain lists are not read as tasks";
-        return Err(problem.at_line(&project.source, 1).help(help));
+    if project.layout == Layout::Checklist
+        && let Some(tracker) = &board.snapshot(0).tracker
+        && let Some(problem) = foreign::unfit(&project.source, tracker)
+    {
+        return Err(problem);
     }
     board.errors().first().cloned().map_or(Ok(()), Err)
 }

@@ -1,9 +1,11 @@
 //! A tracker as it was read, and the questions that it answers.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::item::{AgentRow, Item, Items};
-use super::{ids, layout, prd, queued};
+use super::stores::backlog::files::Backlog;
+use super::stores::layout::{Medium, Numbering, StoreLayout};
+use super::{ids, layout, queued};
 use crate::model::diagnostic::Diagnostic;
 use crate::model::flow::Unit;
 
@@ -15,6 +17,8 @@ pub struct Options {
     pub optional_sections: Vec<String>,
     pub run_optional: bool,
     pub unit: Unit,
+    /// The tag that Task Master has in use.
+    pub tag: Option<String>,
 }
 
 /// How a plan was understood, in words for people.
@@ -41,10 +45,10 @@ pub struct Tracker {
 #[derive(Clone, Debug)]
 pub enum Format {
     Markdown(Box<layout::MarkdownLayout>),
-    Prd(prd::PrdLayout),
+    Store(Box<StoreLayout>),
 }
 
-/// What either parser finds.
+/// What each parser finds.
 pub struct Parsed {
     pub(super) items: Items,
     pub(super) warnings: Vec<Diagnostic>,
@@ -53,11 +57,12 @@ pub struct Parsed {
 }
 
 impl Tracker {
+    /// Empty for a folder.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// In file order, a parent before its children; for `prd.json`, in order of priority.
+    /// In file order, a parent before its children; for a store, in order of priority.
     pub fn items(&self) -> &[Item] {
         &self.items.list
     }
@@ -79,7 +84,7 @@ impl Tracker {
     pub fn body(&self, item: usize) -> String {
         match &self.format {
             Format::Markdown(layout) => layout.body(&self.text, item),
-            Format::Prd(layout) => layout.body(item),
+            Format::Store(layout) => layout.tasks[item].body.clone(),
         }
     }
 
@@ -93,7 +98,7 @@ impl Tracker {
     pub fn context(&self, item: usize) -> String {
         match &self.format {
             Format::Markdown(layout) => layout.context(&self.text, item),
-            Format::Prd(_) => String::new(),
+            Format::Store(layout) => layout.context(self.items(), item),
         }
     }
 
@@ -101,8 +106,11 @@ impl Tracker {
     pub fn reading(&self) -> Option<Reading> {
         match &self.format {
             Format::Markdown(layout) => layout.reading(self),
-            Format::Prd(_) => {
-                Some(Reading { kind: "a prd.json", order: "taken by priority".into(), remarks: Vec::new() })
+            Format::Store(layout) => {
+                let has_needs = self.items().iter().any(|item| !item.depends_on.is_empty());
+                let order =
+                    if has_needs { "taken by dependencies and priority" } else { "taken by priority" };
+                Some(Reading { kind: layout.kind(), order: order.into(), remarks: layout.remarks.clone() })
             }
         }
     }
@@ -148,10 +156,35 @@ impl Tracker {
         self.markdown().is_some_and(|layout| layout.declares(&self.text, phrase))
     }
 
+    /// The file that holds an item.
+    pub fn file_of(&self, item: usize) -> &Path {
+        self.store().and_then(|layout| layout.file_of(item)).unwrap_or(&self.path)
+    }
+
+    /// How new items must be numbered, in a store whose own tool would not take other ids.
+    pub fn numbering(&self) -> Option<&Numbering> {
+        self.store()?.numbering.as_ref()
+    }
+
+    /// The files of a Backlog.md folder.
+    pub fn backlog(&self) -> Option<&Backlog> {
+        match &self.store()?.medium {
+            Medium::Backlog(backlog) => Some(backlog),
+            Medium::Json(_) => None,
+        }
+    }
+
+    pub(super) fn store(&self) -> Option<&StoreLayout> {
+        match &self.format {
+            Format::Markdown(_) => None,
+            Format::Store(layout) => Some(layout),
+        }
+    }
+
     fn markdown(&self) -> Option<&layout::MarkdownLayout> {
         match &self.format {
             Format::Markdown(layout) => Some(layout),
-            Format::Prd(_) => None,
+            Format::Store(_) => None,
         }
     }
 }

@@ -8,6 +8,7 @@ mod contents;
 mod edit;
 mod escape;
 mod fields;
+pub mod foreign;
 mod heading;
 mod hidden;
 mod ids;
@@ -18,13 +19,13 @@ mod note_start;
 mod notes;
 mod parse;
 mod plan;
-mod prd;
 mod queued;
 mod read_back;
 mod rewrite;
 mod sections;
 mod splice;
 mod state;
+mod stores;
 #[cfg(test)]
 mod tests;
 
@@ -33,6 +34,7 @@ use std::path::Path;
 use crate::model::diagnostic::{Diagnostic, Result};
 use apply::Style;
 use contents::{Format, Parsed};
+use stores::layout::Medium;
 
 pub use boxline::box_text;
 pub use contents::{Options, Reading, Tracker};
@@ -40,9 +42,15 @@ pub use edit::Edit;
 pub use ids::number_after;
 pub use item::{Dependency, Fields, Item, Mark, Note};
 pub use sections::{Section, append_section, dependencies_in, sections};
+pub use stores::backlog::files::{Backlog, Config, TaskFile, id_in_name};
+pub use stores::json::branch_name;
 
 /// The largest tracker or data file that is read.
 pub const MAX_BYTES: u64 = 64 << 20;
+
+pub fn is_json(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
 
 impl Tracker {
     /// The file's name decides its format. Having no items is not an error here.
@@ -51,29 +59,48 @@ impl Tracker {
             let message = format!("{} is larger than {} MB", path.display(), MAX_BYTES >> 20);
             return Err(Diagnostic::error(message).help("move finished items to another file"));
         }
-        let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        let Parsed { items, warnings, queued, format } =
-            if is_json { prd::parse(path, &text)? } else { parse::parse(path, &text, options)? };
-        Ok(Tracker { path: path.into(), options: options.clone(), text, items, warnings, queued, format })
+        let parsed = match is_json(path) {
+            true => stores::json::parse(path, &text, options.tag.as_deref())?,
+            false => parse::parse(path, &text, options)?,
+        };
+        Ok(Self::new(path, text, options.clone(), parsed))
+    }
+
+    /// `path` is the folder, or the one task that was named.
+    pub fn of_backlog(path: &Path, backlog: Backlog) -> Result<Tracker> {
+        Ok(Self::new(path, String::new(), Options::default(), stores::backlog::parse(backlog)?))
+    }
+
+    fn new(path: &Path, text: String, options: Options, parsed: Parsed) -> Tracker {
+        let Parsed { items, warnings, queued, format } = parsed;
+        Tracker { path: path.into(), options, text, items, warnings, queued, format }
     }
 
     /// The tracker after `edits`, or `None` if they change nothing. Those of one item apply in order, and
     /// one for a missing id does nothing. A result that does not read back as it was meant is refused.
     pub fn edited(&self, edits: &[Edit]) -> Result<Option<Tracker>> {
-        let attempt = |style| {
-            let text = self.apply(edits, style);
-            if text == self.text {
-                return Ok(None);
+        match &self.format {
+            Format::Markdown(layout) => {
+                let attempt = |style| self.with_text(edits, apply::apply(self, layout, edits, style));
+                attempt(Style::Usual).or_else(|problem| attempt(Style::Cautious).map_err(|_| problem))
             }
-            read_back::check(self, edits, Tracker::parse(&self.path, text, &self.options)).map(Some)
-        };
-        attempt(Style::Usual).or_else(|problem| attempt(Style::Cautious).map_err(|_| problem))
+            Format::Store(layout) => match &layout.medium {
+                Medium::Json(list) => self.with_text(edits, stores::json::apply(self, layout, list, edits)),
+                Medium::Backlog(before) => {
+                    let after = stores::backlog::apply(self, layout, before, edits)?;
+                    if after == *before {
+                        return Ok(None);
+                    }
+                    read_back::check(self, edits, Tracker::of_backlog(&self.path, after)).map(Some)
+                }
+            },
+        }
     }
 
-    fn apply(&self, edits: &[Edit], style: Style) -> String {
-        match &self.format {
-            Format::Markdown(layout) => apply::apply(self, layout, edits, style),
-            Format::Prd(layout) => prd::apply(self, layout, edits),
+    fn with_text(&self, edits: &[Edit], text: String) -> Result<Option<Tracker>> {
+        if text == self.text {
+            return Ok(None);
         }
+        read_back::check(self, edits, Tracker::parse(&self.path, text, &self.options)).map(Some)
     }
 }

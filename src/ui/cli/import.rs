@@ -24,6 +24,7 @@ const PROMPT: &str = "Turn the requirements document below into work items. Chan
 
 - Each item is one piece of behaviour that can be built and checked by itself. Cover the whole document and invent nothing.
 - Whoever takes an item sees only that item, so give it the requirements and acceptance criteria that it needs.
+- If it is a plan already, make one item of each of its tasks, and leave out those that it marks as finished or dropped.
 - Name a dependency only where an item cannot start before another is done.
 
 Reply with one block in this form, outside any code fence:
@@ -78,6 +79,7 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<ExitCode> {
     let flags = Overrides { cli: args.cli, command: args.command, model: args.model, ..Overrides::default() };
+    start_checklist(&args.choice)?;
     let project = project::find(&working_dir()?, args.choice.flow.as_deref(), &flags)?;
     let index = control::loop_for_items(&project, args.loop_word.as_deref())?;
     let board = store::Store::new(&project).board()?;
@@ -107,6 +109,16 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     };
     output::line(format!("Imported {}{known}.", text::count(keys.len(), "item")));
     Ok(ExitCode::SUCCESS)
+}
+
+/// `--flow NAME.md` may name a checklist that does not exist yet.
+fn start_checklist(choice: &FlowChoice) -> Result<()> {
+    let Some(name) = choice.flow.as_deref().filter(|name| name.ends_with(".md")) else { return Ok(()) };
+    let here = working_dir()?;
+    if [&here, &project::root(&here)].iter().any(|folder| folder.join(name).symlink_metadata().is_ok()) {
+        return Ok(());
+    }
+    fs::write_atomic(&here.join(name), b"")
 }
 
 fn from_document(project: &Project, index: usize, file: &Path) -> Result<Vec<NewItem>> {

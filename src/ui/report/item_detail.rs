@@ -12,7 +12,7 @@ use crate::model::question::{Question, QuestionKind};
 use crate::model::text;
 use crate::system::git::{Repo, commits_of};
 use crate::tasks::board::{Board, Entry};
-use crate::tasks::project::{Project, life};
+use crate::tasks::project::{Project, life, planned_branch};
 use crate::tasks::store::claims::Claims;
 use crate::tasks::tracker::Note;
 use crate::ui::view::{GateRun, RunView, Spend, Tone};
@@ -171,7 +171,8 @@ pub fn kept_branch(project: &Project, runs: &Runs, key: &Key) -> Option<String> 
 pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec<Patch>> {
     let Ok(repo) = Repo::discover(&project.root) else { return Ok(Vec::new()) };
     let spec = project.flow.position(&key.loop_key).map(|index| &project.flow.loops[index]);
-    let branch = spec.and_then(|spec| spec.worktree.branch.as_deref());
+    let branch = spec.and_then(|spec| planned_branch::landed_on(project, spec, &repo));
+    let branch = branch.as_deref();
     let mut patches = Vec::new();
     // The branch does not exist before the first run.
     if branch.is_none_or(|name| repo.stored_tree_of(&format!("refs/heads/{name}")).is_ok()) {

@@ -71,8 +71,8 @@ fn a_new_story_comes_last() {
 fn a_bad_file_is_an_error_with_its_line() {
     for (text, cause, line) in [
         ("{\n\"stories\": [,]}", "not a valid", 2),
-        ("[]", "not a valid", 1),
-        (r#"{"tasks": []}"#, "userStories", 1),
+        ("[1]", "neither a prd.json", 1),
+        (r#"{"work": []}"#, "neither a prd.json", 1),
         ("{\"stories\":\n{}}", "must be a list", 2),
         ("{\"stories\": [\n3]}", "must be an object", 2),
         ("{\"stories\": [\n{}]}", "no id and no title", 2),

@@ -54,6 +54,11 @@ impl<'a> Object<'a> {
         self.position(key).map(|at| self.members[at].1)
     }
 
+    /// Keys without their quotes, and values.
+    pub fn members(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.members.iter().map(|&(quoted, value)| (&quoted[1..quoted.len() - 1], value))
+    }
+
     /// The spaces before the last member.
     pub fn gap(&self) -> &'a str {
         self.members.last().map_or("", |(key, _)| gap_before(self.file, key))
@@ -78,6 +83,12 @@ impl<'a> Object<'a> {
             (None, ..) => {}
         }
     }
+}
+
+/// The entries of a list, or `None` if this is not one.
+pub fn entries(list: &str) -> Option<Vec<&str>> {
+    let entries: Vec<&RawValue> = serde_json::from_str(list).ok()?;
+    Some(entries.into_iter().map(RawValue::get).collect())
 }
 
 pub fn gap_before<'a>(file: &'a str, part: &str) -> &'a str {
