@@ -3,6 +3,7 @@
 mod conversations;
 mod init;
 mod own_templates;
+mod plan_report;
 mod poc;
 mod steps;
 #[path = "../support/mod.rs"]

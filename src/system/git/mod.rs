@@ -13,6 +13,7 @@ mod kept;
 pub mod merging;
 mod mirror;
 mod objects;
+mod range;
 mod recent;
 pub mod refs;
 mod rewritten;
@@ -39,6 +40,7 @@ pub use history::{
 };
 pub use kept::{KeptWork, keep_from_gc};
 pub use mirror::Mirror;
+pub use range::CommitRange;
 pub use rewritten::reset_away;
 pub use user_git::UserGit;
 

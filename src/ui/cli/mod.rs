@@ -9,6 +9,7 @@ mod completions;
 mod create_template;
 mod dashboard;
 mod demo;
+mod diff;
 mod display;
 mod dry_run;
 mod e2e;
@@ -70,6 +71,7 @@ enum Command {
     Dashboard(dashboard::Args),
     Logs(logs::Args),
     Report(report::Args),
+    Diff(diff::Args),
     Answer(items::Answer),
     Retry(items::Retry),
     Skip(items::Skip),
@@ -98,6 +100,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Init(args) => init::run(args).map_err(|refusal| refusal.problem),
         Command::Logs(args) => logs::run(args),
         Command::Report(args) => report::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Health(args) => health::run(args),
         Command::Monitor(args) => monitor::run(args),
         Command::Dashboard(args) => dashboard::run(args),

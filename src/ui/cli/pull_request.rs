@@ -48,7 +48,7 @@ impl Proposal {
             branch: self.target.to_string(),
             spare_branch: format!("ralph/{}", view.run),
             title: format!("{}: {} done", project.flow.name, text::count(view.done, "item")),
-            body: report::markdown(project, view, &finished.board),
+            body: report::pull_request_body(project)?,
         };
         let url = runtime()?.block_on(github::pull_request(&self.repo, &project.root, request))?;
         if as_json {

@@ -7,13 +7,13 @@ use super::{display, lookup, output};
 use crate::model::diagnostic::Result;
 use crate::ui::report::{Detail, Report};
 
-/// Tell what a run did, what it cost, and what to type next
+/// Tell what the runs of a plan did, what they cost, and what to type next
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  ralph report\n  ralph report --html > report.html")]
 pub struct Args {
     #[command(flatten)]
     flow: FlowOrFile,
-    /// An earlier run, by the start or the end of its id [default: the latest]
+    /// Only one run, by the start or the end of its id, or `latest`
     #[arg(long, value_name = "ID")]
     run: Option<String>,
     /// List every item, not the first of each kind
@@ -25,17 +25,32 @@ pub struct Args {
     /// Print one self-contained web page, with a timeline and a cost chart
     #[arg(long, group = "form")]
     html: bool,
-    /// Print a line of JSON for each launch that has ended
+    /// Print a line of JSON for each ended launch of one run [default: the latest]
     #[arg(long, group = "form")]
     metrics: bool,
 }
 
+/// Scripts find the latest run at the top, where it has always been.
+#[derive(serde::Serialize)]
+struct Json {
+    #[serde(flatten)]
+    run: Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plan: Option<Report>,
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     let project = lookup::one(args.flow.name())?;
-    let report = Report::load(&project, args.run.as_deref())?;
+    let is_of_plan = args.run.is_none();
+    let report = if is_of_plan && !args.json && !args.metrics {
+        Report::of_plan(&project)?
+    } else {
+        Report::load(&project, args.run.as_deref().filter(|name| *name != "latest"))?
+    };
     report.problems.iter().for_each(output::diagnostic);
     if args.json {
-        output::json(&report);
+        let plan = is_of_plan.then(|| Report::of_plan(&project)).transpose()?;
+        output::json(&Json { run: report, plan });
     } else if args.html {
         output::line(report.html()?.trim());
     } else if args.metrics {

@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 use super::Report;
+use super::plan::RunSpan;
 use crate::model::item::Usage;
 use crate::model::launch::LaunchRecord;
 use crate::model::text;
@@ -53,8 +54,10 @@ impl Charts<'_> {
         rounded((time.as_secs_f64() * 1e5 / self.report.millis.max(1) as f64).min(100.0))
     }
 
+    /// The time between runs takes no room.
     fn place(&self, at: DateTime<Utc>) -> f64 {
-        self.percent(text::between(self.report.started, at))
+        let spent = |run: &RunSpan| text::between(run.started, at).min(Duration::from_millis(run.millis));
+        self.percent(self.report.runs.iter().map(spent).sum())
     }
 
     pub(super) fn time_ticks(&self) -> Vec<Tick> {
@@ -133,7 +136,7 @@ impl Charts<'_> {
         ended.sort_by_key(|(at, _)| *at);
         let total: f64 = ended.iter().map(|(_, amount)| amount).sum();
         // A limit far above the curve would flatten it.
-        let limit = self.report.limits.iter().find(|each| each.name == limit && each.value <= total * 4.0);
+        let limit = self.report.limit_on_all(limit).filter(|each| each.value <= total * 4.0);
         let step = round_step(limit.map_or(total, |limit| limit.value.max(total)) / 4.0);
         let height = |sum: f64| rounded(100.0 - sum * 100.0 / (step * 4.0));
         let (mut path, mut sum) = ("M0 100".to_owned(), 0.0);

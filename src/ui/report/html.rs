@@ -21,6 +21,7 @@ const LOG_BYTES: u64 = 64 << 10;
 const QUOTED_BYTES: usize = 4 << 20;
 /// This many items of a group that needs a person start unfolded.
 const UNFOLDED: usize = 3;
+const FILES: usize = 500;
 
 impl Report {
     pub fn html(&self) -> Result<String> {
@@ -50,15 +51,11 @@ impl Report {
         let groups: Value = self.groups().map(group).collect();
         let (counts, velocity) = (self.counts, &self.velocity);
         let or_dash = |figure: Option<String>| figure.unwrap_or("–".into());
-        let cost_limit = self.limits.iter().find(|limit| limit.name == "cost_usd");
+        let cost_limit = self.limit_on_all("cost_usd");
         let tile =
             |label, figure, note: Option<String>| json!({"label": label, "figure": figure, "note": note});
         let tiles = [
-            tile(
-                "Done",
-                format!("{} of {}", counts.done, counts.total),
-                Some(format!("{} in this run", velocity.items_done)),
-            ),
+            tile("Done", format!("{} of {}", counts.done, counts.total), Some(self.share_text())),
             tile(
                 "Need you",
                 counts.failed.saturating_add(counts.waiting).to_string(),
@@ -94,6 +91,7 @@ impl Report {
             "ending": self.ending_text(),
             "progress": self.progress_text(),
             "tiles": tiles,
+            "changes": self.changes.as_ref().map(|changes| json!({"summary": changes.summary(), "files": changes.diffstat(FILES).join("\n")})),
             "launches": self.purposes_text().map(|purposes| format!("{}. {purposes}.", self.spend_text())),
             "next": self.next,
             "ticks": charts.time_ticks(),

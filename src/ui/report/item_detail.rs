@@ -6,6 +6,7 @@ use super::Runs;
 use crate::agent::conversation::Role;
 use crate::attempt::modes::guided::GuideFiles;
 use crate::model::diagnostic::Result;
+use crate::model::evidence::Evidence;
 use crate::model::item::Key;
 use crate::model::launch::LaunchRecord;
 use crate::model::question::{Question, QuestionKind};
@@ -69,10 +70,10 @@ struct GateDetail {
 #[derive(Debug, Serialize)]
 pub struct Patch {
     /// A commit, or the branch that keeps a failed item's work.
-    name: String,
+    pub name: String,
     /// `landed`, `kept` on that branch, or `held` while the item is under way or awaits approval.
-    state: &'static str,
-    text: String,
+    pub state: &'static str,
+    pub text: String,
 }
 
 impl Attempt {
@@ -164,6 +165,11 @@ fn latest<T>(all: impl DoubleEndedIterator<Item = T>) -> impl Iterator<Item = T>
 pub fn kept_branch(project: &Project, runs: &Runs, key: &Key) -> Option<String> {
     let life = life::current(project).ok()?;
     runs.of_life(&life).rev().find_map(|view| view.history(key))?.branch.clone()
+}
+
+/// What the item's tick rested on in the latest run that settled it.
+pub fn evidence_of<'a>(runs: &'a Runs, key: &Key) -> Option<&'a Evidence> {
+    runs.all().rev().find_map(|view| view.history(key))?.evidence.as_deref()
 }
 
 /// What an item landed, then its work that has not: on its `kept` branch, or in its claim.

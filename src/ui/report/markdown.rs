@@ -6,6 +6,7 @@ use crate::model::text;
 /// GitHub refuses a body of more than 65,536 characters.
 const LONGEST: usize = 60_000;
 const ROWS: usize = 100;
+const FILES: usize = 50;
 
 impl Report {
     pub fn markdown(&self) -> String {
@@ -17,6 +18,11 @@ impl Report {
         ];
         lines.extend(self.purposes_text().map(|purposes| format!("- {}", escape(&purposes, 500))));
         lines.extend(self.velocity_text().map(|velocity| format!("- {}", escape(&velocity, 500))));
+        if let Some(changes) = &self.changes {
+            lines.push(format!("\n### Changes\n\n{}\n", escape(&changes.summary(), 500)));
+            // Indented code, which no file's name can close.
+            lines.extend(changes.diffstat(FILES).iter().map(|line| format!("    {line}")));
+        }
         let to_look_at = self.to_look_at();
         lines.extend(
             (!to_look_at.is_empty()).then(|| format!("\n### Deserves a look ({})\n", to_look_at.len())),
@@ -34,16 +40,16 @@ impl Report {
             body.truncate(body[..body.floor_char_boundary(LONGEST)].rfind('\n').unwrap_or(0));
             body.push_str("\n\nThe rest does not fit here.");
         }
-        format!(
-            "{body}\n\nWritten by ralph from run {} of {}.\n",
-            escape(&self.run, 50),
-            escape(&self.flow, 100)
-        )
+        let runs = match self.runs.len() {
+            1 => format!("run {}", escape(&self.run, 50)),
+            count => format!("{count} runs"),
+        };
+        format!("{body}\n\nWritten by ralph from {runs} of {}.\n", escape(&self.flow, 100))
     }
 }
 
 fn row_lines(row: &Row) -> Vec<String> {
-    let facts = escape(&text::join([row.commits_text(), row.spend_text()], "; "), 300);
+    let facts = escape(&row.facts_text(), 300);
     let facts = if facts.is_empty() { facts } else { format!("({facts})") };
     let name = format!("- **{}**", escape(&row.name, 100));
     let mut notes = vec![row.reason.clone()];

@@ -1,6 +1,7 @@
 //! What people and monitors read about runs, computed from the journals.
 
 mod catalog;
+mod changes;
 mod charts;
 mod commands;
 mod health;
@@ -9,6 +10,7 @@ mod item_detail;
 mod markdown;
 mod next_steps;
 mod overview;
+mod plan;
 mod row;
 mod runs;
 mod text;
@@ -25,9 +27,10 @@ use chrono::{DateTime, Utc};
 use serde::Serialize;
 
 pub use catalog::Catalog;
+pub use changes::Changes;
 pub use commands::Commands;
 pub use health::health;
-pub use item_detail::{Attempt, ItemDetail, kept_branch, patches};
+pub use item_detail::{Attempt, ItemDetail, evidence_of, kept_branch, patches};
 pub use next_steps::Step;
 pub use overview::{Listed, Overview, RunOverview};
 pub use row::Row;
@@ -35,9 +38,10 @@ pub use runs::Runs;
 pub use text::Detail;
 pub use transcript::Transcript;
 
+use self::plan::RunSpan;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{GatePlace, Level, LimitInForce, Purpose, SandboxInForce};
-use crate::model::item::{Counts, State};
+use crate::model::item::{Counts, Key, State};
 use crate::model::launch::LaunchRecord;
 use crate::tasks::board::Board;
 use crate::tasks::project::{Project, life};
@@ -57,12 +61,18 @@ const GROUPS: [(State, &str); 7] = [
     (State::Done, "Done"),
 ];
 
-/// One run, as `report --json` prints it.
+/// One run or all of a plan's, as `report --json` prints it.
 #[derive(Debug, Serialize)]
 pub struct Report {
     version: u32,
     pub flow: String,
+    /// The latest of `runs`. The ending, the limits and the warnings are its own.
     pub run: String,
+    /// Oldest first.
+    pub runs: Vec<RunSpan>,
+    /// Only in a plan's report, once something has landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
     pub status: Status,
     pub finish: Option<Finish>,
     pub started: DateTime<Utc>,
@@ -122,6 +132,32 @@ impl Report {
         Ok(Self { problems, state_folder: project.state.clone(), ..report })
     }
 
+    /// Of all the runs that worked on the plan. Where no tracker says what the plan is, of the latest run.
+    pub fn of_plan(project: &Project) -> Result<Self> {
+        let life = life::current(project)?;
+        let (latest, mut problems) = Runs::one(&project.state, None)?;
+        let board = match store::read(project) {
+            Ok(board) if life.includes(&latest.run) => board,
+            _ => return Self::load(project, None),
+        };
+        let all = Runs::recent(&project.state, usize::MAX);
+        let is_earlier = |view: &&RunView| view.run < latest.run && plan::has_worked_on(view, &board);
+        let views: Vec<&RunView> = all.of_life(&life).filter(is_earlier).chain([&latest]).collect();
+        let whole = plan::as_one(&views, &board);
+
+        let now = Utc::now();
+        let mut report = Self::build(&whole, Some(&board), true, Commands::new(project), now);
+        report.runs = views.iter().map(|view| RunSpan::of(view, now)).collect();
+        report.millis = report.runs.iter().map(|run| run.millis).sum();
+        report.velocity = Velocity::of(&whole, Duration::from_millis(report.millis));
+        let touched: Vec<Key> = whole.items.iter().map(|history| history.item.clone()).collect();
+        match Changes::load(project, &board, &touched, whole.branch.as_deref()) {
+            Ok(changes) => report.changes = changes,
+            Err(problem) => problems.push(Diagnostic::warning(problem.to_string())),
+        }
+        Ok(Self { problems, state_folder: project.state.clone(), ..report })
+    }
+
     /// Of a run that has just ended.
     pub fn new(project: &Project, view: &RunView, board: &Board) -> Self {
         let report = Self::build(view, Some(board), true, Commands::new(project), Utc::now());
@@ -150,6 +186,8 @@ impl Report {
             version: VERSION,
             flow: view.flow.clone(),
             run: view.run.clone(),
+            runs: vec![RunSpan::of(view, now)],
+            changes: None,
             status: view.status,
             finish: view.finish.clone(),
             started: view.started,
@@ -188,6 +226,11 @@ impl Report {
         launches
     }
 
+    /// A run's limit says nothing of a sum over several.
+    fn limit_on_all(&self, name: &str) -> Option<&LimitInForce> {
+        if self.runs.len() > 1 { None } else { self.limits.iter().find(|limit| limit.name == name) }
+    }
+
     /// The finished items that deserve a look, those with the weightiest reason first.
     fn to_look_at(&self) -> Vec<&Row> {
         let mut rows: Vec<&Row> = self.items.iter().filter(|row| !row.concerns.is_empty()).collect();
@@ -211,9 +254,9 @@ impl Report {
     }
 }
 
-/// A pull request's body.
-pub fn markdown(project: &Project, view: &RunView, board: &Board) -> String {
-    Report::new(project, view, board).markdown()
+/// A pull request's body: the report of the whole plan, with its diffstat and its commit range.
+pub fn pull_request_body(project: &Project) -> Result<String> {
+    Ok(Report::of_plan(project)?.markdown())
 }
 
 fn spend_by_purpose(view: &RunView) -> BTreeMap<Purpose, Spend> {

@@ -95,7 +95,11 @@ impl Report {
     pub fn lines(&self, detail: Detail) -> Vec<Told> {
         let mut lines = Lines::default();
         let started = self.started.with_timezone(&Local).format("%Y-%m-%d %H:%M");
-        lines.plain(format!("Run {} of {}, started {started}", self.run, self.flow));
+        let (run, flow) = (&self.run, &self.flow);
+        lines.plain(match self.runs.len() {
+            1 => format!("Run {run} of {flow}, started {started}"),
+            count => format!("{count} runs of {flow} since {started}; the latest is {run}"),
+        });
         lines.0.extend(self.opening().0);
         self.velocity_text().into_iter().for_each(|velocity| lines.plain(format!("Velocity: {velocity}")));
         if !self.sandbox.is_empty() {
@@ -105,6 +109,10 @@ impl Report {
             lines.toned(Tone::Warning, refusals);
         }
         let most = |usual| if detail == Detail::Everything { usize::MAX } else { usual };
+        if let Some(changes) = &self.changes {
+            lines.plain(format!("\n{}", changes.summary()));
+            changes.diffstat(most(10)).iter().for_each(|line| lines.plain(format!("  {line}")));
+        }
         self.look_lines(detail, &mut lines);
         for (state, heading, rows) in self.groups() {
             lines.toned(Tone::of_state(state), format!("\n{heading} ({})", rows.len()));
@@ -163,8 +171,7 @@ impl Report {
     }
 
     fn row_lines(&self, row: &Row, detail: Detail, lines: &mut Lines) {
-        let since = row.state_now.map(|state| format!("now {}", state.name())).unwrap_or_default();
-        let facts = text::join([row.commits_text(), row.spend_text(), since], "; ");
+        let facts = row.facts_text();
         let facts = if facts.is_empty() { facts } else { format!("[{facts}]") };
         lines.plain(format!("  {}", text::join([&row.name, &text::line(&row.title, 60), &facts], "  ")));
         let mut under = |label: &str, text: &str| {
@@ -209,7 +216,7 @@ impl Report {
             return "No items".into();
         }
         let landed = self.branch.as_ref().filter(|_| self.items.iter().any(|row| !row.commits.is_empty()));
-        let share = (finished != counts.done).then(|| format!("{finished} in this run"));
+        let share = (finished != counts.done).then(|| self.share_text());
         let note =
             text::join(share.into_iter().chain(landed.map(|branch| format!("landed on {branch}"))), ", ");
         let note = if note.is_empty() { note } else { format!(" ({note})") };
@@ -228,6 +235,11 @@ impl Report {
             text::count(counts.total, "item"),
             others.collect::<String>()
         )
+    }
+
+    pub(super) fn share_text(&self) -> String {
+        let runs = if self.runs.len() == 1 { "this run" } else { "these runs" };
+        format!("{} in {runs}", self.velocity.items_done)
     }
 
     pub(super) fn spend_text(&self) -> String {
@@ -277,6 +289,11 @@ impl Report {
 }
 
 impl Row {
+    pub(super) fn facts_text(&self) -> String {
+        let since = self.state_now.map(|state| format!("now {}", state.name())).unwrap_or_default();
+        text::join([self.commits_text(), self.spend_text(), since], "; ")
+    }
+
     pub(super) fn commits_text(&self) -> String {
         text::join(self.commits.iter().map(|commit| text::short_commit(commit)), ", ")
     }

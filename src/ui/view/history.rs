@@ -59,6 +59,24 @@ impl History {
             evidence: None,
         }
     }
+
+    /// Adds what a later run did, whose launches and gates come after so many others.
+    pub(super) fn absorb(&mut self, later: &Self, launches_before: usize, gates_before: usize) {
+        if !later.title.is_empty() {
+            self.title.clone_from(&later.title);
+        }
+        self.state = later.state;
+        self.reason.clone_from(&later.reason);
+        self.branch.clone_from(&later.branch);
+        self.evidence.clone_from(&later.evidence);
+        self.launches.extend(later.launches.iter().map(|index| index + launches_before));
+        self.gates.extend(later.gates.iter().map(|index| index + gates_before));
+        self.commits.extend_from_slice(&later.commits);
+        self.decisions.extend_from_slice(&later.decisions);
+        self.sent_back.extend_from_slice(&later.sent_back);
+        self.added.extend_from_slice(&later.added);
+        self.spend.absorb(&later.spend);
+    }
 }
 
 impl GateRun {

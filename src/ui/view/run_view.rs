@@ -189,6 +189,41 @@ impl RunView {
         }
     }
 
+    /// Goes on with a `later` run, whose launches are numbered after these. The result ends as that did.
+    pub fn absorb(&mut self, later: &Self) {
+        let earlier = std::mem::replace(self, later.clone());
+        if earlier.run.is_empty() {
+            return;
+        }
+        let last_number = earlier.launches.iter().map(|launch| launch.launch).max().unwrap_or(0);
+        let (launches_before, gates_before) = (earlier.launches.len(), earlier.gates.len());
+        for launch in &mut self.launches {
+            launch.launch = launch.launch.saturating_add(last_number);
+        }
+        for gate in &mut self.gates {
+            gate.launch = gate.launch.map(|number| number.saturating_add(last_number));
+        }
+        self.launches.splice(..0, earlier.launches);
+        self.gates.splice(..0, earlier.gates);
+        self.launch_at = self.launches.iter().enumerate().map(|(index, it)| (it.launch, index)).collect();
+        self.open = later.open.iter().map(|index| index + launches_before).collect();
+        self.items = earlier.items;
+        self.item_at = earlier.item_at;
+        for history in &later.items {
+            self.touch(&history.item).absorb(history, launches_before, gates_before);
+        }
+        self.started = earlier.started;
+        self.spend.absorb(&earlier.spend);
+        self.branch = self.branch.take().or(earlier.branch);
+        self.loops.extend(earlier.loops.into_iter().filter(|key| !later.loops.contains(key)));
+        self.count_done();
+    }
+
+    pub fn count_done(&mut self) {
+        let is_done = |it: &&History| it.state == Some(State::Done) && !it.item.is_whole_loop();
+        self.done = self.items.iter().filter(is_done).count();
+    }
+
     /// Takes in what `process::is_alive` says of the holder. Only a journal's reader needs this.
     pub fn observe_holder(&mut self, alive: Option<bool>) {
         match alive {

@@ -21,18 +21,30 @@ pub struct Spend {
 
 impl Spend {
     pub fn add(&mut self, usage: &Usage) {
+        self.absorb(&Self {
+            launches: 1,
+            cost_usd: usage.cost_usd,
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
+            cached_tokens: usage.cached_tokens,
+            without_cost: u64::from(usage.cost_usd.is_none()),
+            without_tokens: u64::from(usage.input_tokens.is_none() && usage.output_tokens.is_none()),
+        });
+    }
+
+    pub(super) fn absorb(&mut self, other: &Self) {
         let sum = |total: Option<u64>, more: Option<u64>| {
             more.map(|more| more.saturating_add(total.unwrap_or(0))).or(total)
         };
-        self.launches += 1;
+        self.launches += other.launches;
         // Rounded to a billionth, so that ten dimes print as 1.0 in JSON.
-        let cost = usage.cost_usd.map(|cost| ((cost + self.cost_usd.unwrap_or(0.0)) * 1e9).round() / 1e9);
+        let cost = other.cost_usd.map(|cost| ((cost + self.cost_usd.unwrap_or(0.0)) * 1e9).round() / 1e9);
         self.cost_usd = cost.or(self.cost_usd);
-        self.input_tokens = sum(self.input_tokens, usage.input_tokens);
-        self.output_tokens = sum(self.output_tokens, usage.output_tokens);
-        self.cached_tokens = sum(self.cached_tokens, usage.cached_tokens);
-        self.without_cost += u64::from(usage.cost_usd.is_none());
-        self.without_tokens += u64::from(usage.input_tokens.is_none() && usage.output_tokens.is_none());
+        self.input_tokens = sum(self.input_tokens, other.input_tokens);
+        self.output_tokens = sum(self.output_tokens, other.output_tokens);
+        self.cached_tokens = sum(self.cached_tokens, other.cached_tokens);
+        self.without_cost += other.without_cost;
+        self.without_tokens += other.without_tokens;
     }
 
     /// Input and output, as token limits count them.
