@@ -70,7 +70,9 @@ pub struct Heading {
     pub line: usize,
     /// From the start of its line to the next heading of its level or above.
     pub section: Range<usize>,
+    /// Without the braces that may follow it.
     pub title: Range<usize>,
+    pub braces: Option<Range<usize>>,
     pub scope: Scope,
     pub is_underlined: bool,
     pub parent: Option<usize>,

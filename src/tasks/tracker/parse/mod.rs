@@ -15,7 +15,7 @@ use super::item::{Dependency, Items, warn};
 use super::layout::{Anchor, Heading, MarkdownLayout};
 use super::lines::{Line, lines, range, strip_bullet, trim};
 use super::queued::Queued;
-use super::{boxline, fields, ids, notes};
+use super::{boxline, braces, fields, ids, notes};
 use crate::model::diagnostic::{Diagnostic, Result};
 
 struct Scan<'a> {
@@ -239,7 +239,9 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    fn heading(&mut self, line: &Line, level: usize, title: &str) {
+    fn heading(&mut self, line: &Line, level: usize, written: &str) {
+        let braces = braces::split(written);
+        let title = braces.map_or(written, |(title, _)| title);
         self.owner = self.owner.filter(|&(_, own_level)| level > own_level);
         if let Some((item, span)) = self.items.list.last().zip(self.layout.spans.last_mut())
             && span.has_id
@@ -262,6 +264,7 @@ impl<'a> Scan<'a> {
                 line: line.number,
                 section: start..start,
                 title,
+                braces: braces.map(|(_, inner)| range(self.text, inner)),
                 scope: self.scope,
                 is_underlined: start < line.start,
                 parent: None,
@@ -283,7 +286,7 @@ impl<'a> Scan<'a> {
             match bracketed {
                 None if ids::mention(entry).is_none() => return,
                 _ if entry.contains(char::is_whitespace) => fields::read_list(entry, line.number, &mut found),
-                _ => found.extend(super::braces::value(entry).map(|id| Dependency { id, line: line.number })),
+                _ => found.extend(braces::value(entry).map(|id| Dependency { id, line: line.number })),
             }
         }
         let id = super::escape::decode(trim(id).trim_matches(['*', '`']));

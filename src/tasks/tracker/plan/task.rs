@@ -8,16 +8,14 @@ use crate::tasks::tracker::edit::Addition;
 use crate::tasks::tracker::escape::{self, Place};
 use crate::tasks::tracker::item::{Dependency, Fields, Item, Mark};
 use crate::tasks::tracker::layout::{Anchor, ItemSpan, MarkdownLayout, Task};
-use crate::tasks::tracker::lines::{Line, is_space, lines, range, strip_bullet, strip_words, trim};
+use crate::tasks::tracker::lines::{Line, is_space, lines, strip_bullet, strip_words, trim};
 use crate::tasks::tracker::notes::{self, WrittenNote};
 use crate::tasks::tracker::state::{COMPLETED, Remark, WrittenState};
 use crate::tasks::tracker::{braces, ids, rewrite};
 
 pub fn read_task(plan: &Plan, heading: usize, boxes: Vec<(Item, ItemSpan)>) -> (Item, ItemSpan) {
-    let (text, written) = (plan.text, plan.heading_title(heading));
+    let (text, title) = (plan.text, plan.heading_title(heading));
     let heading = &plan.layout.headings[heading];
-    let (title, inner) =
-        braces::split(written).map_or((written, None), |(title, inner)| (title, Some(inner)));
     let (id, label) = label(title);
     let has_id = id.as_ref().is_some_and(|id| id.starts_with(char::is_alphabetic));
     let mut item = Item {
@@ -29,8 +27,8 @@ pub fn read_task(plan: &Plan, heading: usize, boxes: Vec<(Item, ItemSpan)>) -> (
     };
 
     let mut state = WrittenState::default();
-    if let Some(inner) = inner {
-        braces::read(inner, &mut state, item.fields.get_or_insert_default());
+    if let Some(inner) = heading.braces.clone() {
+        braces::read(&text[inner], &mut state, item.fields.get_or_insert_default());
     }
     let is_optional = heading.scope.optional && !plan.options.run_optional;
     let had_boxes = !boxes.is_empty();
@@ -86,8 +84,8 @@ pub fn read_task(plan: &Plan, heading: usize, boxes: Vec<(Item, ItemSpan)>) -> (
         notes,
         section: heading_end..(heading_end + body.len()).max(notes_end),
         task: Some(Box::new(Task {
-            title: range(text, title),
-            braces: inner.map(|inner| range(text, inner)),
+            title: heading.title.clone(),
+            braces: heading.braces.clone(),
             steps: steps.into_iter().map(|(_, span)| span).collect(),
             state,
         })),
