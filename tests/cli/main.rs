@@ -4,6 +4,7 @@ mod conversations;
 mod init;
 mod own_templates;
 mod plan_report;
+mod plans;
 mod poc;
 mod steps;
 #[path = "../support/mod.rs"]

@@ -1,5 +1,7 @@
 //! The `## ID: title` sections of a loop's data files.
 
+use std::ops::Range;
+
 use super::escape::{self, Place};
 use super::fields::{self, Families};
 use super::hidden::Hidden;
@@ -110,9 +112,17 @@ pub fn append_section(text: &mut String, id: &str, title: &str, body: &str) {
     let title = title.strip_suffix('#').map_or(title.clone(), |start| format!("{start}&#35;"));
     text.push_str(trim(&format!("## {}: {title}", escape::token(id))));
     text.push_str(newline);
-    let body = escape::body(body, Place::Section);
-    if !body.is_empty() {
-        text.push_str(&format!("{newline}{}{newline}", body.join(newline)));
+    let (body_start, lines) = (text.len(), escape::body(body, Place::Section));
+    if lines.is_empty() {
+        return;
+    }
+    text.push_str(&format!("{newline}{}{newline}", lines.join(newline)));
+    // The body's own code may still have closed an earlier fence around the new heading.
+    let hides_heading = |block: &Range<usize>| block.contains(&(body_start - 1));
+    if could_close && Hidden::find(text).closed().any(hides_heading) {
+        let lines: Vec<String> =
+            escape::split_lines(body).map(|line| escape::line(line, Place::Section)).collect();
+        text.replace_range(body_start.., &format!("{newline}{}{newline}", lines.join(newline)));
     }
 }
 

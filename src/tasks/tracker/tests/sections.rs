@@ -31,7 +31,7 @@ fn a_section_is_added_outside_a_fence_that_was_left_open() {
 
 #[test]
 fn a_new_section_with_code_hides_none_behind_a_fence_left_open() {
-    for opener in ["```", " ```", "<!--"] {
+    for opener in ["```", " ```", "<!--", "```md\n```sh"] {
         let mut text = format!("## A-1: a\n{opener}\n\n## A-2: b\n");
         append_section(&mut text, "A-3", "c", "```\na --> b\n```");
         let ids: Vec<String> = sections(&text).into_iter().map(|section| section.id).collect();
