@@ -314,7 +314,10 @@ impl<'a> Scan<'a> {
     }
 
     fn check_lookalike(&mut self, line: &Line) {
-        if !self.scope.ignored && boxline::looks_open(line.rest) {
+        if line.rest.starts_with('\u{1b}') {
+            let message = "this line begins with a terminal's colour code, so it is no box and no heading";
+            self.warn(line, message, "delete the code, or copy the text again without colours");
+        } else if !self.scope.ignored && boxline::looks_open(line.rest) {
             self.warn(
                 line,
                 "this looks like a box, but is not an item",

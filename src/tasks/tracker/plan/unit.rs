@@ -254,6 +254,6 @@ fn is_task_id(id: &str) -> bool {
 
 fn names_criteria(title: &str) -> bool {
     let title = title.to_lowercase();
-    CRITERIA.iter().any(|name| title.contains(name))
-        && !["task", "implementation checklist"].iter().any(|word| title.contains(word))
+    let lists_work = ["task checklist", "implementation checklist"].iter().any(|name| title.contains(name));
+    !lists_work && CRITERIA.iter().any(|name| title.contains(name))
 }

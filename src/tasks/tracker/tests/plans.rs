@@ -183,6 +183,9 @@ fn a_storys_tasks_run_in_turn_with_or_without_numbers() {
 
 #[test]
 fn boxes_that_only_follow_the_work_are_not_taken_for_it_in_silence() {
+    for (heading, count) in [("Checklist (after Task 2)", 2), ("Implementation checklist", 3)] {
+        assert_eq!(plain(&tasks(&["Task 1: a", "Task 2: b", heading])).items().len(), count, "{heading}");
+    }
     let criteria = "## Success criteria\n- [ ] It is fast\n";
     assert_eq!(titles(&plain(&format!("## Task 1: a\nText.\n## Task 2: b\nText.\n{criteria}"))), ["a", "b"]);
     let phased = plain(&format!("## Fase 1\nText.\n## Fase 2\nText.\n{criteria}"));
@@ -336,6 +339,12 @@ fn a_fence_nests_in_one_of_the_same_length() {
     let tracker = plain(&format!("## Task 1: a\n- [ ] one\n{block}{block}## Task 2: b\n- [ ] two\n"));
     assert_eq!(titles(&tracker), ["a", "b"]);
     assert_eq!(tracker.text_after(&[tick("1"), tick("2")]).matches("[x]").count(), 2);
+}
+
+#[test]
+fn a_heading_that_was_pasted_with_its_colours_earns_a_warning() {
+    let tracker = plain(&TASKS.replace("### Task 2", "\u{1b}[1m### Task 2"));
+    assert_eq!(tracker.warnings().iter().map(line_of).collect::<Vec<_>>(), [21]);
 }
 
 #[test]
