@@ -7,6 +7,7 @@ pub mod event;
 pub mod evidence;
 pub mod evidence_text;
 pub mod flow;
+pub mod forge;
 pub mod frozen;
 pub mod hash;
 pub mod hosts;

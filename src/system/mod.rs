@@ -1,7 +1,8 @@
-//! The machine: files, processes, the sandbox, git and GitHub. What differs between Linux and macOS is here.
+//! The machine: files, processes, the sandbox, git and forges. What differs between Linux and macOS is here.
 //!
 //! It imports only `model`.
 
+pub mod forge;
 pub mod fs;
 pub mod git;
 pub mod github;

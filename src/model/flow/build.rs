@@ -8,7 +8,7 @@ use super::model::{BreakerRules, Flow, Limits, Notify, Overrides, Setting, Sourc
 use super::reader::{At, Reader};
 use super::scope::Scope;
 use super::yaml::{Document, Entry, Node};
-use super::{checks, shape};
+use super::{checks, shape, shipping};
 use crate::model::diagnostic::{Diagnostic, Result};
 
 const NEWEST_VERSION: u32 = 2;
@@ -119,6 +119,7 @@ fn build(origin: Origin, scope: &Scope, written_order: &[&str]) -> Result<Flow> 
     }
     loops.sort_by_key(|each| each.order);
     checks::references(reader, &mut loops)?;
+    shipping::attach_source(scope, &mut loops)?;
     Ok(Flow {
         name: origin.name.into(),
         template: file.name.clone().unwrap_or_default(),
@@ -128,6 +129,7 @@ fn build(origin: Origin, scope: &Scope, written_order: &[&str]) -> Result<Flow> 
         limits: limits(file.limits.as_ref().unwrap_or(&keys::Limits::default()), flags),
         breaker: breaker(file.breaker.as_ref().unwrap_or(&keys::Breaker::default())),
         notify: notify(scope)?,
+        forge: shipping::forge(scope)?,
         loops,
     })
 }

@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use super::model::{Permissions, Prices, SandboxLevel, Unit};
 use super::scalars::{Text, WrittenDuration};
+use super::shipping_keys::{ForgeKeys, IssueSource, PullRequests};
 
 /// The JSON Schema of a flow file.
 pub fn schema() -> &'static Value {
@@ -71,6 +72,11 @@ pub struct Shared {
     /// What one item is in a markdown plan: `auto` (the default), `box` or `heading`. With `box`, numbers
     /// set no order.
     pub unit: Option<Unit>,
+    /// `run` opens one pull request when a run ends; `item` opens one for each item.
+    pub pr: Option<PullRequests>,
+    /// Labelled issues become items. On the flow, they go to its first loop that has a tracker.
+    pub source: Option<IssueSource>,
+    pub forge: Option<ForgeKeys>,
     pub lock: Option<Lock>,
 }
 

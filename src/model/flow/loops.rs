@@ -104,6 +104,8 @@ impl Scope<'_> {
                 rounds: written.rounds.map_or(REVIEW_ROUNDS, NonZeroU32::get),
             }),
             mcp: list(&written.mcp),
+            pr: self.flags.pr.or(layers.get(|shared| shared.pr)),
+            source: written.shared.source.clone(),
             tracker,
         };
         checks::one_loop(self.reader, &built, written)?;

@@ -24,6 +24,8 @@ mod scalars;
 mod scope;
 pub mod script;
 mod shape;
+mod shipping;
+mod shipping_keys;
 mod yaml;
 
 pub use build::{Origin, checklist, parse};
@@ -34,6 +36,7 @@ pub use keys::schema;
 pub use lookup::suggest;
 pub use model::*;
 pub use policy::{Placement, Policy};
+pub use shipping_keys::{ForgeKind, ForgeSettings, IssueSource, PullRequests, is_repository_name};
 pub use yaml::{MAX_BYTES, to_json, to_yaml};
 
 #[cfg(test)]

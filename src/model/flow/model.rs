@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::guide::Guide;
+use super::shipping_keys::{ForgeSettings, IssueSource, PullRequests};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flow {
@@ -23,6 +24,7 @@ pub struct Flow {
     pub limits: Limits,
     pub breaker: BreakerRules,
     pub notify: Notify,
+    pub forge: ForgeSettings,
     /// In running order; never empty.
     pub loops: Vec<Loop>,
 }
@@ -92,6 +94,8 @@ pub struct Loop {
     pub review: Option<Reviewer>,
     /// The MCP servers to hand to the CLI.
     pub mcp: Vec<String>,
+    pub pr: Option<PullRequests>,
+    pub source: Option<IssueSource>,
 }
 
 /// A second agent, which reads each item's work before it lands.
@@ -406,6 +410,7 @@ pub struct Overrides {
     pub time: Option<Duration>,
     pub calls_per_hour: Option<u64>,
     pub sandbox: Option<SandboxLevel>,
+    pub pr: Option<PullRequests>,
     pub in_place: bool,
     pub optional: bool,
     pub notify: bool,

@@ -140,7 +140,12 @@ pub fn execute(args: Args, mut command: clap::Command) -> Result<ExitCode> {
     run::start(
         project,
         vec![0],
-        &run::Args { dry_run: args.dry_run, pr: args.create_pr, run_id: args.run_id, ..run::Args::default() },
+        &run::Args {
+            dry_run: args.dry_run,
+            settings: run::Settings { pr: args.create_pr, ..run::Settings::default() },
+            run_id: args.run_id,
+            ..run::Args::default()
+        },
     )
 }
 

@@ -12,7 +12,7 @@ use super::pull_request::Proposal;
 use super::remote::RemoteChoice;
 use super::{dashboard, dry_run, output, prompting};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Overrides, SandboxLevel, Unit, parse_duration};
+use crate::model::flow::{Overrides, PullRequests, SandboxLevel, Unit, parse_duration};
 use crate::run::control::{self, MAX_AGENTS};
 use crate::run::dispatch::{self as run, Console, Options, Remote, RunPlan};
 use crate::system::process;
@@ -55,9 +55,6 @@ pub struct Args {
     /// Print one JSON event a line, and nothing else
     #[arg(long)]
     pub json: bool,
-    /// At the end, push the branch and open a pull request through gh, with the report as its body
-    #[arg(long, conflicts_with = "in_place")]
-    pub pr: bool,
     /// ralphflow's flag for one of several processes, which any run may be.
     #[arg(long, hide = true)]
     pub multi_agent: bool,
@@ -128,6 +125,12 @@ pub struct Settings {
     /// Show a desktop notification when you are needed and when the run ends
     #[arg(long, help_heading = "Work")]
     pub notify: bool,
+    /// At the end, push the branch and open or update its pull request, with the report as the body
+    #[arg(long, conflicts_with = "in_place", help_heading = "Work")]
+    pub pr: bool,
+    /// Open a pull request for each item, follow its CI and reviews, and tick the item when it is merged
+    #[arg(long, conflicts_with_all = ["in_place", "pr"], help_heading = "Work")]
+    pub pr_per_item: bool,
     /// Tries for each stage of an item [default: 3]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     pub attempts: Option<u32>,
@@ -176,6 +179,7 @@ impl Settings {
             time: self.max_time,
             calls_per_hour: self.calls,
             sandbox: self.sandbox,
+            pr: self.pr_per_item.then_some(PullRequests::Item).or(self.pr.then_some(PullRequests::Run)),
             in_place: self.in_place,
             optional: self.optional,
             notify: self.notify,
@@ -239,7 +243,10 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
         plan.agent_problems().into_iter().next().map_or(Ok(()), Err)?;
     }
     drop(board);
-    let proposal = args.pr.then(|| Proposal::prepare(&plan)).transpose()?;
+    let loops = &plan.project.flow.loops;
+    let proposes = args.settings.pr
+        || plan.options.scope.iter().any(|&index| loops[index].pr == Some(PullRequests::Run));
+    let proposal = proposes.then(|| Proposal::prepare(&plan)).transpose()?;
     let answers = args.answers.as_deref().map(prompting::from_file).transpose()?;
     if args.detach && args.run_id.is_none() {
         return detach(&plan.project, args.json);
