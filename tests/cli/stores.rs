@@ -49,7 +49,7 @@ fn work_lands_on_the_branch_that_a_prd_names() {
     let project = prd_on("ralph/cart");
     run(&project, "prd.json", &builder(), &[])
         .exits(0)
-        .says("work lands on ralph/cart")
+        .says("branchName is ralph/cart")
         .says("git switch ralph/cart");
     assert!(prompt(&project, "US-1").contains("Prices are in cents."));
     assert_eq!(project.git(&["show", "ralph/cart:US-1.txt"]), "made");
@@ -63,14 +63,14 @@ fn work_lands_on_the_branch_that_a_prd_names() {
     assert!(
         !run(&project, "prd.json", &builder(), &[])
             .exits(0)
-            .says("work lands on ralph/cart")
+            .says("branchName is ralph/cart")
             .has("git switch")
     );
     assert!(project.exists("US-1.txt"));
 }
 
 #[test]
-fn a_flow_or_a_flag_outranks_the_branch_of_a_prd() {
+fn the_branch_of_a_prd_gives_way_to_a_flow_and_to_work_in_place() {
     let project = prd_on("ralph/cart");
     let flow = "version: 2\nworktree: {branch: night}\nloops: {work: {prompt: p.md, tracker: prd.json}}\n";
     project.write("flow.yaml", flow).write("p.md", "Work.\n");

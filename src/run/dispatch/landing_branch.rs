@@ -14,10 +14,10 @@ pub fn target(repo: &Repo, planned: &PlannedBranch) -> Result<Target> {
 
 /// People look for the work in their checkout, so this says when it will not be there.
 pub fn notice(repo: &Repo, target: &Target, planned: &PlannedBranch) -> String {
-    let lands = format!("work lands on {target}, the plan's branchName");
+    let named = format!("the plan's branchName is {target}");
     let current = repo.current_branch();
     if current.as_ref() == Some(&planned.name) {
-        return lands;
+        return named;
     }
     let here = current.unwrap_or_else(|| "HEAD".into());
     let start = match repo.tip(target) {
@@ -26,7 +26,7 @@ pub fn notice(repo: &Repo, target: &Target, planned: &PlannedBranch) -> String {
         Ok(_) => format!("it lacks the latest commits of {here}"),
     };
     format!(
-        "{lands}; {start}, and your files stay as they are until `git switch {}` (--branch names another)",
+        "{named}; {start}, and your files stay as they are until `git switch {}` (--branch names another)",
         text::quoted(&planned.name)
     )
 }

@@ -79,7 +79,9 @@ pub struct Args {
 
 pub fn execute(args: Args) -> Result<ExitCode> {
     let flags = Overrides { cli: args.cli, command: args.command, model: args.model, ..Overrides::default() };
-    start_checklist(&args.choice)?;
+    if args.file.as_ref().is_some_and(|file| file.is_file()) {
+        start_checklist(&args.choice)?;
+    }
     let project = project::find(&working_dir()?, args.choice.flow.as_deref(), &flags)?;
     let index = control::loop_for_items(&project, args.loop_word.as_deref())?;
     let board = store::Store::new(&project).board()?;

@@ -115,7 +115,7 @@ impl StoreLayout {
     pub fn context(&self, items: &[Item], item: usize) -> String {
         let Some(whole) = self.tasks[item].part_of else { return self.context.clone() };
         let Item { id, title, .. } = &items[whole];
-        format!("This task is one part of {id}: {title}\n\n{}", self.tasks[whole].body)
+        format!("This item is only one part of the task below, {id}: {title}\n\n{}", self.tasks[whole].body)
     }
 
     /// The new progress of each item that `edits` name.
