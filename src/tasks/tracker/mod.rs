@@ -88,7 +88,7 @@ impl Tracker {
                 Medium::Json(list) => self.with_text(edits, stores::json::apply(self, layout, list, edits)),
                 Medium::Backlog(before) => {
                     let after = stores::backlog::apply(self, layout, before, edits)?;
-                    if after == *before {
+                    if after == **before {
                         return Ok(None);
                     }
                     read_back::check(self, edits, Tracker::of_backlog(&self.path, after)).map(Some)

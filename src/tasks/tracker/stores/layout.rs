@@ -29,7 +29,7 @@ pub struct StoreLayout {
 #[derive(Clone, Debug)]
 pub enum Medium {
     Json(JsonList),
-    Backlog(Backlog),
+    Backlog(Box<Backlog>),
 }
 
 /// The list of a JSON file that holds the tasks.

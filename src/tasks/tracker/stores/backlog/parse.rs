@@ -61,7 +61,7 @@ pub fn parse(backlog: Backlog) -> Result<Parsed> {
         context: String::new(),
         remarks: Vec::new(),
         numbering: Some(folder.numbering()),
-        medium: Medium::Backlog(backlog),
+        medium: Medium::Backlog(Box::new(backlog)),
     };
     Ok(Parsed { items, warnings, queued: Default::default(), format: Format::Store(Box::new(layout)) })
 }
