@@ -98,7 +98,13 @@ pub enum EventKind {
         item: Key,
         commit: String,
     },
-    /// The merge queue returned the work to an agent.
+    /// With `pr: item`: the item's pull request has been opened or updated, and the item waits in it.
+    Proposed {
+        item: Key,
+        url: String,
+        commit: String,
+    },
+    /// The merge queue, or the item's pull request, returned the work to an agent.
     SentBack {
         item: Key,
         reason: String,
@@ -208,7 +214,7 @@ pub enum Purpose {
     Retry,
     /// Other work landed first.
     Conflict,
-    /// The reviewer's launches, and the author's on its findings.
+    /// The reviewer's launches, and the author's on its findings or on a pull request's.
     Review,
 }
 

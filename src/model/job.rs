@@ -12,8 +12,9 @@ use crate::model::flow::{Agent, Gate, Role, Stage, Worktree};
 use crate::model::frozen::{Frozen, RedTests};
 use crate::model::item::{Key, NewItem, Session, Usage};
 use crate::model::phase::Phase;
+use crate::model::proposal::Proposal;
 use crate::model::question::Question;
-use crate::model::review::ApprovedWork;
+use crate::model::review::{self, ApprovedWork};
 use crate::model::roll::{GateHistory, GateNews};
 use crate::model::verdict::Verdict;
 
@@ -147,6 +148,9 @@ pub struct Progress {
     /// What its author said last.
     pub reply: String,
     pub evidence: Evidence,
+    /// With `pr: item`. While all of the work is in there, `base` and `head` are `None`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Proposal>,
     #[serde(flatten)]
     pub phase: Phase,
 }
@@ -173,6 +177,9 @@ impl Progress {
         match self.phase.role() {
             Role::Reviewer => Purpose::Review,
             Role::Author if self.lost_race.is_some() => Purpose::Conflict,
+            Role::Author if self.proposal.as_ref().is_some_and(|it| !it.remarks.is_empty()) => {
+                Purpose::Review
+            }
             Role::Author if self.failures > 0 => Purpose::Retry,
             Role::Author if has_findings => Purpose::Review,
             Role::Author => Purpose::Work,
@@ -194,6 +201,52 @@ impl Progress {
         Some(approved.work(self.base.as_deref()?, self.head.as_deref()?))
     }
 
+    /// It is landing, and has no work but what is in its pull request.
+    pub fn rests_on_proposal(&self) -> bool {
+        self.proposal.is_some() && self.head.is_none() && matches!(self.phase, Phase::Landing { .. })
+    }
+
+    /// The pull request's branch is at `commit`, which has all of the work.
+    pub fn note_push(&mut self, commit: String) {
+        let verdict = self.verdict();
+        let proposal = self.proposal.get_or_insert_default();
+        proposal.commit = Some(commit);
+        proposal.sending = None;
+        proposal.seen = None;
+        proposal.verdict = verdict;
+        proposal.text = self.text;
+        self.base = None;
+        self.head = None;
+        self.conflicts.clear();
+    }
+
+    /// Goes back to how it stood when its work was last pushed.
+    pub fn fall_back_on_proposal(&mut self) {
+        let Some(proposal) = &mut self.proposal else { return };
+        proposal.remarks.clear();
+        proposal.seen = None;
+        self.phase = Phase::landing(review::proposed(proposal));
+        self.text = proposal.text;
+        self.base = None;
+        self.head = None;
+        self.conflicts.clear();
+        self.lost_race = None;
+        self.awaiting_consent = None;
+    }
+
+    /// What a failed or reopened item keeps: its open pull request, which may yet be merged or mended.
+    pub fn keep_only_proposal(mut self) -> Self {
+        let Some(proposal) = self.proposal.as_mut().filter(|proposal| proposal.url.is_some()) else {
+            return Self::default();
+        };
+        proposal.is_given_up = true;
+        proposal.told = None;
+        self.fall_back_on_proposal();
+        self.forget_failures();
+        self.restarts = 0;
+        self
+    }
+
     /// Counts a restart, which is free unless they keep coming.
     pub fn may_restart(&mut self) -> bool {
         const FREE: u32 = 3;
@@ -205,6 +258,7 @@ impl Progress {
     pub fn keep_books_of(&mut self, before: Self, reply: &str) {
         self.launched = before.launched;
         self.text = before.text;
+        self.proposal = before.proposal;
         self.settled_notes = before.settled_notes;
         self.reply = if reply.is_empty() { before.reply } else { reply.into() };
         self.evidence.review =

@@ -17,6 +17,7 @@ pub mod job;
 pub mod launch;
 pub mod life;
 pub mod phase;
+pub mod proposal;
 pub mod question;
 pub mod review;
 pub mod roll;

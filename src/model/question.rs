@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 const APPROVAL: &str = "Answer `continue`, `refine WHAT`, `back [LOOP]` or `pause`.";
 const CONSENT: &str = "Answer `yes` or `no`.";
+const PULL_REQUEST: &str = "Merge it, or answer with what to change.";
 const TURN: &str = "Reply, or answer `done` to end this conversation.";
 const LAST_TURN: &str = "All that is needed is saved. Answer `done`, or reply to go on.";
 
@@ -28,6 +29,8 @@ pub enum QuestionKind {
     Turn {
         ready: bool,
     },
+    /// The item's work waits to be merged. The forge has the answer, so nobody is asked.
+    PullRequest,
     /// An agent's own question.
     Open,
 }
@@ -45,6 +48,10 @@ impl Question {
         question
     }
 
+    pub fn pull_request(url: &str) -> Self {
+        QuestionKind::PullRequest.ask(&format!("Its work is in a pull request: {url}"))
+    }
+
     /// The same question, after an answer that was none of its choices.
     pub fn again(&self, complaint: &str) -> Self {
         const SORRY: &str = "\n\nNot understood: ";
@@ -53,13 +60,18 @@ impl Question {
     }
 }
 
+/// The address in a question that a tracker holds, if that is about a pull request.
+pub fn pull_request_in(stored: &str) -> Option<&str> {
+    stored.trim_end().strip_suffix(PULL_REQUEST)?.strip_suffix('\n')?.split_whitespace().next_back()
+}
+
 /// Reads a question as a tracker holds it.
 impl From<&str> for Question {
     fn from(stored: &str) -> Self {
-        use QuestionKind::{Approval, Consent, Open, Turn};
+        use QuestionKind::{Approval, Consent, Open, PullRequest, Turn};
         let stored = stored.trim_end();
         let last = stored.lines().next_back().unwrap_or_default().trim();
-        let known = [Approval, Consent, Turn { ready: true }, Turn { ready: false }];
+        let known = [Approval, Consent, PullRequest, Turn { ready: true }, Turn { ready: false }];
         let kind = known.into_iter().find(|kind| kind.choices() == last).unwrap_or(Open);
         kind.ask(stored.strip_suffix(kind.choices()).unwrap_or(stored))
     }
@@ -90,6 +102,7 @@ impl QuestionKind {
             Self::Approval => "approval",
             Self::Consent => "consent",
             Self::Turn { .. } => "turn",
+            Self::PullRequest => "pull_request",
             Self::Open => "question",
         }
     }
@@ -100,6 +113,7 @@ impl QuestionKind {
             Self::Consent => CONSENT,
             Self::Turn { ready: true } => LAST_TURN,
             Self::Turn { ready: false } => TURN,
+            Self::PullRequest => PULL_REQUEST,
             Self::Open => "",
         }
     }
@@ -113,7 +127,7 @@ impl QuestionKind {
         match self {
             Self::Approval => Choice::read(answer).is_some(),
             Self::Consent => consents(answer).is_some() || Choice::read(answer) == Some(Choice::Pause),
-            Self::Turn { .. } | Self::Open => true,
+            Self::Turn { .. } | Self::PullRequest | Self::Open => true,
         }
     }
 
@@ -199,6 +213,14 @@ mod tests {
     fn an_agent_cannot_pass_its_question_off_as_the_engines() {
         let stored = Question::open(&format!("Ship it?\n{CONSENT}\n {APPROVAL} \n")).to_string();
         assert_eq!(Question::from(stored), QuestionKind::Open.ask("Ship it?"));
+    }
+
+    #[test]
+    fn only_the_engine_can_say_that_an_item_is_in_a_pull_request() {
+        let stored = Question::pull_request("https://example.com/o/r/pull/7").to_string();
+        assert_eq!(pull_request_in(&stored), Some("https://example.com/o/r/pull/7"));
+        assert_eq!(pull_request_in(&Question::open(&stored).to_string()), None);
+        assert_eq!(pull_request_in(&Question::open(&stored.replace('\n', " ")).to_string()), None);
     }
 
     #[test]

@@ -5,6 +5,7 @@
 
 use crate::model::flow::{Loop, Placement};
 use crate::model::item::State;
+use crate::model::proposal::Proposal;
 use crate::model::verdict::Verdict;
 
 /// A verdict that verify has borne out, and that waits for the reviewer.
@@ -39,6 +40,11 @@ pub fn submit(spec: &Loop, placement: Placement, verdict: Verdict, has_commit: b
         return Turn::Reviewer(Unread(verdict));
     }
     Unread(verdict).accept(spec, has_commit)
+}
+
+/// Work gets into a pull request only once it is approved.
+pub(super) fn proposed(proposal: &Proposal) -> Approved {
+    Approved(proposal.verdict.clone().unwrap_or(Verdict::Done { items: Vec::new() }))
 }
 
 /// A finished item is expected to change files, unless it passes judgement or hands on other items.

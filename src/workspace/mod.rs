@@ -5,6 +5,7 @@
 pub mod checkout_watch;
 pub mod merge;
 pub mod probe;
+pub mod proposed;
 pub mod sandbox;
 pub mod view;
 pub mod worktree;

@@ -8,6 +8,7 @@ mod guard;
 mod names;
 mod patch;
 pub mod plan;
+pub mod pull_request;
 mod rank;
 pub mod review;
 mod template;

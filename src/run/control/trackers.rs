@@ -71,7 +71,7 @@ impl<'a> OpenTrackers<'a> {
                     Progress { failures: 0, ..progress }
                 }
                 (Ok(_), true) => Progress { failures: 0, ..progress },
-                (Ok(_), false) => Progress::default(),
+                (Ok(_), false) => progress.keep_only_proposal(),
             };
             claim.release(kept, false)?;
         }

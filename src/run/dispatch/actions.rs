@@ -10,7 +10,7 @@ use super::briefing::Briefing;
 use super::dispatcher::{Dispatcher, HeldItem};
 use super::executor::{Executor, LocalAgent};
 use super::message::Message;
-use super::{baseline, branch, jobs};
+use super::{baseline, branch, jobs, pulls};
 use crate::agent::prompt::{self, Background};
 use crate::attempt::modes::guided::GuideFiles;
 use crate::attempt::{self, AttemptContext, ItemContext};
@@ -19,7 +19,7 @@ use crate::model::event::EventKind;
 use crate::model::flow::{Placement, Role};
 use crate::model::item::Key;
 use crate::model::job::{AfterPrepare, Conclusion, Outcome, Prepared, Progress};
-use crate::run::schedule::{Action, Claimed, Input, Landed, Launch};
+use crate::run::schedule::{Action, Claimed, Input, Landed, Launch, Proposed};
 use crate::system::fs::Lock;
 use crate::system::git::blocking;
 use crate::tasks::store::claims::{Claims, Taken};
@@ -30,6 +30,7 @@ impl Dispatcher {
         match action {
             Action::CheckGates => self.check_gates(),
             Action::CheckBranch(commits) => self.check_branch(commits),
+            Action::CheckPulls(keys) => self.check_pulls(keys),
             Action::Claim { key, agent } => {
                 let (input, result) = match self.claim(&key, &agent) {
                     Ok(Some(claimed)) => (Input::Claimed(claimed), Ok(())),
@@ -222,8 +223,13 @@ impl Dispatcher {
             board,
             branch,
         };
+        let is_new_work = launch.placement == Placement::Worktree && launch.progress.head.is_none();
+        let pulls = if is_new_work { self.pulls.clone() } else { None };
         let (post, started) = (self.post.clone(), Instant::now());
         tokio::spawn(async move {
+            if let Some(pulls) = pulls {
+                context.cancel.run_until_cancelled(pulls.refresh()).await;
+            }
             let ran = contained(executor.run(job, briefing, turn, context)).await;
             let (outcome, workspace) = ran
                 .unwrap_or_else(|problem| (Outcome::new(Conclusion::Fatal(problem), launch.progress), None));
@@ -247,16 +253,41 @@ impl Dispatcher {
         let claim = held.claim.clone();
         let lander =
             Lander { claim: claim.clone(), cancel: held.cancel.clone(), turn: held.branch_turn.clone() };
+        let (pulls, board) = (self.pulls.clone(), self.scheduler.board().clone());
         tokio::spawn(async move {
-            let landed = landing.land(&project, &run, lander, title, progress).await;
-            if !claim.is_ours() {
-                let _ = post.send(Message::Input(Input::Lost(key.clone())));
-            }
-            let landed = landed.unwrap_or_else(|problem| {
-                let _ = post.send(Message::Input(Input::Broken(problem)));
+            let send = |input| _ = post.send(Message::Input(input));
+            let give_up = |problem| {
+                send(Input::Broken(problem));
                 Landed::Cancelled
-            });
-            let _ = post.send(Message::Input(Input::Landed { key, landed }));
+            };
+            let input = match pulls {
+                Some(pulls) => match pulls.land(board, lander, progress).await {
+                    Ok((progress, proposed)) => Input::Proposed {
+                        key,
+                        progress: Box::new(progress),
+                        proposed: proposed.unwrap_or_else(|problem| Proposed::Landed(give_up(problem))),
+                    },
+                    Err(problem) => Input::Landed { key, landed: give_up(problem) },
+                },
+                None => {
+                    let landed = landing.land(&project, &run, lander, title, progress, None).await;
+                    Input::Landed { key, landed: landed.unwrap_or_else(give_up) }
+                }
+            };
+            if !claim.is_ours() {
+                send(Input::Lost(claim.key));
+            }
+            send(input);
+        });
+    }
+
+    fn check_pulls(&self, keys: Vec<Key>) {
+        let Some(pulls) = self.pulls.clone() else { return };
+        let (board, claims) = (self.scheduler.board().clone(), Claims::new(&self.project, &self.run));
+        let post = self.post.clone();
+        tokio::spawn(async move {
+            let news = pulls::with_news(&pulls.forge, board, claims, keys).await;
+            let _ = post.send(Message::Input(Input::PullsChecked(news)));
         });
     }
 

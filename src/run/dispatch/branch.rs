@@ -20,10 +20,12 @@ use crate::verify::gate::GateResult;
 use crate::verify::records::GateRecords;
 use crate::workspace::checkout_watch::CheckoutWatch;
 use crate::workspace::merge;
+use crate::workspace::proposed::Work;
 
 pub type TurnSlot = Arc<tokio::sync::Mutex<Option<merge::Turn>>>;
 
 /// What a landing needs of the run's hold on its item.
+#[derive(Clone)]
 pub struct Lander {
     pub claim: Claim,
     pub cancel: CancellationToken,
@@ -109,14 +111,18 @@ impl Branch {
     }
 
     /// Starts a job from the branch's tip, which holds all that its item depends on. Work that was
-    /// set aside moves there too, unless that would conflict. This blocks.
+    /// set aside moves there too, unless that would conflict or it is in a pull request. This blocks.
     pub fn place(&self, job: &mut Job, resumed: bool) -> Result<()> {
         let progress = &mut job.progress;
+        let proposed = progress.proposal.as_ref().and_then(|proposal| proposal.commit.clone());
         match (&progress.base, &progress.head) {
+            (_, None) if let Some(commit) = &proposed => {
+                Work::of_branch(&self.repo, commit, &self.tip()?)?.put_in(progress);
+            }
             (Some(_), Some(_)) if progress.lost_race.is_some() => {
                 self.merge_again(progress, job.rules.gate.is_some())?;
             }
-            (Some(base), Some(head)) if resumed && progress.conflicts.is_empty() => {
+            (Some(base), Some(head)) if resumed && progress.conflicts.is_empty() && proposed.is_none() => {
                 let tip = self.repo.tip(&self.target)?;
                 if let Some(moved) = if *base == tip { None } else { self.repo.catch_up(base, head, &tip)? } {
                     (progress.base, progress.head) = (Some(tip), Some(moved));
@@ -188,6 +194,7 @@ impl Branch {
         KeptWork::of(&self.repo, &self.flow, key)
     }
 
+    /// Lands the work on the branch. With `onto`, it only gives the commit that the work comes to there.
     pub async fn land(
         self: &Arc<Self>,
         project: &Project,
@@ -195,6 +202,7 @@ impl Branch {
         Lander { claim, cancel, turn }: Lander,
         title: String,
         progress: Progress,
+        onto: Option<&str>,
     ) -> Result<Landed> {
         let key = claim.key.clone();
         let spec = project.flow.loop_of(&key)?;
@@ -226,9 +234,10 @@ impl Branch {
             fence,
         };
         let turn = turn.lock().await.take();
-        let result = match turn {
-            Some(turn) => self.queue.land_in_turn(request, turn).await,
-            None => self.queue.land(request).await,
+        let result = match (onto, turn) {
+            (Some(onto), _) => self.queue.propose(request, onto).await,
+            (None, Some(turn)) => self.queue.land_in_turn(request, turn).await,
+            (None, None) => self.queue.land(request).await,
         };
         if let merge::LandResult::Conflict { head, .. } | merge::LandResult::Red { head, .. } = &result {
             self.kept(&key).keep_checkpoint(head)?;

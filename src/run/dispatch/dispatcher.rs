@@ -17,6 +17,7 @@ use super::message::{Message, Post};
 use super::notify::Notifier;
 use super::plan::RunPlan;
 use super::pool::{Pool, Remote};
+use super::pulls::Pulls;
 use super::settings_file::SettingsFile;
 use super::signals::Stops;
 use super::status_file::StatusFile;
@@ -78,6 +79,8 @@ pub struct Dispatcher {
     pub console: Option<Console>,
     pub pool: Option<Pool>,
     pub landing: Option<Arc<Branch>>,
+    /// `Some` if work lands by pull request.
+    pub pulls: Option<Arc<Pulls>>,
     pub gate_records: Arc<GateRecords>,
     pub hourly: Hourly,
     pub agent_names: AgentNames,
@@ -92,7 +95,7 @@ pub struct Dispatcher {
 /// Runs until the scheduler ends it. `Err` only if the run could not start.
 pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Finished> {
     let policies = plan.policies();
-    let RunPlan { project, options, git, notices, breaker, checkout_watch, person, console, .. } = plan;
+    let RunPlan { project, options, git, base, notices, breaker, checkout_watch, person, console, .. } = plan;
     let project = Arc::new(project);
     let mut stops = Stops::listen()?;
 
@@ -141,10 +144,21 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
         policies: policies.clone(),
         scope: options.scope.clone(),
         watch: options.watch,
+        poll_pulls: base.is_some().then_some(project.flow.forge.poll),
         breaker,
         seed: fastrand::u64(..),
     };
     let gate_records = Arc::new(GateRecords::new(events.emitter()));
+    let landing = git.map(|(repo, target)| {
+        let branch = Branch::start(&project, repo, target, gate_records.clone(), events.emitter());
+        Arc::new(branch.watching(checkout_watch))
+    });
+    let pulls = match (&landing, &base) {
+        (Some(branch), Some(base)) => {
+            Some(Arc::new(Pulls::new(project.clone(), run.clone(), branch.clone(), base)?))
+        }
+        _ => None,
+    };
     let mut dispatcher = Dispatcher {
         scheduler: Scheduler::new(settings, board, Utc::now()),
         claims: Claims::new(&project, &run),
@@ -155,12 +169,8 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
         workspaces: HashMap::new(),
         console,
         pool,
-        landing: git.map(|(repo, target)| {
-            Arc::new(
-                Branch::start(&project, repo, target, gate_records.clone(), events.emitter())
-                    .watching(checkout_watch),
-            )
-        }),
+        landing,
+        pulls,
         gate_records,
         hourly: Hourly::new(&project),
         scope: options.scope,

@@ -9,6 +9,7 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{Agent, Loop, Permissions, Placement, Role, Worktree};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress, Rules};
+use crate::model::question;
 use crate::model::roll::GateHistory;
 use crate::run::schedule::Launch;
 use crate::system::fs;
@@ -70,6 +71,7 @@ pub fn build(
             .push(("Settled at an earlier stage".into(), outputs::fenced("", &settled.join("\n\n"))));
     }
     context.sections.extend(background.sections());
+    context.sections.extend(job.progress.proposal.as_ref().and_then(prompt::pull_request::section));
     if job.rules.worktree.isolated && job.agent.permissions != Permissions::Read && !spec.may_repeat {
         context.sections.push(("Where you work".into(), prompt::WORKSPACE.into()));
     }
@@ -274,6 +276,9 @@ fn notes(entry: Option<Entry<'_>>, range: impl RangeBounds<usize>) -> Vec<String
     let all = entry.into_iter().flat_map(|entry| &entry.item().notes).enumerate();
     all.filter(|(position, _)| range.contains(position))
         .filter_map(|(_, note)| match note {
+            Note::Question { text, answer } if question::pull_request_in(text).is_some() => {
+                Some(format!("A note from the user: {}", answer.as_ref()?))
+            }
             Note::Question { text, answer } => Some(answered(text, answer.as_ref()?)),
             Note::Hint(hint) => Some(format!("A note from the user: {hint}")),
             Note::Failure(_) => None,
@@ -291,8 +296,8 @@ fn feedback(board: &Board, launch: &Launch, progress: &Progress) -> String {
     parts.extend(of_loop.map(|(question, answer)| answered(question, answer)));
     parts.extend(launch.key.is_whole_loop().then(|| arrivals(board, launch.loop_index)).flatten());
     if is_author && !progress.feedback.is_empty() {
-        let opening =
-            if progress.attempt() > 1 { "The last attempt did not count" } else { "As things stand" };
+        let has_failed = progress.attempt() > 1 && progress.proposal.is_none();
+        let opening = if has_failed { "The last attempt did not count" } else { "As things stand" };
         parts.push(format!("{opening}: {}", progress.feedback));
     }
     parts.join("\n\n")

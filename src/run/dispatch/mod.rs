@@ -19,6 +19,7 @@ mod message;
 mod notify;
 mod plan;
 mod pool;
+mod pulls;
 mod sandbox;
 mod settings_file;
 mod signals;

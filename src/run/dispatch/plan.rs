@@ -4,11 +4,12 @@ use chrono::{Local, Utc};
 
 use super::asking::Person;
 use super::console::Console;
+use super::pulls::preflight::{self, Base};
 use super::{jobs, landing_branch, last_gate, sandbox};
 use crate::agent::{backend, launch, mcp_client, prompt};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{BreakerState, EventKind, Level};
-use crate::model::flow::{Agent, Loop, Permissions, Placement, Policy, Program, Source};
+use crate::model::flow::{Agent, Loop, Permissions, Placement, Policy, Program, PullRequests, Source};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress};
 use crate::model::text;
@@ -41,6 +42,8 @@ pub struct RunPlan {
     pub notices: Vec<EventKind>,
     pub person: Person,
     pub console: Option<Console>,
+    /// With `pr: item`, once [`Self::reach_forge`] has fetched it. Work then starts from there.
+    pub(super) base: Option<Base>,
     pub(super) breaker: Breaker,
     /// `None` if any agent is meant to work in the checkout.
     pub(super) checkout_watch: Option<CheckoutWatch>,
@@ -59,19 +62,39 @@ impl RunPlan {
             notices: Vec::new(),
             person: Person::Absent,
             console: None,
+            base: None,
             breaker: Breaker::default(),
             checkout_watch: None,
         };
         plan.check_cost()?;
-        let planned = planned_branch::find(&plan.project)?;
+        let planned = if plan.has_pr_per_item() { None } else { planned_branch::find(&plan.project)? };
         plan.find_git(planned.as_ref())?;
         plan.explain_branch(planned.as_ref());
+        plan.check_pr_per_item()?;
         plan.settle_sandbox()?;
         plan.fit_agents();
         plan.find_servers();
         plan.check_gates();
         plan.load_breaker()?;
         Ok(plan)
+    }
+
+    pub fn has_pr_per_item(&self) -> bool {
+        self.loops().any(|spec| spec.pr == Some(PullRequests::Item))
+    }
+
+    /// With `pr: item`, finds what would stop a pull request, and fetches the branch that they go to.
+    pub async fn reach_forge(&mut self) -> Result<()> {
+        let Some((repo, _)) = self.git.clone() else { return Ok(()) };
+        if !self.has_pr_per_item() {
+            return Ok(());
+        }
+        let named = self.loops().find_map(|spec| spec.worktree.branch.clone());
+        let (base, notices) = preflight::check(&repo, &self.project.flow.forge, named.as_deref()).await?;
+        self.notices.extend(notices);
+        self.git = Some((repo, base.target.clone()));
+        self.base = Some(base);
+        Ok(())
     }
 
     pub fn policies(&self) -> Vec<Policy> {
@@ -253,6 +276,17 @@ impl RunPlan {
             None => landing_branch::unused(planned),
         };
         self.notice(Level::Info, text);
+    }
+
+    fn check_pr_per_item(&mut self) -> Result<()> {
+        if !self.has_pr_per_item() {
+            return Ok(());
+        }
+        let placed =
+            self.options.scope.iter().map(|&index| (&self.project.flow.loops[index], self.placements[index]));
+        let warnings = preflight::check_loops(&Vec::from_iter(placed))?;
+        warnings.into_iter().for_each(|text| self.notice(Level::Warning, text));
+        Ok(())
     }
 
     fn settle_sandbox(&mut self) -> Result<()> {

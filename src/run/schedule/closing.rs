@@ -12,9 +12,11 @@ use crate::model::flow::Placement;
 use crate::model::item::{Key, State};
 use crate::model::job::Progress;
 use crate::model::phase::Phase;
+use crate::model::question::Question;
 use crate::model::review;
+use crate::model::verdict::Verdict;
 use crate::tasks::board::changes::Change;
-use crate::tasks::board::{Board, Reach, affected_by};
+use crate::tasks::board::{Board, Entry, Reach, affected_by};
 
 impl Scheduler {
     pub(super) fn title(&self, key: &Key) -> String {
@@ -89,11 +91,23 @@ impl Scheduler {
 
     /// Gives up an item that someone else has settled or deleted. Only one that waits keeps its work.
     pub(super) fn drop_work(&mut self, key: &Key) {
-        let waits = self.board.entry(key).is_some_and(|entry| entry.state() == State::Waiting);
-        if !waits && let Some(item) = self.active.get_mut(key) {
-            item.progress = Progress::default();
+        if let Some(item) = self.active.get_mut(key) {
+            let progress = std::mem::take(&mut item.progress);
+            item.progress = match self.board.entry(key).map(|entry| entry.state()) {
+                Some(State::Waiting) => progress,
+                Some(_) => progress.keep_only_proposal(),
+                None => Progress::default(),
+            };
         }
         self.close(key, Vec::new(), Then::Ready);
+    }
+
+    /// Leaves the item waiting in its pull request. Its claim keeps the verdict.
+    pub(super) fn wait_for_merge(&mut self, key: &Key, url: &str) {
+        let verdict = Verdict::Waiting { question: Question::pull_request(url) };
+        let mut changes = vec![Change::Settle { key: key.clone(), verdict }];
+        changes.extend(self.free_slot(key));
+        self.write_and_close(key, changes, Then::Ready);
     }
 
     fn write_and_close(&mut self, key: &Key, changes: Vec<Change>, then: Then) {
@@ -140,6 +154,7 @@ impl Scheduler {
                     let Progress { phase, items, text, .. } = progress;
                     progress = Progress { phase, items, text, ..Progress::default() };
                 }
+                Some(State::Failed) => progress = progress.keep_only_proposal(),
                 _ => progress = Progress::default(),
             },
         }
@@ -182,7 +197,12 @@ impl Scheduler {
                 continue;
             }
             let entry = self.board.entry(key);
-            if let Some(entry) = entry.filter(|entry| entry.is_unsettled()) {
+            // One that was claimed for its pull request's news may still show as waiting or failed.
+            let is_as_claimed = |entry: &Entry<'_>| {
+                let is_unchanged = before.entry(key).is_some_and(|was| was.state() == entry.state());
+                item.progress.proposal.is_some() && (is_unchanged || entry.pull_request().is_some())
+            };
+            if let Some(entry) = entry.filter(|entry| entry.is_unsettled() || is_as_claimed(entry)) {
                 let is_landing = matches!(item.awaiting, Awaiting::Landing(_));
                 if is_landing && item.progress.text.is_some_and(|text| text != entry.text_digest()) {
                     self.out.push(Action::Cancel(key.clone()));

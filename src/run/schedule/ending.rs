@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 
 use super::admission::{Admission, Hold};
 use super::message::Finish;
+use super::pulls;
 use crate::model::event::RunEnding;
 use crate::model::item::State;
 use crate::tasks::board::Board;
@@ -16,6 +17,8 @@ pub struct IdleRun<'a> {
     pub is_complete: bool,
     /// A retry, an answer or another run's work is awaited.
     pub more_may_come: bool,
+    /// It may have news of a pull request, which needs no launch to be recorded.
+    pub awaits_forge: bool,
     /// Why ready work did not start.
     pub hold: Option<Hold>,
 }
@@ -31,6 +34,7 @@ impl IdleRun<'_> {
                 Some(done())
             }
             (Some(halt), _) => Some(halt.clone()),
+            (None, _) if self.awaits_forge && !out_of_time && !self.is_complete => None,
             (None, Some(Hold::Ends(RunEnding::Breaker, why))) => {
                 Some(Finish::new(RunEnding::Breaker, self.stalled_on(why)))
             }
@@ -41,7 +45,17 @@ impl IdleRun<'_> {
             (None, None) if self.more_may_come => {
                 budget.reached(now, 0).map(|why| Finish::new(RunEnding::Limit, why))
             }
-            (None, None) => Some(Finish::new(RunEnding::NeedsPerson, "what is left needs a person")),
+            (None, None) => Some(Finish::new(RunEnding::NeedsPerson, self.what_is_left())),
+        }
+    }
+
+    fn what_is_left(&self) -> String {
+        match pulls::names(pulls::watched(self.board, self.scope)) {
+            Some(names) => format!(
+                "{names}. Review and merge, and then run again; with --watch, the run stays to follow \
+                 checks, comments and merges"
+            ),
+            None => "what is left needs a person".into(),
         }
     }
 

@@ -121,7 +121,9 @@ pub fn after_failure(
 }
 
 pub fn give_up(progress: &mut Progress, reason: String) -> Next {
-    progress.phase = Phase::Failed(reason);
+    let url = progress.proposal.as_ref().and_then(|proposal| proposal.url.as_ref());
+    let left = url.map(|url| format!("; its pull request stays open: {url}")).unwrap_or_default();
+    progress.phase = Phase::Failed(reason + &left);
     Next::Conclude
 }
 
@@ -133,7 +135,8 @@ pub fn give_up(progress: &mut Progress, reason: String) -> Next {
 pub fn after_new_text(spec: &Loop, placement: Placement, progress: &mut Progress) {
     if placement == Placement::Worktree {
         if spec.stages.iter().take(progress.stage).any(|stage| stage.expect_fail) {
-            *progress = Progress { restarts: progress.restarts, ..Progress::default() };
+            let (restarts, proposal) = (progress.restarts, progress.proposal.take());
+            *progress = Progress { restarts, proposal, ..Progress::default() };
             return;
         }
         progress.stage = 0;

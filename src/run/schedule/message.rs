@@ -8,6 +8,7 @@ use super::breaker::Breaker;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::event::{EventKind, Level, RunEnding};
 use crate::model::flow::Placement;
+use crate::model::forge::{ForgeError, ForgeResult};
 use crate::model::item::Key;
 use crate::model::job::{Outcome, Prepared, Progress};
 use crate::model::question::Question;
@@ -35,6 +36,8 @@ pub enum Input {
     BranchChecked {
         reset_away: Vec<String>,
     },
+    /// Those of the items asked about whose pull requests have news.
+    PullsChecked(ForgeResult<Vec<Key>>),
     Claimed(Claimed),
     /// Another process holds the item.
     Refused(Key),
@@ -51,6 +54,12 @@ pub enum Input {
     Landed {
         key: Key,
         landed: Landed,
+    },
+    /// A landing by pull request has come this far, which `progress` records.
+    Proposed {
+        key: Key,
+        progress: Box<Progress>,
+        proposed: Proposed,
     },
     /// Another process took the claim while this one was silent.
     Lost(Key),
@@ -93,6 +102,24 @@ pub enum Landed {
     Cancelled,
 }
 
+#[derive(Debug)]
+pub enum Proposed {
+    /// The pull request is open, and has all of the work.
+    Waits,
+    /// With the commit that it became on the base branch.
+    Merged(String),
+    Closed,
+    /// An agent has to go on with the work, which `progress` holds.
+    Returned {
+        reason: String,
+        detail: String,
+    },
+    /// The forge is down, slow or rate-limited.
+    Delayed(ForgeError),
+    /// It ended as a landing on the branch would have.
+    Landed(Landed),
+}
+
 /// `head` is the work merged onto the new `base`; `conflicts` are its files with markers.
 #[derive(Debug)]
 pub struct SentBack {
@@ -108,6 +135,8 @@ pub enum Action {
     CheckGates,
     /// Look whether the branch still has the work of these commits.
     CheckBranch(Vec<String>),
+    /// Ask the forge about the pull requests of these items.
+    CheckPulls(Vec<Key>),
     Claim {
         key: Key,
         agent: String,

@@ -20,7 +20,9 @@ mod loop_launches;
 mod message;
 mod overlaps;
 mod picker;
+mod proposals;
 mod providers;
+mod pulls;
 mod questions;
 mod results;
 mod reviewer;
@@ -31,5 +33,6 @@ mod starting;
 mod tests;
 
 pub use self::budget::limits_in_force;
-pub use self::message::{Action, Cause, Claimed, Finish, Input, Landed, Launch, SentBack};
+pub use self::message::{Action, Cause, Claimed, Finish, Input, Landed, Launch, Proposed, SentBack};
+pub use self::proposals::has_news;
 pub use self::scheduler::{Scheduler, Settings};

@@ -7,11 +7,11 @@ use chrono::TimeDelta;
 use super::active::{Awaiting, HandEdit, Then};
 use super::approval::{self, Decision};
 use super::budget::after;
-use super::consent;
 use super::judge::{self, Case, Next};
-use super::message::{Action, Cause, Finish, Landed};
-use super::reviewer;
+use super::message::{Action, Cause, Finish, Landed, Proposed};
+use super::pulls::PullWatch;
 use super::scheduler::{Gates, Scheduler};
+use super::{consent, proposals, reviewer};
 use crate::model::event::{EventKind, RunEnding};
 use crate::model::flow::Role;
 use crate::model::item::{Key, State};
@@ -273,13 +273,23 @@ impl Scheduler {
     /// `undone`: this run has recorded it before.
     pub(super) fn conclude(&mut self, key: &Key, undone: bool) {
         let Some(item) = self.active.get(key) else { return };
+        // Its text may have changed, but what an agent starts from depends on whether it was merged.
+        if item.progress.rests_on_proposal() {
+            self.out.save(key, &item.progress);
+            return self.land(key);
+        }
         // An agent's question is put as it is, and its answer comes with the new text.
         let only_asks =
             matches!(&item.progress.phase, Phase::Asking { then, .. } if **then == Phase::Working);
         if !only_asks && self.follow_text(key) {
             return self.restart(key);
         }
-        let item = &self.active[key];
+        let Some(item) = self.active.get_mut(key) else { return };
+        if let (Some(entry), Some(_), Some(_)) =
+            (self.board.entry(key), &self.pulls, item.progress.approved_work())
+        {
+            proposals::settle_notes(entry, &mut item.progress);
+        }
         self.out.save(key, &item.progress);
         if item.progress.approved_work().is_some() { self.land(key) } else { self.record(key, undone) }
     }
@@ -299,13 +309,94 @@ impl Scheduler {
     fn land(&mut self, key: &Key) {
         let title = self.title(key);
         let Some(item) = self.active.get_mut(key) else { return };
+        if self.pulls.is_none()
+            && let Some(proposal) = item.progress.proposal.clone()
+        {
+            if let Some(url) = proposal.url {
+                self.out
+                    .warn(format!("{} is in a pull request, which only --pr-per-item follows", key.label()));
+                return self.wait_for_merge(key, &url);
+            }
+            item.progress = Progress::default();
+            return self.go_on(key, Next::Requeue, "", Vec::new());
+        }
+        if let Some(until) = self.pulls.as_ref().and_then(|pulls| pulls.down_until(self.now)) {
+            return self.close(key, Vec::new(), Then::Retry(until));
+        }
         item.awaiting = Awaiting::Landing(None);
         let progress = Box::new(item.progress.clone());
         // With one agent at a time, people expect each item to build on the one before.
         let is_alone = self.agents.wanted() == 1 || self.flow.loops[item.loop_index].max_agents == Some(1);
-        let changes = if is_alone { Vec::new() } else { self.free_slot(key).into_iter().collect() };
+        let keeps_agent = is_alone && self.pulls.is_none();
+        let changes = if keeps_agent { Vec::new() } else { self.free_slot(key).into_iter().collect() };
         self.out.write(key, changes);
         self.out.push(Action::Land { key: key.clone(), title, progress });
+    }
+
+    pub(super) fn proposed(&mut self, key: &Key, progress: Progress, proposed: Proposed) {
+        self.note_forge(if let Proposed::Delayed(error) = &proposed { Some(error) } else { None });
+        let Some(item) = self.active.get_mut(key) else { return };
+        let before = std::mem::replace(&mut item.progress, progress);
+        let (progress, case) = (&mut item.progress, Case::of_item(&self.flow.loops[item.loop_index]));
+        let next = match proposed {
+            Proposed::Landed(landed) => return self.landed(key, landed),
+            Proposed::Merged(commit) => {
+                if let Some(work) = proposals::after_merge(progress) {
+                    self.out.warn(format!(
+                        "{} was merged before its agent's last change was pushed; to see that: git show {work:.12}",
+                        key.label()
+                    ));
+                }
+                return self.landed(key, Landed::Yes { commit: Some(commit) });
+            }
+            _ if item.awaiting.edit().is_some() => return self.drop_work(key),
+            Proposed::Waits => return self.wait_or_go_on(key, &before),
+            Proposed::Delayed(_) => {
+                let until = self.pulls.as_ref().and_then(|pulls| pulls.down_until(self.now));
+                return self.close(key, Vec::new(), Then::Retry(until.unwrap_or(self.now)));
+            }
+            Proposed::Closed => proposals::after_closed(progress),
+            Proposed::Returned { reason, detail } => {
+                let next = proposals::after_return(case, progress, &reason, &detail);
+                if next != Next::Conclude {
+                    self.out.emit(EventKind::SentBack { item: key.clone(), reason });
+                }
+                next
+            }
+        };
+        self.go_on(key, next, "", Vec::new());
+    }
+
+    /// The item's pull request has all of its work, and asks for nothing.
+    fn wait_or_go_on(&mut self, key: &Key, before: &Progress) {
+        if self.follow_text(key) {
+            return self.restart(key);
+        }
+        let title = self.title(key);
+        let (Some(entry), Some(item)) = (self.board.entry(key), self.active.get_mut(key)) else {
+            return self.drop_work(key);
+        };
+        if let Some(next) = proposals::after_look(entry, &mut item.progress) {
+            return self.go_on(key, next, "", Vec::new());
+        }
+        let proposal = item.progress.proposal.get_or_insert_default();
+        proposal.is_given_up = false;
+        let (url, commit) = (proposal.url.clone().unwrap_or_default(), proposal.commit.clone());
+        if std::mem::replace(&mut proposal.told, commit.clone()) != commit || before.head.is_some() {
+            self.pulls.iter_mut().for_each(PullWatch::note_proposed);
+            let commit = commit.unwrap_or_default();
+            self.out.emit(EventKind::Proposed { item: key.clone(), url: url.clone(), commit });
+            self.out.emit(EventKind::ItemFinished {
+                item: key.clone(),
+                title,
+                state: State::Waiting,
+                reason: Question::pull_request(&url).text,
+                branch: None,
+                evidence: None,
+            });
+        }
+        self.out.save(key, &item.progress);
+        self.wait_for_merge(key, &url);
     }
 
     pub(super) fn landed(&mut self, key: &Key, landed: Landed) {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
@@ -16,10 +17,12 @@ use super::loop_launches::LoopLaunches;
 use super::message::{Action, Cause, Finish, Input, Outbox};
 use super::overlaps::Overlaps;
 use super::picker::Picker;
+use super::pulls::{self, PullWatch};
 use super::questions::Questioner;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::event::{EventKind, RunEnding};
 use crate::model::flow::{Flow, Policy};
+use crate::model::forge::ForgeError;
 use crate::model::item::Key;
 use crate::tasks::board::Board;
 
@@ -31,6 +34,8 @@ pub struct Settings {
     pub scope: Vec<usize>,
     /// Wait for new items instead of ending.
     pub watch: bool,
+    /// With `pr: item`: how often to ask the forge for news.
+    pub poll_pulls: Option<Duration>,
     pub breaker: Breaker,
     /// For the jitter in back-offs.
     pub seed: u64,
@@ -47,6 +52,8 @@ pub struct Scheduler {
     pub(super) agents: Agents,
     pub(super) active: BTreeMap<Key, ActiveItem>,
     pub(super) finished: FinishedItems,
+    /// `None` unless work lands by pull request.
+    pub(super) pulls: Option<PullWatch>,
     pub(super) loops: Vec<LoopLaunches>,
     pub(super) admission: Admission,
     pub(super) questioner: Questioner,
@@ -69,7 +76,7 @@ pub(super) enum Gates {
 
 impl Scheduler {
     pub fn new(settings: Settings, board: Arc<Board>, now: DateTime<Utc>) -> Self {
-        let Settings { flow, policies, scope, watch, breaker, seed } = settings;
+        let Settings { flow, policies, scope, watch, poll_pulls, breaker, seed } = settings;
         let gated = scope.iter().any(|&index| flow.loops[index].gate.is_some());
         Self {
             picker: Picker::new(&board),
@@ -77,6 +84,7 @@ impl Scheduler {
             agents: Agents::default(),
             active: BTreeMap::new(),
             finished: FinishedItems::new(now),
+            pulls: poll_pulls.map(|every| PullWatch::new(every, watch, now)),
             loops: vec![LoopLaunches::default(); flow.loops.len()],
             admission: Admission::new(&flow, breaker, seed, now),
             questioner: Questioner::default(),
@@ -112,12 +120,18 @@ impl Scheduler {
                 let keys = self.finished.branch_checked(&reset_away);
                 self.look_again(keys);
             }
+            Input::PullsChecked(news) => {
+                self.pulls.iter_mut().for_each(PullWatch::note_poll_ended);
+                self.note_forge(news.as_ref().err());
+                self.look_again(news.unwrap_or_default());
+            }
             Input::Claimed(claimed) => self.claimed(claimed),
             Input::Refused(key) => self.refused(key),
             Input::Throttled { key, until, reason } => self.throttled(&key, until, reason),
             Input::Prepared { key, prepared } => self.prepared(&key, *prepared),
             Input::Finished { key, outcome } => self.launch_finished(&key, *outcome),
             Input::Landed { key, landed } => self.landed(&key, landed),
+            Input::Proposed { key, progress, proposed } => self.proposed(&key, *progress, proposed),
             Input::Lost(key) => self.lost(&key),
             Input::Answered { key, answer } => self.questioner.take_answer(&key, answer, &mut self.out),
             Input::ResetBreaker => self.admission.set_breaker(Breaker::default(), &mut self.out),
@@ -151,6 +165,7 @@ impl Scheduler {
     fn clock_set_back(&mut self, by: TimeDelta) {
         self.picker.clock_set_back(by);
         self.admission.clock_set_back(by);
+        self.pulls.iter_mut().for_each(|pulls| pulls.clock_set_back(by));
         for item in self.active.values_mut() {
             item.since -= by;
             if let Awaiting::Closed(Then::Retry(not_before)) = &mut item.awaiting {
@@ -169,6 +184,23 @@ impl Scheduler {
 
     pub(super) fn break_down(&mut self, problem: &Diagnostic) {
         self.admission.stop_now(Finish::new(RunEnding::Broken, problem.to_string()), &mut self.out);
+    }
+
+    /// The forge has answered, or has failed to.
+    pub(super) fn note_forge(&mut self, error: Option<&ForgeError>) {
+        let Some(pulls) = &mut self.pulls else { return };
+        let Some(error) = error else { return pulls.note_answer(self.now, &mut self.out) };
+        if let Some(finish) = pulls.note_failure(error, self.now, &mut self.out) {
+            self.admission.wind_down(finish);
+        }
+    }
+
+    /// Whether the run should stay for the forge's answer, and when to ask next.
+    fn poll_pulls(&mut self) -> (bool, Option<DateTime<Utc>>) {
+        let (Some(watch), None) = (&mut self.pulls, &self.admission.halt) else { return (false, None) };
+        let watched = pulls::watched(&self.board, &self.scope);
+        let unclaimed = watched.filter(|entry| !self.active.contains_key(&entry.key()));
+        (watch.poll(unclaimed, self.active.is_empty(), self.now, &mut self.out), watch.wake_at(self.now))
     }
 
     fn advance(&mut self) {
@@ -191,7 +223,8 @@ impl Scheduler {
         let deadline = self.admission.budget.deadline().filter(|&deadline| deadline > self.now);
         let checks_branch = self.finished.check_branch(self.active.is_empty(), self.now, &mut self.out);
         let next_check = self.finished.next_check().filter(|_| self.watch);
-        self.wake = [set_aside, lifts, deadline, next_check].into_iter().flatten().min();
+        let (awaits_forge, next_poll) = self.poll_pulls();
+        self.wake = [set_aside, lifts, deadline, next_check, next_poll].into_iter().flatten().min();
 
         let checks_gates = self.gates == Gates::Checking && self.admission.halt.is_none();
         if !self.active.is_empty() || checks_branch || checks_gates {
@@ -205,6 +238,7 @@ impl Scheduler {
             watch: self.watch,
             is_complete: self.scope.iter().all(|&index| self.is_complete(index)),
             more_may_come: set_aside.is_some() || outsiders || is_asking,
+            awaits_forge,
             hold,
         };
         if let Some(finish) = idle.ending(self.now) {

@@ -6,7 +6,7 @@ use super::active::{ActiveItem, Awaiting, Then, can_start};
 use super::admission::Hold;
 use super::message::{Action, Claimed, Launch};
 use super::scheduler::{Gates, Scheduler};
-use super::{overlaps, reviewer};
+use super::{overlaps, proposals, reviewer};
 use crate::model::event::RunEnding;
 use crate::model::flow::{Placement, Role};
 use crate::model::item::Key;
@@ -166,6 +166,18 @@ impl Scheduler {
             return self.reopen_unfounded(&key, &lost);
         }
         item.progress = *progress;
+        let proposed = self.board.entry(&key).and_then(|entry| Some((entry, entry.pull_request()?)));
+        if let Some((entry, url)) = proposed
+            && !used
+        {
+            item.progress = proposals::adopt(entry, url);
+            self.out.save(&key, &item.progress);
+        }
+        // Another run may have left it waiting since this one read the tracker.
+        let may_show_a_wait = proposed.is_some() || item.progress.proposal.is_some();
+        if may_show_a_wait {
+            self.out.write(&key, vec![Change::EndWait { key: key.clone() }]);
+        }
         if item.progress.verdict().is_some() {
             return self.conclude(&key, undone);
         }
@@ -173,7 +185,12 @@ impl Scheduler {
         if reset_away {
             return self.reopen_reset_away(&key);
         }
-        let Some(slot) = item.slot else { return self.release(&key, Then::Ready) };
+        let Some(slot) = item.slot else {
+            if may_show_a_wait {
+                return self.close(&key, Vec::new(), Then::Ready);
+            }
+            return self.release(&key, Then::Ready);
+        };
         let wait = used || item.policy.shares_tracker || !self.agents.slots[slot].quick;
         self.show(&key, Vec::new(), wait);
     }
@@ -263,6 +280,7 @@ impl Scheduler {
         item.since = self.now;
         item.has_approval = false;
         item.progress.awaiting_consent = None;
+        item.progress.proposal.iter_mut().for_each(|proposal| proposal.is_given_up = false);
         let is_author = item.progress.phase.role() == Role::Author;
         if is_author {
             item.progress.phase = Phase::Working;

@@ -10,14 +10,21 @@ use crate::model::diagnostic::{Diagnostic, Result};
 pub struct Target {
     /// `None` is the checkout's detached HEAD.
     pub(super) branch: Option<String>,
+    /// `branch` is REMOTE/NAME, and this is ralph's own copy of it, which only a fetch moves.
+    is_fetched: bool,
 }
 
 impl Target {
     /// Whatever is checked out at the moment.
-    pub const HEAD: Self = Self { branch: None };
+    pub const HEAD: Self = Self { branch: None, is_fetched: false };
+
+    pub fn fetched(remote: &str, branch: &str) -> Self {
+        Self { branch: Some(format!("{remote}/{branch}")), is_fetched: true }
+    }
 
     pub fn reference(&self) -> String {
-        self.branch.as_ref().map_or_else(|| "HEAD".into(), |name| format!("refs/heads/{name}"))
+        let folder = if self.is_fetched { "refs/ralph/remotes" } else { "refs/heads" };
+        self.branch.as_ref().map_or_else(|| "HEAD".into(), |name| format!("{folder}/{name}"))
     }
 }
 
@@ -36,8 +43,8 @@ impl Repo {
 
     /// `branch`, or else whatever is checked out.
     pub fn target(&self, branch: Option<&str>) -> Result<Target> {
-        let Some(name) = branch else { return Ok(Target { branch: self.current_branch() }) };
-        let target = Target { branch: Some(name.into()) };
+        let Some(name) = branch else { return Ok(Target { branch: self.current_branch(), ..Target::HEAD }) };
+        let target = Target { branch: Some(name.into()), ..Target::HEAD };
         let is_valid = self.git().args(["check-ref-format", &target.reference()]).output()?.succeeded();
         if !is_valid || name.starts_with('-') || name == "HEAD" {
             return Err(Diagnostic::error(format!("`{name}` is not a valid branch name"))

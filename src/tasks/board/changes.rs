@@ -54,6 +54,10 @@ pub enum Change {
         key: Key,
         text: String,
     },
+    /// The item no longer waits in its pull request.
+    EndWait {
+        key: Key,
+    },
     /// Remove the answers and hints that have been acted on.
     Forget {
         key: Key,
@@ -151,6 +155,12 @@ impl<'a> EditPlan<'a> {
                 self.memory(&key.loop_key, |memory| memory.answer = Some(text.clone()));
             }
             Change::Answer { key, text } => self.edit(key, |id| Edit::Answer { id, text: text.clone() }),
+            Change::EndWait { key } => {
+                let entry = self.board.entry(key).filter(|entry| entry.pull_request().is_some());
+                if let Some(question) = entry.and_then(|entry| entry.unanswered()) {
+                    self.edit(key, |id| Edit::Withdraw { id, question: question.into() });
+                }
+            }
             Change::Forget { key, texts } => self.edit(key, |id| Edit::Forget { id, texts: texts.clone() }),
             Change::Heard { loop_key, looked } => {
                 self.catch_up(loop_key, |items| *looked && items > 0);

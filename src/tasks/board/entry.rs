@@ -7,6 +7,7 @@ use super::nodes::{Board, Cause, Node};
 use crate::model::flow::Loop;
 use crate::model::hash::digest;
 use crate::model::item::{Key, State};
+use crate::model::question::{self, Question};
 use crate::tasks::tracker::{Dependency, Fields, Item, Mark, Note, Section, box_text};
 
 #[derive(Clone, Copy)]
@@ -241,6 +242,15 @@ impl<'a> Entry<'a> {
 
     /// The question that it waits on.
     pub fn question(&self) -> Option<&'a str> {
+        self.unanswered().filter(|stored| question::pull_request_in(stored).is_none())
+    }
+
+    /// The address of the pull request that it waits in.
+    pub fn pull_request(&self) -> Option<&'a str> {
+        question::pull_request_in(self.unanswered()?)
+    }
+
+    pub(super) fn unanswered(&self) -> Option<&'a str> {
         let unanswered = |note: &'a Note| match note {
             Note::Question { text, answer: None } => Some(text.as_str()),
             _ => None,
@@ -251,6 +261,7 @@ impl<'a> Entry<'a> {
     /// Why it is skipped, failed, waiting or blocked.
     pub fn why(&self) -> Option<String> {
         match (self.node().cause, &self.item().mark) {
+            _ if let Some(url) = self.pull_request() => Some(Question::pull_request(url).text),
             (Cause::Mark, Mark::Skipped(why) | Mark::Waiting(why) | Mark::Failed(why)) => {
                 Some(self.question().unwrap_or(why).into())
             }

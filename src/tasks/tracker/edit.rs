@@ -40,6 +40,11 @@ pub enum Edit {
         id: String,
         text: String,
     },
+    /// Removes this question, if it is still open, and with it the wait.
+    Withdraw {
+        id: String,
+        question: String,
+    },
     /// Removes the answered questions and the hints with these texts, once they have been acted on.
     Forget {
         id: String,
@@ -95,6 +100,7 @@ impl Edit {
             | Self::Fail { id, .. }
             | Self::Ask { id, .. }
             | Self::Answer { id, .. }
+            | Self::Withdraw { id, .. }
             | Self::Forget { id, .. }
             | Self::Reopen { id, .. }
             | Self::ShowBlocked { id, .. }

@@ -77,7 +77,7 @@ fn has_taken(edits: &[&Edit], old: &Item, new: &Item) -> bool {
             Edit::Reopen { .. } | Edit::Skip { .. } | Edit::Fail { .. } | Edit::Ask { .. } => {
                 deciding = Some(edit)
             }
-            Edit::Claim { .. } | Edit::Answer { .. } => deciding = None,
+            Edit::Claim { .. } | Edit::Answer { .. } | Edit::Withdraw { .. } => deciding = None,
             _ => {}
         }
     }

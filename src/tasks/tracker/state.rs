@@ -122,6 +122,7 @@ impl WrittenState {
                 self.note(Remark::Question { text: question.trim().into(), answer: None });
             }
             Edit::Answer { text, .. } => self.answer(text, idle),
+            Edit::Withdraw { question, .. } => self.withdraw(question, idle),
             Edit::ShowBlocked { blocked, .. } if in_queue && (self.is(PENDING) || self.is(BLOCKED)) => {
                 self.status = Some(if *blocked { BLOCKED } else { PENDING }.into());
             }
@@ -181,6 +182,14 @@ impl WrittenState {
             Remark::Question { text, answer: Some(_) } | Remark::Note(text) => !texts.contains(text),
             _ => true,
         });
+    }
+
+    fn withdraw(&mut self, question: &str, idle: Option<&str>) {
+        if self.mark() == Some(Mark::Waiting(question.into())) {
+            self.rest(idle);
+        }
+        self.notes
+            .retain(|note| !matches!(note, Remark::Question { text, answer: None } if text == question));
     }
 
     fn answer(&mut self, text: &str, idle: Option<&str>) {

@@ -45,7 +45,8 @@ pub fn execute(args: Args) -> Result<ExitCode> {
         }
         Err(problem) => problems.push(problem),
     }
-    let plan = RunPlan::new(project, Options { scope, agents: 1, watch: false, run_id: None })?;
+    let mut plan = RunPlan::new(project, Options { scope, agents: 1, watch: false, run_id: None })?;
+    problems.extend(runtime()?.block_on(plan.reach_forge()).err());
     problems.extend(plan.prompt_problems());
     let agent_problems = plan.agent_problems();
     let loops = || plan.options.scope.iter().map(|&index| &plan.project.flow.loops[index]);

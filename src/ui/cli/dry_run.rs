@@ -72,7 +72,11 @@ pub fn show(plan: &RunPlan, board: &Board, json: bool) -> Result<ExitCode> {
         "Gate: {}",
         job.rules.gate.as_ref().map_or("none, so an agent's promise is enough", |gate| &gate.run)
     ));
-    if let Some((_, target)) = &plan.git {
+    if plan.has_pr_per_item() {
+        output::line(
+            "Each item is done in a worktree, and becomes a pull request; `ralph check` tries the forge.",
+        );
+    } else if let Some((_, target)) = &plan.git {
         output::line(format!("Work lands on: {target}"));
     }
     output::line(format!("\nFirst prompt ({}):\n\n{}", job.key.label(), text::clean(&job.prompt)));

@@ -243,6 +243,9 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
         plan.agent_problems().into_iter().next().map_or(Ok(()), Err)?;
     }
     drop(board);
+    if plan.has_pr_per_item() {
+        runtime()?.block_on(plan.reach_forge())?;
+    }
     let loops = &plan.project.flow.loops;
     let proposes = args.settings.pr
         || plan.options.scope.iter().any(|&index| loops[index].pr == Some(PullRequests::Run));

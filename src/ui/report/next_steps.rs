@@ -48,6 +48,9 @@ pub fn next_steps(
         _ if !open => steps.extend(board.and_then(|board| more_work(commands, view, board))),
         Some(RunEnding::Limit) => add(commands.rerun(view), "carry on; a run's limits start afresh"),
         Some(RunEnding::Broken) => add(commands.rerun(view), "carry on, once the error is mended"),
+        _ if now(State::Waiting).any(|row| row.pull_request.is_some()) => {
+            add(commands.rerun(view), "carry on, once a pull request is merged or has news");
+        }
         _ => add(commands.rerun(view), "carry on"),
     }
     steps

@@ -27,6 +27,8 @@ pub struct Row {
     pub reason: String,
     pub commits: Vec<String>,
     pub branch: Option<String>,
+    /// The address of the item's own pull request.
+    pub pull_request: Option<String>,
     pub decisions: Vec<String>,
     pub sent_back: Vec<String>,
     pub added: Vec<Key>,
@@ -108,7 +110,8 @@ impl Row {
             }
             _ => None,
         };
-        let place = entry.filter(|_| !asks && state == State::Waiting);
+        let waits_in = entry.and_then(|entry| entry.pull_request());
+        let place = if asks || state != State::Waiting || waits_in.is_some() { None } else { entry };
         let place = place.map(|entry| format!("edit {}:{}", commands.path(entry.path()), entry.line()));
         let concerns = match &evidence {
             Some(evidence) if state.is_closed() => evidence.concerns(),
@@ -117,6 +120,7 @@ impl Row {
         Self {
             evidence,
             concerns,
+            pull_request: waits_in.map(String::from).or_else(|| history.pull_request.clone()),
             title: if title.is_empty() { entry.map_or("", |entry| entry.title()).into() } else { title },
             state_now: now
                 .filter(|&now| now != state && (state != State::InProgress || now != State::Pending)),

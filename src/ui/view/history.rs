@@ -34,6 +34,8 @@ pub struct History {
     /// Indices into [`super::RunView::gates`].
     pub gates: Vec<usize>,
     pub commits: Vec<String>,
+    /// The address of the item's own pull request.
+    pub pull_request: Option<String>,
     pub decisions: Vec<String>,
     pub sent_back: Vec<String>,
     pub added: Vec<Key>,
@@ -52,6 +54,7 @@ impl History {
             launches: Vec::new(),
             gates: Vec::new(),
             commits: Vec::new(),
+            pull_request: None,
             decisions: Vec::new(),
             sent_back: Vec::new(),
             added: Vec::new(),

@@ -162,6 +162,7 @@ impl RunView {
                 items.iter().for_each(|item| self.touch(item).gates.push(index));
             }
             EventKind::Landed { item, commit } => self.touch(item).commits.push(commit.clone()),
+            EventKind::Proposed { item, url, .. } => self.touch(item).pull_request = Some(url.clone()),
             EventKind::SentBack { item, reason } => self.touch(item).sent_back.push(reason.clone()),
             EventKind::ItemFinished { item, title, state, reason, branch, evidence } => {
                 self.settle(item, Some(*state));

@@ -85,6 +85,16 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
         EventKind::Landed { item, commit } => {
             (Tone::Routine, format!("{} landed as {}", item.label(), text::short_commit(commit)))
         }
+        EventKind::Proposed { item, url, commit } => (
+            Tone::Good,
+            format!("{} waits for a merge [{}]: {url}", item.label(), text::short_commit(commit)),
+        ),
+        EventKind::ItemFinished { item, state: State::Waiting, reason, .. }
+            if let Some(url) = view.history(item).and_then(|history| history.pull_request.as_ref())
+                && *reason == Question::pull_request(url).text =>
+        {
+            return None;
+        }
         EventKind::SentBack { item, reason } => {
             (Tone::Warning, because(format!("{} goes back to an agent", item.label()), reason))
         }

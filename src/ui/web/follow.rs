@@ -183,6 +183,7 @@ impl FollowedFlow {
 fn subject<'a>(view: &'a view::RunView, kind: &'a EventKind) -> Option<&'a Key> {
     match kind {
         EventKind::Landed { item, .. }
+        | EventKind::Proposed { item, .. }
         | EventKind::SentBack { item, .. }
         | EventKind::ItemFinished { item, .. }
         | EventKind::Decision { item, .. }

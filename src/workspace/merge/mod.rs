@@ -9,6 +9,7 @@ mod combine;
 mod line;
 pub mod lock_files;
 mod merger;
+mod propose;
 mod relock;
 mod request;
 mod round;
@@ -69,6 +70,14 @@ impl MergeQueue {
 
     pub async fn land_in_turn(&self, request: LandRequest, _turn: Turn) -> LandResult {
         self.join(request).await
+    }
+
+    /// Builds and tests the item's commit on top of `onto`, and moves no branch.
+    pub async fn propose(&self, request: LandRequest, onto: &str) -> LandResult {
+        let Some(mut merger) = request.cancel.run_until_cancelled(self.merger.lock()).await else {
+            return LandResult::Cancelled;
+        };
+        merger.propose(request, onto).await.unwrap_or_else(LandResult::Broken)
     }
 
     async fn join(&self, request: LandRequest) -> LandResult {

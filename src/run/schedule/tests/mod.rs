@@ -3,6 +3,7 @@
 //!
 //! `RALPH_HISTORIES=10000 cargo test --lib histories -- --nocapture` plays the long set.
 
+mod forge;
 mod perform;
 mod progress;
 mod trouble;
@@ -17,11 +18,12 @@ const MET: &str = "crash, crash after a write, crash after landing, freeze, take
     old buffer saved, closed again, cancelled, refused, throttled, outage, usage limit, sent back, obstructed, \
     reworded, approved, refined, again, skip, findings landed, skipped tests landed, last steps, \
     verified without a launch, ticked by its agent, review accepted, review refused, review failed, lost a race, \
-    started before a tick was written";
+    started before a tick was written, pull request opened, pull request updated, returned with a comment, \
+    came to conflict, merged under an agent, crash after a push, forge down, poll failed";
 
 #[test]
 fn seeded_histories_lose_nothing_and_double_nothing() {
-    let count = std::env::var("RALPH_HISTORIES").map_or(320, |count| count.parse().unwrap());
+    let count = std::env::var("RALPH_HISTORIES").map_or(400, |count| count.parse().unwrap());
     let (mut total, mut broken) = (Tally::new(), Vec::new());
     for seed in 0..count {
         match std::panic::catch_unwind(|| World::new(seed).play()) {

@@ -15,6 +15,10 @@ impl World {
         match action {
             Action::CheckGates => run.checks.push(Input::GatesChecked { green: true }),
             Action::CheckBranch(_) => run.checks.push(Input::BranchChecked { reset_away: Vec::new() }),
+            Action::CheckPulls(keys) => {
+                let answer = self.poll(index, keys);
+                self.runs[index].checks.push(answer);
+            }
             Action::Claim { key, .. } => return Some(self.claim(index, key)),
             Action::Write { key, changes, ack } if ack || !changes.is_empty() => {
                 let epoch =
@@ -37,7 +41,9 @@ impl World {
             }
             Action::Launch(launch) => return self.launch(index, *launch),
             Action::Land { key, progress, .. } => {
-                self.assert_may_land(index, &key, &progress);
+                if !progress.rests_on_proposal() {
+                    self.assert_may_land(index, &key, &progress);
+                }
                 self.runs[index].landing.insert(key, (*progress, false));
             }
             Action::Release { key, progress, recorded } => {
@@ -112,6 +118,7 @@ impl World {
         self.count("launch");
         self.story.push(format!("run {} launches {key}", self.runs[index].number));
         assert!(self.runs[index].held.contains_key(&key), "{key} is launched without its claim");
+        assert!(!progress.rests_on_proposal(), "{key} is launched while it waits for a merge");
         assert!(progress.failures < 3, "{key} is launched with no attempts left");
         // A run that has just thawed may start one launch before it learns of its loss. That never lands.
         if self.holds(index, &key)

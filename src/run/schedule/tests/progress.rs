@@ -163,6 +163,10 @@ impl World {
             Landed::Cancelled
         } else if cancelled && self.chance(2) {
             Landed::Cancelled
+        } else if self.has_pulls() {
+            let proposed = self.propose(run, &key, &mut progress)?;
+            self.story.push(format!("run {}: {key} proposed: {proposed:?}", self.runs[run].number));
+            return Some(Input::Proposed { key, progress: Box::new(progress), proposed });
         } else if self.strikes("sent back", 6) {
             let base = if self.strikes("lost a race", 2) { "tip" } else { "base" };
             let (base, head, reason) = (base.into(), "merged".into(), "the gate fails".into());

@@ -4,7 +4,6 @@ use chrono::TimeDelta;
 
 use super::world::World;
 use crate::model::item::{Key, State};
-use crate::model::job::Progress;
 use crate::model::question::{Question, QuestionKind};
 use crate::run::schedule::Input;
 use crate::tasks::board::changes::Change;
@@ -129,7 +128,8 @@ impl World {
         self.count("retried");
         self.story.push(format!("  {key}"));
         let claim = self.claims.entry(key.clone()).or_default();
-        (claim.holder, claim.finished_by, claim.progress) = (None, None, Progress::default());
+        (claim.holder, claim.finished_by) = (None, None);
+        claim.progress = std::mem::take(&mut claim.progress).keep_only_proposal();
         claim.epoch += 1;
         self.landed.remove(&key);
         self.touched.insert(key.clone());

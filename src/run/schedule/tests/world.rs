@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
+use super::forge::{POLL, PullRequest};
 use super::work::Work;
 use crate::model::event::RunEnding;
 use crate::model::flow::{Placement, Policy};
@@ -21,7 +22,7 @@ breaker: {no_progress: 1000, same_error: 1000}
 loops: {work: {prompt: p.md, tracker: tasks.md, gate: test, allow_skip: true, rounds: 3, KEYS}}";
 
 /// The seeds take these in turn.
-const LOOPS: [(&str, Placement); 8] = [
+const LOOPS: [(&str, Placement); 10] = [
     ("stages: [one, two]", Placement::Worktree),
     ("stages: [{name: red, expect: fail}, green]", Placement::Worktree),
     ("stages: [{name: red, expect: fail}, green], approval: true", Placement::Worktree),
@@ -29,6 +30,8 @@ const LOOPS: [(&str, Placement); 8] = [
     ("before: [{run: make}], after: [{run: make}], approval: true", Placement::Checkout),
     ("stages: [{name: red, expect: fail}, green], review: true", Placement::Worktree),
     ("review: true, approval: true", Placement::Checkout),
+    ("pr: item", Placement::Worktree),
+    ("pr: item, stages: [{name: red, expect: fail}, green], review: true", Placement::Worktree),
     ("tracked_by: agent, multi_agent: true", Placement::Checkout),
 ];
 
@@ -44,6 +47,7 @@ pub struct World {
     pub policy: Policy,
     pub claims: BTreeMap<Key, Claim>,
     pub works: Vec<Work>,
+    pub pulls: Vec<PullRequest>,
     /// The items that have been fit to tick.
     pub finished: BTreeSet<Key>,
     /// The items whose work is on the branch, each with the run that has recorded it, if any.
@@ -91,7 +95,7 @@ pub struct Run {
     pub preparing: BTreeSet<Key>,
     /// What it last saved for each item.
     pub saved: BTreeMap<Key, Progress>,
-    /// The answers to its checks of the gate and the branch, which are on their way.
+    /// The answers to its checks of the gate, the branch and the forge, which are on their way.
     pub checks: Vec<Input>,
     /// Silent for so long that others may take its claims.
     pub is_frozen: bool,
@@ -120,6 +124,7 @@ impl World {
             policy: files.flow.loops[0].policy(placement),
             claims: BTreeMap::new(),
             works: Vec::new(),
+            pulls: Vec::new(),
             finished: BTreeSet::new(),
             reworded: BTreeSet::new(),
             landed: BTreeMap::new(),
@@ -147,6 +152,8 @@ impl World {
             let run = self.random.usize(..self.runs.len());
             if self.runs[run].is_frozen {
                 self.runs[run].is_frozen = !self.chance(12);
+            } else if self.has_pulls() && self.chance(12) {
+                self.act_on_the_forge();
             } else if self.chance(one_in) {
                 self.make_trouble(run);
             } else {
@@ -166,7 +173,10 @@ impl World {
             for ended in self.runs.extract_if(.., |run| run.ending.is_some()).collect::<Vec<_>>() {
                 let has_question = self.files.board().entries().any(|entry| entry.question().is_some());
                 if last == Some(ended.number) && ended.ending != Some(RunEnding::Limit) && !has_question {
-                    return self.audit(ended.ending);
+                    self.assert_all_heard();
+                    if !self.merge_all() {
+                        return self.audit(ended.ending);
+                    }
                 }
             }
             if self.runs.is_empty() {
@@ -188,6 +198,7 @@ impl World {
             policies: vec![self.policy],
             scope: vec![0],
             watch: false,
+            poll_pulls: self.has_pulls().then_some(POLL),
             breaker: Breaker::default(),
             seed,
         };
@@ -225,6 +236,10 @@ impl World {
         }
         let wait = self.runs[run].scheduler.wake_at().map(|time| time - self.now);
         assert!(wait.is_none_or(|wait| wait <= LONGEST_WAIT), "a wait of {wait:?}");
+    }
+
+    pub fn has_pulls(&self) -> bool {
+        self.files.flow.loops[0].pr.is_some()
     }
 
     pub fn chance(&mut self, one_in: usize) -> bool {
@@ -265,6 +280,7 @@ impl World {
         );
         let due = if board.loops()[0].complete { RunEnding::Complete } else { RunEnding::NeedsPerson };
         assert_eq!(ending, Some(due));
+        self.audit_pulls();
         for entry in board.entries() {
             let key = entry.key();
             assert!(!entry.is_ready(), "{key} was left though it is ready");

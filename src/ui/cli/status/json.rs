@@ -39,6 +39,8 @@ struct ItemJson<'a> {
     agent: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pull_request: Option<&'a str>,
 }
 
 impl<'a> StatusJson<'a> {
@@ -58,6 +60,7 @@ impl<'a> FlowJson<'a> {
             depends_on: entry.depends_on(),
             agent: entry.agent(),
             reason: entry.why(),
+            pull_request: entry.pull_request(),
         };
         let of_loop = |(index, summary): (usize, &'a BoardLoop)| LoopJson {
             key: &summary.key,

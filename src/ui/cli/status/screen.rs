@@ -120,7 +120,15 @@ fn advice(project: &Project, board: &Board) -> Vec<String> {
         ));
     }
     let any = |count: fn(&Counts) -> usize| board.loops().iter().any(|summary| count(&summary.counts) > 0);
-    if any(|counts| counts.waiting) || board.loops().iter().any(|summary| summary.question.is_some()) {
+    let waiting: usize = board.loops().iter().map(|summary| summary.counts.waiting).sum();
+    let proposed =
+        if waiting == 0 { 0 } else { board.entries().filter(|it| it.pull_request().is_some()).count() };
+    if proposed > 0 {
+        lines.push(
+            "Review and merge the pull requests; a run with --pr-per-item then ticks their items.".into(),
+        );
+    }
+    if waiting > proposed || board.loops().iter().any(|summary| summary.question.is_some()) {
         lines.push("Answer a question with `ralph answer ID TEXT`, or edit the line that is named.".into());
     }
     if any(|counts| counts.failed) {
