@@ -1,8 +1,10 @@
 //! Pull requests, issues and comments, in words that fit every forge.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use regex::Regex;
 
 use super::diagnostic::Diagnostic;
 
@@ -136,6 +138,34 @@ pub struct Issue {
 impl Issue {
     pub fn has_label(&self, label: &str) -> bool {
         self.labels.iter().any(|own| own.eq_ignore_ascii_case(label))
+    }
+}
+
+/// The line by which an item names the issue that it came from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct IssueLink {
+    /// OWNER/REPO
+    pub repository: String,
+    pub number: u64,
+}
+
+impl IssueLink {
+    /// The issue that an item's body names. Quoted text names none.
+    pub fn of(body: &str) -> Option<Self> {
+        static LINE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?m)^[ \t]*\*\*Issue:\*\* ([\w.-]+/[\w.-]+)#(\d+)\b").unwrap());
+        let found = LINE.captures(body)?;
+        Some(Self { repository: found[1].into(), number: found[2].parse().ok()? })
+    }
+
+    /// The line for an item's body.
+    pub fn line(&self) -> String {
+        format!("**Issue:** {}#{}", self.repository, self.number)
+    }
+
+    /// In a pull request's body, this has the merge close the issue.
+    pub fn closing_line(&self) -> String {
+        format!("Closes {}#{}", self.repository, self.number)
     }
 }
 

@@ -7,6 +7,7 @@ mod agents;
 mod clients;
 mod debugging_flow;
 mod evidence;
+mod forge;
 mod full_disks;
 mod lock_files;
 mod machine;

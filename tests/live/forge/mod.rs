@@ -1,0 +1,6 @@
+//! Work that comes from a forge and goes to one: real Gitea, and the real `gh` against a stub.
+
+mod gitea;
+mod github;
+mod schema;
+mod team;
