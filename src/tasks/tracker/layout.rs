@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::bookkeeping::Bookkeeping;
+use super::boxline;
 use super::escape::{self, Place};
 use super::heading::Scope;
 use super::hidden::Hidden;
-use super::lines::{Line, is_space, lines, strip_words, trim, trim_start};
+use super::lines::{Line, is_space, lines, range, strip_words, trim, trim_start};
 use super::notes::WrittenNote;
 use super::state::WrittenState;
 
@@ -95,8 +96,8 @@ pub struct Shape {
     pub is_roadmap: bool,
     /// Open boxes that were taken for criteria, and not for work.
     pub open_criteria: usize,
-    /// How many numbered sections there are, if no box stands in any of them.
-    pub boxless_phases: u32,
+    /// Numbered sections in which no box stands.
+    pub boxless_phases: usize,
 }
 
 /// A stretch between items, within one heading's own text.
@@ -171,7 +172,7 @@ impl MarkdownLayout {
             indented.iter().zip(dedented).map(|(line, text)| self.read(line, text)).collect();
         if !span.section.is_empty() {
             body.push(String::new());
-            body.extend(of(span.section.clone()).map(|line| line.text.to_owned()));
+            body.extend(of(span.section.clone()).map(|line| without_braces(&line).to_owned()));
         }
         body.join("\n").trim_start_matches('\n').trim_end_matches(is_space).into()
     }
@@ -202,6 +203,14 @@ impl MarkdownLayout {
                 && self.hidden.around(&line).is_none()
         };
         !trim(phrase).is_empty() && lines(text, 0).any(declares)
+    }
+}
+
+/// Who works on another part of a phase is no business of this one.
+fn without_braces<'a>(line: &Line<'a>) -> &'a str {
+    match boxline::parse(line.rest).filter(|found| found.braces.is_some()) {
+        Some(found) => &line.text[..range(line.text, found.text).end],
+        None => line.text,
     }
 }
 

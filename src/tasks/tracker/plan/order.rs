@@ -21,21 +21,14 @@ const NAMES: [&str; 2] = ["P", "T"];
 struct Stage {
     /// Changes at each heading that is a barrier, and is 0 under none.
     number: u32,
+    is_barrier: bool,
     /// The work under it is said to be parallel.
     is_parallel: bool,
 }
 
 pub fn set_order(plan: &mut Plan) {
     let (stages, is_numbered) = (stages(plan), numbered_items(plan));
-    let is_staged = |span: &ItemSpan| {
-        outline::nearest(&plan.layout.headings, span.start).is_some_and(|at| stages[at].number > 0)
-    };
-    if !plan.layout.shape.is_roadmap
-        && !plan.layout.shape.has_tasks
-        && !plan.layout.spans.iter().any(is_staged)
-    {
-        plan.layout.shape.boxless_phases = stages.iter().map(|stage| stage.number).max().unwrap_or(0);
-    }
+    plan.layout.shape.boxless_phases = (0..stages.len()).filter(|&at| is_left_out(plan, &stages, at)).count();
     if stages.iter().all(|stage| stage.number == 0) && !is_numbered.contains(&true) {
         return;
     }
@@ -94,6 +87,7 @@ fn stages(plan: &Plan) -> Vec<Stage> {
         let mut stage = heading.parent.map_or(Stage::default(), |parent| stages[parent]);
         let is_barrier = !is_task(at) && (in_run[at] || heading::is_phase(title));
         barriers += u32::from(is_barrier);
+        stage.is_barrier = is_barrier;
         if is_barrier || stage.number > 0 {
             stage.number = barriers;
         }
@@ -101,6 +95,19 @@ fn stages(plan: &Plan) -> Vec<Stage> {
         stages.push(stage);
     }
     stages
+}
+
+/// Whether a heading is an outermost numbered section that neither holds an item nor is part of one.
+fn is_left_out(plan: &Plan, stages: &[Stage], at: usize) -> bool {
+    let (heading, spans) = (&plan.layout.headings[at], &plan.layout.spans);
+    let is_outermost =
+        stages[at].is_barrier && heading.parent.is_none_or(|parent| stages[parent].number == 0);
+    let next = spans.partition_point(|span| span.start < heading.section.start);
+    let has_item = spans.get(next).is_some_and(|span| span.start < heading.section.end);
+    let is_part_of = |span: &ItemSpan| span.section.contains(&heading.section.start);
+    let owners =
+        if plan.layout.shape.is_roadmap { &spans[..next] } else { &spans[next.saturating_sub(1)..next] };
+    is_outermost && !has_item && !owners.iter().any(is_part_of)
 }
 
 /// Tasks, and boxes that count up. `Bug 31` and `Bug 207` only have numbers for names.

@@ -18,19 +18,18 @@ impl MarkdownLayout {
             _ => "a checklist",
         };
         let mut remarks = Vec::new();
-        if self.shape.open_criteria > 0 {
-            let boxes =
-                if self.shape.open_criteria == 1 { "box is a criterion" } else { "boxes are criteria" };
-            remarks.push(format!(
-                "{} open {boxes} for the prompt, and will not be run or ticked",
-                self.shape.open_criteria
-            ));
+        match self.shape.open_criteria {
+            0 => {}
+            1 => remarks.push("1 open box is a criterion or a note, and will not be run or ticked".into()),
+            boxes => remarks
+                .push(format!("{boxes} open boxes are criteria or notes, and will not be run or ticked")),
         }
-        if self.shape.boxless_phases > 1 {
-            remarks.push(format!(
-                "its {} numbered sections have no boxes, so they are not items",
-                self.shape.boxless_phases
-            ));
+        match self.shape.boxless_phases {
+            0 => {}
+            1 => remarks.push("1 numbered section has no box, and will not be run".into()),
+            sections => {
+                remarks.push(format!("{sections} numbered sections have no box, and will not be run"))
+            }
         }
         let is_ordered = tracker.items().iter().any(|item| item.phase > 0);
         let other_reading = match tracker.options.unit {

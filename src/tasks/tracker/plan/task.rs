@@ -42,8 +42,9 @@ pub fn read_task(plan: &Plan, heading: usize, boxes: Vec<(Item, ItemSpan)>) -> (
     let notes: Vec<WrittenNote> =
         steps.iter().flat_map(|(_, span)| span.notes.clone()).chain(own_notes).collect();
     state.notes = notes.iter().map(|note| note.remark.clone()).collect();
+    let is_called_done = steps.is_empty() && says_done(title);
     state.done = match steps.is_empty() {
-        true => state.is(COMPLETED),
+        true => state.is(COMPLETED) || is_called_done && !state.reopened,
         false => steps.iter().all(|(step, _)| step.mark == Mark::Done),
     };
     if state.status.is_none() {
@@ -62,7 +63,7 @@ pub fn read_task(plan: &Plan, heading: usize, boxes: Vec<(Item, ItemSpan)>) -> (
     } else {
         unclear.map(|(step, _)| step.mark.clone())
     };
-    let is_held_back = held_back.is_some();
+    let is_held_back = held_back.is_some() || is_called_done;
     if !state.reopened {
         item.mark = held_back.unwrap_or_default();
     }
@@ -126,6 +127,17 @@ pub fn link_tasks(plan: &mut Plan) {
     for at in tasks {
         plan.items.list[at].fields.take_if(|fields| **fields == Fields::default());
     }
+}
+
+/// With no box to tick, people mark the heading: `Task 1: Parse ✅`, or `(done)`.
+fn says_done(title: &str) -> bool {
+    let remark = title
+        .trim_end_matches([')', ']', '*'])
+        .rsplit_once(['(', '[', '—', '–'])
+        .map(|(_, remark)| trim(remark));
+    let is_done =
+        |remark: &str| ["done", "complete", "completed"].iter().any(|word| remark.eq_ignore_ascii_case(word));
+    title.contains(['✅', '✔', '✓']) || title.ends_with(" DONE") || remark.is_some_and(is_done)
 }
 
 fn box_at<'a>(text: &'a str, span: &ItemSpan) -> Option<boxline::BoxLine<'a>> {

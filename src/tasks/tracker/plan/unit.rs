@@ -13,17 +13,13 @@ use crate::tasks::tracker::layout::ItemSpan;
 
 /// Words that name a task, unless tasks stand under them.
 const LESSER_WORDS: &str = "step story ticket iteration paso passo étape schritt шаг 步骤 ステップ";
-/// In a plan that names its tasks, boxes under these headings say when the work is good. They are not more work.
-const CRITERIA: [&str; 9] = [
-    "criteria",
-    "criterios",
-    "critérios",
-    "definition of done",
-    "checklist",
-    "self-review",
-    "post-completion",
-    "验收标准",
-    "完了条件",
+/// In a plan that names its tasks, boxes under these headings say when the work is good, or what it is not.
+/// They are not more work.
+#[rustfmt::skip]
+const CRITERIA: [&str; 17] = [
+    "criteri", "critéri", "critère", "kriteri", "критери", "验收标准", "完了条件", "definition of done", "checklist",
+    "self-review", "post-completion", "out of scope", "out-of-scope", "non-goals", "house rules", "ground rules",
+    "rules for",
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,8 +79,8 @@ fn chosen_tasks(plan: &Plan) -> Vec<usize> {
     fitting.or(choices.iter().find(|tasks| !tasks.is_empty())).cloned().unwrap_or_default()
 }
 
-/// When `guessing`, a box with an id such as `T001` speaks against its heading. Criteria speak for
-/// neither side, unless they are the only boxes.
+/// When `guessing`, a box with an id such as `T001` speaks against its heading. A heading that is called a
+/// task speaks for itself, unless a box stands for it or the file has no box at all.
 fn hold_most_boxes(plan: &Plan, tasks: &[usize], guessing: bool) -> bool {
     let fates = fates(plan, tasks);
     let (mut steps, mut others) = (0, 0);
@@ -96,8 +92,10 @@ fn hold_most_boxes(plan: &Plan, tasks: &[usize], guessing: bool) -> bool {
             _ => others += 1,
         }
     }
-    let has_only_criteria = !fates.is_empty() && fates.iter().all(|fate| *fate == Fate::Criterion);
-    steps > others || has_only_criteria && !tasks.is_empty()
+    if !fates.is_empty() && !fates.iter().any(|fate| matches!(fate, Fate::Repeats(_))) {
+        steps += tasks.iter().filter(|&&task| is_called_task(plan, task)).count();
+    }
+    steps > others
 }
 
 fn is_called_task(plan: &Plan, heading: usize) -> bool {

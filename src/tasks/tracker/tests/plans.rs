@@ -114,6 +114,10 @@ fn a_task_with_no_box_is_still_run_and_marked() {
     assert_eq!((marks(&plain(text)).as_str(), marks(&finished).as_str()), ("do", "dd"));
     assert_eq!(finished.text(), text.replace("by hand", "by hand {completed}"));
     assert_eq!(finished.text_after(&[reopen("2")]), text);
+
+    let by_hand = "## Task 1: a ✅\n## Task 2: b (completed)\n## Task 3: Complete the form\n## Task 4: d ✅\n- [ ] one\n";
+    assert_eq!(marks(&plain(by_hand)), "ddoo");
+    assert_eq!(marks(&edited("plan.md", by_hand, &[reopen("1"), claim("1"), release("1")])), "odoo");
 }
 
 #[test]
@@ -183,16 +187,23 @@ fn a_storys_tasks_run_in_turn_with_or_without_numbers() {
 
 #[test]
 fn boxes_that_only_follow_the_work_are_not_taken_for_it_in_silence() {
-    for (heading, count) in [("Checklist (after Task 2)", 2), ("Implementation checklist", 3)] {
+    for (heading, count) in [
+        ("Checklist (after Task 2)", 2),
+        ("Out of scope", 2),
+        ("Abnahmekriterien", 2),
+        ("Implementation checklist", 3),
+    ] {
         assert_eq!(plain(&tasks(&["Task 1: a", "Task 2: b", heading])).items().len(), count, "{heading}");
     }
     let criteria = "## Success criteria\n- [ ] It is fast\n";
     assert_eq!(titles(&plain(&format!("## Task 1: a\nText.\n## Task 2: b\nText.\n{criteria}"))), ["a", "b"]);
-    let phased = plain(&format!("## Fase 1\nText.\n## Fase 2\nText.\n{criteria}"));
-    assert_eq!(
-        phased.reading().unwrap().remarks[0],
-        "its 2 numbered sections have no boxes, so they are not items"
+    assert_eq!(marks(&plain("## First\n- [x] Python\n## Task 1: a\nText.\n## Task 2: b\nText.\n")), "doo");
+    assert!(
+        plain("## Phase 1\nText.\n## Phase 2\n- [ ] a").reading().unwrap().remarks[0]
+            .starts_with("1 numbered")
     );
+    let phased = plain(&format!("## Fase 1\nText.\n## Fase 2\nText.\n{criteria}"));
+    assert_eq!(phased.reading().unwrap().remarks[0], "2 numbered sections have no box, and will not be run");
 }
 
 #[test]
@@ -300,6 +311,8 @@ fn a_roadmaps_phase_is_its_parts_or_else_one_item() {
     let [base, web, docs, schema, queries] = phases(text)[..] else { panic!() };
     assert!(schema < queries && queries == base && base < web && web < docs, "{:?}", phases(text));
     assert_eq!(needs(&tracker.items()[1].depends_on), [&tracker.items()[0].id]);
+    assert_eq!(edited("plan.md", text, &[claim(&tracker.items()[3].id)]).body(0), tracker.body(0));
+    assert_eq!(tracker.reading().unwrap().remarks.len(), 1);
     assert!(tracker.body(1).ends_with("Show it."));
     // In the last phase's section, a new box would pass for all of that phase's work.
     assert!(
