@@ -7,7 +7,7 @@ use crate::model::item::{Key, State};
 use crate::model::text;
 use crate::system::git::{CommitRange, ItemCommit, Repo, commits_of};
 use crate::tasks::board::Board;
-use crate::tasks::project::{Project, life};
+use crate::tasks::project::{Project, life, planned_branch};
 use crate::workspace::merge;
 
 #[derive(Debug, Serialize)]
@@ -34,8 +34,9 @@ impl Changes {
         ran_on: Option<&str>,
     ) -> Result<Option<Self>> {
         let Ok(repo) = Repo::discover(&project.root) else { return Ok(None) };
-        let in_flow = project.flow.loops.iter().find_map(|spec| spec.worktree.branch.as_deref());
-        let mut targets = [ran_on, in_flow].into_iter().flatten().map(Some).chain([None]);
+        let in_flow =
+            project.flow.loops.iter().find_map(|spec| planned_branch::landed_on(project, spec, &repo));
+        let mut targets = [ran_on, in_flow.as_deref()].into_iter().flatten().map(Some).chain([None]);
         let existing = |name| repo.target(name).ok().filter(|target| repo.tip(target).is_ok());
         let Some(target) = targets.find_map(existing) else { return Ok(None) };
 
