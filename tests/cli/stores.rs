@@ -8,7 +8,7 @@ const TASKS_JSON: &str = ".taskmaster/tasks/tasks.json";
 const KEEP_PROMPT: &str = "cat > $OUT/prompt-$RALPH_ITEM_ID";
 
 fn run(project: &Sandbox, plan: &str, agent: &str, flags: &[&str]) -> Ran {
-    project.ralph(&[&["run", "--flow", plan, "--command", &logging(agent)], flags].concat())
+    project.ralph(&[&["run", plan, "--command", &logging(agent)], flags].concat())
 }
 
 fn prompt(project: &Sandbox, id: &str) -> String {
@@ -239,7 +239,7 @@ fn a_backlog_takes_new_tasks_skips_failures_and_answers() {
 fn edits_to_a_backlog_are_seen_during_a_run() {
     let project = backlog(&[("1", "")]);
     let agent = logging(&format!("until [ -e $OUT/go ]; do sleep 0.05; done; {DONE}"));
-    let running = project.spawn(&["run", "backlog/", "--agents", "2", "--command", &agent]);
+    let running = project.spawn(&["run", "backlog", "--agents", "2", "--command", &agent]);
     eventually("the board shows the claim", || project.read(&task_path("1")).contains("status: Doing"));
     project.write(&task_path("2"), task("2", "Review", ""));
     project.write(&task_path("3"), task("3", "Open", ""));
@@ -259,6 +259,16 @@ fn a_flow_may_have_a_store_as_its_tracker() {
     project.write("p.md", "Work.\n");
     run(&project, "backlog", DONE, &[]).exits(0);
     assert_eq!(project.states(&[]), ["done"]);
+}
+
+#[test]
+fn a_loop_outranks_a_folder_of_the_same_name() {
+    let project = backlog(&[("1", "")]);
+    project.write("ralphflow.yaml", "version: 2\nloops: {backlog: {prompt: p.md, tracker: tasks.md}}\n");
+    project.write("p.md", "Work.\n").write("tasks.md", numbered(1));
+    run(&project, "backlog", DONE, &[]).exits(0);
+    run(&project, "./backlog", DONE, &[]).exits(0);
+    assert_eq!(project.noted("launches"), ["A-1", "TASK-1"]);
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn backlog_shows_its_tasks_as_done() {
     project.commit();
 
     // A question outlasts an edit through the tool, which writes the whole file again.
-    project.ralph(&["run", "backlog/", "--command", "echo '<question>Which?</question>'"]);
+    project.ralph(&["run", "backlog", "--command", "echo '<question>Which?</question>'"]);
     backlog(&["task", "edit", "1", "--notes", "Asked on Monday"]);
     assert_eq!(project.states(&["backlog"]), ["blocked", "waiting", "waiting", "blocked"]);
     for id in ["TASK-1", "TASK-2.1"] {
@@ -46,7 +46,7 @@ fn backlog_shows_its_tasks_as_done() {
     }
 
     let agent = logging(&format!("touch $RALPH_ITEM_ID; {DONE}"));
-    project.ralph(&["run", "backlog/", "--command", &agent]).exits(0);
+    project.ralph(&["run", "backlog", "--command", &agent]).exits(0);
     assert_eq!(project.noted("launches"), ["TASK-1", "TASK-2.1", "TASK-2", "TASK-3"]);
     assert_eq!(
         listed(&project, &["title", "status", "acceptanceCriteriaCompleted"]),

@@ -47,6 +47,12 @@ fn in_root(root: &Path, flags: &Overrides) -> Vec<Found> {
     found
 }
 
+/// Whether a word such as `backlog` names a store's folder, and no loop of the flow here.
+pub fn names_a_store(cwd: &Path, word: &str) -> bool {
+    let has_loop = |found: Found| found.project.is_ok_and(|project| project.flow.find_loop(word).is_ok());
+    stores::tracker_in(&cwd.join(word)).is_some() && !all(cwd).into_iter().any(has_loop)
+}
+
 fn tracking<'a>(found: &'a [Found], file: &Path) -> Option<&'a Project> {
     found.iter().filter_map(|each| each.project.as_ref().ok()).find(|project| project.loop_of(file).is_some())
 }

@@ -23,7 +23,7 @@ pub mod stores;
 pub mod templates;
 
 pub use claude_code::{claude_code_at, split_list};
-pub use find::{Found, all, find};
+pub use find::{Found, all, find, names_a_store};
 pub use loaded::{Layout, Project};
 pub use places::root;
 pub use refusal::{Refusal, RefusalKind};

@@ -195,6 +195,7 @@ pub fn select(what: Option<&str>, choice: &FlowChoice, settings: &Settings) -> R
         here.join(word).is_file() && extension.is_some()
             || word.contains('/')
             || matches!(extension, Some("md" | "json"))
+            || choice.flow.is_none() && project::names_a_store(&here, word)
     };
     let (file, word) = (what.filter(is_file), what.filter(|word| !is_file(word)));
     if let (Some(file), Some(flow)) = (file, &choice.flow) {
