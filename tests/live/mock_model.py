@@ -14,6 +14,7 @@ stands for a named group of the patterns. The last step repeats.
     {"shell": "cmd"}                 call the CLI's own shell tool
     {"tool": "Write", "input": {}}   call any tool (Responses: may add "namespace")
     {"status": 429, "headers": {}, "message": "...", "body": {}}   fail
+    {"hang": true}                   never answer
 
 With "meet": N, a step waits until N requests have reached it. Requests that offer no tools
 (titles, routing) get a canned answer. Each answer reports 100 input and 20 output tokens.
@@ -262,6 +263,8 @@ class Handler(BaseHTTPRequestHandler):
         step = scripted or {"text": "side request"}
         if "meet" in step and not self.server.meet(step["meet"]):
             step = {"status": 400, "message": "the other agents never came"}
+        if "hang" in step:
+            threading.Event().wait()
         if "status" in step:
             body = step.get("body") or error_body(step, render is gemini)
             return self.send_json(step["status"], body, step.get("headers"))
