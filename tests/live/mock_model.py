@@ -16,7 +16,8 @@ stands for a named group of the patterns. The last step repeats.
     {"status": 429, "headers": {}, "message": "...", "body": {}}   fail
     {"hang": true}                   never answer
 
-With "meet": N, a step waits until N requests have reached it. Requests that offer no tools
+With "meet": N, a step waits until N requests have reached it. With "first": [step, ...], those
+play in its place, one for each request that reaches it. Requests that offer no tools
 (titles, routing) get a canned answer. Each answer reports 100 input and 20 output tokens.
 """
 
@@ -224,6 +225,7 @@ class Server(ThreadingHTTPServer):
         self.scenes, self.log_path, self.owner = scenes, log_path, os.getpid()
         self.changed = threading.Condition()
         self.arrived: Counter[int] = Counter()
+        self.played: Counter[str] = Counter()
 
     def service_actions(self) -> None:
         if os.getppid() != self.owner:
@@ -234,6 +236,13 @@ class Server(ThreadingHTTPServer):
             self.arrived[size] += 1
             self.changed.notify_all()
             return self.changed.wait_for(lambda: self.arrived[size] >= size, timeout=120)
+
+    def in_turn(self, step: Json) -> Json:
+        with self.changed:
+            earlier = self.played[json.dumps(step)]
+            self.played[json.dumps(step)] += 1
+        first: list[Json] = step.get("first", [])
+        return first[earlier] if earlier < len(first) else step
 
     def record(self, path: str, step: Json | None, body: Json) -> None:
         """Appends a line for each request. Headers are left out: they carry the key."""
@@ -258,7 +267,7 @@ class Handler(BaseHTTPRequestHandler):
                 return self.send_json(200, {"input_tokens": TOKENS_IN, "totalTokens": TOKENS_IN})
             return self.send_json(404, {"error": {"message": "not mocked"}})
         tools = offered_tools(request)
-        scripted = choose(self.server.scenes, request) if tools else None
+        scripted = self.server.in_turn(choose(self.server.scenes, request)) if tools else None
         self.server.record(self.path, scripted, request)
         step = scripted or {"text": "side request"}
         if "meet" in step and not self.server.meet(step["meet"]):
