@@ -8,6 +8,7 @@ use crate::model::forge::{PullState, PullStatus};
 use crate::model::job::Progress;
 use crate::model::phase::Phase;
 use crate::model::proposal::Proposal;
+use crate::model::question;
 use crate::tasks::board::Entry;
 use crate::tasks::tracker::Note;
 
@@ -40,9 +41,13 @@ pub fn adopt(entry: Entry<'_>, url: &str) -> Progress {
 /// `None` if the item waits. Otherwise a person has said something under its line, which an agent
 /// is to act on.
 pub fn after_look(entry: Entry<'_>, progress: &mut Progress) -> Option<Next> {
-    let notes = said(entry).count();
-    if notes <= progress.settled_notes {
-        progress.settled_notes = notes;
+    // Any answer lifts an obstruction, and is not meant for an agent.
+    let is_request = |note: &Note| match note {
+        Note::Question { text, .. } => question::pull_request_in(text).is_some(),
+        _ => true,
+    };
+    if !said(entry).skip(progress.settled_notes).any(is_request) {
+        settle_notes(entry, progress);
         return None;
     }
     progress.phase = Phase::Working;

@@ -202,7 +202,8 @@ impl Repository {
         if self.is_github() || self.get::<wire::Repository>("").await?.permissions.admin {
             return Ok(());
         }
-        if self.api.send("GET", &format!("orgs/{}", self.owner()), None).await?.status == 404 {
+        // A person's repository has no teams. To ask about the owner would take one more scope of the token.
+        if self.api.send("GET", &self.path("/teams"), None).await?.status == 405 {
             return Ok(());
         }
         let problem =

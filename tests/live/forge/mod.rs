@@ -2,5 +2,6 @@
 
 mod gitea;
 mod github;
+mod per_item;
 mod schema;
 mod team;

@@ -1,6 +1,7 @@
 //! What ralph writes on the forge. An agent's words go in a fence, where they mention nobody and close nothing.
 
 use crate::agent::outputs::fenced;
+use crate::model::forge::IssueLink;
 use crate::model::job::Progress;
 use crate::model::proposal::{self, Remark};
 use crate::model::text;
@@ -21,6 +22,7 @@ pub fn body(entry: Entry<'_>, progress: &Progress) -> String {
         section("The item", &item),
         section("What its agent says", &progress.reply),
         section("Evidence", &text::join(gate.iter().chain(&evidence), "\n")),
+        IssueLink::of(&entry.body()).map(|issue| issue.closing_line()).unwrap_or_default(),
         FOOTER.into(),
     ];
     text::join(parts, "\n\n")

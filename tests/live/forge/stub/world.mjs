@@ -74,7 +74,7 @@ function merge({ number, how }) {
     inClone("merge", "-q", "--no-ff", "-m", `Merge pull request #${number}`, pull.commit);
   }
   // A fetch, since the hook refuses every push to main.
-  git("-C", "team/shop.git", "fetch", "-q", `../${folder}`, `HEAD:refs/heads/${pull.base}`);
+  git("-C", "team/shop.git", "fetch", "-q", `../../${folder}`, `HEAD:refs/heads/${pull.base}`);
   change(number, { isOpen: false, mergeCommit: inClone("rev-parse", "HEAD") });
   rmSync(folder, { recursive: true });
   const closed = pull.base === "main" ? pull.body.matchAll(/\b(?:closes|fixes) (?:team\/shop)?#(\d+)/gi) : [];
