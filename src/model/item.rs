@@ -153,6 +153,9 @@ pub struct Usage {
     pub output_tokens: Option<u64>,
     pub cached_tokens: Option<u64>,
     pub cost_usd: Option<f64>,
+    /// The agent spent more than it told of, as on a subagent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
 }
 
 impl Usage {
@@ -168,6 +171,9 @@ pub struct Session {
     pub cli: String,
     pub id: String,
     pub spent: Usage,
+    /// Where its last launch worked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
 }
 
 /// A process, told apart from a later one with the same pid.

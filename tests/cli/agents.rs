@@ -66,7 +66,7 @@ fn a_broken_set_up_stops_the_run_and_costs_no_attempt() {
     let sandbox = Sandbox::with_checklist(OPEN);
     let retry =
         r#"{"type":"system","subtype":"api_retry","error_status":401,"error":"authentication_failed"}"#;
-    sandbox.program("claude", &format!("echo '{retry}'; sleep 999"));
+    sandbox.program("claude", &format!("for try in 1 2 3; do echo '{retry}'; done; sleep 999"));
     sandbox.program("codex", "echo \"error: unexpected argument '--json' found\" >&2; exit 2");
     for (agent, told) in [
         (["--cli", "gemini"], "npm install -g @google/gemini-cli"),
@@ -86,4 +86,41 @@ fn a_secret_that_an_agent_prints_is_stored_nowhere() {
     let agent = r#"env; echo "<question>Is $DEPLOY_TOKEN right?</question>""#;
     assert!(!run(&sandbox, &["--command", agent]).exits(3).says("Is [masked] right?").has("tok-0123456789"));
     Ran::from(sandbox.command("grep").args(["-r", "tok-0123456789", "."]).output().unwrap()).exits(1);
+}
+
+#[test]
+fn a_key_that_is_billed_in_place_of_a_subscription_is_named() {
+    const BILLED: &str = "ANTHROPIC_API_KEY is set, so claude bills that key, and not a subscription";
+    for (key, cli, is_named) in
+        [("dummy-secret", "claude", true), ("", "claude", false), ("dummy-secret", "codex", false)]
+    {
+        let mut sandbox = Sandbox::with_checklist(OPEN);
+        sandbox.set_env("ANTHROPIC_API_KEY", key);
+        sandbox.program(cli, "exit 1");
+        for command in [&["check"][..], &["run", "--attempts", "1"]] {
+            let ran = sandbox.ralph(&[command, &["tasks.md", "--cli", cli]].concat());
+            assert_eq!((ran.has(BILLED), ran.has("dummy-secret")), (is_named, false), "{command:?} {cli}");
+        }
+    }
+}
+
+#[test]
+fn only_three_refused_logins_in_a_row_stop_a_run() {
+    let refused = r#"echo '{"type":"system","subtype":"api_retry","error_status":401,"error":"authentication_failed"}'"#;
+    let works = r#"echo '{"type":"assistant","message":{"content":[{"type":"text","text":"Working."}]}}'"#;
+    let done = r#"echo '{"type":"result","result":"<promise>DONE</promise>"}'"#;
+    for (steps, code) in
+        [([refused, refused, works, refused, done], 0), ([works, refused, refused, refused, "sleep 999"], 1)]
+    {
+        let sandbox = Sandbox::with_checklist(OPEN);
+        sandbox.program("claude", &steps.join("; sleep 0.1; "));
+        run(&sandbox, &[]).exits(code);
+    }
+}
+
+#[test]
+fn a_full_disk_is_no_usage_limit_though_it_speaks_of_a_quota() {
+    let sandbox = Sandbox::with_checklist(OPEN);
+    let ran = run(&sandbox, &["--command", "echo 'cp: x: Quota exceeded' >&2; exit 1", "--attempts", "1"]);
+    assert_eq!(outcomes(&ran), ["agent_failed"]);
 }

@@ -11,6 +11,7 @@ mod forge;
 mod full_disks;
 mod lock_files;
 mod machine;
+mod native_faults;
 mod poc;
 mod ralphflow;
 mod real_projects;

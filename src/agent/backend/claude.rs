@@ -3,7 +3,7 @@
 use chrono::DateTime;
 use serde_json::{Map, Value, json};
 
-use super::fact::{Fact, TurnEnding, action, called, list, session, text};
+use super::fact::{Background, Fact, TurnEnding, action, called, list, session, text};
 use super::request::{CliRequest, Invocation};
 use super::trouble::{Trouble, TroubleKind};
 use super::{allow, usage};
@@ -77,6 +77,9 @@ pub fn facts(event: &Value) -> Vec<Fact> {
         _ if is_result(event) => facts.extend(result(event)),
         (Some("assistant"), _) if event["is_api_error_message"] != true => facts.extend(assistant(event)),
         (Some("user"), _) => facts.extend(list(&event["message"]["content"]).iter().filter_map(tool_output)),
+        // It starts a new turn by itself when a background task ends.
+        (Some("system"), Some("init")) => facts.push(Fact::Working),
+        (Some("system"), Some("background_tasks_changed")) => facts.push(background(list(&event["tasks"]))),
         (Some("system"), Some("permission_denied")) => facts.push(Fact::Denied(text(&event["tool_use_id"]))),
         (Some("system"), Some("api_retry")) => {
             let status = event["error_status"].as_u64();
@@ -92,6 +95,14 @@ pub fn facts(event: &Value) -> Vec<Fact> {
         _ => {}
     }
     facts
+}
+
+fn background(tasks: &[Value]) -> Fact {
+    let is_command = |task: &Value| task["task_type"] == "local_bash";
+    Fact::Background(Background {
+        has_commands: tasks.iter().any(is_command),
+        has_agents: !tasks.iter().all(is_command),
+    })
 }
 
 fn assistant(event: &Value) -> Vec<Fact> {
@@ -114,12 +125,15 @@ fn tool_output(block: &Value) -> Option<Fact> {
     (block["type"] == "tool_result").then_some(Fact::ToolOutput(output))
 }
 
-fn result(event: &Value) -> [Fact; 3] {
+fn result(event: &Value) -> [Fact; 4] {
     let cost_usd =
         event["total_cost_usd"].as_f64().or(event["cost_usd"].as_f64()).filter(|cost| *cost >= 0.0);
     let denied = |denial: &Value| action(&denial["tool_name"], &denial["tool_input"]);
+    let of_last_turn = tokens(&event["usage"]);
+    let of_all = conversation_tokens(&event["modelUsage"]).unwrap_or(of_last_turn);
     [
-        Fact::Total(Usage { cost_usd, ..tokens(&event["usage"]) }),
+        Fact::Total(Usage { cost_usd, ..of_all }),
+        Fact::AtLeast(of_last_turn),
         Fact::Denials(list(&event["permission_denials"]).iter().map(denied).collect()),
         Fact::Ended(ending(event)),
     ]
@@ -154,6 +168,20 @@ fn tokens(counts: &Value) -> Usage {
         input_tokens: usage::tokens([count("input_tokens"), count("cache_creation_input_tokens")]),
         output_tokens: count("output_tokens"),
         cached_tokens: count("cache_read_input_tokens"),
-        cost_usd: None,
+        ..Usage::default()
     }
+}
+
+/// Unlike `usage`, this covers subagents, and every turn of the conversation.
+fn conversation_tokens(by_model: &Value) -> Option<Usage> {
+    let of_model = |counts: &Value| {
+        let count = |key: &str| counts[key].as_u64();
+        Usage {
+            input_tokens: usage::tokens([count("inputTokens"), count("cacheCreationInputTokens")]),
+            output_tokens: count("outputTokens"),
+            cached_tokens: count("cacheReadInputTokens"),
+            ..Usage::default()
+        }
+    };
+    by_model.as_object()?.values().map(of_model).reduce(usage::sum)
 }

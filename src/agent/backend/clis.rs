@@ -43,6 +43,11 @@ pub fn reports_cost(agent: &Agent) -> bool {
     }
 }
 
+/// Whether a conversation can go on in another folder than the one that it began in. opencode hangs.
+pub fn resumes_anywhere(cli: Cli) -> bool {
+    cli != Cli::Opencode
+}
+
 /// The package on npm, for a hint when the CLI is missing.
 pub fn package(cli: Cli) -> &'static str {
     match cli {

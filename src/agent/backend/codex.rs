@@ -28,6 +28,10 @@ pub fn invoke(call: &mut Invocation, request: &CliRequest) {
     }
     call.option("-c", request.servers().flat_map(|(name, server)| server_settings(name, server)));
     call.add(&request.agent.args);
+    // It would go on in the folder where the conversation began, which may be another agent's by now.
+    if request.resume.is_some() && !request.user_sets(&["-C", "--cd"]) {
+        call.add(["-C", "."]);
+    }
     call.option("resume", request.resume);
     match request.interactive {
         Some(prompt) => call.add(["--", prompt]),

@@ -16,6 +16,10 @@ pub fn invoke(call: &mut Invocation, request: &CliRequest) {
     call.option("--usage-output-file", [request.usage_file.to_string_lossy()]);
     call.option("--model", request.model);
     call.add(request.resume.map(|id| format!("--resume={id}")));
+    // It would go on in the folder where the conversation began, which may be another agent's by now.
+    if request.resume.is_some() && !request.user_sets(&["-C"]) {
+        call.add(["-C", "."]);
+    }
     let mut usual = Vec::new();
     match request.agent.permissions {
         Permissions::Read => {}

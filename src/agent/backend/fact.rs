@@ -30,12 +30,23 @@ pub enum Fact {
     },
     /// The CLI's own total, which outranks the steps.
     Total(Usage),
+    /// Tokens that this launch alone spent, whatever a total over its conversation suggests.
+    AtLeast(Usage),
+    /// All that now runs in the background. The CLI wakes the model when one of them ends.
+    Background(Background),
     ResetsAt(DateTime<Utc>),
     /// The CLI has met this and is trying again.
     Retrying(Trouble),
     /// An ending that was reported has turned out not to be one.
     Working,
     Ended(TurnEnding),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Background {
+    /// One may be a server, which never ends.
+    pub has_commands: bool,
+    pub has_agents: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -21,7 +21,8 @@ mod usage;
 
 use clis::facts;
 
-pub use clis::{invocation, package, reports_cost};
+pub use clis::{invocation, package, reports_cost, resumes_anywhere};
+pub use opencode::CONFIG as OPENCODE_CONFIG;
 pub use readable::{NOTE_MARK, PROMPT_MARK, readable};
 pub use request::{CliRequest, Invocation};
 pub use result::{AgentEnd, ExitCause, LaunchFacts, LaunchResult};

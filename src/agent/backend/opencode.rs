@@ -13,6 +13,8 @@ use crate::model::item::Usage;
 /// After a step with a context this large, only the exit tells them apart.
 const MAY_BE_SUMMARY: u64 = 20_000;
 
+pub const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+
 pub fn invoke(call: &mut Invocation, request: &CliRequest) {
     if request.interactive.is_none() {
         call.add(["run", "--format", "json"]);
@@ -24,16 +26,23 @@ pub fn invoke(call: &mut Invocation, request: &CliRequest) {
         Permissions::Edit => permit(call, request, "allow", allow::commands(request.gate)),
         Permissions::Full => call.add(["--auto"]),
     }
+    let mut config = Map::new();
+    // Headless, any question is refused, such as one about reading `.env.test`, and that would end the launch.
+    if request.interactive.is_none() {
+        config.insert("experimental".into(), json!({ "continue_loop_on_deny": true }));
+    }
     if request.mcp.is_some() {
         let servers: Map<_, _> = request.servers().map(|(name, each)| (name.clone(), server(each))).collect();
-        call.env.push(("OPENCODE_CONFIG_CONTENT".into(), json!({ "mcp": servers }).to_string()));
+        config.insert("mcp".into(), servers.into());
+    }
+    if !config.is_empty() {
+        call.env.push((CONFIG.into(), Value::from(config).to_string()));
     }
     call.add(&request.agent.args);
     call.add(request.interactive.map(|prompt| format!("--prompt={prompt}")));
 }
 
 fn permit(call: &mut Invocation, request: &CliRequest, edits: &str, commands: Vec<String>) {
-    // Headless, a question ends the whole launch, while a denial lets it go on.
     let otherwise = if request.interactive.is_some() { "ask" } else { "deny" };
     let patterns = allow::tools(request, || commands.iter().map(|start| format!("{start} *")).collect());
     let mut shell = Map::from_iter([("*".into(), otherwise.into())]);
@@ -57,7 +66,7 @@ pub fn facts(event: &Value) -> Vec<Fact> {
     match event["type"].as_str().unwrap_or_default() {
         "step_start" => facts.push(Fact::Working),
         "text" => facts.push(Fact::Said(text(&part["text"]))),
-        "tool_use" => facts.extend(tool(part)),
+        "tool_use" => facts.extend(tool(part).into_iter().chain(subagent(part))),
         "step_finish" => facts.extend(step(part)),
         "error" => facts.push(Fact::Ended(TurnEnding::Error(trouble(&event["error"])))),
         _ => {}
@@ -76,6 +85,13 @@ fn tool(part: &Value) -> [Fact; 2] {
     [called(&part["callID"], &part["tool"], &state["input"]), outcome]
 }
 
+/// A subagent has a conversation of its own, whose steps are not in the stream.
+fn subagent(part: &Value) -> Option<Fact> {
+    let has_run = part["tool"] == "task" && part["state"]["metadata"]["sessionId"].is_string();
+    let usage = Usage { is_partial: true, ..Usage::default() };
+    has_run.then(|| Fact::Step { id: text(&part["id"]), usage })
+}
+
 fn step(part: &Value) -> Vec<Fact> {
     let (counts, cache) = (&part["tokens"], &part["tokens"]["cache"]);
     let usage = Usage {
@@ -84,6 +100,7 @@ fn step(part: &Value) -> Vec<Fact> {
         cached_tokens: cache["read"].as_u64(),
         // A model that opencode has no prices for costs 0.
         cost_usd: part["cost"].as_f64().filter(|cost| *cost > 0.0),
+        is_partial: false,
     };
     let is_large = usage::tokens([usage.input_tokens, usage.cached_tokens]) > Some(MAY_BE_SUMMARY);
     let ending = if is_large { TurnEnding::Pause } else { TurnEnding::Success(None) };

@@ -67,7 +67,7 @@ impl Transcript {
         };
         let before = how.resumed.map(|session| session.spent).unwrap_or_default();
         let own = self.dialect.zip(self.total).map(|(cli, total)| usage::share(cli, total, before));
-        let own = own.unwrap_or(self.steps);
+        let own = usage::at_least(own.unwrap_or(self.steps), self.least);
         // With no total, what this launch spent shows up in the next one's.
         let spent = if self.total.is_some() { usage::sum(before, own) } else { before };
         let id = self.session.or_else(|| Some(how.resumed?.id.clone()));
@@ -75,7 +75,7 @@ impl Transcript {
             end,
             reply,
             usage: usage::priced(own, how.prices),
-            session: id.map(|id| Session { cli: self.name.into(), id, spent }),
+            session: id.map(|id| Session { cli: self.name.into(), id, spent, folder: None }),
             denials: self.denials,
             has_worked: self.has_worked,
         }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use chrono::{DateTime, Utc};
 use memchr::{memchr_iter, memrchr};
 
-use super::fact::{self, Fact, TurnEnding};
+use super::fact::{self, Background, Fact, TurnEnding};
 use super::trouble::{Trouble, TroubleKind};
 use super::{claude, copilot, usage};
 use crate::agent::reply::Dropped;
@@ -19,6 +19,8 @@ const LONGEST_REPLY: usize = 1 << 20;
 const KEPT_STDERR: usize = 16 << 10;
 const KEPT_CALLS: usize = 64;
 const LONGEST_ACTION: usize = 8 << 10;
+/// One refusal of a login may pass, as when a token is being renewed. So many in a row do not.
+const MOST_REFUSED_LOGINS: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StreamState {
@@ -54,6 +56,9 @@ pub struct Transcript {
     last_step: String,
     pub(super) steps: Usage,
     pub(super) total: Option<Usage>,
+    pub(super) least: Usage,
+    background: Background,
+    refused_logins: u32,
     pub(super) resets_at: Option<DateTime<Utc>>,
     pub(super) retrying: Option<Trouble>,
     pub(super) ending: Option<TurnEnding>,
@@ -86,6 +91,9 @@ impl Transcript {
             last_step: String::new(),
             steps: Usage::default(),
             total: None,
+            least: Usage::default(),
+            background: Background::default(),
+            refused_logins: 0,
             resets_at: None,
             retrying: None,
             ending: None,
@@ -127,13 +135,19 @@ impl Transcript {
     }
 
     pub fn state(&self) -> StreamState {
-        match (&self.ending, &self.retrying) {
-            (None, Some(Trouble { kind: TroubleKind::Login, .. })) if self.dialect == Some(Cli::Claude) => {
-                StreamState::Hopeless
-            }
-            (None | Some(TurnEnding::Pause), _) => StreamState::Working,
-            (Some(_), _) => StreamState::Finished,
+        let is_locked_out = self.dialect == Some(Cli::Claude) && self.refused_logins >= MOST_REFUSED_LOGINS;
+        match &self.ending {
+            None if is_locked_out => StreamState::Hopeless,
+            None | Some(TurnEnding::Pause) => StreamState::Working,
+            Some(TurnEnding::Success(Some(reply))) if self.awaits_background(reply) => StreamState::Working,
+            Some(_) => StreamState::Finished,
         }
+    }
+
+    /// A command that is left behind a reply with its conclusion is likely a server, and is not waited for.
+    fn awaits_background(&self, reply: &str) -> bool {
+        let has_concluded = || ["</promise>", "---END_RALPH_STATUS---"].iter().any(|end| reply.contains(end));
+        self.background.has_agents || self.background.has_commands && !has_concluded()
     }
 
     /// Reads a last line that has no line end, and a result of claude's that is not one event on a line.
@@ -208,6 +222,7 @@ impl Transcript {
         if matches!(fact, Fact::Said(_) | Fact::Saying(_) | Fact::Called { .. }) {
             self.has_worked = true;
             self.retrying = None;
+            self.refused_logins = 0;
         }
         match fact {
             Fact::Session(id) => self.session = Some(id),
@@ -234,9 +249,13 @@ impl Transcript {
                 self.steps = usage::sum(self.steps, usage);
             }
             Fact::Total(usage) => self.total = Some(usage),
+            Fact::AtLeast(usage) => self.least = usage,
+            Fact::Background(background) => self.background = background,
             Fact::ResetsAt(at) => self.resets_at = Some(at),
             Fact::Retrying(trouble) => {
                 self.activity = Some(trouble.message.clone());
+                let is_login = trouble.kind == TroubleKind::Login;
+                self.refused_logins = if is_login { self.refused_logins.saturating_add(1) } else { 0 };
                 self.retrying = Some(trouble);
             }
             Fact::Working => self.ending = None,

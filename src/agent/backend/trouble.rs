@@ -71,7 +71,9 @@ static LIMIT: LazyLock<Regex> = LazyLock::new(|| {
     wording(concat!(
         r"(usage|[0-9]-hour|daily|weekly|monthly|session) limit (has been )?(reached|exceeded)",
         r"|(hit|reached|exceeded|exhausted) your [a-z0-9 -]{0,30}(limit|quota|capacity)",
-        r"|out of (extra )?usage|insufficient_quota",
+        r"|out of (extra )?usage|insufficient_quota|(is|are|'re|’re) out of credits|your spend(ing)? cap",
+        // A full disk has these words too, but not as a sentence of their own.
+        r"|^(error: )?quota exceeded\.",
     ))
 });
 

@@ -10,6 +10,7 @@ pub fn sum(a: Usage, b: Usage) -> Usage {
         output_tokens: tokens([a.output_tokens, b.output_tokens]),
         cached_tokens: tokens([a.cached_tokens, b.cached_tokens]),
         cost_usd: a.cost_usd.into_iter().chain(b.cost_usd).reduce(|a, b| a + b),
+        is_partial: a.is_partial || b.is_partial,
     }
 }
 
@@ -20,7 +21,7 @@ pub fn tokens<const N: usize>(parts: [Option<u64>; N]) -> Option<u64> {
 /// Providers that count cached tokens among the input ones.
 pub fn with_cache_inside(input: Option<u64>, output: Option<u64>, cached: Option<u64>) -> Usage {
     let input_tokens = input.map(|input| input.saturating_sub(cached.unwrap_or(0)));
-    Usage { input_tokens, output_tokens: output, cached_tokens: cached, cost_usd: None }
+    Usage { input_tokens, output_tokens: output, cached_tokens: cached, ..Usage::default() }
 }
 
 /// A launch's own share, where the CLI reports totals for the whole of a resumed conversation.
@@ -32,14 +33,24 @@ pub fn share(cli: Cli, reported: Usage, before: Usage) -> Usage {
         }
     }
     match cli {
-        Cli::Claude => Usage { cost_usd: less(reported.cost_usd, before.cost_usd), ..reported },
-        Cli::Codex | Cli::Copilot => Usage {
+        Cli::Claude | Cli::Codex | Cli::Copilot => Usage {
+            cost_usd: less(reported.cost_usd, before.cost_usd),
             input_tokens: less(reported.input_tokens, before.input_tokens),
             output_tokens: less(reported.output_tokens, before.output_tokens),
             cached_tokens: less(reported.cached_tokens, before.cached_tokens),
             ..reported
         },
         Cli::Gemini | Cli::Opencode => reported,
+    }
+}
+
+/// With no count of tokens below that of `least`.
+pub fn at_least(usage: Usage, least: Usage) -> Usage {
+    Usage {
+        input_tokens: usage.input_tokens.max(least.input_tokens),
+        output_tokens: usage.output_tokens.max(least.output_tokens),
+        cached_tokens: usage.cached_tokens.max(least.cached_tokens),
+        ..usage
     }
 }
 

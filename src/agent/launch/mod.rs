@@ -1,7 +1,9 @@
 //! One launch: starts an agent, logs what it prints, and says how it ended.
 
 mod access;
+mod billing;
 mod command;
+mod inherited;
 mod log;
 mod request;
 mod script;
@@ -20,6 +22,7 @@ use command::Prepared;
 use log::Log;
 
 pub use crate::agent::backend::AgentEnd;
+pub use billing::billing;
 pub use command::{command_line, find_cli, preflight};
 pub use request::LaunchRequest;
 pub use script::play_if_script;
@@ -56,6 +59,9 @@ pub async fn run(
             result = once(&request, &mut log, cancel, &mut on_activity).await?;
         }
         log.finish(&result.end)?;
+        if let Some(session) = &mut result.session {
+            session.folder = Some(request.folder());
+        }
         Ok(result)
     };
     match logged.await {
@@ -81,7 +87,8 @@ async fn once(
         fs::check_room(&request.cwd, said).map_err(|error| Diagnostic::io("write in", &request.cwd, &error))
     };
     check_room("")?;
-    let (spec, files) = Prepared::new(request)?;
+    let (mut spec, files) = Prepared::new(request)?;
+    inherited::keep_users_settings(&mut spec.env);
     let program = spec.argv.first().cloned().unwrap_or_default();
     let mut transcript = Transcript::new(&agent.program);
     let exit = if request.is_interactive() && process::has_terminal() {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::agent::backend;
 use crate::model::flow::{Agent, Program};
 use crate::model::item::Session;
 use crate::system::process::Secrets;
@@ -49,7 +50,12 @@ impl LaunchRequest {
     }
 
     pub(super) fn resumed(&self) -> Option<&Session> {
-        let is_cli = matches!(self.agent.program, Program::Cli { .. });
-        self.session.as_ref().filter(|session| is_cli && session.cli == self.agent.program.name())
+        let Program::Cli { cli, .. } = self.agent.program else { return None };
+        let session = self.session.as_ref().filter(|session| session.cli == cli.name())?;
+        (backend::resumes_anywhere(cli) || session.folder == Some(self.folder())).then_some(session)
+    }
+
+    pub(super) fn folder(&self) -> String {
+        self.cwd.to_string_lossy().into_owned()
     }
 }

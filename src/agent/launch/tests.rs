@@ -114,7 +114,8 @@ async fn a_conversation_that_is_gone_is_started_afresh() {
     let scratch = Scratch::new();
     let line = r#"case "$*" in *--resume*) echo 'No conversation found' >&2; exit 1;; esac
         echo '{"type":"result","result":"Done.","session_id":"new"}'"#;
-    let session = Some(Session { cli: "claude".into(), id: "old".into(), spent: Usage::default() });
+    let session =
+        Some(Session { cli: "claude".into(), id: "old".into(), spent: Usage::default(), folder: None });
     let launched = launch(LaunchRequest { session, ..scratch.claude(line) }).await;
     assert_eq!((launched.reply.as_str(), launched.session.unwrap().id.as_str()), ("Done.", "new"));
     assert!(scratch.log().contains("could not be resumed"));
@@ -122,7 +123,8 @@ async fn a_conversation_that_is_gone_is_started_afresh() {
 
 #[test]
 fn another_clis_conversation_is_not_resumed() {
-    let session = Some(Session { cli: "codex".into(), id: "old".into(), spent: Usage::default() });
+    let session =
+        Some(Session { cli: "codex".into(), id: "old".into(), spent: Usage::default(), folder: None });
     assert!(!command_line(&LaunchRequest { session, ..Scratch::new().claude("") }).contains(&"old".into()));
 }
 

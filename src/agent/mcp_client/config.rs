@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -29,6 +31,8 @@ pub(super) enum Reach {
     Stdio {
         argv: Vec<String>,
         cwd: PathBuf,
+        /// Otherwise an agent's CLI starts it in the agent's folder.
+        has_own_cwd: bool,
         env: Pairs,
         inherited: Pairs,
     },
@@ -55,6 +59,11 @@ struct Written {
 impl Server {
     pub(super) fn for_cli(&self) -> Value {
         match &self.reach {
+            Reach::Stdio { argv, env, cwd, has_own_cwd: true, .. } => {
+                // Most CLIs have no such setting.
+                let enter = ["-c", r#"cd "$0" && exec "$@""#, &cwd.to_string_lossy()].map(String::from);
+                json!({"command": "sh", "args": ([&enter, argv.as_slice()].concat()), "env": env})
+            }
             Reach::Stdio { argv, env, .. } => json!({"command": argv[0], "args": argv[1..], "env": env}),
             Reach::Http { url, headers } => json!({"url": url, "headers": headers}),
         }
@@ -105,7 +114,7 @@ fn build(root: &Path, name: &str, written: &Written) -> Result<Server> {
             let argv =
                 [text(command)].into_iter().chain(written.args.iter().map(value)).collect::<Result<_>>()?;
             let cwd = root.join(text(written.cwd.as_deref().unwrap_or_default())?);
-            Reach::Stdio { argv, cwd, env, inherited: inherited.clone() }
+            Reach::Stdio { argv, cwd, has_own_cwd: written.cwd.is_some(), env, inherited: inherited.clone() }
         }
         (None, Some(url)) => {
             let headers = pairs(&written.headers)?;
@@ -117,18 +126,24 @@ fn build(root: &Path, name: &str, written: &Written) -> Result<Server> {
     Ok(Server { name: name.into(), sandbox: Confinement::default(), reach, secrets })
 }
 
-/// The parser's own error would show the value, so only the file is named.
+/// The file is the whole project's, so a line that cannot be read is passed over.
 fn env_file(path: &Path) -> Result<Pairs> {
     // A Python environment is often a folder of this name.
     let file = if path.is_dir() { None } else { fs::read_text(path, MAX_BYTES)? };
     let text = file.map(|file| file.text.replace("\r\n", "\n")).unwrap_or_default();
-    dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>().map_err(|error| {
-        let bad = if let dotenvy::Error::LineParse(line, _) = &error { line.lines().next() } else { None };
-        let line = bad.and_then(|bad| text.lines().position(|line| line.contains(bad))).unwrap_or(0) + 1;
-        Diagnostic::error("this line cannot be read")
-            .at_line(path, line)
-            .help("write NAME='value', in single quotes")
-    })
+    Ok(dotenvy::from_read_iter(quote_bare_values(&text).as_bytes()).flatten().collect())
+}
+
+/// Node and Compose take `APP_NAME=Bob's App` as it stands, while dotenvy reads it as a shell would.
+fn quote_bare_values(text: &str) -> String {
+    static BARE: LazyLock<Regex> = LazyLock::new(|| {
+        let line = r##"(?m)^([ \t]*(?:export +)?[\w.]+[ \t]*=)[ \t]*([^\s'"#].*?)(?:[ \t]+#.*|[ \t]*)$"##;
+        Regex::new(line).expect("the pattern is a literal, and tests use it")
+    });
+    let quoted = |found: &Captures| {
+        format!("{}\"{}\"", &found[1], found[2].replace('\\', r"\\").replace('"', r#"\""#))
+    };
+    BARE.replace_all(text, quoted).into_owned()
 }
 
 /// `${NAME}`, `${NAME:-default}`, `${env:NAME}`, `${input:name}` and `${workspaceFolder}`.

@@ -56,7 +56,7 @@ impl Session {
 
     async fn connect(&mut self, server: &Server) -> Result<RunningService<RoleClient, ()>, Fault> {
         let connected = match &server.reach {
-            Reach::Stdio { argv, cwd, env, inherited } => {
+            Reach::Stdio { argv, cwd, env, inherited, .. } => {
                 let env = inherited.clone().into_iter().chain(env.clone()).collect();
                 let sandbox = server.sandbox.clone();
                 let spec = Spec { argv: argv.clone(), env, sandbox, ..Spec::shell("", cwd, Duration::MAX) };

@@ -33,10 +33,22 @@ fn a_fault_is_named_with_its_line_and_never_with_a_secret() {
         (entry(r#"{"url": "${WS_UNSET}"}"#), "", ".mcp.json:2: WS_UNSET is not set"),
         (entry("{}"), "", ".mcp.json:2: it has neither"),
         (entry("{"), "", ".mcp.json:"),
-        (entry(r#"{"command": "a"}"#), "A=1\nKEY=hunter two\n", ".env:2: this line cannot be read"),
+        (entry(r#"{"command": "${WS_KEY}"}"#), "A=1\nWS_KEY hunter two\n", ".mcp.json:2: WS_KEY is not set"),
     ] {
         let root = project(&[(".mcp.json", &config), (".env", env)]);
         let problem = find(root.path(), "a").err().unwrap().to_string();
         assert!(problem.contains(expected) && !problem.contains("hunter"), "{problem}");
     }
+}
+
+#[test]
+fn an_env_file_is_read_as_people_write_it() {
+    let env = "WS_A=My App\nexport WS_B = Bob's \"App\" # shown\njust words\nWS_C=C:\\tools\nWS_D=${WS_A}!\n\
+        WS_E=\"two\nlines\"\nWS_F=a#b\n";
+    let args = ["A", "B", "C", "D", "E", "F"].map(|name| format!("${{WS_{name}}}"));
+    let config = json!({"mcpServers": {"a": {"command": "a", "args": args}}}).to_string();
+    let root = project(&[(".mcp.json", &config), (".env", env)]);
+    let servers = for_cli(root.path(), &["a".into()]).0.unwrap();
+    let expected = json!(["My App", "Bob's \"App\"", "C:\\tools", "My App!", "two\nlines", "a#b"]);
+    assert_eq!(servers["a"]["args"], expected);
 }

@@ -1,5 +1,7 @@
 //! Everything that is checked and settled before a run starts. Nothing here spends or writes.
 
+use std::collections::BTreeSet;
+
 use chrono::{Local, Utc};
 
 use super::asking::Person;
@@ -73,6 +75,7 @@ impl RunPlan {
         plan.check_pr_per_item()?;
         plan.settle_sandbox()?;
         plan.fit_agents();
+        plan.explain_billing();
         plan.find_servers();
         plan.check_gates();
         plan.load_breaker()?;
@@ -351,6 +354,11 @@ impl RunPlan {
         if let Some(text) = last_gate::reminder(&self.project.state) {
             self.notice(Level::Warning, text);
         }
+    }
+
+    fn explain_billing(&mut self) {
+        let lines: BTreeSet<String> = self.agents().filter_map(launch::billing).collect();
+        lines.into_iter().for_each(|line| self.notice(Level::Info, line));
     }
 
     fn find_servers(&mut self) {

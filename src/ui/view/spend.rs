@@ -14,7 +14,7 @@ pub struct Spend {
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
     pub cached_tokens: Option<u64>,
-    /// Launches whose cost is unknown, and so missing from `cost_usd`.
+    /// Launches whose cost is missing from `cost_usd`, wholly or in part.
     pub without_cost: u64,
     pub without_tokens: u64,
 }
@@ -27,8 +27,10 @@ impl Spend {
             input_tokens: usage.input_tokens,
             output_tokens: usage.output_tokens,
             cached_tokens: usage.cached_tokens,
-            without_cost: u64::from(usage.cost_usd.is_none()),
-            without_tokens: u64::from(usage.input_tokens.is_none() && usage.output_tokens.is_none()),
+            without_cost: u64::from(usage.is_partial || usage.cost_usd.is_none()),
+            without_tokens: u64::from(
+                usage.is_partial || usage.input_tokens.or(usage.output_tokens).is_none(),
+            ),
         });
     }
 

@@ -65,7 +65,7 @@ fn the_users_own_settings_replace_ours() {
     let sandbox = Agent { args: vec!["--sandbox=read-only".into()], ..agent(program(Codex)) };
     assert_eq!(
         line(Codex, &CliRequest { resume: Some("id"), model: Some("m"), ..request(&sandbox) }),
-        "codex exec --json --skip-git-repo-check -m m --sandbox=read-only resume id -"
+        "codex exec --json --skip-git-repo-check -m m --sandbox=read-only -C . resume id -"
     );
 }
 

@@ -119,8 +119,9 @@ fn opencode_that_waits_out_a_limit_in_silence_is_not_the_items_fault() {
 
 #[test]
 fn claude_is_not_left_to_retry_a_bad_login() {
-    assert_eq!(first_lines(Claude, "http401", 2).state(), StreamState::Hopeless);
-    assert_ends(&first_lines(Claude, "http401", 2).judge(&how(ExitCause::Dismissed)), "fatal");
+    assert_eq!(first_lines(Claude, "http401", 3).state(), StreamState::Working);
+    assert_eq!(first_lines(Claude, "http401", 4).state(), StreamState::Hopeless);
+    assert_ends(&first_lines(Claude, "http401", 4).judge(&how(ExitCause::Dismissed)), "fatal");
     assert_eq!(first_lines(Claude, "http500", 2).state(), StreamState::Working);
     assert_ends(&first_lines(Claude, "http500", 2).judge(&how(SILENT)), "outage");
 }
@@ -170,8 +171,9 @@ fn a_resumed_launch_is_charged_for_itself_alone() {
             output_tokens: Some(20),
             cached_tokens: None,
             cost_usd: Some(0.0006),
+            is_partial: false,
         };
-        let session = Session { cli: cli.name().into(), id: "earlier".into(), spent };
+        let session = Session { cli: cli.name().into(), id: "earlier".into(), spent, folder: None };
         let mut transcript = heard(&program(cli), &stream(cli, "resume"), "");
         if cli == Copilot {
             transcript.read_usage_file(counts);

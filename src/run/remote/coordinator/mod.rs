@@ -36,8 +36,13 @@ const UNSTATED_REST: TimeDelta = TimeDelta::minutes(30);
 const SHORTEST_REST: TimeDelta = TimeDelta::minutes(1);
 const ROLL_CALL: Duration = Duration::from_secs(1);
 /// What a job that nobody took has spent, which unlike that of a lost one is known.
-const NOTHING: Usage =
-    Usage { input_tokens: Some(0), output_tokens: Some(0), cached_tokens: Some(0), cost_usd: Some(0.0) };
+const NOTHING: Usage = Usage {
+    input_tokens: Some(0),
+    output_tokens: Some(0),
+    cached_tokens: Some(0),
+    cost_usd: Some(0.0),
+    is_partial: false,
+};
 
 pub struct Coordinator {
     pool: WorkerPool,

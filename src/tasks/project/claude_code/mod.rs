@@ -84,6 +84,10 @@ fn apply_to_agent(settings: &mut Settings, only: &mut Loop, flags: &Overrides) -
         agent.model = agent.model.take().or(model.map(|model| model.text));
         agent.args.extend(effort.into_iter().flat_map(|effort| ["--effort".into(), effort.text]));
         agent.allowed_tools = tools.unwrap_or_else(usual_tools);
+        // That tool allows the list and nothing else, while `edit` would add all writing and `rm`.
+        if agent.permissions == flow::Permissions::Edit {
+            agent.permissions = flow::Permissions::Read;
+        }
     }
     Ok(())
 }

@@ -1,0 +1,167 @@
+//! Habits of the real CLIs that once lost work, money or a whole run.
+
+use serde_json::{Value, json};
+
+use crate::rig::Rig;
+use crate::support::Ran;
+
+const PROMISE: &str = "All done.\n\n<promise>DONE</promise>";
+const ONE_ITEM: &str = "- [ ] T-1: Write the greeting\n";
+
+/// A committed project whose items get one attempt, with more keys for its agent and its loop.
+fn project(cli: &'static str, on_agent: &str, on_loop: &str) -> Rig {
+    let rig = Rig::new(cli);
+    let agent = format!("agent: {{cli: {cli}, model: {}, {on_agent}}}", rig.model());
+    rig.flow(&format!("limits: {{attempts: 1}}\n{agent}"), on_loop).write("tasks.md", ONE_ITEM).commit();
+    rig
+}
+
+fn scene(when: &str, steps: Value) -> Value {
+    json!({"when": [when], "steps": steps})
+}
+
+fn play(rig: &Rig, steps: Value) -> Ran {
+    rig.play(&json!([scene("Write the greeting", steps)]), &["run", "--json"])
+}
+
+fn usage(run: &Ran) -> Value {
+    run.events("launch_finished")[0]["usage"].clone()
+}
+
+fn lands_work_that_another_agent_takes_up(cli: &'static str) {
+    let rig = project(cli, "resume: true", "");
+    let scenes = json!([
+        scene("The answer: English", json!([{"shell": "echo hello > greeting.txt"}, {"text": PROMISE}])),
+        scene("Write the greeting", json!([{"text": "<promise>BLOCKED: Which language?</promise>"}])),
+        scene("Keep the first", json!([{"text": PROMISE}])),
+    ]);
+    // Two copies of opencode that both start for the first time fail to make its database.
+    rig.write("tasks.md", "- [ ] W-1: Keep the first launch apart\n");
+    rig.play(&scenes, &["run"]).exits(0);
+    rig.write("tasks.md", "- [ ] T-0: Keep the first agent busy\n- [ ] T-1: Write the greeting\n").commit();
+    let first = rig.play(&scenes, &["run", "--agents", "2", "--json"]);
+    rig.ralph(&["answer", "T-1", "English"]).exits(0);
+    let second = rig.play(&scenes, &["run", "--timeout", "3m", "--json"]).exits(0);
+    let agent = |run: &Ran| {
+        let mut launches = run.events("launch_started").into_iter();
+        launches.find(|launch| launch["item"]["id"] == "T-1").unwrap()["agent"].clone()
+    };
+    assert_ne!(agent(&first), agent(&second));
+    assert_eq!(rig.read("greeting.txt"), "hello\n");
+}
+
+#[test]
+fn codex_lands_work_that_another_agent_takes_up() {
+    lands_work_that_another_agent_takes_up("codex");
+}
+
+#[test]
+fn copilot_lands_work_that_another_agent_takes_up() {
+    lands_work_that_another_agent_takes_up("copilot");
+}
+
+#[test]
+fn opencode_lands_work_that_another_agent_takes_up() {
+    lands_work_that_another_agent_takes_up("opencode");
+}
+
+fn in_the_background(command: &str) -> Value {
+    json!({"shell": command, "input": {"run_in_background": true}})
+}
+
+#[test]
+fn claude_is_heard_out_after_a_background_command() {
+    let rig = project("claude", "permissions: full", "");
+    let work =
+        json!([in_the_background("sleep 10; echo hello > greeting.txt"), {"text": "I will wait for it."}]);
+    let scenes =
+        json!([scene("task-notification", json!([{"text": PROMISE}])), scene("Write the greeting", work)]);
+    let run = rig.play(&scenes, &["run", "--json"]).exits(0);
+    assert_eq!((rig.read("greeting.txt"), &usage(&run)["input_tokens"]), ("hello\n".into(), &json!(300)));
+}
+
+#[test]
+fn claude_is_not_waited_for_over_a_server_that_it_leaves_behind() {
+    let rig = project("claude", "permissions: full, idle_timeout: 1h, timeout: 1h", "");
+    play(&rig, json!([in_the_background("sleep 9999"), {"text": PROMISE}])).exits(0);
+}
+
+/// The subagent makes three requests, and the agent two or more.
+fn with_a_subagent(rig: &Rig, tool: &str, kind: &str) -> Ran {
+    let start = json!({"tool": tool, "input": {"description": "Look", "prompt": "Look around", "subagent_type": kind}});
+    let scenes = json!([
+        scene("^Look around|\nLook around", json!([{"shell": "ls"}, {"shell": "pwd"}, {"text": "Seen."}])),
+        scene("Write the greeting", json!([start, {"text": PROMISE}])),
+    ]);
+    rig.play(&scenes, &["run", "--json"]).exits(0)
+}
+
+#[test]
+fn the_tokens_of_a_subagent_of_claude_are_counted() {
+    let rig = project("claude", "permissions: full", "");
+    let run = with_a_subagent(&rig, "Agent", "general-purpose");
+    assert!(rig.requests().len() >= 5);
+    assert_eq!(usage(&run)["input_tokens"], 100 * rig.requests().len());
+    assert!(!rig.ralph(&["report"]).exits(0).has("at least"));
+}
+
+#[test]
+fn the_cost_of_opencode_with_a_subagent_is_shown_as_a_floor() {
+    let rig = project("opencode", "", "");
+    let run = with_a_subagent(&rig, "task", "general");
+    assert_eq!((rig.requests().len(), &usage(&run)["is_partial"]), (5, &json!(true)));
+    rig.ralph(&["report"]).exits(0).says("at least $");
+}
+
+#[test]
+fn a_spent_quota_of_codex_is_a_usage_limit() {
+    let reached = |kind: &str| json!({"x-codex-rate-limit-reached-type": kind});
+    for (error, headers, words) in [
+        ("insufficient_quota", json!({}), "Quota exceeded"),
+        ("usage_limit_reached", reached("workspace_owner_credits_depleted"), "out of credits"),
+        ("usage_limit_reached", reached("workspace_member_usage_limit_reached"), "spend cap"),
+    ] {
+        let rig = project("codex", "fallback: [{command: \"echo '<promise>DONE</promise>'\"}]", "");
+        let body = json!({"error": {"type": error, "code": error, "message": "no"}});
+        let run = play(&rig, json!([{"status": 429, "body": body, "headers": headers}])).exits(0);
+        let first = &run.events("launch_finished")[0];
+        assert_eq!(first["outcome"], "rate_limited");
+        assert!(first["reason"].as_str().unwrap().contains(words), "{first}");
+    }
+}
+
+#[test]
+fn opencode_goes_on_when_it_is_refused_an_env_file() {
+    let rig = project("opencode", "", "");
+    rig.write(".env.test", "MODE=test\n").commit();
+    let read = json!({"tool": "read", "input": {"filePath": ".env.test"}});
+    let run = play(&rig, json!([read, rig.writes("greeting.txt", "hello\n"), {"text": PROMISE}])).exits(0);
+    assert_eq!((rig.read("greeting.txt"), &usage(&run)["is_partial"]), ("hello\n".into(), &Value::Null));
+}
+
+#[test]
+fn the_allowed_tools_of_a_ralph_claude_code_project_are_all_that_is_allowed() {
+    for (tools, may_write) in [("Read", false), ("Read,Write", true)] {
+        let rig = Rig::new("claude");
+        rig.write(".ralphrc", format!("ALLOWED_TOOLS=\"{tools}\"\nCLAUDE_MODEL={}\n", rig.model()));
+        rig.write(".ralph/PROMPT.md", "Write the greeting.\n").write(".ralph/fix_plan.md", ONE_ITEM);
+        rig.write("precious/file", "kept\n").commit();
+        let steps =
+            json!([{"shell": "rm -rf precious"}, rig.writes("greeting.txt", "hello\n"), {"text": "Tried."}]);
+        rig.play(&json!([scene("Write the greeting", steps)]), &["run", "-n", "1"]);
+        assert_eq!(rig.requests().len(), 3);
+        assert_eq!((rig.exists("precious/file"), rig.exists("greeting.txt")), (true, may_write), "{tools}");
+    }
+}
+
+#[test]
+fn an_mcp_server_starts_in_its_own_folder_with_a_loosely_written_env_file() {
+    let rig = project("claude", "", "mcp: [notes]");
+    rig.tool_server(&["notes"], "")
+        .program("noting-server", "echo \"$APP in ${PWD##*/}\" >> \"$OUT/started\"; exec tool-server");
+    let server = json!({"command": "noting-server", "cwd": "my tools", "env": {"APP": "${APP_NAME}"}});
+    rig.write(".vscode/mcp.json", json!({"servers": {"notes": server}}).to_string());
+    rig.write(".mcp.json", "{}").write(".env", "APP_NAME=My App\n").write("my tools/keep", "").commit();
+    play(&rig, json!([{"text": PROMISE}])).exits(0);
+    assert_eq!(rig.noted("started").first().map(String::as_str), Some("My App in my tools"));
+}
