@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use regex::Regex;
 
 use super::diagnostic::Diagnostic;
+use super::text;
 
 pub type ForgeResult<T> = Result<T, ForgeError>;
 
@@ -167,6 +168,17 @@ impl IssueLink {
     pub fn closing_line(&self) -> String {
         format!("Closes {}#{}", self.repository, self.number)
     }
+}
+
+/// Outside text for an item's body. A tracker reads no field inside a fence, and the bars keep the text
+/// from closing it.
+pub fn fenced(words: &str) -> String {
+    let lines: String = text::clean(words)
+        .trim_end()
+        .lines()
+        .map(|line| format!("| {line}").trim_end().to_owned() + "\n")
+        .collect();
+    format!("```text\n{lines}```")
 }
 
 /// The text with an invisible last line, by which ralph knows its own post again.

@@ -4,5 +4,6 @@
 
 pub mod control;
 pub mod dispatch;
+mod issues;
 pub mod remote;
 pub mod schedule;

@@ -5,7 +5,6 @@
 pub mod forge;
 pub mod fs;
 pub mod git;
-pub mod github;
 mod memory;
 pub mod process;
 pub mod sandbox;

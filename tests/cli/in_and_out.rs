@@ -94,3 +94,80 @@ fn a_missing_gh_is_found_before_any_launch() {
     sandbox.commit().run(WRITES_A_FILE, &["--pr"]).exits(1).says("gh auth login");
     assert_eq!(sandbox.states(&["tasks.md"]), ["pending"]);
 }
+
+#[test]
+fn work_that_was_reviewed_first_still_gets_its_pull_request() {
+    let sandbox = with_remote();
+    sandbox.git(&["switch", "-qc", "kites"]);
+    sandbox.run(WRITES_A_FILE, &[]).exits(0);
+    sandbox.run(WRITES_A_FILE, &["--pr"]).exits(0).says("https://example.com/pull/1");
+    assert!(sandbox.noted("body").concat().contains("Fly a kite"));
+}
+
+#[test]
+fn a_pull_request_that_is_open_already_is_updated() {
+    let sandbox = with_remote();
+    let gh = r#"echo "$@" >> $OUT/gh
+        case $2 in
+        create) printf 'a pull request for branch "x" already exists:\nhttps://example.com/pull/7\n' >&2; exit 1;;
+        view) echo '{"body": "Written by hand."}';;
+        edit) cat > $OUT/body;;
+        esac"#;
+    sandbox.program("gh", gh).run(WRITES_A_FILE, &["--pr"]).exits(0).says("pull/7 (updated)");
+    let body = sandbox.noted("body").join("\n");
+    assert!(body.starts_with("Written by hand.") && body.contains("Fly a kite"), "{body}");
+}
+
+#[test]
+fn the_branch_goes_to_the_push_remote() {
+    let sandbox = with_remote();
+    let fork = sandbox.outside("me/remote.git").display().to_string();
+    sandbox.git(&["init", "-q", "--bare", &fork]);
+    sandbox.git(&["remote", "add", "fork", &fork]);
+    sandbox.git(&["config", "remote.pushDefault", "fork"]);
+    sandbox.git(&["switch", "-qc", "kites"]);
+    sandbox.run(WRITES_A_FILE, &[]).exits(0);
+    sandbox.ralph(&["pr"]).exits(0);
+    assert!(sandbox.noted("gh")[0].starts_with("pr create --head me:kites "));
+    assert!(sandbox.git(&["ls-remote", "fork", "kites"]).starts_with(&sandbox.git(&["rev-parse", "kites"])));
+    assert_eq!(sandbox.git(&["ls-remote", "origin", "kites"]), "");
+}
+
+#[test]
+fn a_missing_login_or_remote_is_found_before_any_launch() {
+    let sandbox = with_remote();
+    let (remote, address) = (sandbox.git(&["remote", "get-url", "origin"]), "https://github.com/team/shop");
+    sandbox.git(&["config", &format!("url.{remote}.insteadOf"), address]);
+    sandbox.git(&["remote", "set-url", "origin", address]);
+    sandbox
+        .program("gh", "exit 4")
+        .run(WRITES_A_FILE, &["--pr"])
+        .exits(1)
+        .says("not logged in to github.com");
+    sandbox.git(&["remote", "remove", "origin"]);
+    sandbox.run(WRITES_A_FILE, &["--pr"]).exits(1).says("git remote add");
+    assert_eq!(sandbox.states(&["tasks.md"]), ["pending"]);
+}
+
+#[test]
+fn a_faulty_source_or_forge_is_refused_at_its_line() {
+    let sandbox = Sandbox::with_checklist("- [ ] A-1: Fly a kite\n");
+    for (keys, complaint) in [
+        ("source: {issues: 'https://github.com/a/b', label: ralph}", "OWNER/REPO"),
+        ("source: {label: ''}", "not one label"),
+        ("source: {issues: a/b}", "label"),
+        ("forge: {kind: gitea, url: 'https://me:secret@example.com'}", "no name or password"),
+        ("pr: always", "item"),
+    ] {
+        sandbox.flow(keys, "").ralph(&["run", "--dry-run"]).exits(1).says(complaint).says("ralphflow.yaml:2");
+    }
+}
+
+#[test]
+fn an_imported_issue_names_no_dependency_in_a_data_file_either() {
+    let sandbox = Sandbox::with_checklist("- [ ] A-1: Fly a kite\n");
+    let issues = json!([{"number": 1, "title": "First", "body": "**Depends on:** A-1"}]);
+    sandbox.flow("", "data_files: [items.md]").program("gh", &format!("printf '%s' '{issues}'"));
+    sandbox.ralph(&["import", "--github"]).exits(0);
+    assert_eq!(sandbox.states(&[]), ["pending", "pending"]);
+}

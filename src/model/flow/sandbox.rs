@@ -4,6 +4,7 @@ use super::keys::{self, SandboxKeys};
 use super::model::{Sandbox, SandboxLevel};
 use super::reader::At;
 use super::scope::Scope;
+use super::shipping;
 use crate::model::diagnostic::Result;
 use crate::model::hosts::HostRule;
 
@@ -14,6 +15,9 @@ const MOST_PORTS: usize = 100;
 pub fn build(scope: &Scope, layers: [(&At, Option<&keys::Sandbox>); 2]) -> Result<Sandbox> {
     let reader = scope.reader;
     let mut built = Sandbox::default();
+    if shipping::has_source(scope) {
+        built.level = SandboxLevel::Strict;
+    }
     let mut lists_at = None;
     for (at, written) in layers.into_iter().rev() {
         let at = at.key("sandbox");

@@ -1,5 +1,7 @@
 //! The keys `source` and `forge`, checked and put in their places.
 
+use std::path::PathBuf;
+
 use super::keys::Shared;
 use super::model::{Loop, Mode};
 use super::reader::At;
@@ -8,9 +10,24 @@ use super::shipping_keys::{ForgeKeys, ForgeSettings, is_repository_name};
 use crate::model::diagnostic::Result;
 
 /// The flow's shared keys, and each loop's, with the maps that they stand under.
-pub fn all_shared<'a>(scope: &Scope<'a>) -> impl Iterator<Item = (At, &'a Shared)> {
+fn all_shared<'a>(scope: &Scope<'a>) -> impl Iterator<Item = (At, &'a Shared)> {
     let of_loops = scope.file.loops.iter().map(|(key, each)| (At::of_loop(key), &each.shared));
     [(At::default(), &scope.file.shared)].into_iter().chain(of_loops)
+}
+
+/// Then strangers' words reach the flow's agents.
+pub fn has_source(scope: &Scope) -> bool {
+    all_shared(scope).any(|(_, shared)| shared.source.is_some())
+}
+
+impl Loop {
+    /// The data file that has the text of its issues: `tasks-issues.md` beside `tasks.md`.
+    pub fn issue_file(&self) -> Option<PathBuf> {
+        self.source.as_ref()?;
+        let tracker =
+            self.tracker.as_ref().filter(|path| path.extension().is_some_and(|ending| ending == "md"))?;
+        Some(tracker.with_file_name(format!("{}-issues.md", tracker.file_stem()?.to_string_lossy())))
+    }
 }
 
 /// Gives the flow's `source` to the first loop with a tracker, since an issue becomes one item.
@@ -35,10 +52,20 @@ pub fn attach_source(scope: &Scope, loops: &mut [Loop]) -> Result<()> {
         };
         first.source.get_or_insert_with(|| source.clone());
     }
-    let cannot_take = |each: &&Loop| each.tracker.is_none() || each.mode == Mode::SelfTracked;
-    if let Some(unfit) = loops.iter().filter(|each| each.source.is_some()).find(cannot_take) {
-        let problem = reader.error(&At::of_loop(&unfit.key), "this loop cannot take issues as its items");
-        return Err(problem.help("`source` needs a loop with a `tracker` and `tracked_by: engine`"));
+    for taker in loops.iter_mut().filter(|each| each.source.is_some()) {
+        match taker.issue_file() {
+            Some(file) if taker.mode != Mode::SelfTracked => {
+                taker.data_files.retain(|listed| *listed != file);
+                taker.data_files.push(file);
+            }
+            _ => {
+                let problem =
+                    reader.error(&At::of_loop(&taker.key), "this loop cannot take issues as its items");
+                return Err(
+                    problem.help("`source` needs a loop with a markdown `tracker` and `tracked_by: engine`")
+                );
+            }
+        }
     }
     Ok(())
 }

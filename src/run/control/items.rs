@@ -87,13 +87,17 @@ pub fn retry_failed(project: &Project, note: Option<&str>) -> Result<Vec<Key>> {
 
 /// Drops an item. Its dependants go on, and its agent, if it has one, is stopped.
 pub fn skip(project: &Project, name: &str) -> Result<Key> {
+    skip_because(project, name, "skipped by the user")
+}
+
+pub fn skip_because(project: &Project, name: &str, reason: &str) -> Result<Key> {
     let mut trackers = OpenTrackers::open(project)?;
     let key = trackers.board.resolve(name)?;
     if trackers.entry(&key)?.state() == State::Done {
         let problem = Diagnostic::error(format!("{} is done already", key.id()));
         return Err(problem.help(format!("`ralph undo {name}` reverts what it landed")));
     }
-    let verdict = Verdict::Skipped { reason: "skipped by the user".into() };
+    let verdict = Verdict::Skipped { reason: reason.into() };
     trackers.write(vec![Change::Settle { key: key.clone(), verdict }]).map(|_| key)
 }
 

@@ -28,6 +28,7 @@ use crate::model::diagnostic::Result;
 use crate::model::event::{EventKind, Level, RunEnding};
 use crate::model::flow::Policy;
 use crate::model::item::Key;
+use crate::run::issues::Sources;
 use crate::run::schedule::{self, Action, Finish, Input, Scheduler};
 use crate::system::fs::{Lock, Watch};
 use crate::system::{git, process};
@@ -97,6 +98,7 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
     let policies = plan.policies();
     let RunPlan { project, options, git, base, notices, breaker, checkout_watch, person, console, .. } = plan;
     let project = Arc::new(project);
+    let sources = Sources::connect(&project, &options.scope).await?;
     let mut stops = Stops::listen()?;
 
     git.iter().try_for_each(|(repo, target)| repo.create_if_missing(target))?;
@@ -126,6 +128,7 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
     {
         events.tell(EventKind::Notice { level: Level::Warning, text });
     }
+    let following = sources.map(|sources| sources.follow(events.emitter()));
 
     let mut files = store.files();
     files.push(presence.inbox.clone());
@@ -217,6 +220,9 @@ pub async fn run(plan: RunPlan, remote: Option<Remote>, sink: Sink) -> Result<Fi
             }
         }
     };
+    if let Some(following) = following {
+        following.finish(finish.ending != RunEnding::Stopped).await;
+    }
     Ok(dispatcher.finish(finish).await)
 }
 

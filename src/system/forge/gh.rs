@@ -44,7 +44,8 @@ pub fn require(cwd: &Path) -> Result<()> {
 pub async fn run(cwd: &Path, arguments: &[&str], stdin: Vec<u8>, timeout: Duration) -> Result<Ran> {
     require(cwd)?;
     let argv = ["gh"].iter().chain(arguments).map(|word| word.to_string()).collect();
-    let env = PLAIN.map(|(name, value)| (name.into(), value.into())).into();
+    let mut env = process::forge_login();
+    env.extend(PLAIN.map(|(name, value)| (name.into(), value.into())));
     let mut stdout = Vec::new();
     let mut stderr = Vec::new();
     let collect = |stream, bytes: &[u8]| {

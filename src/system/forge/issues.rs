@@ -1,8 +1,7 @@
-//! Listing issues and what blocks them, and closing them.
+//! Listing issues and what blocks them.
 
 use chrono::{DateTime, Utc};
 use serde::de::IgnoredAny;
-use serde_json::json;
 
 use super::repository::{Repository, encoded};
 use super::wire;
@@ -36,11 +35,6 @@ pub async fn blockers(repository: &Repository, number: u64) -> ForgeResult<Vec<I
         }
         _ => Ok(Vec::new()),
     }
-}
-
-pub async fn close(repository: &Repository, number: u64) -> ForgeResult<()> {
-    let request = json!({ "state": "closed" });
-    repository.send::<IgnoredAny>("PATCH", &format!("/issues/{number}"), Some(&request)).await.map(drop)
 }
 
 fn issue(found: wire::Issue, now: DateTime<Utc>) -> Issue {

@@ -7,7 +7,8 @@
 mod api;
 mod checks;
 mod comments;
-pub mod gh;
+mod gh;
+mod gh_commands;
 mod gitea;
 mod github;
 mod http;
@@ -16,11 +17,15 @@ mod pulls;
 mod remotes;
 mod reply;
 mod repository;
+mod template;
 mod wire;
 
 use std::path::Path;
 
+pub use gh::require as require_gh;
+pub use gh_commands::{GhPulls, ListedIssue, already_open, open_issues};
 pub use remotes::{Remote, Remotes, remote_git};
+pub use template::{template, with_report};
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{ForgeKind, ForgeSettings};
@@ -53,6 +58,11 @@ impl Forge {
         Self { repository: self.repository.sibling(name), remotes: self.remotes.clone() }
     }
 
+    /// The repository that pull requests go to.
+    pub fn base(&self) -> Self {
+        self.at(self.remotes.base.repository.as_deref().unwrap_or(self.name()))
+    }
+
     /// OWNER/REPO
     pub fn name(&self) -> &str {
         &self.repository.name
@@ -79,15 +89,20 @@ impl Forge {
 
     /// The open pull request from this branch of the push remote, or else the newest closed one.
     pub async fn find_pull(&self, head: &str) -> ForgeResult<Option<Pull>> {
-        pulls::find(&self.repository, self.head_owner(), head).await
+        pulls::find(&self.repository, self.remotes.head_owner(), head).await
     }
 
     /// Opens a pull request, unless its branch has an open one, which is then given unchanged.
     pub async fn open_pull(&self, new: &NewPull) -> ForgeResult<Pull> {
         match self.find_pull(&new.head).await? {
             Some(pull) if pull.state == PullState::Open => Ok(pull),
-            _ => pulls::open(&self.repository, self.head_owner(), new).await,
+            _ => pulls::open(&self.repository, self.remotes.head_owner(), new).await,
         }
+    }
+
+    pub async fn pull_body(&self, number: u64) -> ForgeResult<String> {
+        let pull: wire::Pull = self.repository.get(&format!("/pulls/{number}")).await?;
+        Ok(pull.body.unwrap_or_default())
     }
 
     /// Replaces the body. The title stays, since people edit it.
@@ -153,16 +168,6 @@ impl Forge {
         } else {
             gitea::is_vouched_for(&self.repository, issue, label).await
         }
-    }
-
-    pub async fn close_issue(&self, number: u64) -> ForgeResult<()> {
-        issues::close(&self.repository, number).await
-    }
-
-    /// Who owns the repository that branches are pushed to.
-    fn head_owner(&self) -> &str {
-        let name = self.remotes.push.repository.as_deref().unwrap_or(self.name());
-        name.split('/').next().unwrap_or(name)
     }
 }
 

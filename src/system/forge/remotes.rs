@@ -79,6 +79,21 @@ impl Remotes {
         }
         Ok(remotes)
     }
+
+    /// Who owns the repository that branches are pushed to.
+    pub fn head_owner(&self) -> &str {
+        self.push.owner().or(self.base.owner()).unwrap_or_default()
+    }
+
+    pub fn is_fork(&self) -> bool {
+        self.base.owner().is_some_and(|owner| !owner.eq_ignore_ascii_case(self.head_owner()))
+    }
+}
+
+impl Remote {
+    fn owner(&self) -> Option<&str> {
+        self.repository.as_deref()?.split('/').next()
+    }
 }
 
 /// The names of the base remote and the push remote.
@@ -131,7 +146,8 @@ fn web_host(ssh_host: &str) -> &str {
 /// user's hooks, which Git LFS needs for a push. Gives all that it printed.
 pub async fn remote_git(repo: &Repo, arguments: &[&str]) -> ForgeResult<String> {
     let argv = ["git"].iter().chain(arguments).map(|word| word.to_string()).collect();
-    let env = vec![("GIT_TERMINAL_PROMPT".into(), "0".into()), ("LANGUAGE".into(), "C".into())];
+    let mut env = process::forge_login();
+    env.extend([("GIT_TERMINAL_PROMPT".into(), "0".into()), ("LANGUAGE".into(), "C".into())]);
     let spec = Spec { argv, env, ..Spec::shell("", repo.top(), GIT_TIMEOUT) };
     let ran = process::capture(spec, &CancellationToken::new(), KEPT_GIT_BYTES).await;
     let ran = ran.map_err(|error| Diagnostic::caused("cannot run git", error))?;

@@ -44,6 +44,7 @@ pub struct Pull {
     pub number: u64,
     pub html_url: String,
     pub state: String,
+    pub body: Option<String>,
     pub merged_at: Option<DateTime<Utc>>,
     pub merge_commit_sha: Option<String>,
     pub mergeable: Option<bool>,

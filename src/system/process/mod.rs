@@ -3,6 +3,7 @@
 //! Every command runs under a guard: a small process that is its parent, adopts its orphans, and
 //! holds a socket from ralph as a lifeline. Guards are forked from one fork server and are reused.
 
+mod forge_login;
 mod fork_server;
 mod guard;
 mod listening;
@@ -33,6 +34,7 @@ use tokio_util::sync::CancellationToken;
 use crate::model::tail::Tail;
 use crate::system::fs::check_room;
 
+pub use forge_login::{forge_login, withhold_forge_login};
 pub use fork_server::serve_if_guard;
 pub use listening::Port;
 pub use peer::Peer;

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::forge_login;
 use super::secrets::secret_variables;
 use super::spec::Spec;
 use super::wire::Start;
@@ -21,6 +22,7 @@ pub fn start(spec: &Spec) -> io::Result<Start> {
         withheld = secret_variables();
         withheld.retain(|name| !kept.contains(name));
     }
+    forge_login::apply(&mut withheld, &mut env);
     // The guard's own working directory is not ours.
     let cwd = std::path::absolute(&spec.cwd).unwrap_or_default().into();
     let watches_ports = spec.on_listen.is_some() && cfg!(target_os = "linux");

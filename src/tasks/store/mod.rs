@@ -3,6 +3,7 @@
 pub mod agent_names;
 pub mod claims;
 pub mod hourly;
+mod issue_file;
 mod loop_files;
 pub mod record;
 pub mod runs;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use chrono::Utc;
 
 use self::claims::{Claim, Claims};
+pub use self::issue_file::IssueSection;
 use self::loop_files::LoopFiles;
 use crate::model::diagnostic::Result;
 use crate::model::flow::Flow;
@@ -148,6 +150,15 @@ impl Store {
             receipt.added.extend(added);
         }
         Ok(receipt)
+    }
+
+    /// Writes issues to the loop's file for them, and queues the new ones.
+    pub fn put_issues(&mut self, loop_index: usize, sections: &[IssueSection]) -> Result<()> {
+        let Some(file) = self.flow.loops[loop_index].issue_file() else { return Ok(()) };
+        let lock = self.lock()?;
+        issue_file::put(&self.project.path(&file), sections, &mut self.replacer)?;
+        drop(lock);
+        self.write(&[]).map(drop)
     }
 
     fn follow_launches(&mut self, requests: &[WriteRequest]) {

@@ -10,10 +10,11 @@ use crate::agent::reply;
 use crate::attempt::one_off;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Overrides;
+use crate::model::forge::fenced;
 use crate::model::item::NewItem;
 use crate::model::text;
 use crate::run::control;
-use crate::system::{fs, github};
+use crate::system::{forge, fs};
 use crate::tasks::board::Board;
 use crate::tasks::project::{self, Project};
 use crate::tasks::store;
@@ -58,9 +59,9 @@ pub struct Args {
     /// Only issues with this label; may be repeated
     #[arg(long, requires = "github")]
     label: Vec<String>,
-    /// The most issues to take
-    #[arg(long, value_name = "N", default_value_t = 100)]
-    limit: u32,
+    /// Take only the newest N issues [default: all]
+    #[arg(long, value_name = "N")]
+    limit: Option<u32>,
     /// The loop that takes the items [default: the first]
     #[arg(long = "loop", value_name = "LOOP")]
     loop_word: Option<String>,
@@ -88,12 +89,16 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     let mut items = match (&args.file, args.github.flatten()) {
         (Some(file), _) => from_document(&project, index, file)?,
         (None, repo) => {
-            let issues = runtime()?.block_on(github::issues(
+            let issues = runtime()?.block_on(forge::open_issues(
                 &project.root,
                 repo.as_deref(),
                 &args.label,
                 args.limit,
             ))?;
+            if args.limit.is_some_and(|limit| limit as usize == issues.len()) {
+                let left_out = Diagnostic::warning("--limit may have left out older issues");
+                output::diagnostic(&left_out.help("without it, all are taken"));
+            }
             issues.into_iter().map(from_issue).collect()
         }
     };
@@ -153,9 +158,10 @@ fn from_document(project: &Project, index: usize, file: &Path) -> Result<Vec<New
 }
 
 /// Anyone can write an issue, so its text is quoted: it can name no model and no dependency.
-fn from_issue(issue: github::Issue) -> NewItem {
-    let quoted: String = issue.body.unwrap_or_default().lines().map(|line| format!("\n> {line}")).collect();
-    let body = format!("{} {}\n{quoted}", issue_mark(issue.number), issue.url);
+fn from_issue(issue: forge::ListedIssue) -> NewItem {
+    let words = issue.body.unwrap_or_default();
+    let quoted = if words.trim().is_empty() { String::new() } else { fenced(&words) };
+    let body = format!("{} {}\n\n{quoted}", issue_mark(issue.number), issue.url);
     NewItem { title: issue.title, body, ..NewItem::default() }
 }
 

@@ -239,7 +239,9 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     if args.dry_run {
         return dry_run::show(&plan, &board, args.json);
     }
-    let has_work = args.watch || plan.options.scope.iter().any(|&index| !board.loops()[index].complete);
+    let may_have_work =
+        |&index: &usize| !board.loops()[index].complete || plan.project.flow.loops[index].source.is_some();
+    let has_work = args.watch || plan.options.scope.iter().any(may_have_work);
     if has_work && remote.is_none() {
         plan.agent_problems().into_iter().next().map_or(Ok(()), Err)?;
     }
@@ -272,7 +274,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
         output::line(display::summary(&project, &view, &finished.board));
     }
     if let Some(proposal) = proposal {
-        proposal.open(&project, &view, &finished, args.json)?;
+        proposal.open(&project, &finished, args.json)?;
     }
     Ok(ExitCode::from(finished.ending.exit_code()))
 }

@@ -18,7 +18,6 @@ pub struct GitHub {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Health {
-    Up,
     /// Every request gets a 503.
     Down,
     /// For this many seconds, as when the hour's requests are spent.
@@ -57,7 +56,6 @@ impl GitHub {
 
     pub fn set_health(&self, health: Health) {
         let (state, seconds) = match health {
-            Health::Up => ("up", 0),
             Health::Down => ("down", 0),
             Health::RateLimited(seconds) => ("limited", seconds),
             Health::LosesAReply => ("lossy", 0),

@@ -3,5 +3,7 @@
 mod gitea;
 mod github;
 mod per_item;
+mod plan;
 mod schema;
+mod source;
 mod team;

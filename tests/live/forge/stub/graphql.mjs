@@ -7,7 +7,10 @@ import { address } from "./rest.mjs";
 import { change, checks, find, issues, openPull, pulls, stateOf } from "./world.mjs";
 
 const require = createRequire(import.meta.url);
-const { buildSchema, getNamedType, graphqlSync, isListType, isNonNullType } = require("graphql");
+const graphql = require("graphql");
+const { buildSchema, executeSync, getNamedType, isListType, isNonNullType, parse, validate } = graphql;
+// gh asks for `name` of both a user and a team, which breaks this one rule.
+const rules = graphql.specifiedRules.filter((rule) => rule !== graphql.OverlappingFieldsCanBeMergedRule);
 const published = readFileSync(`${process.env.NODE_PATH}/@octokit/graphql-schema/schema.graphql`, "utf8");
 const schema = buildSchema(published, { assumeValid: true });
 
@@ -30,6 +33,7 @@ const asEvent = ({ who, label, title, created }) => ({
 });
 
 const asIssue = (issue) => ({
+  __typename: issue.branch ? "PullRequest" : "Issue",
   id: String(issue.number),
   number: issue.number,
   url: address(issue),
@@ -84,9 +88,17 @@ function repository({ owner, name }) {
 
 const isOpenIssue = (issue) => issue.isOpen && !issue.branch;
 
+/** gh pages a search forwards with `last`. */
+function search({ query, last, after }) {
+  const labels = [...query.matchAll(/label:"?([\w-]+)/g)].map(([, name]) => name);
+  const found = issues.filter((issue) => isOpenIssue(issue) && labels.every((name) => issue.labels.includes(name)));
+  return { ...connection(found.reverse().map(asIssue), { first: last, after }), issueCount: found.length };
+}
+
 const rootValue = {
   viewer: user("bot"),
   repository,
+  search,
   createPullRequest: ({ input: { headRefName, baseRefName, title, body } }) => ({
     pullRequest: asPull(openPull({ head: headRefName, base: baseRefName, title, body })),
   }),
@@ -107,7 +119,11 @@ function fieldResolver(source, args, _context, { fieldName, returnType }) {
 
 /** The reply, and where the query or the stub departs from the schema. */
 export function answer({ query, variables }) {
-  const { data, errors } = graphqlSync({ schema, source: query, variableValues: variables, rootValue, fieldResolver });
+  const document = parse(query);
+  const invalid = validate(schema, document, rules);
+  const { data, errors } = invalid.length
+    ? { errors: invalid }
+    : executeSync({ schema, document, variableValues: variables, rootValue, fieldResolver });
   const typed = errors?.map(({ message, path, originalError }) => ({ type: originalError?.type, path, message }));
   const departures = (typed ?? []).filter((error) => !error.type).map((error) => error.message);
   return [{ data, errors: typed }, departures];

@@ -1,0 +1,228 @@
+//! One pull request for all that has landed on a branch: `ralph pr`, and `--pr`.
+
+use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::forge::{ForgeError, NewPull, Pull, PullState};
+use crate::model::text;
+use crate::system::forge::{self, Forge, GhPulls, Remotes, remote_git};
+use crate::system::git::{Repo, Target, safe_name};
+use crate::tasks::project::Project;
+
+/// Leaves room for the template under GitHub's limit of 65,536 characters.
+const MOST_REPORT_BYTES: usize = 45_000;
+
+pub enum Proposed {
+    Opened(String),
+    Updated(String),
+    /// Why there is nothing to propose.
+    Nothing(String),
+}
+
+pub struct Proposer {
+    repo: Repo,
+    target: Target,
+    remotes: Remotes,
+    /// The branch to push to, if `target` may not be pushed under its own name.
+    spare: String,
+    client: Client,
+}
+
+enum Client {
+    /// With the host, unless the remote is a folder and gh has to find the repository.
+    Gh(Option<String>),
+    Rest(Forge),
+}
+
+/// What the remotes have now.
+struct Route {
+    base: String,
+    base_commit: String,
+    head: String,
+}
+
+impl Proposer {
+    /// Asks no server.
+    pub fn new(project: &Project, repo: Repo, target: Target) -> Result<Self> {
+        let settings = &project.flow.forge;
+        let has_remote = Remotes::read(&repo, &target.to_string());
+        let client = match &has_remote {
+            Ok(remotes) if !forge::is_github(&remotes.base, settings) => {
+                Client::Rest(Forge::find(&repo, &target.to_string(), settings)?)
+            }
+            _ => {
+                forge::require_gh(repo.top())?;
+                Client::Gh(forge::github_host(&has_remote.clone()?.base, settings))
+            }
+        };
+        let spare = format!("ralph/{}-plan", safe_name(&project.flow.name));
+        Ok(Self { repo, target, remotes: has_remote?, spare, client })
+    }
+
+    /// The commit that work on the branch starts from, or has reached.
+    pub fn tip(&self) -> Result<String> {
+        self.repo.tip(&self.target).or_else(|_| self.repo.tip(&Target::HEAD))
+    }
+
+    /// Whether this very commit has been proposed before.
+    pub fn is_proposed(&self, commit: &str) -> bool {
+        self.repo
+            .git()
+            .args(["rev-parse", "-q", "--verify", &self.record()])
+            .text()
+            .is_ok_and(|last| last == commit)
+    }
+
+    /// Tries all that `propose` will do, and changes nothing.
+    pub async fn check(&self) -> Result<()> {
+        if let Client::Rest(forge) = &self.client {
+            forge.check().await.map_err(|error| error.problem)?;
+        }
+        let tip = self.tip()?;
+        let route = self.route(&tip).await?;
+        self.find(&route.head).await?;
+        self.push(&tip, &route.head, &["--dry-run", "--no-verify"]).await
+    }
+
+    /// Pushes the branch, and opens its pull request or brings the report in it up to date.
+    pub async fn propose(&self, title: &str, report: &str) -> Result<Proposed> {
+        let tip = self.repo.tip(&self.target)?;
+        let route = self.route(&tip).await?;
+        if self.is_ancestor(&tip, &route.base_commit) {
+            let base = format!("{}/{}", self.remotes.base.name, route.base);
+            return Ok(Proposed::Nothing(format!("{} has no commit that {base} lacks", self.target)));
+        }
+        let known = self.find(&route.head).await?;
+        if let Some(Pull { state: PullState::Merged(_), head_commit, url, .. }) = &known
+            && *head_commit == tip
+        {
+            return Ok(Proposed::Nothing(format!("this work was merged in {url}")));
+        }
+        self.push(&tip, &route.head, &[]).await?;
+        let report = text::abridge(report, MOST_REPORT_BYTES);
+        let proposed = match known {
+            Some(pull) if pull.state == PullState::Open => {
+                self.update(pull.number, &pull.url, &report).await?
+            }
+            _ => {
+                let body = forge::with_report(&forge::template(&self.repo, &tip), &report);
+                let new = NewPull { head: route.head, base: route.base, title: title.into(), body };
+                self.open(&new, &report).await?
+            }
+        };
+        self.repo.git().args(["update-ref", &self.record(), &tip]).run()?;
+        Ok(proposed)
+    }
+
+    async fn route(&self, tip: &str) -> Result<Route> {
+        let remote = &self.remotes.base.name;
+        let listing = self.git(&["ls-remote", "--symref", "--", remote, "HEAD"]).await?;
+        let mut of_head = listing.lines().filter_map(|line| line.strip_suffix("\tHEAD"));
+        let base = of_head.clone().find_map(|line| line.strip_prefix("ref: refs/heads/")).unwrap_or("main");
+        let base_commit = of_head.find(|line| !line.starts_with("ref:")).unwrap_or_default();
+        if !base_commit.is_empty() && self.repo.git().args(["cat-file", "-e", base_commit]).run().is_err() {
+            self.git(&["fetch", "-q", "--no-tags", "--no-write-fetch-head", "--", remote, "HEAD"]).await?;
+        }
+        // Work that landed on a default branch is proposed, never pushed straight onto it.
+        let branch = self.target.to_string();
+        let is_default = [base, "main", "master", "HEAD"].contains(&branch.as_str());
+        let head = if is_default { self.free_spare(tip).await? } else { branch };
+        Ok(Route { base: base.into(), base_commit: base_commit.into(), head })
+    }
+
+    /// The first spare branch that `tip` builds on, or that is not there. Other people's commits stay.
+    async fn free_spare(&self, tip: &str) -> Result<String> {
+        let pattern = format!("refs/heads/{}*", self.spare);
+        let listing = self.git(&["ls-remote", "--", &self.remotes.push.name, &pattern]).await?;
+        let mut name = self.spare.clone();
+        for number in 2.. {
+            let ending = format!("\trefs/heads/{name}");
+            match listing.lines().find_map(|line| line.strip_suffix(&ending)) {
+                Some(commit) if !self.is_ancestor(commit, tip) => {
+                    if let Some(Pull { state: PullState::Open, url, .. }) = self.find(&name).await? {
+                        let problem = format!("{url} has commits that {} lacks", self.target);
+                        return Err(Diagnostic::error(problem).help(self.merge_help(&name)));
+                    }
+                    name = format!("{}-{number}", self.spare);
+                }
+                _ => break,
+            }
+        }
+        Ok(name)
+    }
+
+    async fn push(&self, commit: &str, head: &str, flags: &[&str]) -> Result<()> {
+        let remote = &self.remotes.push.name;
+        let refspec = format!("{commit}:refs/heads/{head}");
+        let pushed = remote_git(&self.repo, &[&["push"], flags, &["--", remote, &refspec]].concat()).await;
+        pushed.map(drop).map_err(|ForgeError { problem, retry_after }| {
+            let help = if retry_after.is_some() {
+                "try again when the forge is back".into()
+            } else if problem.message.contains("[rejected]") {
+                self.merge_help(head)
+            } else {
+                format!("git has to push to {remote} without asking; `git config remote.pushDefault NAME` chooses a fork")
+            };
+            problem.help(help)
+        })
+    }
+
+    fn merge_help(&self, head: &str) -> String {
+        format!("take them in first, with `git pull --no-rebase {} {head}`", self.remotes.push.name)
+    }
+
+    async fn find(&self, head: &str) -> Result<Option<Pull>> {
+        match &self.client {
+            Client::Rest(forge) => forge.find_pull(head).await.map_err(|error| error.problem),
+            // `open` learns of one from gh's refusal.
+            Client::Gh(None) => Ok(None),
+            Client::Gh(Some(_)) => self.gh().find(self.remotes.head_owner(), head).await,
+        }
+    }
+
+    async fn open(&self, new: &NewPull, report: &str) -> Result<Proposed> {
+        if let Client::Rest(forge) = &self.client {
+            return Ok(Proposed::Opened(forge.open_pull(new).await.map_err(|error| error.problem)?.url));
+        }
+        let head = if self.remotes.is_fork() {
+            format!("{}:{}", self.remotes.head_owner(), new.head)
+        } else {
+            new.head.clone()
+        };
+        match self.gh().create(&head, &new.title, &new.body).await {
+            Ok(url) => Ok(Proposed::Opened(url)),
+            Err(problem) => match forge::already_open(&problem) {
+                Some(url) => self.update_through_gh(url, report).await,
+                None => Err(problem),
+            },
+        }
+    }
+
+    async fn update(&self, number: u64, url: &str, report: &str) -> Result<Proposed> {
+        let Client::Rest(forge) = &self.client else { return self.update_through_gh(url, report).await };
+        let body = forge.pull_body(number).await.map_err(|error| error.problem)?;
+        forge.update_pull(number, &forge::with_report(&body, report)).await.map_err(|error| error.problem)?;
+        Ok(Proposed::Updated(url.into()))
+    }
+
+    async fn update_through_gh(&self, url: &str, report: &str) -> Result<Proposed> {
+        let body = self.gh().body(url).await?;
+        self.gh().set_body(url, &forge::with_report(&body, report)).await?;
+        Ok(Proposed::Updated(url.into()))
+    }
+
+    fn gh(&self) -> GhPulls<'_> {
+        let host = if let Client::Gh(host) = &self.client { host.as_deref() } else { None };
+        GhPulls { cwd: self.repo.top(), repository: host.zip(self.remotes.base.repository.as_deref()) }
+    }
+
+    async fn git(&self, arguments: &[&str]) -> Result<String> {
+        remote_git(&self.repo, arguments).await.map_err(|error| error.problem)
+    }
+
+    fn is_ancestor(&self, commit: &str, of: &str) -> bool {
+        self.repo.git().args(["merge-base", "--is-ancestor", commit, of]).run().is_ok()
+    }
+
+    fn record(&self) -> String {
+        format!("refs/ralph/proposed/{}", safe_name(&self.target.to_string()))
+    }
+}
