@@ -8,6 +8,7 @@ use super::sandbox;
 use super::workspace::Workspace;
 use crate::agent::launch::{self, AgentEnd, LaunchRequest, Launched};
 use crate::agent::reply::{self, Reply};
+use crate::model::commit::AgentMessage;
 use crate::model::event::{EventKind, LaunchEnding};
 use crate::model::job::{Conclusion, Job, Outcome};
 use crate::system::sandbox::Confinement;
@@ -55,6 +56,7 @@ pub async fn launch(
             let reply = reply::parse(&text, &job.prompt, job.rules.completion.as_deref());
             outcome.summary = reply::for_a_person(&text);
             outcome.decisions.clone_from(&reply.decisions);
+            outcome.commit_message = reply.commit.as_ref().and_then(|text| AgentMessage::new(text, true));
             for reason in &reply.test_reasons {
                 outcome.progress.declare(reason);
             }

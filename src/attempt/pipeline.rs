@@ -138,7 +138,7 @@ async fn launch_and_verify(
         return Ok(reading.claim);
     }
     let is_promised = reading.claim == Conclusion::Passed;
-    if let Some(objection) = workspace.keep(job, item, &mut outcome.progress, is_promised).await? {
+    if let Some(objection) = workspace.keep(job, item, outcome, is_promised).await? {
         reading.claim = objection;
     }
     // An agent that judges or hands on items has done its work, whatever its builds wrote meanwhile.

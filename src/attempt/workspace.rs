@@ -7,9 +7,11 @@ use std::time::SystemTime;
 
 use super::checkout::Checkout;
 use super::context::ItemContext;
+use crate::model::commit::AgentMessage;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, Level};
-use crate::model::job::{Conclusion, Job, Progress, Rules};
+use crate::model::job::{Conclusion, Job, Outcome, Progress, Rules};
+use crate::system::process;
 use crate::system::sandbox::{Confinement, View};
 use crate::verify::checks::Checks;
 use crate::verify::test_guard::{FileChange, Matcher};
@@ -109,14 +111,18 @@ impl Workspace {
         &mut self,
         job: &Job,
         item: ItemContext<'_>,
-        progress: &mut Progress,
+        outcome: &mut Outcome,
         is_promised: bool,
     ) -> Result<Option<Conclusion>> {
         let Self::Isolated { tree, changed } = self else { return Ok(None) };
+        let progress = &mut outcome.progress;
         let message = format!("{}: {}", job.key.id(), job.title);
         let checkpoint = tree.checkpoint(base(progress)?, &job.rules.own_files, &message).await?;
         tree.keep(&job.key, &checkpoint).await?;
         *changed = checkpoint.changed;
+        if outcome.commit_message.is_none() {
+            outcome.commit_message = AgentMessage::new(&process::mask(&checkpoint.last_message), false);
+        }
         progress.head = (!checkpoint.empty).then(|| checkpoint.commit.clone());
         progress.conflicts.extend(checkpoint.conflicts.iter().cloned());
         progress.gate = job.rules.gate.as_ref().map(|gate| gate.run.clone());

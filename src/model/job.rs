@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::model::commit::{AgentMessage, Draft};
 use crate::model::diagnostic::Diagnostic;
 use crate::model::event::{LaunchEnding, Purpose};
 use crate::model::evidence::{Evidence, Review};
@@ -148,6 +149,8 @@ pub struct Progress {
     /// What its author said last.
     pub reply: String,
     pub evidence: Evidence,
+    #[serde(skip_serializing_if = "Draft::is_empty")]
+    pub commit: Draft,
     /// With `pr: item`. While all of the work is in there, `base` and `head` are `None`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Proposal>,
@@ -180,10 +183,15 @@ impl Progress {
             Role::Author if self.proposal.as_ref().is_some_and(|it| !it.remarks.is_empty()) => {
                 Purpose::Review
             }
-            Role::Author if self.failures > 0 => Purpose::Retry,
+            Role::Author if self.failures > 0 || self.needs_only_a_message() => Purpose::Retry,
             Role::Author if has_findings => Purpose::Review,
             Role::Author => Purpose::Work,
         }
+    }
+
+    /// Nothing has been said of it since its commit's message was refused.
+    pub fn needs_only_a_message(&self) -> bool {
+        !self.feedback.is_empty() && self.feedback == self.commit.refusal
     }
 
     /// What to record. `None` while the item has further to go.
@@ -312,6 +320,8 @@ pub struct Outcome {
     /// The reply, for a person who is to approve the work.
     pub summary: String,
     pub decisions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit_message: Option<AgentMessage>,
     pub denials: Vec<String>,
     /// The agent said that it only ran tests.
     pub test_only: bool,
@@ -390,6 +400,7 @@ impl Outcome {
             changed: false,
             summary: String::new(),
             decisions: Vec::new(),
+            commit_message: None,
             denials: Vec::new(),
             test_only: false,
             left_red: false,

@@ -2,6 +2,7 @@
 //!
 //! Nothing here touches files, processes or the clock, or imports from another folder.
 
+pub mod commit;
 pub mod diagnostic;
 pub mod event;
 pub mod evidence;

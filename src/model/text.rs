@@ -108,6 +108,12 @@ pub fn line(text: &str, width: usize) -> String {
     fit(&clean(text).split_whitespace().collect::<Vec<_>>().join(" "), width)
 }
 
+/// Text that cannot start a new line of a commit message.
+pub fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join(" ")
+}
+
 /// Cuts a line that is already clean to `width` columns.
 pub fn fit(line: &str, width: usize) -> String {
     if width == 0 { String::new() } else { console::truncate_str(line, width, "…").into_owned() }

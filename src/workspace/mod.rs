@@ -3,6 +3,7 @@
 //! It imports `model`, `system` and `verify`.
 
 pub mod checkout_watch;
+pub mod commit;
 pub mod merge;
 pub mod probe;
 pub mod proposed;

@@ -1,5 +1,6 @@
 //! The first tier: the real binary, git and processes, with shell scripts in place of the model.
 
+mod commits;
 mod conversations;
 mod init;
 mod own_templates;

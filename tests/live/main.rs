@@ -5,6 +5,7 @@ mod support;
 
 mod agents;
 mod clients;
+mod commitlint;
 mod debugging_flow;
 mod evidence;
 mod forge;

@@ -1,7 +1,8 @@
 //! What an author is told of earlier work, so that its launch need not start by searching.
 
 use super::appendix::fenced;
-use super::patch;
+use super::{commit, patch};
+use crate::model::commit::Convention;
 use crate::model::text;
 
 const BYTES_OF_A_PATCH: usize = 30_000;
@@ -27,6 +28,8 @@ pub struct Background {
     pub commits: Vec<String>,
     /// For a later round: each item that the last one asked for, and what its agent said.
     pub answers: Vec<(String, String)>,
+    /// Set if the agent is to word its commit.
+    pub convention: Option<Convention>,
 }
 
 impl Background {
@@ -65,6 +68,7 @@ impl Background {
         all.into_iter()
             .filter(|(_, text)| !text.is_empty())
             .map(|(heading, text)| (heading.into(), text))
+            .chain(self.convention.iter().map(commit::section))
             .collect()
     }
 }

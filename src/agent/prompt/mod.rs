@@ -2,6 +2,7 @@
 
 mod appendix;
 mod background;
+pub mod commit;
 mod context;
 mod filled;
 mod guard;

@@ -66,6 +66,6 @@ fn asks_for_something(line: &str) -> bool {
     scan::scan(line).tags.iter().any(|tag| match tag.kind {
         TagKind::Items => true,
         TagKind::Question => tag.pairing != Pairing::NeverClosed,
-        TagKind::Promise | TagKind::Decision | TagKind::Tests | TagKind::Status => false,
+        TagKind::Promise | TagKind::Decision | TagKind::Tests | TagKind::Commit | TagKind::Status => false,
     })
 }

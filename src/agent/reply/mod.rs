@@ -35,6 +35,8 @@ pub struct Reply {
     pub decisions: Vec<String>,
     /// Why it changed the tests or the gate's set-up, or needs no new test.
     pub test_reasons: Vec<String>,
+    /// The message to land with.
+    pub commit: Option<String>,
     pub items: Vec<NewItem>,
     /// Sentences for the agent. A reply that has any has no promise and no items, so that work is
     /// never ticked while what it meant to hand on is lost.
@@ -73,6 +75,11 @@ pub fn parse(text: &str, prompt: &str, completion: Option<&str>) -> Reply {
     for tag in &tags {
         match tag.kind {
             TagKind::Status => reply.status = status::read(tag.content).or(reply.status.take()),
+            TagKind::Commit if tag.pairing == Pairing::Whole => {
+                reply.commit = Some(tag.content.trim().into())
+            }
+            // Git's own manual writes `<commit>` for an id, and no work is lost with a message.
+            TagKind::Commit => {}
             kind if tag.pairing == Pairing::NeverOpened => {
                 let name = kind.name();
                 reply

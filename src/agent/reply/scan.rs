@@ -14,6 +14,7 @@ pub enum TagKind {
     Question,
     Decision,
     Tests,
+    Commit,
     Items,
     Status,
 }
@@ -25,6 +26,7 @@ impl TagKind {
             Self::Question => "question",
             Self::Decision => "decision",
             Self::Tests => "tests",
+            Self::Commit => "commit",
             Self::Items => "items",
             Self::Status => "RALPH_STATUS",
         }
@@ -256,7 +258,14 @@ fn read_mark(line: &str, at: usize, line_start: usize) -> Option<Mark<'_>> {
     let inner = rest[..=length].strip_suffix('>')?.trim();
     let (closes, inner) = inner.strip_prefix('/').map_or((false, inner), |name| (true, name.trim_start()));
     let (name, attributes) = inner.split_once(char::is_whitespace).unwrap_or((inner, ""));
-    let kinds = [TagKind::Promise, TagKind::Question, TagKind::Decision, TagKind::Tests, TagKind::Items];
+    let kinds = [
+        TagKind::Promise,
+        TagKind::Question,
+        TagKind::Decision,
+        TagKind::Tests,
+        TagKind::Commit,
+        TagKind::Items,
+    ];
     let kind = kinds.into_iter().find(|kind| name.eq_ignore_ascii_case(kind.name()))?;
     let start = line_start + at;
     // `<items to="x"/>` holds nothing and needs no end.

@@ -77,6 +77,7 @@ pub struct Shared {
     /// Labelled issues become items. On the flow, they go to its first loop that has a tracker.
     pub source: Option<IssueSource>,
     pub forge: Option<ForgeKeys>,
+    pub commit: Option<Commit>,
     pub lock: Option<Lock>,
 }
 
@@ -297,6 +298,19 @@ pub enum Notify {
 #[schemars(inline)]
 pub enum Desktop {
     Desktop,
+}
+
+/// The commits that items land as.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Commit {
+    /// `auto` (the default) follows the repository's convention if it has one. `item` is always `ID: title`, and
+    /// `agent` always the agent's message. Or a template for the subject, such as "feat: {{item.title}}".
+    pub message: Option<String>,
+    /// The pre-commit hook has to pass too.
+    pub hooks: Option<bool>,
+    /// Globs for new files that may land although they look like secrets or are very large.
+    pub allow: Option<Vec<String>>,
 }
 
 /// Where agents work.

@@ -11,7 +11,7 @@ use super::keys::{self, MultiAgent, Shared, TrackedBy};
 use super::model::{Gate, Loop, Mode, Reviewer, Setting, Source, Stage, Unit, Worktree};
 use super::reader::{At, filled};
 use super::scope::Scope;
-use super::{agents, checks, guiding, sandbox};
+use super::{agents, checks, commit, guiding, sandbox};
 use crate::model::diagnostic::Result;
 
 const ATTEMPTS: u32 = 3;
@@ -77,6 +77,10 @@ impl Scope<'_> {
             fallback: loop_agents.fallback,
             escalate: loop_agents.escalate,
             worktree: self.worktree(&layers, !by_agent && tracker.is_some())?,
+            commit: commit::build(
+                self.reader,
+                layers.0.each_ref().map(|(at, shared)| (at, shared.commit.as_ref())),
+            )?,
             stale: Duration::from_secs(stale.map_or(STALE_SECONDS, NonZeroU32::get).into()),
             lock_file: lock_file.or(beside_tracker).filter(|_| by_agent),
             gate: self.gate(&layers)?,
@@ -264,7 +268,11 @@ impl Scope<'_> {
             setup,
             copy: copy.unwrap_or_default(),
             share,
-            branch: layers.get(|shared| filled(&shared.worktree.as_ref()?.branch)),
+            branch: self
+                .flags
+                .branch
+                .clone()
+                .or(layers.get(|shared| filled(&shared.worktree.as_ref()?.branch))),
             sandbox: sandbox::build(
                 self,
                 layers.0.each_ref().map(|(at, shared)| (at, shared.sandbox.as_ref())),

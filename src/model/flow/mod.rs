@@ -8,6 +8,7 @@
 mod agents;
 mod build;
 mod checks;
+mod commit;
 mod duration;
 mod edit;
 mod guide;

@@ -63,6 +63,7 @@ pub struct Loop {
     /// For the second attempt, the third, and so on.
     pub escalate: Vec<Agent>,
     pub worktree: Worktree,
+    pub commit: Commit,
     pub stale: Duration,
     /// The `.tracker-lock` that an agent-tracked loop's prompts take.
     pub lock_file: Option<PathBuf>,
@@ -107,6 +108,25 @@ pub struct Reviewer {
     pub prompt: Option<PathBuf>,
     /// How often it may refuse an item before a person decides.
     pub rounds: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Commit {
+    pub message: CommitMessage,
+    /// The pre-commit hook has to pass too.
+    pub hooks: bool,
+    /// Globs for new files that may land whatever they look like.
+    pub allow: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum CommitMessage {
+    #[default]
+    Auto,
+    Item,
+    Agent,
+    /// For the subject, with `{{vars.x}}` already expanded.
+    Template(String),
 }
 
 /// What an agent is launched as.
@@ -401,6 +421,7 @@ pub struct Overrides {
     pub starts_a_run: bool,
     pub known_failures: bool,
     pub setup: Option<String>,
+    pub branch: Option<String>,
     pub timeout: Option<Duration>,
     pub attempts: Option<u32>,
     pub launches: Option<u64>,

@@ -15,6 +15,7 @@ use crate::tasks::board::{Board, Entry, Reach, affected_by};
 use crate::tasks::journal;
 use crate::tasks::project::{Project, life, planned_branch};
 use crate::tasks::store::claims::{Claim, Claims};
+use crate::workspace::commit::{Committer, Terms};
 use crate::workspace::merge;
 
 pub struct Undone {
@@ -67,10 +68,12 @@ pub fn undo(project: &Project, name: &str, all: bool) -> Result<Undone> {
     items.extend(reopened.iter().map(|other| Reopening::new(&other.key(), other.is_work().then_some(&note))));
     let reverted = if all { [vec![entry], related.clone()].concat() } else { vec![entry] };
     let mut reverts = Vec::new();
+    let committer = Committer::new(&branch.repo, &branch.target, branch.flow);
+    let wording = merge::Wording { committer: committer.into(), terms: Terms::of(entry.spec(), Vec::new()) };
     let _paused = Paused::hold(&claims, &others, &key)?;
     trackers.reopen(items, || {
         let find = || branch.work_of(&board, &reverted);
-        reverts = merge::undo(&branch.repo, &branch.target, branch.flow, find)?;
+        reverts = merge::undo(&branch.repo, &branch.target, branch.flow, &wording, find)?;
         Ok(())
     })?;
 
@@ -128,7 +131,7 @@ fn refuse_namesake(commit: &ItemCommit, entry: Entry<'_>) -> Result<()> {
     let problem = format!(
         "cannot undo {}: it is not done, and what landed under its id is \"{}\"",
         entry.id(),
-        commit.subject
+        commit.title
     );
     Err(Diagnostic::error(problem).help(format!("if you do mean that, run `git revert {:.12}`", commit.id)))
 }

@@ -14,13 +14,14 @@ use crate::model::event::{EventKind, GatePlace, Level};
 use crate::model::flow::{Gate, Loop, Placement, Policy};
 use crate::model::roll::{Baseline, GateHistory, some_of};
 use crate::model::text;
-use crate::system::git::Target;
+use crate::system::git::{self, Target};
 use crate::tasks::project::{Project, detect};
 use crate::verify::gate::{self, GateResult, GateStatus};
 use crate::verify::records::{CHECKOUT, GateRecords};
 use crate::verify::roll_call;
 
 const FAILURES_NAMED: usize = 10;
+use crate::workspace::commit::Terms;
 
 pub struct Check {
     pub project: Arc<Project>,
@@ -38,6 +39,7 @@ pub struct Check {
 impl Check {
     /// Whether every gate passed. `Err` if one cannot start, or fails where a red stage relies on it.
     pub async fn run(self) -> Result<bool> {
+        self.try_hooks().await?;
         // The gate of a loop with steps may need those to have run, and so shows nothing now.
         let (skipped, checked): (Vec<usize>, _) =
             self.scope.iter().partition(|&&index| self.policies[index].has_steps);
@@ -98,6 +100,16 @@ impl Check {
             });
         }
         Ok(green)
+    }
+
+    async fn try_hooks(&self) -> Result<()> {
+        for spec in self.scope.iter().map(|&index| &self.project.flow.loops[index]) {
+            let Some(branch) = self.branch_of(spec) else { continue };
+            let (committer, cancel) = (branch.committer.clone(), self.cancel.clone());
+            let terms = Terms::of(spec, jobs::loop_env(&self.project, spec));
+            git::blocking(move || committer.try_hooks(&terms, &cancel)).await?;
+        }
+        Ok(())
     }
 
     /// A setup would have installed the packages, so with one the gate fails for another cause.

@@ -19,6 +19,7 @@ use crate::tasks::store::claims::Claim;
 use crate::verify::gate::GateResult;
 use crate::verify::records::GateRecords;
 use crate::workspace::checkout_watch::CheckoutWatch;
+use crate::workspace::commit::{Committer, Terms};
 use crate::workspace::merge;
 use crate::workspace::proposed::Work;
 
@@ -34,6 +35,7 @@ pub struct Lander {
 
 pub struct Branch {
     pub repo: Repo,
+    pub committer: Arc<Committer>,
     target: Target,
     queue: merge::MergeQueue,
     flow: String,
@@ -52,7 +54,8 @@ impl Branch {
     ) -> Self {
         let flow = project.flow.name.clone();
         let queue = merge::MergeQueue::start(repo.clone(), target.clone(), flow.clone(), records, emit);
-        Self { repo, target, queue, flow, checkout_watch: None, last_whole: Mutex::default() }
+        let committer = Arc::new(Committer::new(&repo, &target, &flow));
+        Self { repo, committer, target, queue, flow, checkout_watch: None, last_whole: Mutex::default() }
     }
 
     pub fn watching(self, watch: Option<CheckoutWatch>) -> Self {
@@ -213,6 +216,11 @@ impl Branch {
         let (started_from, strays) = (work.base().to_owned(), progress.strays.clone());
         let gate_is_new = progress.gate.as_ref() != spec.gate.as_ref().map(|gate| &gate.run);
         let (work_head, evidence) = (work.head().to_owned(), progress.evidence.clone());
+        let draft = progress.commit.clone();
+        let has_message = draft.message.is_some();
+        let reply = progress.reply.clone();
+        let wording =
+            merge::Wording { committer: self.committer.clone(), terms: Terms::of(spec, env.clone()) };
         // If the run dies between moving the branch and ticking, this tells the next one that it landed.
         let fence = Arc::new(move |commit: &str| {
             let mut progress = progress.clone();
@@ -224,6 +232,9 @@ impl Branch {
             title,
             job: format!("{run}/{key}"),
             evidence,
+            draft,
+            reply,
+            wording,
             work,
             gate: spec.gate.clone(),
             gate_is_new,
@@ -242,6 +253,10 @@ impl Branch {
         if let merge::LandResult::Conflict { head, .. } | merge::LandResult::Red { head, .. } = &result {
             self.kept(&key).keep_checkpoint(head)?;
         }
+        let as_it_was = |(reason, detail)| {
+            let base = started_from.clone();
+            Landed::SentBack(SentBack { base, head: work_head, conflicts: Vec::new(), reason, detail })
+        };
         Ok(match result {
             merge::LandResult::Landed { commit } => {
                 let (repo, kept) = (self.repo.clone(), self.branch_for(&key));
@@ -261,15 +276,9 @@ impl Branch {
                 let detail = format!("{advice}\n\n{feedback}");
                 Landed::SentBack(SentBack { base, head, conflicts: Vec::new(), reason, detail })
             }
-            merge::LandResult::Flaky(tests) => {
-                let (reason, detail) = attempt::own_flaky_tests(&tests);
-                Landed::SentBack(SentBack {
-                    base: started_from,
-                    head: work_head,
-                    conflicts: Vec::new(),
-                    reason,
-                    detail,
-                })
+            merge::LandResult::Flaky(tests) => as_it_was(attempt::own_flaky_tests(&tests)),
+            merge::LandResult::MessageRefused(output) => {
+                as_it_was(merge::message_refused(has_message, &output))
             }
             merge::LandResult::Obstructed(reason) => Landed::Obstructed(reason),
             merge::LandResult::Cancelled => Landed::Cancelled,

@@ -79,6 +79,9 @@ impl Briefing {
         background.work = self.work(job)?;
         background.answers = self.answers(entry);
         let Some(branch) = &self.branch else { return Ok(background) };
+        if branch.committer.style(&entry.spec().commit).asks_the_agent() {
+            background.convention = Some(branch.committer.convention.clone());
+        }
         if let (Some(race), Some(tip)) = (&progress.lost_race, &progress.base) {
             let winners =
                 git::commits_between(&branch.repo, &race.base, tip, &progress.conflicts, MOST_WINNERS);

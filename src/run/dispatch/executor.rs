@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::branch::{Branch, TurnSlot};
 use super::briefing::Briefing;
+use super::commit_check::CommitCheck;
 use super::console::Console;
 use crate::attempt::modes::{self, ModeHandler};
 use crate::attempt::{self, AttemptContext, Workspace};
@@ -16,6 +17,7 @@ use crate::system::git::blocking;
 use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 use crate::verify::records::CHECKOUT;
+use crate::workspace::commit::Terms;
 use crate::workspace::worktree::Worktree;
 
 const OLD_WORKER: &str =
@@ -48,12 +50,30 @@ impl Executor {
         if let (Some(branch), Some(_)) = (&branch, &job.progress.lost_race) {
             branch.take_turn(&turn, &context.cancel).await?;
         }
-        let mut job = blocking(move || briefing.complete(job)).await?;
+        let (board, run) = (briefing.board.clone(), briefing.run.clone());
+        let cancel = context.cancel.clone();
+        let mut job = blocking(move || {
+            // A flow with no gate has had no check before its first launch.
+            if let Some(branch) = &briefing.branch {
+                let spec = briefing.project.flow.loop_of(&job.key)?;
+                branch.committer.try_hooks(&Terms::of(spec, job.env.clone()), &cancel)?;
+            }
+            briefing.complete(job)
+        })
+        .await?;
         let (gate, base) = (job.rules.gate.clone(), branch.as_ref().and(job.progress.base.clone()));
         if let Some(gate) = &gate {
             job.rules.history = records.history(gate, base.as_deref().unwrap_or(CHECKOUT));
             job.rules.starts_green = job.rules.history.baseline.as_ref().is_some_and(|known| !known.is_red);
         }
+        let commit_check = branch.clone().map(|branch| CommitCheck {
+            branch,
+            board,
+            job: job.clone(),
+            run,
+            cancel: context.cancel.clone(),
+            emit: context.emit.clone(),
+        });
         let (mut outcome, workspace) = match self {
             Self::Local(agent) => {
                 let (key, emit, only_judges) = (job.key.clone(), context.emit.clone(), job.rules.may_repeat);
@@ -85,6 +105,9 @@ impl Executor {
                 (outcome, None)
             }
         };
+        if let Some(check) = commit_check {
+            outcome = blocking(move || Ok(check.apply(outcome))).await?;
+        }
         if let Some(gate) = &gate {
             records.note_outcome(gate, base.as_deref(), &mut outcome);
         }

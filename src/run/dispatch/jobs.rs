@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::agent::{mcp_client, outputs, prompt};
 use crate::attempt::modes;
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::{Agent, Loop, Permissions, Placement, Role, Worktree};
+use crate::model::flow::{Agent, Loop, Mode, Permissions, Placement, Role, Worktree};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress, Rules};
 use crate::model::question;
@@ -62,6 +62,9 @@ pub fn build(
     if role == Role::Reviewer {
         return for_the_reviewer(project, spec, job, context);
     }
+    if job.progress.needs_only_a_message() && spec.mode == Mode::EngineTracked {
+        return for_the_message(project, job, context, background);
+    }
     let failing = records.zip(spec.gate.as_ref()).and_then(|(records, gate)| records.failing(gate));
     context.tests = test_rules(&job, failing);
     let settled = notes(entry, ..job.progress.settled_notes);
@@ -89,6 +92,23 @@ fn for_the_reviewer(project: &Project, spec: &Loop, mut job: Job, context: promp
     job.env.push(("RALPH_STAGE".into(), prompt::review::STAGE.into()));
     let (path, template) = review_template(project, spec)?;
     job.prompt = prompt::review::render(&path, &template, context, &job.progress)?;
+    Ok(job)
+}
+
+/// A short prompt, since the launch has nothing to do but word a commit.
+fn for_the_message(
+    project: &Project,
+    mut job: Job,
+    mut context: prompt::Context,
+    background: &prompt::Background,
+) -> Result<Job> {
+    let reply = background.reply.clone();
+    let brief = prompt::Background { reply, convention: background.convention.clone(), ..Default::default() };
+    context.sections = brief.sections();
+    context.stages.clear();
+    context.item.iter_mut().for_each(|item| item.body.clear());
+    context.rules = Some(prompt::ReplyRules::default());
+    job.prompt = prompt::render(&project.source, prompt::commit::ONLY_THE_MESSAGE, &context)?;
     Ok(job)
 }
 

@@ -5,6 +5,7 @@ mod asking;
 mod baseline;
 mod branch;
 mod briefing;
+mod commit_check;
 mod console;
 mod dispatcher;
 mod event_log;

@@ -3,10 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{Repo, Target, records, safe_name};
+use crate::model::commit::unfolded_trailers;
 use crate::model::diagnostic::Result;
 use crate::model::item::Key;
 use crate::model::life::Life;
+use crate::model::text::one_line;
 
+const FLOW: &str = "Ralph-Flow: ";
+const TITLE: &str = "Ralph-Title: ";
 const ITEM: &str = "Ralph-Item: ";
 const JOB: &str = "Ralph-Job: ";
 const REVERTS: &str = "This reverts commit ";
@@ -17,6 +21,8 @@ pub enum Trailer<'a> {
     Flow(&'a str),
     Item(&'a Key),
     Job(&'a str),
+    /// The item's id and title, where the subject may be in other words.
+    Title(&'a str),
     /// Everything that the item landed before this commit is reverted.
     Undo(&'a Key),
 }
@@ -24,23 +30,31 @@ pub enum Trailer<'a> {
 impl Trailer<'_> {
     pub fn line(self) -> String {
         one_line(&match self {
-            Self::Flow(flow) => format!("Ralph-Flow: {flow}"),
+            Self::Flow(flow) => format!("{FLOW}{flow}"),
+            Self::Title(title) => format!("{TITLE}{title}"),
             Self::Item(key) => format!("{ITEM}{key}"),
             Self::Job(job) => format!("{JOB}{job}"),
             Self::Undo(key) => format!("Ralph-Undo: {key}"),
         })
     }
+
+    /// The option with which git finds it. A long one may be folded, so this has only its start.
+    pub(super) fn grep(self) -> String {
+        let line = self.line();
+        let start: String = line.split(' ').take(2).collect::<Vec<_>>().join(" ").chars().take(40).collect();
+        format!("--grep={start}")
+    }
 }
 
-/// Only the last paragraph counts, so that no title or body can pass for a trailer.
-fn trailers(message: &str) -> impl Iterator<Item = &str> {
-    message.trim_end().lines().rev().take_while(|line| !line.is_empty())
+fn value_of<'a>(name: &str, trailers: &'a [String]) -> Option<&'a str> {
+    trailers.iter().find_map(|line| line.strip_prefix(name))
 }
 
-/// Text that cannot start a new line of a commit message.
-pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join(" ")
+/// A line for each of the latest commits that ralph did not make, newest first.
+pub fn subjects_by_people(repo: &Repo, target: &Target, most: usize) -> Result<String> {
+    let ask = ["rev-list", "--no-merges", "--no-commit-header", "--format=%s", "--invert-grep"];
+    let options = [format!("--grep=^{FLOW}"), format!("--max-count={most}"), target.reference()];
+    repo.git().args(ask).args(options).arg("--").text()
 }
 
 pub struct Summary {
@@ -70,7 +84,7 @@ pub fn commits_between(
         .args(files.iter().map(|file| format!(":(top,literal){}", repo.prefix().join(file).display())))
         .bytes()?;
     let summary = |message: &str| {
-        let item = trailers(message).find_map(|line| line.strip_prefix(ITEM)).map(String::from);
+        let item = value_of(ITEM, &unfolded_trailers(message)).map(String::from);
         Some(Summary { subject: message.trim_start().lines().next()?.into(), item })
     };
     Ok(records(&log).filter_map(|message| summary(&String::from_utf8_lossy(message))).collect())
@@ -82,6 +96,8 @@ pub struct ItemCommit {
     pub key: Key,
     pub id: String,
     pub subject: String,
+    /// The item's id and title, as a plain subject has them.
+    pub title: String,
 }
 
 /// What these items landed in this `life` of the flow, newest first. A checklist that is written
@@ -97,14 +113,14 @@ pub fn commits_of(
     let log = repo
         .git()
         .args(["rev-list", "--topo-order", "--no-commit-header", "--format=%H %B%x00", "--fixed-strings"])
-        .args([&of_flow, REVERTS].map(|sign| format!("--grep={sign}")))
+        .args([Trailer::Flow(flow).grep(), format!("--grep={REVERTS}")])
         .args([&target.reference(), "--"])
         .bytes()?;
     let lands: HashMap<String, &Key> = keys.iter().map(|key| (Trailer::Item(key).line(), key)).collect();
     let undoes: HashMap<String, &Key> = keys.iter().map(|key| (Trailer::Undo(key).line(), key)).collect();
     let mut reverted = HashSet::new();
     let mut ended = HashSet::new();
-    let mut latest_subjects = HashMap::new();
+    let mut latest_titles = HashMap::new();
     let mut commits = Vec::new();
     for record in records(&log).map(String::from_utf8_lossy) {
         let Some((commit, message)) = record.trim_start().split_once(' ') else { continue };
@@ -113,20 +129,27 @@ pub fn commits_of(
         }
         let named = message.lines().filter_map(|line| line.strip_prefix(REVERTS)?.get(..commit.len()));
         reverted.extend(named.map(String::from));
-        if !trailers(message).any(|line| line == of_flow) {
+        let trailers = unfolded_trailers(message);
+        if !trailers.contains(&of_flow) {
             continue;
         }
-        ended.extend(trailers(message).find_map(|line| undoes.get(line).copied()));
-        let Some(&key) = trailers(message).find_map(|line| lands.get(line)) else { continue };
+        ended.extend(trailers.iter().find_map(|line| undoes.get(line).copied()));
+        let Some(&key) = trailers.iter().find_map(|line| lands.get(line)) else { continue };
         let subject = message.lines().next().unwrap_or_default();
-        let latest_subject = latest_subjects.entry(key).or_insert_with(|| subject.to_owned());
+        let title = value_of(TITLE, &trailers).unwrap_or(subject);
+        let latest_title = latest_titles.entry(key).or_insert_with(|| title.to_owned());
         // A job's name starts with the id of its run.
-        let job = trailers(message).find_map(|line| line.strip_prefix(JOB));
-        if latest_subject != subject || job.is_some_and(|job| !life.includes(job)) {
+        let job = value_of(JOB, &trailers);
+        if latest_title != title || job.is_some_and(|job| !life.includes(job)) {
             ended.insert(key);
         }
         if !ended.contains(key) {
-            commits.push(ItemCommit { key: key.clone(), id: commit.into(), subject: subject.into() });
+            commits.push(ItemCommit {
+                key: key.clone(),
+                id: commit.into(),
+                subject: subject.into(),
+                title: title.into(),
+            });
         }
     }
     Ok(commits)

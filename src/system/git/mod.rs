@@ -36,13 +36,15 @@ pub use command::{Git, blocking, records};
 pub use difference::{Difference, differences};
 pub use engine_git::EngineGit;
 pub use history::{
-    ItemCommit, Summary, Trailer, commits_between, commits_of, one_line, set_failed_work_aside,
+    ItemCommit, Summary, Trailer, commits_between, commits_of, set_failed_work_aside, subjects_by_people,
 };
 pub use kept::{KeptWork, keep_from_gc};
 pub use mirror::Mirror;
 pub use range::CommitRange;
 pub use rewritten::reset_away;
 pub use user_git::UserGit;
+
+pub use crate::model::text::one_line;
 
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind};
 use config::Config;
@@ -161,6 +163,15 @@ impl Repo {
     /// The contents of the user's global ignore file.
     pub fn global_ignores(&self) -> Vec<u8> {
         self.config.excludes_file().and_then(|path| std::fs::read(path).ok()).unwrap_or_default()
+    }
+
+    /// Where the user's own git looks for hooks.
+    pub fn hooks_folder(&self) -> PathBuf {
+        let ask = ["config", "--path", "--get-all", "core.hooksPath"];
+        let listing = self.git().args(ask).text().unwrap_or_default();
+        // The last value is ours, which switches hooks off for this very command.
+        let users = listing.lines().rev().nth(1);
+        users.map_or_else(|| self.common.join("hooks"), |path| self.top.join(path))
     }
 
     /// A lock file that every flow and process using this repository shares.

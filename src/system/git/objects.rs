@@ -107,6 +107,14 @@ impl Repo {
         Ok(differences(&self.git().args(ask).bytes()?))
     }
 
+    /// The bytes in each of these files.
+    pub fn sizes(&self, entries: &[&TreeEntry]) -> Result<Vec<u64>> {
+        let ids: String = entries.iter().map(|entry| entry.id.clone() + "\n").collect();
+        let sizes = self.git().args(["cat-file", "--batch-check=%(objectsize)"]).input(ids).text()?;
+        let lost = |line: &str| Diagnostic::error(format!("git has lost an object: {line}"));
+        sizes.lines().map(|line| line.parse().map_err(|_| lost(line))).collect()
+    }
+
     /// The text of each entry; empty for what is not a file.
     pub fn texts(&self, entries: &[&TreeEntry]) -> Result<Vec<String>> {
         let is_file = |entry: &TreeEntry| !entry.is_absent() && !entry.is_repository();

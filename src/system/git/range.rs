@@ -39,7 +39,7 @@ impl CommitRange {
     pub fn of(repo: &Repo, target: &Target, flow: &str, commits: &[&str]) -> Result<Option<Self>> {
         let Some(oldest) = commits.last() else { return Ok(None) };
         let from = repo.git().args(["rev-parse", "--verify", &format!("{oldest}^")]).text()?;
-        let of_flow = format!("--grep={}", Trailer::Flow(flow).line());
+        let of_flow = Trailer::Flow(flow).grep();
         let list = || repo.git().args(["rev-list", "--topo-order", "--fixed-strings", &of_flow]);
         let to = list().args(["--max-count=1", &target.reference(), "--"]).text()?;
         let others = list().args(["--invert-grep", &format!("{from}..{to}"), "--"]).text()?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::loaded::{Layout, Project};
 use super::places::{self, FLOW_FILE, FLOWS};
-use super::{last_unit, stores};
+use super::{last_flags, stores};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Origin, Overrides};
 use crate::system::fs;
@@ -20,7 +20,7 @@ pub fn name(root: &Path, file: &Path) -> String {
 pub fn yaml(root: &Path, file: &Path, flags: &Overrides) -> Result<Project> {
     let origin = Origin { name: &name(root, file), path: file };
     let state = places::state(root, file);
-    let (mut flow, warnings) = flow::parse(origin, &text(file)?, &last_unit::added_to(flags, &state)?)?;
+    let (mut flow, warnings) = flow::parse(origin, &text(file)?, &last_flags::added_to(flags, &state)?)?;
     let dir = file.parent().unwrap_or(root);
     for tracker in flow.loops.iter_mut().filter_map(|spec| spec.tracker.as_mut()) {
         let inside = stores::tracker_in(&dir.join(&*tracker));
@@ -42,7 +42,7 @@ pub fn checklist(root: &Path, file: &Path, flags: &Overrides) -> Result<Project>
     let state = places::state(root, &places::real(file));
     let named_after = stores::loop_name(file).map_or(file.into(), |name| file.with_file_name(name + ".md"));
     let origin = Origin { name: &places::shown(file, root), path: &named_after };
-    let mut flow = flow::checklist(origin, &last_unit::added_to(flags, &state)?)?;
+    let mut flow = flow::checklist(origin, &last_flags::added_to(flags, &state)?)?;
     flow.loops[0].tracker = file.file_name().map(Into::into);
     Ok(Project {
         flow,

@@ -12,7 +12,7 @@ mod find;
 pub mod flows;
 mod folder;
 pub mod init;
-pub mod last_unit;
+pub mod last_flags;
 pub mod life;
 mod load;
 mod loaded;

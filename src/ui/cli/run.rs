@@ -116,6 +116,9 @@ pub struct Settings {
     /// Work in your checkout, without worktrees or commits
     #[arg(long, help_heading = "Work")]
     pub in_place: bool,
+    /// Land work on this branch, which is made at HEAD if it is missing
+    #[arg(long, value_name = "NAME", conflicts_with = "in_place", help_heading = "Work")]
+    pub branch: Option<String>,
     /// What one item is in a markdown plan; with `box`, numbers set no order [default: auto]
     #[arg(long, value_name = "KIND", help_heading = "Work")]
     pub unit: Option<Unit>,
@@ -170,6 +173,7 @@ impl Settings {
             starts_a_run: true,
             known_failures: self.known_failures,
             setup: self.setup.clone(),
+            branch: self.branch.clone(),
             timeout: self.timeout,
             attempts: self.attempts,
             launches: self.max_iterations,
@@ -259,7 +263,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     }
 
     let project = plan.project.clone();
-    project::last_unit::keep(&project, args.settings.unit)?;
+    choice::warn(&project::last_flags::keep(&project, args.settings.unit, args.settings.branch.as_deref())?);
     let _dashboard = dashboard::serve_beside(&project, &plan.options.scope, args.ui)?;
     let display = Display::start(if args.json { Mode::Json } else { Mode::Auto });
     plan.person = answers

@@ -2,13 +2,12 @@
 
 use super::combine::{Combined, combine};
 use super::request::{LandRequest, LandResult};
+use super::wording::CommitSource;
+use crate::model::commit::{OwnCommit, item_subject};
 use crate::model::diagnostic::Result;
-use crate::model::item::Key;
-use crate::model::text;
-use crate::system::git::{Repo, Trailer, one_line};
-
-const NAMES_IN_A_COMMIT: usize = 10;
-const MAX_SUBJECT_BYTES: usize = 200;
+use crate::model::text::one_line;
+use crate::system::git::{Repo, Trailer};
+use crate::workspace::commit::Ruling;
 
 /// What became of one request.
 pub enum Fit {
@@ -29,10 +28,18 @@ pub struct Stack {
     pub tree: String,
     /// The tree is one that passed the gate in an agent's worktree, or there is no gate.
     pub is_proven: bool,
+    /// That of each stacked commit.
+    subjects: Vec<String>,
 }
 
 pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[LandRequest]) -> Result<Stack> {
-    let mut stack = Stack { fits: Vec::new(), commit: tip.into(), tree: repo.tree_of(tip)?, is_proven: true };
+    let mut stack = Stack {
+        fits: Vec::new(),
+        commit: tip.into(),
+        tree: repo.tree_of(tip)?,
+        is_proven: true,
+        subjects: Vec::new(),
+    };
     let mut stacked = Vec::new();
     for request in requests {
         let fit = stack.add(repo, flow, request, stacked.is_empty());
@@ -43,7 +50,11 @@ pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[LandRequest]) -> Re
     }
     if stacked.len() > 1 && stacked[0].gate.is_some() {
         // The trees in between are never tested, so they stay off the first-parent line.
-        stack.commit = repo.commit(&stack.tree, &[tip, &stack.commit], &batch_message(flow, &stacked))?;
+        stack.commit = repo.commit(
+            &stack.tree,
+            &[tip, &stack.commit],
+            &batch_message(flow, &stacked, &stack.subjects)?,
+        )?;
         stack.is_proven = false;
     }
     Ok(stack)
@@ -58,8 +69,13 @@ impl Stack {
             combine(repo, request.work.base(), request.work.head(), &self.tree, request.gate.is_some())?
         };
         if files.is_empty() && tree != self.tree {
-            let commit =
-                repo.commit(&tree, &[&self.commit], &item_message(flow, request, &body, &kept_both))?;
+            let message = match item_message(flow, request, &body, &kept_both)? {
+                Ruling::Accepted(message) => message,
+                Ruling::Refused(output) => return Ok(Fit::Settled(LandResult::MessageRefused(output))),
+                Ruling::Cancelled => return Ok(Fit::Settled(LandResult::Cancelled)),
+            };
+            let commit = repo.commit(&tree, &[&self.commit], &message)?;
+            self.subjects.push(message.lines().next().unwrap_or_default().into());
             self.is_proven = request.gate.is_none() || tree == own_tree;
             self.tree = tree;
             let parent = std::mem::replace(&mut self.commit, commit.clone());
@@ -75,36 +91,25 @@ impl Stack {
     }
 }
 
-pub fn subject(key: &Key, title: &str) -> String {
-    shortened(one_line(&format!("{}: {title}", key.label())))
-}
-
-fn shortened(mut text: String) -> String {
-    if text.len() > MAX_SUBJECT_BYTES {
-        text.replace_range(text.floor_char_boundary(MAX_SUBJECT_BYTES).., "...");
-    }
-    text
-}
-
-fn item_message(flow: &str, request: &LandRequest, body: &str, kept_both: &[String]) -> String {
-    let trailers = [Trailer::Flow(flow), Trailer::Item(&request.key), Trailer::Job(&request.job)];
-    let mut facts = request.evidence.lines(NAMES_IN_A_COMMIT);
+fn item_message(
+    flow: &str,
+    request: &LandRequest,
+    body: &str,
+    kept_both: &[String],
+) -> Result<Ruling<String>> {
+    let LandRequest { key, title, job, draft, reply, evidence, .. } = request;
+    let mut text = CommitSource { key, title, job, draft, reply, evidence }.text(flow, body);
     if !kept_both.is_empty() {
-        facts.push(one_line(&format!("Kept both sides' lines in: {}", kept_both.join(", "))));
+        text.facts.push(one_line(&format!("Kept both sides' lines in: {}", kept_both.join(", "))));
     }
-    let body = text::join([body.trim(), &facts.join("\n")], "\n\n");
-    message(&subject(&request.key, &request.title), &body, &trailers)
+    request.wording.of_item(&text, &request.cancel)
 }
 
-fn batch_message(flow: &str, requests: &[&LandRequest]) -> String {
+fn batch_message(flow: &str, requests: &[&LandRequest], subjects: &[String]) -> Result<String> {
     let ids: Vec<&str> = requests.iter().map(|request| request.key.label()).collect();
-    let list: String =
-        requests.iter().map(|request| format!("- {}\n", subject(&request.key, &request.title))).collect();
-    message(&shortened(one_line(&format!("Land {}", ids.join(", ")))), &list, &[Trailer::Flow(flow)])
-}
-
-pub fn message(subject: &str, body: &str, trailers: &[Trailer]) -> String {
-    let trailers: String = trailers.iter().map(|trailer| trailer.line() + "\n").collect();
-    let paragraphs = [subject, body.trim(), &trailers];
-    paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
+    let list: String = subjects.iter().map(|subject| format!("- {subject}\n")).collect();
+    let first = requests[0];
+    let model =
+        Some(subjects[0].as_str()).filter(|subject| *subject != item_subject(&first.key, &first.title));
+    first.wording.of_own_commit(&OwnCommit::Batch(&ids), model, &list, &[Trailer::Flow(flow)])
 }

@@ -17,6 +17,7 @@ mod round;
 mod tests;
 mod turns;
 mod undo;
+mod wording;
 
 use std::sync::Arc;
 
@@ -30,6 +31,7 @@ pub use self::request::{Emit, LandRequest, LandResult};
 pub use self::turns::Turn;
 use self::turns::Turns;
 pub use self::undo::{has_title, undo};
+pub use self::wording::{CommitSource, Wording, message_refused};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Gate};
 use crate::model::hash;

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::wording::Wording;
+use crate::model::commit::Draft;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::EventKind;
 use crate::model::evidence::Evidence;
@@ -28,6 +30,10 @@ pub struct LandRequest {
     /// Paths that lay beside the work when it passed, and that git does not record.
     pub strays: Vec<String>,
     pub evidence: Evidence,
+    pub draft: Draft,
+    /// What its author said last.
+    pub reply: String,
+    pub wording: Wording,
     pub worktree: flow::Worktree,
     pub env: Vec<(String, String)>,
     pub cancel: CancellationToken,
@@ -54,6 +60,8 @@ pub enum LandResult {
     },
     /// These tests, which the work adds, both failed and passed on the merged tree.
     Flaky(Vec<String>),
+    /// The repository's hook printed this of the work's message.
+    MessageRefused(String),
     /// The user's uncommitted edits, or a git operation of theirs, are in the way.
     Obstructed(String),
     Cancelled,

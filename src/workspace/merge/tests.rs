@@ -11,6 +11,7 @@ use crate::model::life::Life;
 use crate::model::review::ApprovedWork;
 use crate::system::git::scratch::Scratch;
 use crate::system::git::{ItemCommit, commits_of};
+use crate::workspace::commit::Committer;
 
 /// Fails on a tree that holds both `x` and `y`, or `bad`.
 const GATE: &str = "if [ -e x -a -e y -o -e bad ]; then echo clash; exit 1; fi";
@@ -36,6 +37,11 @@ impl Bench {
         Self { scratch, queue, gates }
     }
 
+    fn wording(&self) -> Wording {
+        let committer = Committer::new(&self.scratch.repo(), &self.scratch.main(), "app");
+        Wording { committer: Arc::new(committer), terms: Default::default() }
+    }
+
     fn request(&self, id: &str, line: &str) -> LandRequest {
         LandRequest {
             key: Key::new("tasks", id),
@@ -46,6 +52,9 @@ impl Bench {
             gate_is_new: false,
             strays: Vec::new(),
             evidence: Default::default(),
+            draft: Default::default(),
+            reply: String::new(),
+            wording: self.wording(),
             worktree: flow::Worktree::default(),
             env: Vec::new(),
             cancel: CancellationToken::new(),
@@ -73,7 +82,7 @@ impl Bench {
     }
 
     fn undo(&self, id: &str) -> Result<Vec<String>> {
-        undo(&self.scratch.repo(), &self.scratch.main(), "app", || self.commits_of(id))
+        undo(&self.scratch.repo(), &self.scratch.main(), "app", &self.wording(), || self.commits_of(id))
     }
 
     fn commits_of(&self, id: &str) -> Result<Vec<ItemCommit>> {

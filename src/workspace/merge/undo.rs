@@ -1,10 +1,10 @@
 //! Reverting what an item landed.
 
-use super::build;
 use super::request::obstruction;
+use super::wording::Wording;
+use crate::model::commit::{OwnCommit, item_subject};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::item::Key;
-use crate::system::git::{Advance, ItemCommit, Repo, Target, Trailer, one_line};
+use crate::system::git::{Advance, ItemCommit, Repo, Target, Trailer};
 
 /// Reverts the commits that `find` gives, newest first, and returns those that it made. Either all are
 /// reverted, or none is. `find` is asked again if the branch moves meanwhile.
@@ -12,6 +12,7 @@ pub fn undo(
     repo: &Repo,
     target: &Target,
     flow: &str,
+    wording: &Wording,
     mut find: impl FnMut() -> Result<Vec<ItemCommit>>,
 ) -> Result<Vec<String>> {
     loop {
@@ -19,7 +20,7 @@ pub fn undo(
         let commits = find()?;
         let mut reverts: Vec<String> = Vec::new();
         for commit in &commits {
-            reverts.push(revert(repo, flow, &commit.key, &commit.id, reverts.last().unwrap_or(&tip))?);
+            reverts.push(revert(repo, flow, wording, commit, reverts.last().unwrap_or(&tip))?);
         }
         let (Some(oldest), Some(last)) = (commits.last(), reverts.last()) else { return Ok(reverts) };
         match repo.advance(target, &tip, last, || true)? {
@@ -39,10 +40,11 @@ pub fn undo(
 
 /// Whether the commit landed under this title.
 pub fn has_title(commit: &ItemCommit, title: &str) -> bool {
-    commit.subject == build::subject(&commit.key, title)
+    commit.title == item_subject(&commit.key, title)
 }
 
-fn revert(repo: &Repo, flow: &str, key: &Key, commit: &str, onto: &str) -> Result<String> {
+fn revert(repo: &Repo, flow: &str, wording: &Wording, landed: &ItemCommit, onto: &str) -> Result<String> {
+    let ItemCommit { key, id: commit, subject, title } = landed;
     let inverse = repo.draft_commit(&format!("{commit}^^{{tree}}"), commit, "The inverse")?;
     let merged = repo.merge(commit, &inverse, &format!("{onto}^{{tree}}"))?;
     if !merged.conflicts.is_empty() {
@@ -53,11 +55,9 @@ fn revert(repo: &Repo, flow: &str, key: &Key, commit: &str, onto: &str) -> Resul
                 &commit[..12]
             )));
     }
-    let subject = one_line(&format!("Undo {}", key.label()));
+    let model = (subject != title).then_some(subject.as_str());
     let body = format!("This reverts commit {commit}.");
-    repo.commit(
-        &merged.tree,
-        &[onto],
-        &build::message(&subject, &body, &[Trailer::Flow(flow), Trailer::Undo(key)]),
-    )
+    let trailers = [Trailer::Flow(flow), Trailer::Undo(key)];
+    let message = wording.of_own_commit(&OwnCommit::Undo(key.label()), model, &body, &trailers)?;
+    repo.commit(&merged.tree, &[onto], &message)
 }

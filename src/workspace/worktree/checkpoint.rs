@@ -6,9 +6,10 @@ use std::time::SystemTime;
 use super::folder::Folder;
 use super::{caches, confinement, history, in_place};
 use crate::model::diagnostic::Result;
+use crate::model::text::one_line;
 use crate::system::fs::remove;
 use crate::system::git::refs::Refs;
-use crate::system::git::{Difference, Repo, differences, one_line};
+use crate::system::git::{Difference, Repo, differences};
 
 const MAX_STRAYS: usize = 50;
 
@@ -21,6 +22,8 @@ pub struct Checkpoint {
     pub changed: bool,
     /// It does not differ from the base.
     pub empty: bool,
+    /// That of the last commit that the agent made in this launch. Empty if it made none.
+    pub last_message: String,
     /// The branches and tags that the agent made.
     pub refs: Refs,
     /// Files that hold conflict markers, as the agent worked on an older commit.
@@ -99,6 +102,7 @@ impl Folder {
             tree,
             changed,
             empty,
+            last_message: commits.last_message,
             refs,
             conflicts,
             stash,

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::folder::Folder;
 use super::repository::Repository;
 use crate::model::diagnostic::Result;
+use crate::model::text::one_line;
 use crate::system::git::refs::Refs;
-use crate::system::git::{one_line, path_from, records};
+use crate::system::git::{path_from, records};
 
 const MAX_SUBJECTS: &str = "--max-count=50";
 
@@ -15,6 +16,8 @@ const MAX_SUBJECTS: &str = "--max-count=50";
 pub struct Commits {
     /// Oldest first.
     pub subjects: Vec<String>,
+    /// The whole message of the latest.
+    pub last_message: String,
     /// The older commit that the agent went back to, if HEAD no longer holds the item's base.
     pub went_back_to: Option<String>,
 }
@@ -26,7 +29,7 @@ pub fn commits(folder: &Folder, base: &str) -> Result<Commits> {
         return Ok(Commits::default());
     }
     let Some(head) = agent.head() else {
-        return Ok(Commits { subjects: Vec::new(), went_back_to: Some(empty_commit(folder)?) });
+        return Ok(Commits { went_back_to: Some(empty_commit(folder)?), ..Commits::default() });
     };
     if head == folder.at {
         return Ok(Commits::default());
@@ -36,8 +39,12 @@ pub fn commits(folder: &Folder, base: &str) -> Result<Commits> {
     let log =
         agent.reader(engine).args(ask).args([&head, "--not", &folder.at, "--"]).text().unwrap_or_default();
     let subjects = log.lines().filter_map(|line| Some(one_line(line.split_once(':')?.1))).collect();
+    let ask =
+        ["rev-list", "--max-count=1", "--first-parent", "--no-merges", "--no-commit-header", "--format=%B"];
+    let last_message =
+        agent.reader(engine).args(ask).args([&head, "--not", &folder.at, "--"]).text().unwrap_or_default();
     if log.starts_with(&folder.at) || agent.has_only_committed() {
-        return Ok(Commits { subjects, went_back_to: None });
+        return Ok(Commits { subjects, last_message, went_back_to: None });
     }
     let shared = agent.reader(engine).args(["merge-base", base, &head]).output()?;
     let fork = String::from_utf8_lossy(&shared.stdout).trim().to_owned();
@@ -46,7 +53,7 @@ pub fn commits(folder: &Folder, base: &str) -> Result<Commits> {
         Some(1) => Some(empty_commit(folder)?),
         _ => None,
     };
-    Ok(Commits { subjects, went_back_to })
+    Ok(Commits { subjects, last_message, went_back_to })
 }
 
 /// The latest commit of the agent's that HEAD moved away from, and whose work `checkpoint` lacks.

@@ -192,3 +192,21 @@ fn a_worker_holds_work_against_the_old_tests_and_sends_back_its_evidence() {
     assert_eq!(evidence["excused"][0], "the gate passes only because of the change to test.sh");
     assert!(evidence["diff"].as_str().unwrap().contains("+grep -q hi greeting") && !ran.has("older release"));
 }
+
+#[test]
+fn a_workers_commit_is_held_to_the_hook_and_the_file_check_of_the_runs_machine() {
+    let (nats, project) = (Nats::start(), project(1, "", ""));
+    project.program("check", "grep -q '^feat: ' \"$1\" || { echo 'start with feat:'; exit 1; }");
+    std::os::unix::fs::symlink(project.outside("bin/check"), project.root.join(".git/hooks/commit-msg"))
+        .unwrap();
+    let agent = format!(
+        "cat > $OUT/prompt; echo work > A-1.txt
+         if grep -q 'The subject was: Tidy' $OUT/prompt; then echo '<commit>feat: add it</commit>'
+         elif grep -q '.env looks like a secret' $OUT/prompt; then git rm -q .env; git commit -qm Tidy
+         else echo KEY=1 > .env; fi; {DONE}"
+    );
+    let _worker = Worker::join(&nats, "far", &["--command", &agent]);
+    start(&project, &nats, &[]).wait().exits(0).says("3 launches");
+    assert_eq!(project.git(&["log", "-1", "--format=%s"]), "feat: add it");
+    assert!(!project.exists(".env"));
+}

@@ -12,7 +12,7 @@ use crate::model::hourly::Spend;
 use crate::model::life::Life;
 use crate::run::schedule::breaker::Breaker;
 use crate::tasks::board::LoopMemory;
-use crate::tasks::project::last_unit::LastUnit;
+use crate::tasks::project::last_flags::{LastBranch, LastUnit};
 use crate::tasks::store::{claims, record, runs};
 
 fn files(folder: &Path) -> Vec<PathBuf> {
@@ -56,6 +56,7 @@ fn every_stored_record_is_read_whole() {
     assert_whole("/breaker.json", stored::<Breaker>);
     assert_whole("/life.json", stored::<Life>);
     assert_whole("/unit.json", stored::<LastUnit>);
+    assert_whole("/branch.json", stored::<LastBranch>);
     assert_whole("/hourly.jsonl", stored::<Spend>);
     assert_whole("/asks.jsonl", stored::<runs::RunRequest>);
     assert_whole("/journal.jsonl", |_, line| serde_json::from_str::<Event>(line).ok());
