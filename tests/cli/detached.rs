@@ -27,7 +27,7 @@ fn the_monitor_can_start_a_bare_ralph_again() {
 #[test]
 fn signals_work_again_once_the_run_has_ended() {
     let project = Sandbox::with_checklist(&numbered(1));
-    project.commit().program("gh", "echo up > $OUT/gh; sleep 60");
+    project.commit().program("gh", "[ $2 = list ] && exit; echo up > $OUT/gh; sleep 60");
     let mut run = project.spawn(&["run", "tasks.md", "--pr", "--command", &format!("touch a; {DONE}")]);
     eventually("gh is called", || !project.noted("gh").is_empty());
     run.signal(Signal::SIGTERM);

@@ -20,7 +20,8 @@ pub enum Proposed {
 pub struct Proposer {
     repo: Repo,
     target: Target,
-    remotes: Remotes,
+    /// With none, nothing is pushed, and gh has to know the repository from GH_REPO.
+    remotes: Option<Remotes>,
     /// The branch to push to, if `target` may not be pushed under its own name.
     spare: String,
     client: Client,
@@ -43,18 +44,20 @@ impl Proposer {
     /// Asks no server.
     pub fn new(project: &Project, repo: Repo, target: Target) -> Result<Self> {
         let settings = &project.flow.forge;
-        let has_remote = Remotes::read(&repo, &target.to_string());
-        let client = match &has_remote {
-            Ok(remotes) if !forge::is_github(&remotes.base, settings) => {
-                Client::Rest(Forge::find(&repo, &target.to_string(), settings)?)
+        let branch = target.to_string();
+        let is_left_to_gh = settings.kind.is_none() && repo.git().arg("remote").text()?.is_empty();
+        let remotes = if is_left_to_gh { None } else { Some(Remotes::read(&repo, &branch)?) };
+        let client = match &remotes {
+            Some(remotes) if !forge::is_github(&remotes.base, settings) => {
+                Client::Rest(Forge::find(&repo, &branch, settings)?)
             }
             _ => {
                 forge::require_gh(repo.top())?;
-                Client::Gh(forge::github_host(&has_remote.clone()?.base, settings))
+                Client::Gh(remotes.as_ref().and_then(|remotes| forge::github_host(&remotes.base, settings)))
             }
         };
         let spare = format!("ralph/{}-plan", safe_name(&project.flow.name));
-        Ok(Self { repo, target, remotes: has_remote?, spare, client })
+        Ok(Self { repo, target, remotes, spare, client })
     }
 
     /// The commit that work on the branch starts from, or has reached.
@@ -76,18 +79,28 @@ impl Proposer {
         if let Client::Rest(forge) = &self.client {
             forge.check().await.map_err(|error| error.problem)?;
         }
+        let Some(remotes) = &self.remotes else {
+            let found = self.gh().find("", &self.target.to_string()).await;
+            let help = "this repository has no remote; add one with `git remote add origin ADDRESS`";
+            return found.map(drop).map_err(|problem| problem.help(help));
+        };
         let tip = self.tip()?;
-        let route = self.route(&tip).await?;
+        let route = self.route(remotes, &tip).await?;
         self.find(&route.head).await?;
-        self.push(&tip, &route.head, &["--dry-run", "--no-verify"]).await
+        self.push(remotes, &tip, &route.head, &["--dry-run", "--no-verify"]).await
     }
 
     /// Pushes the branch, and opens its pull request or brings the report in it up to date.
     pub async fn propose(&self, title: &str, report: &str) -> Result<Proposed> {
         let tip = self.repo.tip(&self.target)?;
-        let route = self.route(&tip).await?;
+        let report = text::abridge(report, MOST_REPORT_BYTES);
+        let body = forge::with_report(&forge::template(&self.repo, &tip), &report);
+        let Some(remotes) = &self.remotes else {
+            return self.open_through_gh(&self.target.to_string(), title, &body, &report).await;
+        };
+        let route = self.route(remotes, &tip).await?;
         if self.is_ancestor(&tip, &route.base_commit) {
-            let base = format!("{}/{}", self.remotes.base.name, route.base);
+            let base = format!("{}/{}", remotes.base.name, route.base);
             return Ok(Proposed::Nothing(format!("{} has no commit that {base} lacks", self.target)));
         }
         let known = self.find(&route.head).await?;
@@ -96,24 +109,22 @@ impl Proposer {
         {
             return Ok(Proposed::Nothing(format!("this work was merged in {url}")));
         }
-        self.push(&tip, &route.head, &[]).await?;
-        let report = text::abridge(report, MOST_REPORT_BYTES);
+        self.push(remotes, &tip, &route.head, &[]).await?;
         let proposed = match known {
             Some(pull) if pull.state == PullState::Open => {
                 self.update(pull.number, &pull.url, &report).await?
             }
             _ => {
-                let body = forge::with_report(&forge::template(&self.repo, &tip), &report);
                 let new = NewPull { head: route.head, base: route.base, title: title.into(), body };
-                self.open(&new, &report).await?
+                self.open(remotes, &new, &report).await?
             }
         };
         self.repo.git().args(["update-ref", &self.record(), &tip]).run()?;
         Ok(proposed)
     }
 
-    async fn route(&self, tip: &str) -> Result<Route> {
-        let remote = &self.remotes.base.name;
+    async fn route(&self, remotes: &Remotes, tip: &str) -> Result<Route> {
+        let remote = &remotes.base.name;
         let listing = self.git(&["ls-remote", "--symref", "--", remote, "HEAD"]).await?;
         let mut of_head = listing.lines().filter_map(|line| line.strip_suffix("\tHEAD"));
         let base = of_head.clone().find_map(|line| line.strip_prefix("ref: refs/heads/")).unwrap_or("main");
@@ -124,14 +135,14 @@ impl Proposer {
         // Work that landed on a default branch is proposed, never pushed straight onto it.
         let branch = self.target.to_string();
         let is_default = [base, "main", "master", "HEAD"].contains(&branch.as_str());
-        let head = if is_default { self.free_spare(tip).await? } else { branch };
+        let head = if is_default { self.free_spare(remotes, tip).await? } else { branch };
         Ok(Route { base: base.into(), base_commit: base_commit.into(), head })
     }
 
     /// The first spare branch that `tip` builds on, or that is not there. Other people's commits stay.
-    async fn free_spare(&self, tip: &str) -> Result<String> {
+    async fn free_spare(&self, remotes: &Remotes, tip: &str) -> Result<String> {
         let pattern = format!("refs/heads/{}*", self.spare);
-        let listing = self.git(&["ls-remote", "--", &self.remotes.push.name, &pattern]).await?;
+        let listing = self.git(&["ls-remote", "--", &remotes.push.name, &pattern]).await?;
         let mut name = self.spare.clone();
         for number in 2.. {
             let ending = format!("\trefs/heads/{name}");
@@ -139,7 +150,7 @@ impl Proposer {
                 Some(commit) if !self.is_ancestor(commit, tip) => {
                     if let Some(Pull { state: PullState::Open, url, .. }) = self.find(&name).await? {
                         let problem = format!("{url} has commits that {} lacks", self.target);
-                        return Err(Diagnostic::error(problem).help(self.merge_help(&name)));
+                        return Err(Diagnostic::error(problem).help(merge_help(remotes, &name)));
                     }
                     name = format!("{}-{number}", self.spare);
                 }
@@ -149,15 +160,15 @@ impl Proposer {
         Ok(name)
     }
 
-    async fn push(&self, commit: &str, head: &str, flags: &[&str]) -> Result<()> {
-        let remote = &self.remotes.push.name;
+    async fn push(&self, remotes: &Remotes, commit: &str, head: &str, flags: &[&str]) -> Result<()> {
+        let remote = &remotes.push.name;
         let refspec = format!("{commit}:refs/heads/{head}");
         let pushed = remote_git(&self.repo, &[&["push"], flags, &["--", remote, &refspec]].concat()).await;
         pushed.map(drop).map_err(|ForgeError { problem, retry_after }| {
             let help = if retry_after.is_some() {
                 "try again when the forge is back".into()
             } else if problem.message.contains("[rejected]") {
-                self.merge_help(head)
+                merge_help(remotes, head)
             } else {
                 format!("git has to push to {remote} without asking; `git config remote.pushDefault NAME` chooses a fork")
             };
@@ -165,29 +176,31 @@ impl Proposer {
         })
     }
 
-    fn merge_help(&self, head: &str) -> String {
-        format!("take them in first, with `git pull --no-rebase {} {head}`", self.remotes.push.name)
-    }
-
     async fn find(&self, head: &str) -> Result<Option<Pull>> {
         match &self.client {
             Client::Rest(forge) => forge.find_pull(head).await.map_err(|error| error.problem),
             // `open` learns of one from gh's refusal.
             Client::Gh(None) => Ok(None),
-            Client::Gh(Some(_)) => self.gh().find(self.remotes.head_owner(), head).await,
+            Client::Gh(Some(_)) => {
+                self.gh().find(self.remotes.as_ref().map_or("", Remotes::head_owner), head).await
+            }
         }
     }
 
-    async fn open(&self, new: &NewPull, report: &str) -> Result<Proposed> {
+    async fn open(&self, remotes: &Remotes, new: &NewPull, report: &str) -> Result<Proposed> {
         if let Client::Rest(forge) = &self.client {
             return Ok(Proposed::Opened(forge.open_pull(new).await.map_err(|error| error.problem)?.url));
         }
-        let head = if self.remotes.is_fork() {
-            format!("{}:{}", self.remotes.head_owner(), new.head)
+        let head = if remotes.is_fork() {
+            format!("{}:{}", remotes.head_owner(), new.head)
         } else {
             new.head.clone()
         };
-        match self.gh().create(&head, &new.title, &new.body).await {
+        self.open_through_gh(&head, &new.title, &new.body, report).await
+    }
+
+    async fn open_through_gh(&self, head: &str, title: &str, body: &str, report: &str) -> Result<Proposed> {
+        match self.gh().create(head, title, body).await {
             Ok(url) => Ok(Proposed::Opened(url)),
             Err(problem) => match forge::already_open(&problem) {
                 Some(url) => self.update_through_gh(url, report).await,
@@ -211,7 +224,8 @@ impl Proposer {
 
     fn gh(&self) -> GhPulls<'_> {
         let host = if let Client::Gh(host) = &self.client { host.as_deref() } else { None };
-        GhPulls { cwd: self.repo.top(), repository: host.zip(self.remotes.base.repository.as_deref()) }
+        let name = self.remotes.as_ref().and_then(|remotes| remotes.base.repository.as_deref());
+        GhPulls { cwd: self.repo.top(), repository: host.zip(name) }
     }
 
     async fn git(&self, arguments: &[&str]) -> Result<String> {
@@ -225,4 +239,8 @@ impl Proposer {
     fn record(&self) -> String {
         format!("refs/ralph/proposed/{}", safe_name(&self.target.to_string()))
     }
+}
+
+fn merge_help(remotes: &Remotes, head: &str) -> String {
+    format!("take them in first, with `git pull --no-rebase {} {head}`", remotes.push.name)
 }
