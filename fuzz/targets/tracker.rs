@@ -72,8 +72,11 @@ fn check_edits(name: &str, mut tracker: Tracker, note: &str, choices: &[u8]) {
         let story = || format!("{name} {edit:?}\n{:?}", tracker.text());
         let after = match tracker.edited(std::slice::from_ref(&edit)) {
             Ok(after) => after.unwrap_or_else(|| tracker.clone()),
-            // A new item may have no place where it leaves the others alone. Progress always has one.
-            Err(problem) if edit.item().is_none() => return check_refusal(&problem),
+            // A new item may have no place where it leaves the others alone. Progress always has one, unless a
+            // note's `>` ends raw HTML that was left open, and so changes what the rest of the file means.
+            Err(problem) if edit.item().is_none() || tracker.text().contains('<') => {
+                return check_refusal(&problem);
+            }
             Err(problem) => panic!("{problem}: {}", story()),
         };
         if let Err(broken) = compare(&tracker, &edit, &after) {
