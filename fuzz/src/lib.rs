@@ -10,10 +10,16 @@ pub mod model {
     pub mod text;
 
     pub mod flow {
+        mod duration;
         mod guide;
         mod model;
+        mod presets;
+        mod scalars;
+        mod shipping_keys;
         pub use guide::*;
         pub use model::*;
+        pub use presets::*;
+        pub use shipping_keys::*;
     }
 }
 

@@ -12,6 +12,7 @@ mod steps;
 mod support;
 mod workshop;
 
+mod acp;
 mod agent_tracked;
 mod agents;
 mod approval;

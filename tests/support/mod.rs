@@ -3,6 +3,7 @@
 // Each test target uses its own share of these helpers.
 #![allow(dead_code)]
 
+pub mod agents;
 pub mod cast;
 pub mod isolation;
 pub mod nats;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::fact::Fact;
 use super::request::{CliRequest, Invocation};
 use super::{claude, codex, copilot, gemini, opencode};
-use crate::model::flow::{Agent, Cli, Program};
+use crate::model::flow::{Agent, Cli, Program, Reports};
 
 /// `program` is the command that starts the CLI.
 pub fn invocation(cli: Cli, program: Vec<String>, request: &CliRequest) -> Invocation {
@@ -35,6 +35,11 @@ pub fn reports_cost(agent: &Agent) -> bool {
     match &agent.program {
         Program::Script(_) | Program::Cli { cli: Cli::Claude | Cli::Opencode, .. } => true,
         Program::Cli { .. } => agent.prices.is_some(),
+        Program::Acp { preset, .. } => match preset.reports {
+            Reports::Nothing => false,
+            Reports::Tokens => agent.prices.is_some(),
+            Reports::Unknown => true,
+        },
         // It does if it asks claude for JSON and passes that on.
         Program::Command(argv) => {
             let line = [argv.as_slice(), &agent.args].concat().join(" ").replace('=', " ");

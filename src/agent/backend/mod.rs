@@ -1,6 +1,8 @@
 //! What each agent CLI is told, and what its output means. A file for each CLI turns a request
 //! into arguments and an event into [`fact::Fact`]s; everything after that is shared.
+//! [`acp`] gets the same facts from any agent that speaks the Agent Client Protocol.
 
+mod acp;
 mod allow;
 mod claude;
 mod clis;
@@ -21,6 +23,7 @@ mod usage;
 
 use clis::facts;
 
+pub use acp::{AcpClient, AcpRequest};
 pub use clis::{invocation, package, reports_cost, resumes_anywhere};
 pub use opencode::CONFIG as OPENCODE_CONFIG;
 pub use readable::{NOTE_MARK, PROMPT_MARK, readable};

@@ -1,8 +1,8 @@
 //! A line of a launch's log as a person would want to read it.
 
-use super::clis;
 use super::fact::{self, Fact, TurnEnding};
-use crate::model::flow::Cli;
+use super::{acp, clis};
+use crate::model::flow::{Cli, Preset};
 
 /// Starts each line of the prompt in a log, so that a viewer can fold them.
 pub const PROMPT_MARK: &str = "[prompt] ";
@@ -19,13 +19,14 @@ pub fn readable(cli_name: &str, log_line: &str) -> Option<String> {
         return Some(format!("> {prompt}"));
     }
     let cli = Cli::ALL.into_iter().find(|cli| cli.name() == cli_name);
-    let is_command = cli.is_none() && cli_name != "script";
+    let is_acp = cli_name == Preset::ANY.name || Preset::named(cli_name).is_some();
+    let is_command = cli.is_none() && !is_acp && cli_name != "script";
     let event = fact::parse(log_line.as_bytes()).filter(|event| event.is_object());
     // A command's JSON is its own text, unless it is claude's.
     let Some(event) = event.filter(|event| !is_command || event["session_id"].is_string()) else {
         return Some(log_line.into());
     };
-    let facts = clis::facts(cli.unwrap_or(Cli::Claude), &event);
+    let facts = if is_acp { acp::facts(&event) } else { clis::facts(cli.unwrap_or(Cli::Claude), &event) };
     let lines: Vec<_> = facts.into_iter().filter_map(|fact| describe(fact, is_command)).collect();
     Some(lines.join("\n")).filter(|text| !text.is_empty())
 }

@@ -66,7 +66,7 @@ impl Transcript {
             end => (end, String::new()),
         };
         let before = how.resumed.map(|session| session.spent).unwrap_or_default();
-        let own = self.dialect.zip(self.total).map(|(cli, total)| usage::share(cli, total, before));
+        let own = self.total.map(|total| self.dialect.map_or(total, |cli| usage::share(cli, total, before)));
         let own = usage::at_least(own.unwrap_or(self.steps), self.least);
         // With no total, what this launch spent shows up in the next one's.
         let spent = if self.total.is_some() { usage::sum(before, own) } else { before };
@@ -84,6 +84,11 @@ impl Transcript {
     fn end(&mut self, how: &LaunchFacts) -> AgentEnd {
         let name = self.name;
         let is_interrupt = matches!(how.stop, ExitCause::Signal(SIGINT) | ExitCause::Code(130));
+        // copilot reports success even as it is being ended.
+        let has_timed_out = matches!(how.stop, ExitCause::Overran(_) | ExitCause::Silent(_));
+        if has_timed_out && self.dialect == Some(Cli::Copilot) {
+            self.ending.take_if(|ending| !matches!(ending, TurnEnding::Error(_)));
+        }
         match (self.ending.clone(), how.stop) {
             (Some(TurnEnding::Success(_)), ExitCause::Cancelled) => AgentEnd::Replied,
             (_, ExitCause::Cancelled) => AgentEnd::Cancelled,
@@ -95,8 +100,8 @@ impl Transcript {
                 ExitCause::Code(0) | ExitCause::Dismissed | ExitCause::Overran(_) | ExitCause::Silent(_),
             ) => AgentEnd::Replied,
             (None, _) if let Some(trouble) = self.retrying.clone() => self.classed(trouble, how),
-            // opencode waits out a usage limit without a word, and tells of a step once the model answers.
-            (_, ExitCause::Silent(limit)) if self.dialect == Some(Cli::Opencode) && !self.has_events => {
+            // Many agents wait out a failing provider without a word. That says nothing of the item.
+            (_, ExitCause::Silent(limit)) if self.awaits_first_answer() => {
                 let waited = format_duration(limit);
                 AgentEnd::Outage(format!(
                     "{name}: no answer from its provider in {waited}, perhaps for a usage limit"
@@ -116,6 +121,15 @@ impl Transcript {
         }
     }
 
+    /// Whether the agent has started and its model has not answered. opencode prints nothing until it has.
+    fn awaits_first_answer(&self) -> bool {
+        if self.dialect == Some(Cli::Opencode) {
+            return !self.has_events;
+        }
+        let has_started = self.has_events || self.preset.is_some();
+        has_started && !self.has_worked && self.name != "script"
+    }
+
     fn interrupted(&self, how: &LaunchFacts) -> AgentEnd {
         if how.self_interrupt_ok || how.interactive {
             return AgentEnd::Replied;
@@ -130,10 +144,10 @@ impl Transcript {
         let said = last_lines(if stderr.is_empty() && !self.has_events { stdout } else { stderr });
         let because = if said.is_empty() { String::new() } else { format!(": {said}") };
         let mut last_words = [stdout, stderr].into_iter().filter_map(|text| text.lines().next_back());
-        let is_mute = stdout.is_empty() && !stderr.is_empty();
+        let is_mute = !self.has_events && stdout.is_empty() && !stderr.is_empty();
         match (code, self.dialect) {
             (0, _) if is_mute => AgentEnd::Failed(format!("{name} wrote only to stderr{because}")),
-            (0, None) => AgentEnd::Replied,
+            (0, _) if self.is_plain_text() => AgentEnd::Replied,
             (0, _) if how.interactive || (how.self_interrupt_ok && !self.has_events) => AgentEnd::Replied,
             (0, _) if self.has_skipped => {
                 AgentEnd::Failed(format!("{name} wrote an event of over 4 MB, and no reply"))
@@ -153,7 +167,7 @@ impl Transcript {
                 self.classed(Trouble { kind: TroubleKind::Limit, message: line.into() }, how)
             }
             // No tool has run yet, so the words are the CLI's own.
-            (_, Some(_)) if !self.has_events && !said.is_empty() => {
+            _ if !self.is_plain_text() && !self.has_events && !said.is_empty() => {
                 self.classed(Trouble::at_start(if stderr.is_empty() { stdout } else { stderr }.into()), how)
             }
             _ => AgentEnd::Failed(format!("{name} exited with status {code}{because}")),
@@ -173,8 +187,10 @@ impl Transcript {
         let is_long = self.dialect == Some(Cli::Claude) && self.retrying.is_none();
         match trouble.kind {
             TroubleKind::Login => AgentEnd::Fatal(
-                Diagnostic::error(format!("{name} is not logged in, or its key was refused: {said}"))
-                    .help(login_hint(self.dialect.unwrap_or(Cli::Claude))),
+                Diagnostic::error(format!("{name} is not logged in, or its key was refused: {said}")).help(
+                    self.preset
+                        .map_or(login_hint(self.dialect.unwrap_or(Cli::Claude)), |preset| preset.login_hint),
+                ),
             ),
             // Settings that have served for a while are not what is wrong.
             TroubleKind::Refused if !self.has_worked => {

@@ -9,7 +9,7 @@ use super::fact::{self, Background, Fact, TurnEnding};
 use super::trouble::{Trouble, TroubleKind};
 use super::{claude, copilot, usage};
 use crate::agent::reply::Dropped;
-use crate::model::flow::{Cli, Program};
+use crate::model::flow::{Cli, Preset, Program};
 use crate::model::item::Usage;
 use crate::model::tail::Tail;
 
@@ -34,8 +34,10 @@ pub enum StreamState {
 #[derive(Debug)]
 pub struct Transcript {
     pub(super) name: &'static str,
-    /// Whose events these are; `None` for plain text.
+    /// Whose events these are; `None` for plain text, and for the Agent Client Protocol.
     pub(super) dialect: Option<Cli>,
+    /// Set for an agent whose output [`super::AcpClient`] reads.
+    pub(super) preset: Option<&'static Preset>,
     /// The line being read; `None` while one that is too long goes by.
     line: Option<Vec<u8>>,
     pub(super) stdout: Tail,
@@ -70,11 +72,16 @@ impl Transcript {
         let dialect = match program {
             Program::Cli { cli, .. } => Some(*cli),
             Program::Script(_) => Some(Cli::Claude),
-            Program::Command(_) => None,
+            Program::Command(_) | Program::Acp { .. } => None,
+        };
+        let preset = match program {
+            Program::Acp { preset, .. } => Some(*preset),
+            _ => None,
         };
         Self {
             name: program.name(),
             dialect,
+            preset,
             line: Some(Vec::new()),
             stdout: Tail::new(if dialect.is_some() { KEPT_STDERR } else { LONGEST_REPLY }),
             stderr: Tail::new(KEPT_STDERR),
@@ -123,6 +130,17 @@ impl Transcript {
         }
         self.extend_line(&bytes[start..]);
         self.activity.take()
+    }
+
+    /// The same, for output that has been turned into facts already.
+    pub fn read_facts(&mut self, facts: Vec<Fact>) -> Option<String> {
+        self.has_events |= !facts.is_empty();
+        facts.into_iter().for_each(|fact| self.learn(fact));
+        self.activity.take()
+    }
+
+    pub(super) fn is_plain_text(&self) -> bool {
+        self.dialect.is_none() && self.preset.is_none()
     }
 
     pub fn read_stderr(&mut self, bytes: &[u8]) {
@@ -179,7 +197,7 @@ impl Transcript {
                     self.name
                 ));
             }
-            _ if self.dialect.is_some() => std::mem::take(&mut self.message),
+            _ if !self.is_plain_text() => std::mem::take(&mut self.message),
             _ => self.stdout.text(),
         };
         if std::mem::take(&mut self.dropped).misleads(&reply) {

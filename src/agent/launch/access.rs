@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use reqwest::Url;
 
-use crate::model::flow::Cli;
+use crate::model::flow::{Cli, Preset};
 use crate::model::hosts::Address;
 use crate::system::sandbox::Strict;
 
@@ -25,18 +25,38 @@ struct Folder {
 /// Adds what `cli` needs to reach `model`.
 pub fn admit(strict: &mut Strict, cli: Cli, model: Option<&str>) {
     let home = std::env::home_dir().unwrap_or_default();
-    for folder in folders(cli, &home) {
-        strict.read.extend(folder.settings.split_whitespace().map(|name| folder.path.join(name)));
-        strict.write.extend(folder.logins.split_whitespace().map(|name| folder.path.join(name)));
-        strict.private.push(folder.path);
-    }
+    show(strict, folders(cli, &home));
     // Each rewrites this file whenever it starts.
     match cli {
         Cli::Claude => strict.copy.push(moved("CLAUDE_CONFIG_DIR", home).join(".claude.json")),
         Cli::Copilot => strict.copy.push(moved("COPILOT_HOME", home.join(".copilot")).join("config.json")),
         _ => {}
     }
-    let base_url = base_url_variable(cli).and_then(|name| std::env::var(name).ok());
+    open_provider(strict, hosts(cli, model), base_url_variable(cli));
+}
+
+/// The same for an agent that is reached through the Agent Client Protocol.
+pub fn admit_preset(strict: &mut Strict, preset: &Preset) {
+    let home = std::env::home_dir().unwrap_or_default();
+    let folders = preset.folders.iter().map(|folder| {
+        let usual = home.join(folder.path);
+        let path = folder.variable.map_or(usual.clone(), |variable| moved(variable, usual));
+        Folder { path, settings: folder.settings, logins: folder.logins }
+    });
+    show(strict, folders.collect());
+    open_provider(strict, preset.hosts, preset.base_url_variable);
+}
+
+fn show(strict: &mut Strict, folders: Vec<Folder>) {
+    for folder in folders {
+        strict.read.extend(folder.settings.split_whitespace().map(|name| folder.path.join(name)));
+        strict.write.extend(folder.logins.split_whitespace().map(|name| folder.path.join(name)));
+        strict.private.push(folder.path);
+    }
+}
+
+fn open_provider(strict: &mut Strict, hosts: &str, base_url_variable: Option<&str>) {
+    let base_url = base_url_variable.and_then(|name| std::env::var(name).ok());
     match base_url.as_deref().and_then(address) {
         Some(address) if matches!(&*address.host, "localhost" | "127.0.0.1" | "::1") => {
             strict.ports.push(address.port);
@@ -44,7 +64,7 @@ pub fn admit(strict: &mut Strict, cli: Cli, model: Option<&str>) {
         Some(address) => strict.hosts.extend(address.to_string().parse()),
         None => {}
     }
-    strict.hosts.extend(hosts(cli, model).split_whitespace().flat_map(str::parse));
+    strict.hosts.extend(hosts.split_whitespace().flat_map(str::parse));
 }
 
 fn hosts(cli: Cli, model: Option<&str>) -> &'static str {

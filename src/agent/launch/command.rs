@@ -24,9 +24,12 @@ pub fn preflight(agent: &Agent, cwd: &Path) -> Result<()> {
     process::which(&name, cwd).map(drop).ok_or_else(|| missing(agent, &name, cwd))
 }
 
-/// [`preflight`] for a CLI under its usual name.
-pub fn find_cli(cli: Cli, cwd: &Path) -> Result<()> {
-    process::which(cli.name(), cwd).map(drop).ok_or_else(|| not_installed(cli))
+/// [`preflight`] for a CLI or a preset under its usual name.
+pub fn find_cli(program: &Program, cwd: &Path) -> Result<()> {
+    match program.usual_name() {
+        Some(name) if process::which(name, cwd).is_none() => Err(not_installed(program, name)),
+        _ => Ok(()),
+    }
 }
 
 pub fn command_line(request: &LaunchRequest) -> Vec<String> {
@@ -111,6 +114,7 @@ fn sandbox(request: &LaunchRequest, paths: &Paths) -> Confinement {
             access::admit(strict, *cli, request.model.as_deref().or(request.agent.model.as_deref()));
             strict.write.extend(paths.folder.clone());
         }
+        Program::Acp { preset, .. } => access::admit_preset(strict, preset),
         Program::Script(path) => strict.read.push(path.clone()),
         Program::Command(_) => {}
     }
@@ -120,6 +124,11 @@ fn sandbox(request: &LaunchRequest, paths: &Paths) -> Confinement {
 fn program(agent: &Agent) -> Vec<String> {
     match &agent.program {
         Program::Cli { cli, path } => path.clone().unwrap_or_else(|| vec![cli.name().into()]),
+        Program::Acp { preset, path } => {
+            let mut argv = path.clone().unwrap_or_else(|| vec![preset.program.into()]);
+            argv.extend(preset.args.split_whitespace().map(String::from));
+            [argv, agent.args.clone()].concat()
+        }
         Program::Script(path) => script::command(path),
         Program::Command(argv) => [argv.as_slice(), &agent.args].concat(),
     }
@@ -128,6 +137,13 @@ fn program(agent: &Agent) -> Vec<String> {
 fn invocation(request: &LaunchRequest, paths: &Paths) -> Invocation {
     let agent = &request.agent;
     let model = request.model.as_deref().or(agent.model.as_deref());
+    if let Program::Acp { preset, .. } = agent.program {
+        let mut argv = program(agent);
+        if let (Some(flag), Some(model)) = (preset.model_flag, model) {
+            argv.extend([flag.into(), model.into()]);
+        }
+        return Invocation { argv, ..Invocation::default() };
+    }
     let Program::Cli { cli, .. } = agent.program else {
         let env = Vec::from_iter(model.map(|model| ("RALPH_MODEL".into(), model.into())));
         return Invocation { argv: program(agent), env, mcp_config: None };
@@ -185,11 +201,14 @@ pub fn not_started(request: &LaunchRequest, program: &str, error: &io::Error) ->
     }
 }
 
-fn not_installed(cli: Cli) -> Diagnostic {
-    Diagnostic::error(format!("the agent CLI `{}` was not found on PATH", cli.name())).help(format!(
-        "install it with `npm install -g {}`, or choose another with --cli or --command",
-        backend::package(cli)
-    ))
+fn not_installed(program: &Program, name: &str) -> Diagnostic {
+    let problem = Diagnostic::error(format!("the agent CLI `{name}` was not found on PATH"));
+    let hint = match program {
+        Program::Cli { cli, .. } => format!("install it with `npm install -g {}`", backend::package(*cli)),
+        Program::Acp { preset, .. } => preset.install_hint.into(),
+        Program::Script(_) | Program::Command(_) => return problem,
+    };
+    problem.help(format!("{hint}, or choose another with --cli or --command"))
 }
 
 fn missing(agent: &Agent, name: &str, cwd: &Path) -> Diagnostic {
@@ -199,7 +218,7 @@ fn missing(agent: &Agent, name: &str, cwd: &Path) -> Diagnostic {
             Diagnostic::error(format!("the agent `{name}` is not executable"))
                 .help(format!("run `chmod +x {name}`"))
         }
-        Program::Cli { cli, path: None } => not_installed(*cli),
+        program if program.usual_name().is_some() => not_installed(program, name),
         _ => Diagnostic::error(format!("the agent's program `{name}` was not found")).help(if is_here {
             format!("write it as `./{name}`")
         } else {

@@ -1,6 +1,7 @@
 //! One launch: starts an agent, logs what it prints, and says how it ended.
 
 mod access;
+mod acp;
 mod billing;
 mod command;
 mod inherited;
@@ -15,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::agent::backend::{ExitCause, LaunchFacts, LaunchResult, StreamState, Transcript};
 use crate::model::diagnostic::{Diagnostic, Result};
+use crate::model::flow::Program;
 use crate::model::item::{Session, Usage};
 use crate::system::process::{self, Exit, Next, Secrets, Stream};
 use crate::system::{fs, git};
@@ -91,7 +93,9 @@ async fn once(
     inherited::keep_users_settings(&mut spec.env);
     let program = spec.argv.first().cloned().unwrap_or_default();
     let mut transcript = Transcript::new(&agent.program);
-    let exit = if request.is_interactive() && process::has_terminal() {
+    let exit = if let Program::Acp { preset, .. } = agent.program {
+        acp::converse(request, preset, spec, &mut transcript, log, cancel, &mut *on_activity).await
+    } else if request.is_interactive() && process::has_terminal() {
         process::interactive(spec, cancel).await
     } else {
         let on_output = |stream, bytes: &[u8]| {

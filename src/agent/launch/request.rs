@@ -50,9 +50,15 @@ impl LaunchRequest {
     }
 
     pub(super) fn resumed(&self) -> Option<&Session> {
-        let Program::Cli { cli, .. } = self.agent.program else { return None };
-        let session = self.session.as_ref().filter(|session| session.cli == cli.name())?;
-        (backend::resumes_anywhere(cli) || session.folder == Some(self.folder())).then_some(session)
+        let program = &self.agent.program;
+        let resumes_anywhere = match program {
+            Program::Cli { cli, .. } => backend::resumes_anywhere(*cli),
+            // Some would go on working in the old folder.
+            Program::Acp { .. } => false,
+            Program::Script(_) | Program::Command(_) => return None,
+        };
+        let session = self.session.as_ref().filter(|session| session.cli == program.name())?;
+        (resumes_anywhere || session.folder == Some(self.folder())).then_some(session)
     }
 
     pub(super) fn folder(&self) -> String {

@@ -9,6 +9,7 @@ use std::time::Duration;
 use super::keys::{self, Command};
 use super::lookup::suggest;
 use super::model::{Agent, Cli, Permissions, Program};
+use super::presets::Preset;
 use super::reader::{At, filled};
 use super::scalars::Text;
 use super::scope::Scope;
@@ -64,6 +65,7 @@ pub fn build(
             .filter(|_| flags.command.is_none())
             .map(|_| "script".into())),
         command: flags.command.clone().map(Command::Line),
+        acp: flags.acp.clone().map(Command::Line),
         model: flags.model.clone(),
         ..keys::Agent::default()
     };
@@ -168,31 +170,36 @@ fn ralphflow_keys(written: &keys::Loop, version: u32, program: &Program) -> [Lay
 
 fn program(scope: &Scope, keys: &keys::Agent, at: &At, script: &Path) -> Result<Option<Program>> {
     let reader = scope.reader;
-    let here = if keys.command.is_some() { at.key("command") } else { at.key("cli") };
-    let words = match (&keys.cli, &keys.command) {
-        (None, None) => return Ok(None),
-        (Some(_), Some(_)) => {
-            return Err(reader
-                .error(&here, "an agent is either a `cli` or a `command`, not both")
-                .help("remove one; to start a known CLI by another name, set `path: [program, argument]`"));
-        }
-        (Some(name), None) if name == "script" => return Ok(Some(Program::Script(script.into()))),
-        (Some(name), None) => {
-            let cli = Cli::ALL.into_iter().find(|cli| cli.name() == name).ok_or_else(|| {
-                let hint = suggest(name, Cli::ALL.map(Cli::name).into_iter().chain(["script"]));
+    let named =
+        [("acp", keys.acp.is_some()), ("command", keys.command.is_some()), ("cli", keys.cli.is_some())];
+    let named: Vec<&str> = named.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| *key).collect();
+    let Some(key) = named.first() else { return Ok(None) };
+    let here = at.key(key);
+    if let Some(other) = named.get(1) {
+        return Err(reader
+            .error(&here, format!("an agent has either `{other}` or `{key}`, not both"))
+            .help("remove one; to start a known CLI by another name, set `path: [program, argument]`"));
+    }
+    let words = match (keys.acp.as_ref().or(keys.command.as_ref()), keys.cli.as_deref().unwrap_or_default()) {
+        (None, "script") => return Ok(Some(Program::Script(script.into()))),
+        (None, name) => {
+            return Program::named(name).map(Some).ok_or_else(|| {
+                let hint = suggest(name, Program::names().chain(["script"]));
                 reader.error(&here, format!("unknown agent CLI `{name}`")).help(hint)
-            })?;
-            return Ok(Some(Program::Cli { cli, path: None }));
+            });
         }
-        (None, Some(Command::Line(line))) if line.trim().is_empty() => Vec::new(),
-        (None, Some(Command::Line(line))) => vec!["sh", "-c", line],
-        (None, Some(Command::Words(words))) => words.iter().map(|word| &*word.0).collect(),
+        (Some(Command::Line(line)), _) if line.trim().is_empty() => Vec::new(),
+        (Some(Command::Line(line)), _) => vec!["sh", "-c", line],
+        (Some(Command::Words(words)), _) => words.iter().map(|word| &*word.0).collect(),
     };
     if words.first().is_none_or(|first| first.is_empty()) {
         return Err(reader.error(&here, "this command is empty").help("name the program to run"));
     }
-    let words = words.into_iter().map(|word| reader.command(word, &here));
-    Ok(Some(Program::Command(words.collect::<Result<_>>()?)))
+    let argv = words.into_iter().map(|word| reader.command(word, &here)).collect::<Result<_>>()?;
+    Ok(Some(match keys.acp {
+        Some(_) => Program::Acp { preset: Preset::ANY, path: Some(argv) },
+        None => Program::Command(argv),
+    }))
 }
 
 fn same(one: &Program, other: &Program) -> bool {
@@ -210,7 +217,7 @@ fn merge(scope: &Scope, layers: &[Layer]) -> Agent {
     let usual = if scope.version == 1 { Permissions::Full } else { Permissions::Edit };
     let timeout = scope.flags.timeout.or(all().find_map(|keys| keys.timeout).map(|span| span.0));
     let mut program = first.program.clone();
-    if let Program::Cli { path, .. } = &mut program {
+    if let Program::Cli { path, .. } | Program::Acp { path: path @ None, .. } = &mut program {
         *path = own().find_map(|keys| words(&keys.path)).filter(|path| !path.is_empty());
     }
     Agent {

@@ -13,7 +13,7 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::model::{Permissions, Prices, SandboxLevel, Unit};
+use super::model::{Permissions, Prices, Program, SandboxLevel, Unit};
 use super::scalars::{Text, WrittenDuration};
 use super::shipping_keys::{ForgeKeys, IssueSource, PullRequests};
 
@@ -145,17 +145,23 @@ pub struct Loop {
     pub shared: Shared,
 }
 
+fn cli_names() -> Vec<Option<&'static str>> {
+    Program::names().chain(["script"]).map(Some).chain([None]).collect()
+}
+
 /// The program that does the work.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 pub struct Agent {
     /// A coding CLI (claude by default), or `script` for the built-in stand-in.
-    #[schemars(extend("enum" = ["claude", "codex", "gemini", "opencode", "copilot", "script", null]))]
+    #[schemars(extend("enum" = cli_names()))]
     pub cli: Option<String>,
     /// How to start `cli`, if not by its usual name.
     pub path: Option<Vec<Text>>,
     /// Any other program, as a list or a shell line: prompt on stdin, reply on stdout.
     pub command: Option<Command>,
+    /// Any agent that speaks the Agent Client Protocol, as a list or a shell line.
+    pub acp: Option<Command>,
     /// The file that `cli: script` plays (script.yaml).
     pub script: Option<String>,
     pub model: Option<String>,

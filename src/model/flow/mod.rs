@@ -19,6 +19,7 @@ mod lookup;
 mod loops;
 mod model;
 mod policy;
+mod presets;
 mod reader;
 mod sandbox;
 mod scalars;
@@ -37,6 +38,7 @@ pub use keys::schema;
 pub use lookup::suggest;
 pub use model::*;
 pub use policy::{Placement, Policy};
+pub use presets::{Preset, Reports};
 pub use shipping_keys::{ForgeKind, ForgeSettings, IssueSource, PullRequests, is_repository_name};
 pub use yaml::{MAX_BYTES, to_json, to_yaml};
 

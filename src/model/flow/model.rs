@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::guide::Guide;
+use super::presets::Preset;
 use super::shipping_keys::{ForgeSettings, IssueSource, PullRequests};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -195,6 +196,8 @@ pub struct Agent {
 pub enum Program {
     /// `path` replaces the CLI's usual command name.
     Cli { cli: Cli, path: Option<Vec<String>> },
+    /// Speaks the Agent Client Protocol. `path` replaces the preset's program; [`Preset::ANY`] needs one.
+    Acp { preset: &'static Preset, path: Option<Vec<String>> },
     /// The built-in stand-in, playing this file.
     Script(PathBuf),
     /// Any program: prompt on stdin, reply on stdout. A shell line is `sh -c LINE`.
@@ -226,9 +229,39 @@ impl Cli {
 }
 
 impl Program {
+    /// What `cli:` may name, besides `script`.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        Cli::ALL.into_iter().map(Cli::name).chain(Preset::names())
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        match Cli::ALL.into_iter().find(|cli| cli.name() == name) {
+            Some(cli) => Some(Self::Cli { cli, path: None }),
+            None => Some(Self::Acp { preset: Preset::named(name)?, path: None }),
+        }
+    }
+
+    /// What is looked for on PATH, unless the user has said how to start it.
+    pub fn usual_name(&self) -> Option<&'static str> {
+        match self {
+            Self::Cli { cli, path: None } => Some(cli.name()),
+            Self::Acp { preset, path: None } => Some(preset.program),
+            _ => None,
+        }
+    }
+
+    pub fn takes_mcp_servers(&self) -> bool {
+        match self {
+            Self::Cli { cli, .. } => *cli != Cli::Gemini,
+            Self::Acp { preset, .. } => preset.takes_mcp_servers,
+            Self::Script(_) | Self::Command(_) => false,
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Cli { cli, .. } => cli.name(),
+            Self::Acp { preset, .. } => preset.name,
             Self::Script(_) => "script",
             Self::Command(_) => "command",
         }
@@ -407,6 +440,7 @@ pub enum Notify {
 pub struct Overrides {
     pub cli: Option<String>,
     pub command: Option<String>,
+    pub acp: Option<String>,
     /// Absolute.
     pub script: Option<PathBuf>,
     pub model: Option<String>,

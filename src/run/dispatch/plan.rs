@@ -11,7 +11,9 @@ use super::{jobs, landing_branch, last_gate, sandbox};
 use crate::agent::{backend, launch, mcp_client, prompt};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{BreakerState, EventKind, Level};
-use crate::model::flow::{Agent, Loop, Permissions, Placement, Policy, Program, PullRequests, Source};
+use crate::model::flow::{
+    Agent, Loop, Permissions, Placement, Policy, Program, PullRequests, Reports, Source,
+};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress};
 use crate::model::text;
@@ -200,12 +202,14 @@ impl RunPlan {
 
     fn check_cost(&mut self) -> Result<()> {
         let Some(limit) = self.project.flow.limits.cost_usd else { return Ok(()) };
-        let Some(name) =
-            self.agents().find(|agent| !backend::reports_cost(agent)).map(|agent| agent.program.name())
-        else {
-            return Ok(());
+        let Some(agent) = self.agents().find(|agent| !backend::reports_cost(agent)) else { return Ok(()) };
+        let name = agent.program.name();
+        let help = match agent.program {
+            Program::Acp { preset, .. } if preset.reports == Reports::Nothing => {
+                "it reports neither cost nor tokens; limit launches (-n) or time (--max-time) instead"
+            }
+            _ => "give `agent.prices` in the flow, or limit launches (-n) or time (--max-time) instead",
         };
-        let help = "give `agent.prices` in the flow, or limit launches (-n) or time (--max-time) instead";
         if limit.source == Source::Flag {
             return Err(Diagnostic::error(format!(
                 "--max-cost cannot hold: the {name} agent's cost is unknown"
@@ -337,6 +341,11 @@ impl RunPlan {
         if !is_strict && self.agents().any(|agent| agent.permissions == Permissions::Full) {
             texts.push("agents skip permission checks, and can run any command as you".into());
         }
+        let never_asks = |agent: &&Agent| matches!(agent.program, Program::Acp { preset, .. } if preset.asking_mode.is_none());
+        if !is_strict && let Some(agent) = self.agents().find(never_asks) {
+            let name = agent.program.name();
+            texts.push(format!("{name} never asks for permission, and can run any command as you"));
+        }
         texts.into_iter().for_each(|text| self.notice(Level::Info, text));
         self.options.agents = asked.min(self.loops().map(most).fold(0, usize::saturating_add)).max(1);
     }
@@ -367,9 +376,7 @@ impl RunPlan {
             let (found, problems) = mcp_client::for_cli(&self.project.root, &spec.mcp);
             texts
                 .extend(problems.iter().map(|problem| format!("{problem}; {} goes on without it", spec.key)));
-            if found.is_some()
-                && !matches!(spec.agent.program, Program::Cli { cli, .. } if cli != crate::model::flow::Cli::Gemini)
-            {
+            if found.is_some() && !spec.agent.program.takes_mcp_servers() {
                 let name = spec.agent.program.name();
                 texts.push(format!(
                     "the {name} agent of {} cannot be handed MCP servers; set them up in the agent itself",

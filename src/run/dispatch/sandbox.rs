@@ -39,7 +39,9 @@ pub fn settle(loops: &[(&Loop, Placement)], repo: Option<&Repo>) -> Result<Event
 /// `Err` if the loop's sandbox hides the user's own command for its agent.
 pub fn check_agent(spec: &Loop, agent: &Agent, checkout: &Path) -> Result<()> {
     match &agent.program {
-        Program::Command(argv) if spec.worktree.sandbox.is_strict() => {
+        Program::Command(argv) | Program::Acp { path: Some(argv), .. }
+            if spec.worktree.sandbox.is_strict() =>
+        {
             sandbox::check_command(&spec.worktree.sandbox, &[argv.as_slice(), &agent.args].concat(), checkout)
         }
         _ => Ok(()),

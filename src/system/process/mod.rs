@@ -42,7 +42,7 @@ pub use pool::{most_commands, probe};
 pub use program::{own_program, which};
 pub use secrets::{MaskedStream, Secrets, mask};
 pub use spec::{Exit, Next, Spec, Stream};
-pub use supervise::{interactive, run};
+pub use supervise::{converse, interactive, run};
 pub use table::{is_alive, me, pid_exists};
 pub use terminal::has_terminal;
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::sync::mpsc;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
@@ -25,6 +26,17 @@ const LAST_CHUNKS: usize = 64;
 pub async fn run(
     spec: Spec,
     cancel: &CancellationToken,
+    on_output: impl FnMut(Stream, &[u8]) -> Next + Send,
+) -> io::Result<Exit> {
+    let (_, no_more_input) = mpsc::channel(1);
+    converse(spec, no_more_input, cancel, on_output).await
+}
+
+/// [`run`], with an input that stays open for as long as `more_input` has a sender.
+pub async fn converse(
+    spec: Spec,
+    mut more_input: mpsc::Receiver<Vec<u8>>,
+    cancel: &CancellationToken,
     mut on_output: impl FnMut(Stream, &[u8]) -> Next + Send,
 ) -> io::Result<Exit> {
     if cancel.is_cancelled() {
@@ -37,7 +49,13 @@ pub async fn run(
     let mut input = Sender::from_owned_fd(stdin.1.into())?;
     let (mut stdout, mut stderr) = (Output::new(stdout.0)?, Output::new(stderr.0)?);
 
-    let mut feed = pin!(async move { input.write_all(&spec.stdin).await });
+    let mut feed = pin!(async move {
+        input.write_all(&spec.stdin).await?;
+        while let Some(bytes) = more_input.recv().await {
+            input.write_all(&bytes).await?;
+        }
+        io::Result::Ok(())
+    });
     let mut deadline = pin!(sleep(spec.timeout));
     let mut last_call = pin!(sleep(LINGER));
     let mut silence = pin!(sleep(spec.idle.unwrap_or(Duration::MAX)));

@@ -9,7 +9,7 @@ use super::refusal::{self, Refusable, RefusalKind};
 use super::templates::{self, Template};
 use super::{detect, folder, life};
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind, Result};
-use crate::model::flow::{self, Cli, Flow, Origin, Overrides, Program};
+use crate::model::flow::{self, Flow, Origin, Overrides, Program};
 use crate::system::process;
 
 pub const DEFAULT_TEMPLATE: &str = "tdd-implementation";
@@ -112,15 +112,20 @@ impl FlowDraft {
     /// A built-in template takes the first CLI that is installed; anyone else's keeps its own.
     fn fit_agent(&mut self, root: &Path, template: &Template, request: &InitRequest) -> Result<()> {
         let written = template.config()["agent"].clone();
-        let installed =
-            || Cli::ALL.map(Cli::name).into_iter().find(|name| process::which(name, root).is_some());
+        let is_installed = |name| {
+            let program = Program::named(name).and_then(|program| program.usual_name());
+            program.is_some_and(|program| process::which(program, root).is_some())
+        };
+        let installed = || Program::names().find(|name| is_installed(name));
         let is_open = template.dir.is_none() && written["cli"].is_string();
         let Some(cli) = request.cli.as_deref().or_else(|| installed().filter(|_| is_open)) else {
             return Ok(());
         };
         self.set(&["agent", "cli"], cli)?;
-        if written["cli"].as_str().unwrap_or("claude") != cli || written.get("command").is_some() {
-            for key in ["command", "path", "model", "retry_model", "args", "allowed_tools", "prices"] {
+        if written["cli"].as_str().unwrap_or("claude") != cli
+            || ["command", "acp"].iter().any(|key| written.get(key).is_some())
+        {
+            for key in ["command", "acp", "path", "model", "retry_model", "args", "allowed_tools", "prices"] {
                 self.yaml = flow::set(&self.yaml, &["agent", key], None)?;
             }
         }
@@ -150,13 +155,9 @@ impl FlowDraft {
 }
 
 fn missing_cli(root: &Path, flow: &Flow) -> Option<Diagnostic> {
-    let name = flow.loops.iter().find_map(|each| match &each.agent.program {
-        Program::Cli { cli, path: None } => {
-            Some(cli.name()).filter(|name| process::which(name, root).is_none())
-        }
-        _ => None,
-    })?;
-    let known = Cli::ALL.map(Cli::name).join(", ");
+    let mut usual_names = flow.loops.iter().filter_map(|each| each.agent.program.usual_name());
+    let name = usual_names.find(|name| process::which(name, root).is_none())?;
+    let known = Program::names().collect::<Vec<_>>().join(", ");
     Some(
         Diagnostic::warning(format!("the flow uses `{name}`, which is not on PATH"))
             .help(format!("install it, or set `agent.cli` in {FLOW_FILE} to one that you have: {known}")),

@@ -68,12 +68,15 @@ pub struct Args {
 /// The flags that stand in for keys of the flow.
 #[derive(Debug, Default, clap::Args)]
 pub struct Settings {
-    /// The agent CLI: claude, codex, gemini, opencode, copilot or script
+    /// The agent CLI: claude, codex, gemini, opencode, copilot, qwen, kimi, pi, cursor, goose, kiro, droid or script
     #[arg(long, value_name = "NAME", conflicts_with = "command", help_heading = "Agent")]
     pub cli: Option<String>,
     /// A shell line as the agent: the prompt comes on stdin, the reply goes to stdout
     #[arg(long, value_name = "CMD", help_heading = "Agent")]
     pub command: Option<String>,
+    /// A shell line that starts an agent which speaks the Agent Client Protocol
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["cli", "command", "script"], help_heading = "Agent")]
+    pub acp: Option<String>,
     /// The file that the script agent plays
     #[arg(long, value_name = "FILE", conflicts_with = "command", help_heading = "Agent")]
     pub script: Option<PathBuf>,
@@ -161,6 +164,7 @@ impl Settings {
         Overrides {
             cli: self.cli.clone().or_else(|| self.script.as_ref().map(|_| "script".into())),
             command: self.command.clone(),
+            acp: self.acp.clone(),
             script: self.script.as_ref().map(|script| here.join(script)),
             model: self.model.clone(),
             review: self.review,

@@ -13,7 +13,7 @@ use super::{display, output};
 use crate::agent::launch;
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{Level, RunEnding};
-use crate::model::flow::{Cli, Program, Sandbox};
+use crate::model::flow::{Preset, Program, Sandbox};
 use crate::model::text;
 use crate::run::control::MAX_AGENTS;
 use crate::run::dispatch::Stops;
@@ -37,11 +37,14 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u16).range(1..=MAX_AGENTS as i64))]
     agents: u16,
     /// The agent CLI to run, whichever a job names
-    #[arg(long, value_name = "NAME", conflicts_with = "command", value_parser = PossibleValuesParser::new(Cli::ALL.map(Cli::name)))]
+    #[arg(long, value_name = "NAME", conflicts_with = "command", value_parser = PossibleValuesParser::new(Program::names()))]
     cli: Option<String>,
     /// A shell line as the agent, whichever a job names
     #[arg(long, value_name = "CMD", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     command: Option<String>,
+    /// A shell line that starts an Agent Client Protocol agent, whichever a job names
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["cli", "command"], value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    acp: Option<String>,
     /// The model to use, whichever a job names
     #[arg(short, long)]
     model: Option<String>,
@@ -60,11 +63,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let server = args.remote.server()?.ok_or_else(|| Diagnostic::error("a worker needs --remote"))?;
-    let cli = Cli::ALL.into_iter().find(|cli| Some(cli.name()) == args.cli.as_deref());
-    let program = cli.map(|cli| Program::Cli { cli, path: None });
-    let program = program.or(args.command.map(|line| Program::Command(vec!["sh".into(), "-c".into(), line])));
-    if let Some(cli) = cli {
-        launch::find_cli(cli, &working_dir()?)?;
+    let shell = |line: String| vec!["sh".into(), "-c".into(), line];
+    let program = (args.cli.as_deref().and_then(Program::named))
+        .or(args.command.map(|line| Program::Command(shell(line))))
+        .or(args.acp.map(|line| Program::Acp { preset: Preset::ANY, path: Some(shell(line)) }));
+    if let Some(program) = &program {
+        launch::find_cli(program, &working_dir()?)?;
     }
     if process::which("git", &working_dir()?).is_none() {
         return Err(

@@ -186,7 +186,10 @@ pub fn find_from_root(program: &mut Program, root: &Path, workdir: &Path) {
         let path = root.join(word);
         (path.is_file() && !workdir.join(word).exists()).then(|| path.display().to_string())
     };
-    let (Program::Command(argv) | Program::Cli { path: Some(argv), .. }) = program else {
+    let (Program::Command(argv)
+    | Program::Cli { path: Some(argv), .. }
+    | Program::Acp { path: Some(argv), .. }) = program
+    else {
         return;
     };
     if let [shell, flag, line, ..] = argv.as_mut_slice()

@@ -21,7 +21,7 @@ pub struct JobTerms {
 /// `mask` hides the secrets of this process's environment.
 pub fn pack(mut job: Job, terms: &JobTerms, mask: impl Fn(&str) -> String) -> Result<JobOrder> {
     let program = match &job.agent.program {
-        Program::Cli { path, .. } => path.clone().unwrap_or_default(),
+        Program::Cli { path, .. } | Program::Acp { path, .. } => path.clone().unwrap_or_default(),
         Program::Command(argv) => argv.clone(),
         Program::Script(_) => Vec::new(),
     };

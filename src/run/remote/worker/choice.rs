@@ -25,7 +25,7 @@ impl Choice {
             // A rehearsal must never reach a CLI that costs money.
             (Program::Script(_), _) => return,
             (_, None) => false,
-            (Program::Cli { cli, .. }, Some(Program::Cli { cli: own, .. })) => cli != own,
+            (named, Some(own)) if own.usual_name().is_some() => named.name() != own.name(),
             (named, Some(own)) => named != own,
         };
         if is_other {
