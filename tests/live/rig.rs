@@ -3,11 +3,13 @@
 use std::fs;
 use std::ops::Deref;
 use std::os::unix::fs::symlink;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::machine::Machine;
-use crate::support::{Ran, Sandbox, observe};
+use crate::support::agents::{Route, expected};
+use crate::support::{Ran, Running, Sandbox, observe};
 use crate::tools;
 
 /// Each run has a network of its own, so the port is always free.
@@ -19,7 +21,7 @@ pub struct Rig {
     pub cli: &'static str,
     machine: Machine,
     mock_options: Vec<String>,
-    _codex_home: tempfile::TempDir,
+    codex_home: tempfile::TempDir,
 }
 
 impl Deref for Rig {
@@ -55,7 +57,9 @@ impl Rig {
 
     fn with_model_at(cli: &'static str, url: &str) -> Self {
         let mut sandbox = Sandbox::new();
-        symlink(tools::npm_bin(cli), sandbox.outside("bin").join(cli)).unwrap();
+        for program in [cli].into_iter().chain((cli == "pi").then_some("pi-acp")) {
+            symlink(tools::npm_bin(program), sandbox.outside("bin").join(program)).unwrap();
+        }
         symlink(tools::node(), sandbox.outside("bin/node")).unwrap();
         // codex does not set up its sandbox under the system's temporary folder.
         let codex_home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -64,7 +68,7 @@ impl Rig {
             |env: &[(&str, &str)]| env.iter().for_each(|(name, value)| sandbox.set_env(name, value));
         configure(&[("SHELL", tools::system("bash").to_str().unwrap())]);
         let file = match cli {
-            "claude" => {
+            "claude" | "claude-agent-acp" => {
                 configure(&[("ANTHROPIC_BASE_URL", url), ("ANTHROPIC_API_KEY", "dummy")]);
                 configure(&[("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")]);
                 None
@@ -94,6 +98,39 @@ impl Rig {
                 }}});
                 Some((sandbox.outside("home/.config/opencode/opencode.json"), config.to_string()))
             }
+            "qwen" => {
+                configure(&[("OPENAI_BASE_URL", &v1), ("OPENAI_API_KEY", "dummy")]);
+                let settings = json!({
+                    "security": {"auth": {"selectedType": "openai"}},
+                    "privacy": {"usageStatisticsEnabled": false},
+                    // It would ask the model what to remember, after each turn.
+                    "memory": {"enableManagedAutoMemory": false},
+                });
+                Some((sandbox.outside("home/.qwen/settings.json"), settings.to_string()))
+            }
+            "kimi" => {
+                configure(&[("KIMI_DISABLE_TELEMETRY", "1"), ("KIMI_CODE_NO_AUTO_UPDATE", "1")]);
+                let model = |name| {
+                    format!(
+                        "[models.{name}]\nprovider = 'mock'\nmodel = '{name}'\nmax_context_size = 200000\n"
+                    )
+                };
+                let provider =
+                    format!("[providers.mock]\ntype = 'openai'\nbase_url = '{v1}'\napi_key = 'dummy'\n");
+                let config =
+                    format!("default_model = 'other'\n{provider}{}{}", model("other"), model("mock-model"));
+                Some((sandbox.outside("home/.kimi-code/config.toml"), config))
+            }
+            "pi" => {
+                configure(&[("PI_OFFLINE", "1")]);
+                let config = json!({"providers": {"mock": {
+                    "baseUrl": v1,
+                    "apiKey": "dummy",
+                    "api": "openai-completions",
+                    "models": [{"id": "other"}, {"id": "m"}],
+                }}});
+                Some((sandbox.outside("home/.pi/agent/models.json"), config.to_string()))
+            }
             _ => {
                 configure(&[("COPILOT_PROVIDER_BASE_URL", &v1), ("COPILOT_PROVIDER_API_KEY", "dummy")]);
                 configure(&[("COPILOT_OFFLINE", "true")]);
@@ -104,7 +141,41 @@ impl Rig {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        Self { sandbox, cli, machine: Machine::Root, mock_options: Vec::new(), _codex_home: codex_home }
+        Self { sandbox, cli, machine: Machine::Root, mock_options: Vec::new(), codex_home }
+    }
+
+    /// Left alone, most agents retry a failing provider for minutes.
+    pub fn with_few_retries(mut self) -> Self {
+        let add_setting = |path: &str, key: &str, value: Value| {
+            let path = self.outside("home").join(path);
+            let mut settings: Value =
+                serde_json::from_slice(&fs::read(&path).unwrap_or(b"{}".into())).unwrap();
+            settings[key] = value;
+            fs::write(path, settings.to_string()).unwrap();
+        };
+        match self.cli {
+            "claude" | "claude-agent-acp" => self.sandbox.set_env("CLAUDE_CODE_MAX_RETRIES", "1"),
+            "codex" => {
+                let path = self.codex_home.path().join("config.toml");
+                let config = fs::read_to_string(&path).unwrap();
+                fs::write(path, config + "request_max_retries = 0\nstream_max_retries = 1\n").unwrap();
+            }
+            "gemini" => add_setting(".gemini/settings.json", "general", json!({"maxAttempts": 1})),
+            "kimi" => self.sandbox.set_env("KIMI_LOOP_MAX_ATTEMPTS_PER_STEP", "2"),
+            "pi" => {
+                add_setting(".pi/agent/settings.json", "retry", json!({"maxRetries": 1, "baseDelayMs": 1}))
+            }
+            _ => {}
+        }
+        self
+    }
+
+    /// The keys that choose this agent and its model.
+    pub fn agent_keys(&self) -> String {
+        match expected(self.cli).route {
+            Route::AcpCommand => format!("acp: [{}], model: {}", self.cli, self.model()),
+            Route::Native | Route::Preset => format!("cli: {}, model: {}", self.cli, self.model()),
+        }
     }
 
     /// Makes this a project whose test command `ralph init` finds: `npm test` runs each script in `tests/`.
@@ -127,7 +198,8 @@ impl Rig {
         match self.cli {
             "claude" => "claude-sonnet-4-5",
             "gemini" => "gemini-2.5-pro",
-            "opencode" => "mock/m",
+            "claude-agent-acp" => "sonnet",
+            "opencode" | "pi" => "mock/m",
             "copilot" => "gpt-4.1",
             _ => "mock-model",
         }
@@ -136,11 +208,15 @@ impl Rig {
     /// A step in which the model writes a new file with the CLI's own editing tool.
     pub fn writes(&self, path: &str, text: &str) -> Value {
         match self.cli {
-            "claude" => json!({"tool": "Write", "input": {"file_path": path, "content": text}}),
+            "claude" | "claude-agent-acp" => {
+                json!({"tool": "Write", "input": {"file_path": path, "content": text}})
+            }
             "gemini" => json!({"tool": "write_file", "input": {"file_path": path, "content": text}}),
             "opencode" => json!({"tool": "write", "input": {"filePath": path, "content": text}}),
-            // Its `create` takes only absolute paths, and a worktree's is not known in advance.
-            "copilot" => json!({"shell": format!("echo '{}' > {path}", text.trim_end())}),
+            "kimi" => json!({"tool": "Write", "input": {"path": path, "content": text}}),
+            "pi" => json!({"tool": "write", "input": {"path": path, "content": text}}),
+            // Their tools take only absolute paths, and a worktree's is not known in advance.
+            "copilot" | "qwen" => json!({"shell": format!("echo '{}' > {path}", text.trim_end())}),
             _ => {
                 let lines: String = text.lines().flat_map(|line| ["+", line, "\n"]).collect();
                 let patch = format!("*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch");
@@ -149,8 +225,26 @@ impl Rig {
         }
     }
 
+    /// A step in which the model calls a tool of an MCP server.
+    pub fn calls(&self, server: &str, tool: &str, input: Value) -> Value {
+        match self.cli {
+            "codex" => json!({"namespace": format!("mcp__{server}"), "tool": tool, "input": input}),
+            "opencode" => json!({"tool": format!("{server}_{tool}"), "input": input}),
+            "copilot" => json!({"tool": format!("{server}-{tool}"), "input": input}),
+            _ => json!({"tool": format!("mcp__{server}__{tool}"), "input": input}),
+        }
+    }
+
     /// Runs ralph while the mock plays these scenes; its docstring has the format.
     pub fn play(&self, scenes: &Value, args: &[&str]) -> Ran {
+        self.beside_the_mock(scenes).args(args).output().unwrap().into()
+    }
+
+    pub fn start_playing(&self, scenes: &Value, args: &[&str]) -> Running {
+        self.start(self.beside_the_mock(scenes).args(args))
+    }
+
+    fn beside_the_mock(&self, scenes: &Value) -> Command {
         let script = self.outside("scenes.json");
         fs::write(&script, scenes.to_string()).unwrap();
         let (python, log) = (tools::installed("venv/bin/python"), self.outside("out/requests"));
@@ -158,7 +252,7 @@ impl Rig {
         mock.extend(["--script", script.to_str().unwrap(), "--log", log.to_str().unwrap()]);
         mock.extend(self.mock_options.iter().map(String::as_str));
         mock.push("--");
-        self.machine.ralph(self, &mock).args(args).output().unwrap().into()
+        self.machine.ralph(self, &mock)
     }
 
     /// The bodies of the requests so far that played a step.

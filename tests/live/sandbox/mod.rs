@@ -1,6 +1,5 @@
 //! The view and the strict sandbox, against files and servers that each test makes.
 
-mod agents;
 mod files;
 mod isolation;
 mod network;
