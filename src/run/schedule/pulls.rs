@@ -81,8 +81,10 @@ impl PullWatch {
         self.outage.as_ref().map(|outage| outage.until).filter(|&until| until > now)
     }
 
-    pub fn note_poll_ended(&mut self) {
+    /// The pause starts now, or a slow forge would be asked without end.
+    pub fn note_poll_ended(&mut self, now: DateTime<Utc>) {
         self.is_polling = false;
+        self.next_poll = after(now, self.every);
     }
 
     pub fn note_proposed(&mut self) {

@@ -121,8 +121,11 @@ impl Scheduler {
                 self.look_again(keys);
             }
             Input::PullsChecked(news) => {
-                self.pulls.iter_mut().for_each(PullWatch::note_poll_ended);
-                self.note_forge(news.as_ref().err());
+                self.pulls.iter_mut().for_each(|pulls| pulls.note_poll_ended(now));
+                // With only failed items to ask about, the forge may not have been asked at all.
+                if news.is_err() || self.board.entries().any(|entry| entry.pull_request().is_some()) {
+                    self.note_forge(news.as_ref().err());
+                }
                 self.look_again(news.unwrap_or_default());
             }
             Input::Claimed(claimed) => self.claimed(claimed),

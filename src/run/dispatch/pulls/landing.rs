@@ -15,7 +15,7 @@ use crate::model::proposal::{self, Proposal};
 use crate::model::text;
 use crate::run::dispatch::branch::{Branch, Lander};
 use crate::run::schedule::{Landed, Proposed};
-use crate::system::forge::Forge;
+use crate::system::forge::{self, Forge};
 use crate::tasks::board::Entry;
 use crate::tasks::project::Project;
 use crate::workspace::proposed::{self, Work};
@@ -169,11 +169,12 @@ impl Landing<'_> {
 
     async fn open(&mut self) -> Step {
         let (head, commit) = (self.proposal().branch.clone(), self.known());
+        let template = forge::template(&self.branch.repo, &self.branch.tip()?);
         let new = NewPull {
             head,
             base: self.branches.base.clone(),
             title: proposed::subject_of(&self.branch.repo, &commit)?,
-            body: posts::body(self.entry, self.progress),
+            body: forge::with_report(&template, &posts::body(self.entry, self.progress)),
         };
         let pull = self.ask(self.forge.open_pull(&new)).await?;
         self.note_opened(pull)

@@ -1,6 +1,7 @@
 //! `--pr-per-item`
 
 mod following;
+mod story;
 mod trouble;
 
 use super::team::{Forge, Pull, Team};
