@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use super::intake::Round;
 use crate::model::forge::{ForgeResult, PullState};
 use crate::model::item::{Key, State};
+use crate::model::job::Progress;
 use crate::tasks::board::Entry;
+use crate::tasks::store::claims::Claims;
 
 pub const WITHDRAWN: &str = "its issue was closed or lost its label";
 
@@ -17,7 +19,7 @@ pub struct Closures {
 
 impl Closures {
     /// The open items whose issues are no longer wanted.
-    pub async fn withdrawn(&mut self, round: Round<'_>) -> ForgeResult<Vec<Key>> {
+    pub async fn withdrawn(&mut self, round: Round<'_>, claims: &Claims) -> ForgeResult<Vec<Key>> {
         let mut keys = Vec::new();
         for entry in round.board.entries_of(round.loop_index).filter(|entry| !entry.state().is_closed()) {
             let Some(number) = round.number_in(&entry.body()) else { continue };
@@ -33,7 +35,7 @@ impl Closures {
             {
                 continue;
             }
-            if is_merged(round, entry).await? {
+            if is_merged(round, entry, claims.progress(&entry.key())).await? {
                 self.merged.insert(entry.key());
             } else {
                 keys.push(entry.key());
@@ -63,9 +65,15 @@ fn is_listed(round: Round<'_>, number: u64) -> bool {
     round.issues.iter().any(|issue| issue.number == number)
 }
 
-async fn is_merged(round: Round<'_>, entry: Entry<'_>) -> ForgeResult<bool> {
-    let number = entry.pull_request().and_then(|url| url.rsplit('/').next()?.parse().ok());
-    let Some(number) = number else { return Ok(false) };
+/// While a run looks at the item's pull request, or an agent mends it, only the claim names it.
+async fn is_merged(round: Round<'_>, entry: Entry<'_>, progress: Progress) -> ForgeResult<bool> {
+    if progress.head.is_none() && progress.phase.commit().is_some() {
+        return Ok(true);
+    }
+    let in_tracker = entry.pull_request().and_then(|url| url.rsplit('/').next()?.parse().ok());
+    let Some(number) = progress.proposal.and_then(|proposal| proposal.number()).or(in_tracker) else {
+        return Ok(false);
+    };
     let statuses = round.forge.base().poll(&[number]).await?;
     Ok(statuses.iter().any(|status| matches!(status.pull.state, PullState::Merged(_))))
 }

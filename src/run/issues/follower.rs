@@ -24,6 +24,7 @@ use crate::system::git::Repo;
 use crate::system::process;
 use crate::tasks::project::Project;
 use crate::tasks::store::Store;
+use crate::tasks::store::claims::Claims;
 
 /// A slow forge holds up the start and the end of a run no longer than this.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -197,7 +198,7 @@ impl Sources {
                 let what = if is_new { "is new" } else { "has changed with its issue" };
                 note(format!("{} {what}: {}", section.id, text::line(&section.title, 80)));
             }
-            for key in closures.withdrawn(round).await? {
+            for key in closures.withdrawn(round, &Claims::new(project, "")).await? {
                 control::skip_because(project, &key.to_string(), WITHDRAWN)?;
                 note(format!("{} is skipped: {WITHDRAWN}", key.id()));
             }

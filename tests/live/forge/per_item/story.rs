@@ -23,7 +23,8 @@ fn tell(team: &Team<impl Forge>) {
     forge.depend(issues[2], issues[0]);
     team.flow("", &format!("source: {{label: {LABEL}}}\ngate: test -s README.md"));
     let checkout = || {
-        clone.git(&["for-each-ref", "refs/heads", "refs/remotes/origin/main"]) + &clone.git(&["status", "-suno"])
+        clone.git(&["for-each-ref", "refs/heads", "refs/remotes/origin/main"])
+            + &clone.git(&["status", "-suno"])
     };
     let (checkout_before, main_before) = (checkout(), team.fetch("main"));
     let start = || team.start(AGENT, &["--watch", "--agents", "2"]);
