@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::agent::launch::Steering;
 use crate::model::event::EventKind;
 use crate::model::item::Key;
 use crate::model::job::{Job, Rules};
@@ -16,6 +17,7 @@ pub struct AttemptContext {
     pub cancel: CancellationToken,
     /// A child of `cancel` that ends the agent alone; it is then taken to have promised.
     pub cut_short: CancellationToken,
+    pub steering: Steering,
     pub emit: Emit,
 }
 

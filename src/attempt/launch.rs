@@ -43,7 +43,8 @@ pub async fn launch(
         }
     };
     let request = request(job, workspace.cwd().into(), workspace.sandbox().clone(), context.log.clone());
-    let request = LaunchRequest { self_interrupt_ok, env: workspace.env(&job.env), ..request };
+    let steering = context.steering.clone();
+    let request = LaunchRequest { self_interrupt_ok, steering, env: workspace.env(&job.env), ..request };
     let Launched { end, reply: text, usage, session, denials } =
         launch::run(request, &context.cut_short, on_activity).await;
     outcome.usage = usage;
@@ -92,6 +93,7 @@ pub fn request(job: &Job, cwd: PathBuf, mut confinement: Confinement, log: PathB
         interactive: job.rules.interactive,
         self_interrupt_ok: false,
         mcp: job.mcp.clone(),
+        steering: launch::Steering::default(),
         sandbox: confinement,
     }
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::hash::digest;
+
 /// Names what a launch works on, within a flow.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
@@ -174,6 +176,20 @@ pub struct Session {
     /// Where its last launch worked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
+}
+
+/// Notes from a person that an agent has been given, as digests.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Heard(Vec<u64>);
+
+impl Heard {
+    pub fn add(&mut self, note: &str) {
+        self.0.push(digest(note.as_bytes()));
+    }
+
+    pub fn has(&self, note: &str) -> bool {
+        self.0.contains(&digest(note.as_bytes()))
+    }
 }
 
 /// A process, told apart from a later one with the same pid.

@@ -11,7 +11,7 @@ use crate::model::event::{LaunchEnding, Purpose};
 use crate::model::evidence::{Evidence, Review};
 use crate::model::flow::{Agent, Gate, Role, Stage, Worktree};
 use crate::model::frozen::{Frozen, RedTests};
-use crate::model::item::{Key, NewItem, Session, Usage};
+use crate::model::item::{Heard, Key, NewItem, Session, Usage};
 use crate::model::phase::Phase;
 use crate::model::proposal::Proposal;
 use crate::model::question::Question;
@@ -144,6 +144,9 @@ pub struct Progress {
     pub session: Option<Session>,
     /// A digest of the item's text as its last launch was given it.
     pub text: Option<u64>,
+    /// The notes under its line that its author has been given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub heard: Option<Heard>,
     /// How often it has had to start again for no fault of its agent's.
     pub restarts: u32,
     /// What its author said last.
@@ -266,6 +269,7 @@ impl Progress {
     pub fn keep_books_of(&mut self, before: Self, reply: &str) {
         self.launched = before.launched;
         self.text = before.text;
+        self.heard = before.heard;
         self.proposal = before.proposal;
         self.settled_notes = before.settled_notes;
         self.reply = if reply.is_empty() { before.reply } else { reply.into() };
@@ -334,6 +338,9 @@ pub struct Outcome {
     pub only_tests: bool,
     #[serde(default)]
     pub gate: GateNews,
+    /// The notes that the agent took in while it worked.
+    #[serde(skip)]
+    pub steered: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -407,6 +414,7 @@ impl Outcome {
             false_ticks: Vec::new(),
             only_tests: false,
             gate: GateNews::default(),
+            steered: Vec::new(),
         }
     }
 }

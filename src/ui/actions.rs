@@ -89,6 +89,24 @@ impl UserAction for Answer {
     }
 }
 
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Tell {
+    /// `ID` or `LOOP/ID`.
+    item: String,
+    /// What its agent should know.
+    text: String,
+}
+
+impl UserAction for Tell {
+    fn carry_out(self, project: &Project) -> Result<Value> {
+        let told = control::tell(project, &self.item, &self.text)?;
+        let mut answer = named(&told.key);
+        answer["delivery"] = told.delivery.into();
+        Ok(answer)
+    }
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Undo {

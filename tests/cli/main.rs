@@ -13,6 +13,7 @@ mod support;
 mod workshop;
 
 mod acp;
+mod agent_check;
 mod agent_tracked;
 mod agents;
 mod approval;
@@ -59,6 +60,7 @@ mod sizes;
 mod stored;
 mod stores;
 mod tdd;
+mod tell;
 mod true_ticks;
 mod undo;
 mod watching;

@@ -124,3 +124,27 @@ fn the_monitor_restores_the_terminal_on_a_signal() {
 fn the_monitor_needs_a_terminal() {
     Sandbox::with_checklist("- [ ] One\n").ralph(&["monitor", "tasks.md"]).exits(1).says("ralph status");
 }
+
+#[test]
+fn the_monitor_tells_an_item_something() {
+    let sandbox = Sandbox::with_checklist("- [ ] T1: One\n");
+    sandbox.flow("", "");
+    let mut screen = Screen::open(&sandbox, &["monitor"]);
+    screen.shows("One");
+    screen.types("tUse port 8080\rq");
+    screen.ends();
+    assert_eq!(sandbox.read("tasks.md"), "- [ ] T1: One\n  - Note (ralph): Use port 8080\n");
+}
+
+#[test]
+fn checking_the_agent_asks_first() {
+    for (answer, launches) in [("\n", 0), ("y\n", 1)] {
+        let sandbox = Sandbox::with_checklist("- [ ] T1: One\n");
+        let agent = "echo x >> $OUT/launches; grep -o 'one word: .*' > ralph-check.txt; echo Done";
+        let mut screen = Screen::open(&sandbox, &["check", "tasks.md", "--agent", "--command", agent]);
+        screen.shows("[y/N]");
+        screen.types(answer);
+        screen.ends();
+        assert_eq!(sandbox.noted("launches").len(), launches);
+    }
+}

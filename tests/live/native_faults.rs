@@ -165,3 +165,38 @@ fn an_mcp_server_starts_in_its_own_folder_with_a_loosely_written_env_file() {
     play(&rig, json!([{"text": PROMISE}])).exits(0);
     assert_eq!(rig.noted("started").first().map(String::as_str), Some("My App in my tools"));
 }
+
+#[test]
+fn claude_is_left_to_retry_a_passing_refusal_of_its_login() {
+    let rig = project("claude", "", "");
+    let run = play(&rig, json!([{"first": [{"status": 401}, {"status": 401}], "text": PROMISE}])).exits(0);
+    assert_eq!((run.events("launch_started").len(), rig.requests().len()), (1, 3));
+}
+
+fn check_the_agent(rig: &Rig, steps: Value) -> Ran {
+    rig.play(&json!([scene("test of your set-up", steps)]), &["check", "--agent", "--yes"])
+}
+
+#[test]
+fn a_check_of_the_agent_says_what_its_launch_showed() {
+    for (cli, cost) in [("claude", "cost: known"), ("codex", "and no cost")] {
+        let rig = project(cli, "", "gate: sh check.sh");
+        rig.write("check.sh", "true\n").commit();
+        let steps =
+            json!([rig.writes("ralph-check.txt", "ready\n"), {"shell": "sh check.sh"}, {"text": "Done."}]);
+        let ran =
+            check_the_agent(&rig, steps).exits(0).says("it wrote a file").says("it ran the gate").says(cost);
+        assert_eq!(ran.has("billing: ANTHROPIC_API_KEY is set"), cli == "claude");
+        assert_eq!(rig.git(&["status", "--porcelain"]), "");
+    }
+}
+
+#[test]
+fn a_check_of_the_agent_finds_a_refused_gate_and_a_bad_login() {
+    let rig = project("claude", "allowed_tools: ['Bash(make *)']", "gate: sh check.sh");
+    rig.write("check.sh", "true\n").commit();
+    let steps =
+        json!([rig.writes("ralph-check.txt", "ready\n"), {"shell": "sh check.sh"}, {"text": "GATE: ran"}]);
+    check_the_agent(&rig, steps).exits(0).says("may not run the gate");
+    check_the_agent(&rig, json!([{"status": 401}])).exits(1).says("is not logged in");
+}

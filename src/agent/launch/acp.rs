@@ -1,5 +1,6 @@
 //! Runs an agent that speaks the Agent Client Protocol, and carries the conversation with it.
 
+use std::collections::VecDeque;
 use std::io;
 use std::pin::pin;
 use std::sync::{Mutex, PoisonError};
@@ -11,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::log::Log;
 use super::request::LaunchRequest;
+use super::steering::{Message, Steering};
 use crate::agent::backend::{AcpClient, AcpRequest, Transcript};
 use crate::model::flow::Preset;
 use crate::system::process::{self, Exit, Next, Spec, Stream};
@@ -29,6 +31,10 @@ struct Conversation<'a, F> {
     transcript: &'a mut Transcript,
     log: &'a mut Log,
     on_activity: F,
+    steering: &'a Steering,
+    /// They wait until the agent is in a turn, and has answered about the one that was `sent`.
+    unsent: VecDeque<Message>,
+    sent: Option<Message>,
 }
 
 impl<F: FnMut(String)> Conversation<'_, F> {
@@ -63,6 +69,18 @@ impl<F: FnMut(String)> Conversation<'_, F> {
         if self.client.is_over() {
             self.input = None;
         }
+        if progress.steered == Some(true)
+            && let Some(message) = self.sent.take()
+        {
+            self.steering.confirm(&message);
+        }
+        if self.client.can_steer()
+            && let Some(message) = self.unsent.pop_front()
+        {
+            self.client.steer(&message.text);
+            self.sent = Some(message);
+            self.pass_on();
+        }
     }
 }
 
@@ -91,7 +109,16 @@ pub async fn converse(
         mcp: request.mcp.as_ref().and_then(|servers| servers.as_object()),
     });
     let (input, unread) = mpsc::channel(MOST_UNREAD);
-    let shared = Mutex::new(Conversation { client, input: Some(input), transcript, log, on_activity });
+    let shared = Mutex::new(Conversation {
+        client,
+        input: Some(input),
+        transcript,
+        log,
+        on_activity,
+        steering: &request.steering,
+        unsent: VecDeque::new(),
+        sent: None,
+    });
     let talk = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     talk().pass_on();
 
@@ -115,6 +142,10 @@ pub async fn converse(
                 stop.cancel();
                 running.await?;
                 break Exit::Cancelled;
+            }
+            message = request.steering.next() => {
+                talk().unsent.push_back(message);
+                talk().pass_on();
             }
             () = &mut greeting_deadline, if awaits_greeting => {
                 if talk().client.awaits_greeting() {

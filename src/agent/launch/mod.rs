@@ -8,6 +8,7 @@ mod inherited;
 mod log;
 mod request;
 mod script;
+mod steering;
 #[cfg(test)]
 mod tests;
 
@@ -28,6 +29,7 @@ pub use billing::billing;
 pub use command::{command_line, find_cli, preflight};
 pub use request::LaunchRequest;
 pub use script::play_if_script;
+pub use steering::Steering;
 
 const LONGEST_ACTION: usize = 200;
 const LONGEST_REASON: usize = 600;

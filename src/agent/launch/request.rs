@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::steering::Steering;
 use crate::agent::backend;
 use crate::model::flow::{Agent, Program};
 use crate::model::item::Session;
@@ -29,6 +30,8 @@ pub struct LaunchRequest {
     pub mcp: Option<serde_json::Value>,
     /// As for a gate in `cwd`. What the agent's program needs besides is added to it.
     pub sandbox: Confinement,
+    /// For an agent that takes messages while it works.
+    pub steering: Steering,
 }
 
 impl LaunchRequest {

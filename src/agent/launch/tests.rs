@@ -24,6 +24,7 @@ impl Scratch {
             interactive: false,
             self_interrupt_ok: false,
             mcp: None,
+            steering: Steering::default(),
             sandbox: Default::default(),
         }
     }

@@ -11,6 +11,7 @@ use super::dispatcher::{Dispatcher, HeldItem};
 use super::executor::{Executor, LocalAgent};
 use super::message::Message;
 use super::{baseline, branch, jobs, pulls};
+use crate::agent::launch::Steering;
 use crate::agent::prompt::{self, Background};
 use crate::attempt::modes::guided::GuideFiles;
 use crate::attempt::{self, AttemptContext, ItemContext};
@@ -67,6 +68,11 @@ impl Dispatcher {
             }
             Action::Cancel(key) => self.held.get(&key).into_iter().for_each(|held| held.cancel.cancel()),
             Action::CutShort(key) => self.held.get(&key).into_iter().for_each(|held| held.cut_short.cancel()),
+            Action::Steer { key, note } => {
+                if let Some(held) = self.held.get(&key) {
+                    held.steering.offer(note);
+                }
+            }
             Action::Prepare { key, progress, attended } => self.prepare(key, *progress, attended),
             Action::Ask { key, question } => {
                 self.inputs.extend(self.asker.ask(
@@ -107,7 +113,14 @@ impl Dispatcher {
         let (cancel, cut_short) = (self.cancel.child_token(), CancellationToken::new());
         self.held.insert(
             key.clone(),
-            HeldItem { claim, cancel, cut_short, _turn: turn, branch_turn: TurnSlot::default() },
+            HeldItem {
+                claim,
+                cancel,
+                cut_short,
+                steering: Steering::default(),
+                _turn: turn,
+                branch_turn: TurnSlot::default(),
+            },
         );
         Ok(Some(Claimed {
             key: key.clone(),
@@ -180,7 +193,10 @@ impl Dispatcher {
         };
         let log = format!("runs/{}/logs/{}.log", self.run, job.launch);
         held.cut_short = held.cancel.child_token();
+        held.steering = Steering::default();
+        let steering = held.steering.clone();
         let context = AttemptContext {
+            steering: steering.clone(),
             log: self.project.state.join(&log),
             cancel: held.cancel.clone(),
             cut_short: held.cut_short.clone(),
@@ -231,8 +247,9 @@ impl Dispatcher {
                 context.cancel.run_until_cancelled(pulls.refresh()).await;
             }
             let ran = contained(executor.run(job, briefing, turn, context)).await;
-            let (outcome, workspace) = ran
+            let (mut outcome, workspace) = ran
                 .unwrap_or_else(|problem| (Outcome::new(Conclusion::Fatal(problem), launch.progress), None));
+            outcome.steered = steering.confirmed();
             let (outcome, millis) = (Box::new(outcome), started.elapsed().as_millis() as u64);
             let _ = post.send(Message::Launched {
                 key,

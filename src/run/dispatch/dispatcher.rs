@@ -22,6 +22,7 @@ use super::settings_file::SettingsFile;
 use super::signals::Stops;
 use super::status_file::StatusFile;
 use super::store_thread::StoreWriter;
+use crate::agent::launch::Steering;
 use crate::attempt::Workspace;
 use crate::attempt::modes::guided;
 use crate::model::diagnostic::Result;
@@ -54,6 +55,8 @@ pub struct HeldItem {
     pub claim: Claim,
     pub cancel: CancellationToken,
     pub cut_short: CancellationToken,
+    /// Leads to its latest launch.
+    pub steering: Steering,
     /// The turn in the shared checkout, which other runs wait for too.
     pub _turn: Option<Lock>,
     /// The turn on the branch, after a lost race.

@@ -26,6 +26,7 @@ mod settings_file;
 mod signals;
 mod status_file;
 mod store_thread;
+mod trial;
 
 pub use self::asking::Person;
 pub use self::baseline::try_gates;
@@ -34,3 +35,4 @@ pub use self::dispatcher::{Finished, run};
 pub use self::plan::{Options, RunPlan};
 pub use self::pool::Remote;
 pub use self::signals::Stops;
+pub use self::trial::{GateTrial, Trial, try_agent};

@@ -8,7 +8,7 @@ use super::scheduler::Scheduler;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::event::EventKind;
 use crate::model::evidence::Evidence;
-use crate::model::flow::Placement;
+use crate::model::flow::{Placement, Role};
 use crate::model::item::{Key, State};
 use crate::model::job::Progress;
 use crate::model::phase::Phase;
@@ -62,7 +62,8 @@ impl Scheduler {
         }
         match item.progress.text {
             Some(text) if state.is_closed() => {
-                changes.push(Change::ForText { key: key.clone(), text, changes: settle })
+                let heard = item.progress.heard.clone();
+                changes.push(Change::ForText { key: key.clone(), text, heard, changes: settle })
             }
             _ => changes.extend(settle),
         }
@@ -203,9 +204,16 @@ impl Scheduler {
                 item.progress.proposal.is_some() && (is_unchanged || entry.pull_request().is_some())
             };
             if let Some(entry) = entry.filter(|entry| entry.is_unsettled() || is_as_claimed(entry)) {
-                let is_landing = matches!(item.awaiting, Awaiting::Landing(_));
-                if is_landing && item.progress.text.is_some_and(|text| text != entry.text_digest()) {
-                    self.out.push(Action::Cancel(key.clone()));
+                let unheard = entry.unheard(item.progress.heard.as_ref());
+                let is_reworded = item.progress.text.is_some_and(|text| text != entry.text_digest());
+                if matches!(item.awaiting, Awaiting::Landing(_)) {
+                    if is_reworded || !unheard.is_empty() {
+                        self.out.push(Action::Cancel(key.clone()));
+                    }
+                } else if item.progress.phase.role() == Role::Author {
+                    for (_, note) in unheard {
+                        self.out.push(Action::Steer { key: key.clone(), note: note.into() });
+                    }
                 }
                 continue;
             }

@@ -154,3 +154,23 @@ pub fn after_new_text(spec: &Loop, placement: Placement, progress: &mut Progress
                          Make it fit the text as it is now, and leave the text itself alone."
             .into();
 }
+
+/// Readies an item for a launch with a note that its author has not had, the one at `position`.
+/// A note only adds to the text, so the stage and the work stand.
+pub fn after_note(progress: &mut Progress, position: usize) {
+    // Otherwise a launch is due anyway, or the last one failed, and the feedback says why.
+    if !matches!(progress.phase, Phase::Working | Phase::Failed(_)) {
+        progress.feedback = "the user has added a note since the last launch.\n\nThe work so far is still \
+                             there. Make it fit the note."
+            .into();
+    }
+    if progress.stage == 0 {
+        progress.items.clear();
+    }
+    progress.phase = Phase::Working;
+    progress.awaiting_consent = None;
+    progress.heard = None;
+    progress.settled_notes = progress.settled_notes.min(position);
+    // That count stops an agent that keeps rewriting its own item. A person may write any number of notes.
+    progress.restarts = 0;
+}

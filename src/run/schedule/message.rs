@@ -174,6 +174,11 @@ pub enum Action {
     Cancel(Key),
     /// End the agent, and judge what it left as if it had promised.
     CutShort(Key),
+    /// Passes a note to the item's running agent, if that takes any.
+    Steer {
+        key: Key,
+        note: String,
+    },
     /// `attended`: somebody could be asked for consent.
     Prepare {
         key: Key,

@@ -21,6 +21,7 @@ pub fn has_news(entry: Entry<'_>, progress: &Progress, status: Option<&PullStatu
     let (Some(proposal), Some(status)) = (&progress.proposal, status) else { return true };
     let is_in_step = progress.rests_on_proposal()
         && proposal.url.as_deref() == Some(url)
+        && said(entry).count() <= progress.settled_notes
         && progress.text == Some(entry.text_digest());
     !is_in_step || proposal.has_news(status)
 }

@@ -78,6 +78,12 @@ impl Scheduler {
         let case = Case { spec, whole_loop: key.is_whole_loop(), round, only_tests: outcome.only_tests };
         let mut progress = outcome.progress;
         progress.keep_books_of(before, &outcome.summary);
+        if let Some(heard) = &mut progress.heard {
+            for note in &outcome.steered {
+                heard.add(note);
+                self.out.inform(format!("{}: its agent took your note while it worked", key.label()));
+            }
+        }
         let (work, stage) = (progress.head.clone(), progress.stage);
         let mut next = judge::after_launch(case, &mut progress, outcome.conclusion);
         if progress.stage > stage {
@@ -255,13 +261,17 @@ impl Scheduler {
         true
     }
 
-    /// Whether the item's text has changed since its last launch. If so, no result of that launch stands.
+    /// Whether the item's text has changed, or gained a note, since its last launch. If so, no result
+    /// of that launch stands.
     pub(super) fn follow_text(&mut self, key: &Key) -> bool {
         let (Some(entry), Some(item)) = (self.board.entry(key), self.active.get_mut(key)) else {
             return false;
         };
         if item.progress.text.is_none_or(|text| text == entry.text_digest()) {
-            return false;
+            let Some(&(first, _)) = entry.unheard(item.progress.heard.as_ref()).first() else { return false };
+            judge::after_note(&mut item.progress, first);
+            self.out.inform(format!("{} has a new note, so an agent gets that first", key.label()));
+            return true;
         }
         judge::after_new_text(entry.spec(), item.policy.placement, &mut item.progress);
         self.out

@@ -290,6 +290,9 @@ impl Scheduler {
                 .get_or_insert_with(|| entry.open_steps().map(|step| step.title().into()).collect());
             // An agent that keeps the tracker rewrites its item as it sees fit.
             item.progress.text = (!item.policy.shares_tracker).then(|| entry.text_digest());
+            if is_author {
+                item.progress.heard = (!item.policy.shares_tracker).then(|| entry.heard_now());
+            }
         }
         self.out.push(Action::Launch(Box::new(Launch {
             number: self.admission.budget.launches,

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use chrono::{DateTime, SecondsFormat, Utc};
 
 use super::nodes::Board;
-use super::{LoopMemory, turns};
-use crate::model::item::{Key, NewItem, State};
+use super::{Entry, LoopMemory, turns};
+use crate::model::item::{Heard, Key, NewItem, State};
 use crate::model::verdict::Verdict;
 use crate::tasks::tracker::Edit;
 
@@ -35,10 +35,12 @@ pub enum Change {
         key: Key,
         verdict: Verdict,
     },
-    /// Makes `changes` only while the item's text has this digest, and otherwise leaves the item open.
+    /// Makes `changes` only while the item's text has this digest and no note is unheard, and
+    /// otherwise leaves the item open.
     ForText {
         key: Key,
         text: u64,
+        heard: Option<Heard>,
         changes: Vec<Change>,
     },
     /// Follows an item's tick, and leaves open the steps that its agent was not `shown`.
@@ -57,6 +59,10 @@ pub enum Change {
     /// The item no longer waits in its pull request.
     EndWait {
         key: Key,
+    },
+    Note {
+        key: Key,
+        text: String,
     },
     /// Remove the answers and hints that have been acted on.
     Forget {
@@ -132,8 +138,11 @@ impl<'a> EditPlan<'a> {
                 }
             }
             Change::Settle { key, verdict } => self.settle(key, verdict),
-            Change::ForText { key, text, changes } => {
-                if self.board.entry(key).is_some_and(|entry| entry.text_digest() != *text) {
+            Change::ForText { key, text, heard, changes } => {
+                let has_news = |entry: Entry<'_>| {
+                    entry.text_digest() != *text || !entry.unheard(heard.as_ref()).is_empty()
+                };
+                if self.board.entry(key).is_some_and(has_news) {
                     return self.edit(key, |id| Edit::Release { id });
                 }
                 changes.iter().for_each(|change| self.apply(change, now));
@@ -161,6 +170,7 @@ impl<'a> EditPlan<'a> {
                     self.edit(key, |id| Edit::Withdraw { id, question: question.into() });
                 }
             }
+            Change::Note { key, text } => self.edit(key, |id| Edit::Note { id, text: text.clone() }),
             Change::Forget { key, texts } => self.edit(key, |id| Edit::Forget { id, texts: texts.clone() }),
             Change::Heard { loop_key, looked } => {
                 self.catch_up(loop_key, |items| *looked && items > 0);

@@ -6,7 +6,7 @@ use super::LoopSnapshot;
 use super::nodes::{Board, Cause, Node};
 use crate::model::flow::Loop;
 use crate::model::hash::digest;
-use crate::model::item::{Key, State};
+use crate::model::item::{Heard, Key, State};
 use crate::model::question::{self, Question};
 use crate::tasks::tracker::{Dependency, Fields, Item, Mark, Note, Section, box_text};
 
@@ -197,6 +197,27 @@ impl<'a> Entry<'a> {
         let section = self.section_text().lines().map(|line| box_text(line).unwrap_or(line));
         let lines = [self.title()].into_iter().chain(prose).chain(section);
         digest(lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ").as_bytes())
+    }
+
+    /// What people have told it, each with its position among its notes.
+    fn hints(&self) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
+        self.item().notes.iter().enumerate().filter_map(|(position, note)| match note {
+            Note::Hint(text) => Some((position, text.as_str())),
+            _ => None,
+        })
+    }
+
+    /// What a launch hears that starts now.
+    pub fn heard_now(&self) -> Heard {
+        let mut heard = Heard::default();
+        self.hints().for_each(|(_, text)| heard.add(text));
+        heard
+    }
+
+    /// The notes that came after the last launch began, with their positions. None before the first launch.
+    pub fn unheard(&self, heard: Option<&Heard>) -> Vec<(usize, &'a str)> {
+        let Some(heard) = heard else { return Vec::new() };
+        self.hints().filter(|(_, text)| !heard.has(text)).collect()
     }
 
     /// The body for a prompt. An agent in a worktree cannot read the trackers, so this adds

@@ -45,6 +45,11 @@ pub enum Edit {
         id: String,
         question: String,
     },
+    /// Adds a hint, and changes nothing else.
+    Note {
+        id: String,
+        text: String,
+    },
     /// Removes the answered questions and the hints with these texts, once they have been acted on.
     Forget {
         id: String,
@@ -101,6 +106,7 @@ impl Edit {
             | Self::Ask { id, .. }
             | Self::Answer { id, .. }
             | Self::Withdraw { id, .. }
+            | Self::Note { id, .. }
             | Self::Forget { id, .. }
             | Self::Reopen { id, .. }
             | Self::ShowBlocked { id, .. }

@@ -122,6 +122,7 @@ impl WrittenState {
                 self.note(Remark::Question { text: question.trim().into(), answer: None });
             }
             Edit::Answer { text, .. } => self.answer(text, idle),
+            Edit::Note { text, .. } => self.note(Remark::Note(text.trim().into())),
             Edit::Withdraw { question, .. } => self.withdraw(question, idle),
             Edit::ShowBlocked { blocked, .. } if in_queue && (self.is(PENDING) || self.is(BLOCKED)) => {
                 self.status = Some(if *blocked { BLOCKED } else { PENDING }.into());

@@ -6,8 +6,8 @@ use std::sync::{Arc, mpsc};
 
 use super::choice::FlowChoice;
 use super::environment::runtime;
-use super::output;
 use super::run::{Settings, select};
+use super::{agent_check, output};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, Level, SandboxInForce};
 use crate::model::flow::Gate;
@@ -21,11 +21,19 @@ const GATE_BYTES_SHOWN: usize = 1000;
 
 /// Validate the flow, its prompts, trackers and dependencies, find the agent CLI and git, and try the gate
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  ralph check\n  ralph check tasks.md --cli codex --gate 'make test'")]
+#[command(
+    after_help = "Examples:\n  ralph check\n  ralph check tasks.md --cli codex --gate 'make test'\n  ralph check --agent"
+)]
 pub struct Args {
     /// A loop of the flow, or a checklist file
     #[arg(value_name = "LOOP|FILE")]
     what: Option<String>,
+    /// Also launch the agent once in a scratch workspace, to test its login, edits, gate and cost
+    #[arg(long)]
+    agent: bool,
+    /// Make that launch without asking
+    #[arg(long, requires = "agent")]
+    yes: bool,
     #[command(flatten)]
     choice: FlowChoice,
     #[command(flatten)]
@@ -33,6 +41,9 @@ pub struct Args {
 }
 
 pub fn execute(args: Args) -> Result<ExitCode> {
+    if args.agent && !args.yes {
+        agent_check::require_somebody_to_ask()?;
+    }
     let (mut project, scope) = select(args.what.as_deref(), &args.choice, &args.settings)?;
     let mut problems = std::mem::take(&mut project.warnings);
     let mut found =
@@ -78,6 +89,9 @@ pub fn execute(args: Args) -> Result<ExitCode> {
     found.iter().for_each(|line| output::line(format!("ok  {}", text::clean(line))));
     if !problems.iter().any(Diagnostic::is_error) {
         problems.extend(try_gates(&plan)?);
+    }
+    if args.agent && !problems.iter().any(Diagnostic::is_error) {
+        problems.extend(agent_check::run(&plan, args.yes).unwrap_or_else(|problem| vec![problem]));
     }
     problems.iter().for_each(output::diagnostic);
     let errors = problems.iter().filter(|problem| problem.is_error()).count();

@@ -1,4 +1,4 @@
-//! The commands that change one item: `add`, `retry`, `skip`, `answer` and `undo`.
+//! The commands that change one item: `add`, `retry`, `skip`, `answer`, `tell` and `undo`.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -117,6 +117,25 @@ pub fn answer(args: Answer) -> Result<ExitCode> {
     let project = args.choice.load()?;
     let key = control::answer(&project, &args.id, &args.text.join(" "))?;
     Ok(ready_again(&project, &format!("Answered {}.", key.label())))
+}
+
+/// Add to an item's instructions, also while it runs
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  ralph tell TC-4 \"Use the existing parser\"")]
+pub struct Tell {
+    /// The item, as ID or LOOP/ID
+    id: String,
+    /// What its agent should know
+    #[arg(required = true)]
+    text: Vec<String>,
+    #[command(flatten)]
+    choice: FlowChoice,
+}
+
+pub fn tell(args: Tell) -> Result<ExitCode> {
+    let told = control::tell(&args.choice.load()?, &args.id, &args.text.join(" "))?;
+    output::line(text::clean(&format!("Noted under {}. {}", told.key.label(), told.delivery)));
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Revert what an item landed, and reopen it and what rested on it

@@ -1,5 +1,6 @@
 //! The command line: a file for each command. Only this module prints or picks an exit code.
 
+mod agent_check;
 mod archive;
 mod bare;
 mod check;
@@ -74,6 +75,7 @@ enum Command {
     Diff(diff::Args),
     Pr(pull_request::Args),
     Answer(items::Answer),
+    Tell(items::Tell),
     Retry(items::Retry),
     Skip(items::Skip),
     Undo(items::Undo),
@@ -119,6 +121,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Status(args) => status::execute(args),
         Command::Check(args) => check::execute(*args),
         Command::Add(args) => items::add(args),
+        Command::Tell(args) => items::tell(args),
         Command::Retry(args) => items::retry(args),
         Command::Skip(args) => items::skip(args),
         Command::Answer(args) => items::answer(args),

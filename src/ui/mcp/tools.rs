@@ -68,6 +68,11 @@ pub fn all() -> Vec<Tool> {
             "Answer a waiting item's question, or its approval.",
             writes(false),
         ),
+        tool::<actions::Tell>(
+            "tell",
+            "Add to an item's instructions. If it is running, an agent gets them before its work lands.",
+            writes(false),
+        ),
         tool::<actions::Start>(
             "start",
             "Start a run in the background and get its id. Its agents change the project and may cost money.",

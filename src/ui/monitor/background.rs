@@ -32,6 +32,7 @@ pub enum Action {
     Skip(Key),
     Undo(Key),
     Answer(Key, String),
+    Tell(Key, String),
     ResetBreaker,
     Quit,
 }
@@ -144,6 +145,13 @@ fn act(project: &Project, action: Action) -> Result<String> {
         Action::Skip(key) => told("skipped", control::skip(project, &key.to_string())?),
         Action::Undo(key) => tell_of_undo(&control::undo(project, &key.to_string(), false)?),
         Action::Answer(key, text) => told("answered", control::answer(project, &key.to_string(), &text)?),
+        Action::Tell(key, text) => {
+            format!(
+                "noted under {}. {}",
+                key.label(),
+                control::tell(project, &key.to_string(), &text)?.delivery
+            )
+        }
         Action::ResetBreaker => control::reset_breaker(project).map(|()| "closed the breaker".into())?,
     })
 }

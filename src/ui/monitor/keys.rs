@@ -12,9 +12,9 @@ use crate::ui::view::{RunView, Tone};
 const PAGE: isize = 15;
 
 pub const HINTS: &str =
-    "? help  q quit  s start  x stop  a add  r retry  d skip  u undo  A answer  +/- agents  / find";
+    "? help  q quit  s start  x stop  a add  r retry  d skip  u undo  A answer  t tell  +/- agents  / find";
 
-pub const HELP: [(&str, &str); 16] = [
+pub const HELP: [(&str, &str); 17] = [
     ("↑ ↓ j k", "move or scroll; also PgUp, PgDn, Home and End"),
     ("Enter", "show the selected item and its transcript; Esc goes back"),
     ("l", "show the log of events"),
@@ -26,6 +26,7 @@ pub const HELP: [(&str, &str); 16] = [
     ("+ -", "one more agent, or one fewer"),
     ("a", "add an item to the selected item's loop"),
     ("A", "answer the selected item's question"),
+    ("t", "tell the selected item's agent something, also while it runs"),
     ("r", "retry the selected item, with a note if you like"),
     ("d", "skip the selected item"),
     ("u", "revert what the selected item landed, and reopen it"),
@@ -69,7 +70,7 @@ pub fn press(
         KeyCode::Char('q') => model.quit = true,
         KeyCode::Char('n') => model.select_needy(),
         KeyCode::Char('/') => (model.page, model.prompt) = (Screen::Overview, Some(InputLine::Filter)),
-        KeyCode::Char(letter @ ('A' | 'r' | 'd' | 'u')) => ask_about_item(model, letter),
+        KeyCode::Char(letter @ ('A' | 't' | 'r' | 'd' | 'u')) => ask_about_item(model, letter),
         KeyCode::Char(letter) => return steer(model, letter, view, commands),
         _ => {}
     }
@@ -141,6 +142,7 @@ fn ask_about_item(model: &mut Model, letter: char) {
     let name = key.label().to_owned();
     model.prompt = Some(match letter {
         'A' => InputLine::Text(format!("Answer {name}"), Action::Answer(key, String::new())),
+        't' => InputLine::Text(format!("Tell {name}"), Action::Tell(key, String::new())),
         'r' => {
             InputLine::Text(format!("Retry {name}, with a note or none"), Action::Retry(key, String::new()))
         }
@@ -189,9 +191,11 @@ impl Action {
     /// The part that a person types.
     pub fn text(&mut self) -> Option<&mut String> {
         match self {
-            Self::Start(_, text) | Self::Add(_, text) | Self::Retry(_, text) | Self::Answer(_, text) => {
-                Some(text)
-            }
+            Self::Start(_, text)
+            | Self::Add(_, text)
+            | Self::Retry(_, text)
+            | Self::Answer(_, text)
+            | Self::Tell(_, text) => Some(text),
             _ => None,
         }
     }

@@ -178,3 +178,27 @@ fn a_cost_limit_is_refused_for_an_agent_that_reports_nothing() {
     other.write("tasks.md", "- [ ] One\n- [ ] Two\n");
     assert_eq!(outcomes(&run(&other, &["--max-cost", "5"]).exits(1).says("--max-cost cannot hold")).len(), 1);
 }
+
+#[test]
+fn a_note_steers_an_agent_that_takes_it_and_otherwise_gets_a_launch() {
+    for (outcome, launches) in [("injected", 1), ("promptRequired", 2)] {
+        let project = project(&format!(
+            r#"greet() {{ answer '{{"protocolVersion":1,"_meta":{{"steering":{{"supported":true}}}}}}'; }}
+            turn() {{
+                case $line in *'In French'*) finish; return ;; esac
+                hear; asked=${{line#*'"id":'}}
+                send "\"id\":${{asked%%,*}},\"result\":{{\"outcome\":\"{outcome}\"}}"; finish
+            }}"#
+        ));
+        let run = project.spawn(&["run", "tasks.md", "--acp", "agent", "--attempts", "1", "--json"]);
+        crate::support::eventually("it has the prompt", || {
+            project.noted("sent").concat().contains("session/prompt")
+        });
+        project.ralph(&["tell", "-f", "tasks.md", "T-1", "In French"]).exits(0);
+        assert_eq!(run.wait().exits(0).events("launch_started").len(), launches);
+        assert_eq!(
+            sent(&project, "_session/steering")[0]["prompt"][0]["text"],
+            "A note from the user: In French"
+        );
+    }
+}

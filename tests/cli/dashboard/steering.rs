@@ -50,6 +50,8 @@ fn a_run_is_started_answered_resized_and_stopped_and_its_work_undone() {
     );
     post(&server, "undo", json!({ "item": "A-1" }));
     assert_eq!((sandbox.exists("made"), sandbox.states(&[])), (false, vec!["pending".into()]));
+    assert_eq!(post(&server, "tell", json!({ "item": "A-1", "text": "Use SQLite" }))["id"], "A-1");
+    assert!(sandbox.read("tasks.md").contains("Note (ralph): Use SQLite"));
     server.call(&format!("POST {FLOW}/agents"), json!({ "count": 2 }), 400);
     server.call(&format!("POST {FLOW}/start"), json!({ "max_time": "soon" }), 400);
 }

@@ -37,7 +37,7 @@ const status = async () => (await call("status")).flows[0];
 const { tools } = await client.listTools();
 assert.deepEqual(
   tools.map(({ name }) => name),
-  ["status", "list", "add", "retry", "skip", "answer", "start", "stop", "report"],
+  ["status", "list", "add", "retry", "skip", "answer", "tell", "start", "stop", "report"],
 );
 assert.deepEqual(tools[2].inputSchema.required, ["title"]);
 
@@ -46,6 +46,8 @@ assert.match(read(".ralph-flow/app/tasks.md"), /Show dates/);
 const blocked = await call("list", { state: "blocked", bodies: true });
 assert.deepEqual([blocked.total, blocked.items[0].id, blocked.items[0].needs], [1, id, ["work/T-1"]]);
 assert.match(blocked.items[0].body, /reader's clock/);
+assert.match((await call("tell", { item: id, text: "Keep it short" })).delivery, /next prompt/);
+assert.match(read(".ralph-flow/app/tasks.md"), /Keep it short/);
 await call("skip", { item: "T-2" });
 const { counts } = await status();
 assert.deepEqual([counts.total, counts.pending, counts.blocked, counts.skipped], [3, 1, 1, 1]);

@@ -116,3 +116,19 @@ fn a_worker_refuses_a_protocol_that_it_does_not_know_and_goes_on() {
     start(&project, &nats, &[]).wait().exits(0);
     assert_eq!(worker.process.output().matches("protocol 99").count(), 1);
 }
+
+#[test]
+fn a_note_reaches_an_item_on_a_worker_before_it_lands() {
+    let (nats, project) = (Nats::start(), project(1, "limits: {attempts: 1}", ""));
+    let agent = working(&format!("grep -o 'In French' >> notes.txt; {LINGERS}"));
+    let worker = Worker::join(&nats, "far", &["--command", &agent]);
+    let run = start(&project, &nats, &[]);
+    worker.lingering();
+    project.ralph(&["tell", "A-1", "In French"]).exits(0);
+    std::fs::write(worker.outside("out/go"), "").unwrap();
+    run.wait().exits(0);
+    assert_eq!(
+        (project.read("notes.txt"), project.read("A-1.txt")),
+        ("In French\n".into(), "A-1\nA-1\n".into())
+    );
+}

@@ -10,7 +10,7 @@ use agent_client_protocol_schema::v1::{
     RequestPermissionResponse, Response, SessionNotification, StopReason, TextContent,
 };
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::setup::{self, AcpRequest, Outgoing, Topic};
 use super::turn::Turn;
@@ -25,6 +25,7 @@ const MOST_STRAY_LINES: usize = 1000;
 const MOST_REMINDERS: usize = 20;
 const REMINDER: &str = "That action is not permitted in this run, and nobody is here to approve it. \
     Go on without it, and end as your instructions say.";
+const STEERING_METHOD: &str = "_session/steering";
 
 /// What has come of the conversation since the last look.
 #[derive(Debug, Default)]
@@ -33,6 +34,8 @@ pub struct AcpProgress {
     pub log: Vec<u8>,
     /// For the agent's standard input.
     pub input: Vec<u8>,
+    /// Whether the agent has taken the text of [`AcpClient::steer`] into its turn, once it has said.
+    pub steered: Option<bool>,
 }
 
 pub struct AcpClient<'a> {
@@ -43,6 +46,8 @@ pub struct AcpClient<'a> {
     /// `None` once the conversation is over.
     awaited: Option<(RequestId, Topic)>,
     queued: VecDeque<Outgoing>,
+    awaited_steering: Option<RequestId>,
+    offers_steering: bool,
     session: String,
     turn: Turn,
     reminders: usize,
@@ -60,6 +65,8 @@ impl<'a> AcpClient<'a> {
             last_id: 0,
             awaited: None,
             queued: VecDeque::new(),
+            awaited_steering: None,
+            offers_steering: false,
             session: String::new(),
             turn: Turn::new(request.preset),
             reminders: 0,
@@ -93,6 +100,10 @@ impl<'a> AcpClient<'a> {
         self.is_broken
     }
 
+    pub fn can_steer(&self) -> bool {
+        self.offers_steering && self.is_in_turn() && self.awaited_steering.is_none() && !self.is_cancelled
+    }
+
     pub fn read(&mut self, mut bytes: &[u8]) {
         while !bytes.is_empty() && !self.is_over() {
             let outcome = match self.lines.next(&mut bytes) {
@@ -104,6 +115,13 @@ impl<'a> AcpClient<'a> {
             }
             self.collect_facts();
         }
+    }
+
+    pub fn steer(&mut self, text: &str) {
+        // Without this, text that comes too late would start a turn that nobody waits for.
+        let meta = json!({ "steering": { "idleBehavior": "promptRequired" } });
+        let params = json!({ "sessionId": self.session, "prompt": blocks(text), "_meta": meta });
+        self.awaited_steering = Some(self.send_request(STEERING_METHOD, params));
     }
 
     /// False if there is no turn to cancel.
@@ -172,6 +190,11 @@ impl<'a> AcpClient<'a> {
                 self.send(Response::<Value>::Error { id, error: Error::method_not_found() });
                 Ok(())
             }
+            Incoming::Answer { id, outcome } if self.awaited_steering.as_ref() == Some(&id) => {
+                self.awaited_steering = None;
+                self.progress.steered = Some(outcome.is_ok_and(|answer| answer["outcome"] == "injected"));
+                Ok(())
+            }
             Incoming::Answer { id, outcome } => match (self.awaited.clone(), outcome) {
                 (Some((awaited, topic)), Ok(answer)) if awaited == id => self.answered(topic, answer),
                 // An agent that cannot read a request answers without its id.
@@ -221,6 +244,7 @@ impl<'a> AcpClient<'a> {
         if answer.protocol_version != ProtocolVersion::V1 {
             return Err(format!("it speaks version {}, and ralph speaks version 1", answer.protocol_version));
         }
+        self.offers_steering = Value::from(answer.meta.unwrap_or_default())["steering"]["supported"] == true;
         let (opening, left_out) = setup::session(&self.request, &answer.agent_capabilities);
         for server in left_out {
             let note =

@@ -8,6 +8,7 @@ use super::held_lease::{HeldLease, Loss};
 use super::relay::Relay;
 use super::state::{Slot, Worker};
 use crate::agent::backend;
+use crate::agent::launch::Steering;
 use crate::attempt::modes::ModeHandler;
 use crate::attempt::{self, AttemptContext, Workspace};
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -104,6 +105,7 @@ impl WorkerJob<'_> {
         let log = scratch.path().join("launch.log");
         let (mut relay, emit) = Relay::new(self.held_lease, &log);
         let context = AttemptContext {
+            steering: Steering::default(),
             log: log.clone(),
             cancel: self.stop.clone(),
             cut_short: self.stop.child_token(),

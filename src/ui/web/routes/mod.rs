@@ -38,6 +38,7 @@ pub fn all() -> Router<Arc<ServerState>> {
         .route("/agents", post(page::act::<actions::Agents>))
         .route("/add", post(page::act::<actions::Add>))
         .route("/answer", post(page::act::<actions::Answer>))
+        .route("/tell", post(page::act::<actions::Tell>))
         .route("/retry", post(page::act::<actions::Retry>))
         .route("/skip", post(page::act::<actions::Skip>))
         .route("/undo", post(page::act::<actions::Undo>))
