@@ -28,43 +28,6 @@ fn usage(run: &Ran) -> Value {
     run.events("launch_finished")[0]["usage"].clone()
 }
 
-fn lands_work_that_another_agent_takes_up(cli: &'static str) {
-    let rig = project(cli, "resume: true", "");
-    let scenes = json!([
-        scene("The answer: English", json!([{"shell": "echo hello > greeting.txt"}, {"text": PROMISE}])),
-        scene("Write the greeting", json!([{"text": "<promise>BLOCKED: Which language?</promise>"}])),
-        scene("Keep the first", json!([{"text": PROMISE}])),
-    ]);
-    // Two copies of opencode that both start for the first time fail to make its database.
-    rig.write("tasks.md", "- [ ] W-1: Keep the first launch apart\n");
-    rig.play(&scenes, &["run"]).exits(0);
-    rig.write("tasks.md", "- [ ] T-0: Keep the first agent busy\n- [ ] T-1: Write the greeting\n").commit();
-    let first = rig.play(&scenes, &["run", "--agents", "2", "--json"]);
-    rig.ralph(&["answer", "T-1", "English"]).exits(0);
-    let second = rig.play(&scenes, &["run", "--timeout", "3m", "--json"]).exits(0);
-    let agent = |run: &Ran| {
-        let mut launches = run.events("launch_started").into_iter();
-        launches.find(|launch| launch["item"]["id"] == "T-1").unwrap()["agent"].clone()
-    };
-    assert_ne!(agent(&first), agent(&second));
-    assert_eq!(rig.read("greeting.txt"), "hello\n");
-}
-
-#[test]
-fn codex_lands_work_that_another_agent_takes_up() {
-    lands_work_that_another_agent_takes_up("codex");
-}
-
-#[test]
-fn copilot_lands_work_that_another_agent_takes_up() {
-    lands_work_that_another_agent_takes_up("copilot");
-}
-
-#[test]
-fn opencode_lands_work_that_another_agent_takes_up() {
-    lands_work_that_another_agent_takes_up("opencode");
-}
-
 fn in_the_background(command: &str) -> Value {
     json!({"shell": command, "input": {"run_in_background": true}})
 }

@@ -77,7 +77,13 @@ pub const AGENTS: [Expected; 9] = [
         names_its_provider: false,
         ..USUAL
     },
-    Expected { name: "gemini", package: "@google/gemini-cli", takes_mcp_servers: false, ..USUAL },
+    Expected {
+        name: "gemini",
+        package: "@google/gemini-cli",
+        resumes_elsewhere: false,
+        takes_mcp_servers: false,
+        ..USUAL
+    },
     Expected {
         name: "opencode",
         package: "opencode-ai",

@@ -28,6 +28,22 @@ fn a_run_waits_for_a_worker_of_its_pool_and_names_the_host_everywhere() {
 }
 
 #[test]
+fn a_worker_runs_an_acp_agent_that_the_flow_or_its_own_flag_names() {
+    let turn = "turn() { call Work; echo $RALPH_ITEM_ID > $RALPH_ITEM_ID.txt; finish; }";
+    let agent = format!("{}\n{turn}\nserve", include_str!("../../cli/acp/agent.sh"));
+    for (keys, flags) in
+        [("agent: {cli: goose}", &[][..]), ("agent: {acp: goose}", &[]), ("", &["--acp", "goose"])]
+    {
+        let (nats, project, machine) = (Nats::start(), project(1, keys, ""), Sandbox::new());
+        machine.program("goose", &agent);
+        let _worker = Worker::join_from(machine, &nats, "far", flags);
+        start(&project, &nats, &[]).wait().exits(0);
+        assert_each_landed_once(&project, 1);
+        project.ralph(&["logs"]).exits(0).says("→ Work");
+    }
+}
+
+#[test]
 fn a_run_has_as_many_agents_as_its_workers_unless_told() {
     let (nats, project) = (Nats::start(), project(8, "", ""));
     let agent = working(LINGERS);
