@@ -150,6 +150,7 @@ fn a_history_alone_is_a_convention_and_never_costs_a_launch() {
     for subject in ["feat: one", "fix(io): two", "docs: three"] {
         project.git(&["commit", "--allow-empty", "-qm", subject]);
     }
+    project.run(DONE, &["--dry-run"]).says("Conventional Commits");
     let message = "$(test $RALPH_ITEM_ID = A-1 && echo 'feat: ')first";
     project.run(&logging(&format!("cat > $OUT/prompt; {}", tagging(message))), &[]).exits(0);
     assert!(project.noted("prompt").contains(&"fix(io): two".into()));

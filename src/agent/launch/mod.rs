@@ -19,8 +19,8 @@ use crate::agent::backend::{ExitCause, LaunchFacts, LaunchResult, StreamState, T
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Program;
 use crate::model::item::{Session, Usage};
+use crate::system::fs;
 use crate::system::process::{self, Exit, Next, Secrets, Stream};
-use crate::system::{fs, git};
 use command::Prepared;
 use log::Log;
 
@@ -171,7 +171,7 @@ fn masked(result: LaunchResult, secrets: &Secrets) -> Launched {
 
 fn one_line(text: &str, longest: usize) -> String {
     let plain = console::strip_ansi_codes(&text[..text.floor_char_boundary(8 * longest)]);
-    let mut line = git::one_line(&plain);
+    let mut line = crate::model::text::one_line(&plain);
     if line.len() > longest {
         line.replace_range(line.floor_char_boundary(longest).., "…");
     }

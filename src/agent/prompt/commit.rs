@@ -12,9 +12,9 @@ pub const ONLY_THE_MESSAGE: &str = "# Give a commit message\n\nThe work on your 
 /// A heading and its text.
 pub fn section(convention: &Convention) -> (String, String) {
     let mut parts = vec![
-        "If you change files, put the message for the item's one commit in `<commit>…</commit>` at the start of a \
-         line in your reply: a subject, and then, after an empty line, what you changed and why. It covers all of the \
-         item's work so far."
+        "The item's changes land as one commit. Put its message in `<commit>…</commit>` at the start of a line in \
+         your reply: a subject, and then, after an empty line, what changed and why. It covers all of the item's \
+         work so far."
             .to_owned(),
     ];
     if convention.expected_shape() == Some(Shape::Conventional) {

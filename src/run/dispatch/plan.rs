@@ -26,6 +26,7 @@ use crate::tasks::project::Project;
 use crate::tasks::project::planned_branch::{self, PlannedBranch};
 use crate::tasks::store::{record, runs};
 use crate::workspace::checkout_watch::CheckoutWatch;
+use crate::workspace::commit::Committer;
 
 pub struct Options {
     /// The loops to run, as positions in the flow.
@@ -125,7 +126,14 @@ impl RunPlan {
             progress: Progress::default(),
             resumed: false,
         };
-        jobs::build(&self.project, board, "preview", &launch, None, &prompt::Background::default())
+        let mut background = prompt::Background::default();
+        if let (Some((repo, target)), Placement::Worktree) = (&self.git, launch.placement) {
+            let committer = Committer::new(repo, target, &self.project.flow.name);
+            if committer.style(&self.project.flow.loops[loop_index].commit).asks_the_agent() {
+                background.convention = Some(committer.convention);
+            }
+        }
+        jobs::build(&self.project, board, "preview", &launch, None, &background)
     }
 
     fn loops(&self) -> impl Iterator<Item = &Loop> {

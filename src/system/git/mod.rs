@@ -44,8 +44,6 @@ pub use range::CommitRange;
 pub use rewritten::reset_away;
 pub use user_git::UserGit;
 
-pub use crate::model::text::one_line;
-
 use crate::model::diagnostic::{Diagnostic, DiagnosticKind};
 use config::Config;
 use recent::RecentCommits;
