@@ -33,7 +33,7 @@ pub struct Landing<'a> {
 
 /// Why a landing goes no further.
 enum Halt {
-    Ended(Proposed),
+    Ended(Box<Proposed>),
     Broken(Diagnostic),
 }
 
@@ -47,14 +47,14 @@ impl From<Diagnostic> for Halt {
 
 impl From<Landed> for Halt {
     fn from(landed: Landed) -> Self {
-        Self::Ended(Proposed::Landed(landed))
+        Self::Ended(Box::new(Proposed::Landed(landed)))
     }
 }
 
 impl From<ForgeError> for Halt {
     fn from(error: ForgeError) -> Self {
         match error.retry_after {
-            Some(_) => Self::Ended(Proposed::Delayed(error)),
+            Some(_) => Self::Ended(Box::new(Proposed::Delayed(error))),
             None => Landed::Obstructed(error.problem.to_string()).into(),
         }
     }
@@ -65,7 +65,7 @@ impl Landing<'_> {
     pub async fn land(mut self) -> Result<Proposed, Diagnostic> {
         match self.bring_in_step().await {
             Ok(()) => Ok(Proposed::Waits),
-            Err(Halt::Ended(proposed)) => Ok(proposed),
+            Err(Halt::Ended(proposed)) => Ok(*proposed),
             Err(Halt::Broken(problem)) => Err(problem),
         }
     }
@@ -146,7 +146,7 @@ impl Landing<'_> {
             Some(PullStatus { pull: Pull { state: PullState::Merged(commit), url, .. }, .. }) => {
                 let tip = self.ask(self.branches.fetch_base()).await?;
                 if proposed::is_ancestor(&self.branch.repo, &commit, &tip) {
-                    return Err(Halt::Ended(Proposed::Merged(commit)));
+                    return Err(Halt::Ended(Box::new(Proposed::Merged(commit))));
                 }
                 let base = self.branches.target();
                 Err(Landed::Obstructed(format!(
@@ -154,7 +154,7 @@ impl Landing<'_> {
                 ))
                 .into())
             }
-            _ => Err(Halt::Ended(Proposed::Closed)),
+            _ => Err(Halt::Ended(Box::new(Proposed::Closed))),
         }
     }
 
@@ -310,7 +310,7 @@ impl Landing<'_> {
 
     fn hand_back(&mut self, reason: String, detail: String) -> Halt {
         self.progress.phase = Phase::Working;
-        Halt::Ended(Proposed::Returned { reason, detail })
+        Halt::Ended(Box::new(Proposed::Returned { reason, detail }))
     }
 
     fn about_markers(&self) -> String {
