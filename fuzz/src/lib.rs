@@ -4,6 +4,7 @@
 #[path = "../../src/model"]
 pub mod model {
     pub mod diagnostic;
+    pub mod hash;
     pub mod item;
     pub mod roll;
     pub mod tail;
