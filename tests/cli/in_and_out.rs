@@ -80,6 +80,16 @@ fn a_pull_request_carries_the_branch_and_the_report() {
 }
 
 #[test]
+fn the_title_follows_conventional_commits_where_the_history_does() {
+    let sandbox = with_remote();
+    for number in 0..20 {
+        sandbox.git(&["commit", "-q", "--allow-empty", "-m", &format!("fix: mend part {number}")]);
+    }
+    sandbox.run(WRITES_A_FILE, &["--pr"]).exits(0);
+    assert!(sandbox.noted("gh")[0].contains("chore: fly a kite"), "{:?}", sandbox.noted("gh"));
+}
+
+#[test]
 fn work_on_the_default_branch_is_proposed_and_never_pushed_onto_it() {
     let sandbox = with_remote();
     let before = sandbox.git(&["rev-parse", "origin/main"]);

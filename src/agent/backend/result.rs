@@ -145,7 +145,13 @@ impl Transcript {
         let because = if said.is_empty() { String::new() } else { format!(": {said}") };
         let mut last_words = [stdout, stderr].into_iter().filter_map(|text| text.lines().next_back());
         let is_mute = !self.has_events && stdout.is_empty() && !stderr.is_empty();
+        let has_no_session = self.preset.is_some() && !self.has_events;
         match (code, self.dialect) {
+            // It never got as far as the prompt, so no item is to blame.
+            _ if has_no_session && (code == 0 || said.is_empty()) => AgentEnd::Fatal(
+                Diagnostic::error(format!("{name} exited with status {code} before it opened a session{because}"))
+                    .help("check that the command starts an Agent Client Protocol server; `ralph logs` has its output"),
+            ),
             (0, _) if is_mute => AgentEnd::Failed(format!("{name} wrote only to stderr{because}")),
             (0, _) if self.is_plain_text() => AgentEnd::Replied,
             (0, _) if how.interactive || (how.self_interrupt_ok && !self.has_events) => AgentEnd::Replied,

@@ -126,7 +126,7 @@ impl Parts {
 }
 
 /// A reply without what it said to the engine.
-fn summary_of(reply: &str) -> String {
+pub fn summary_of(reply: &str) -> String {
     static FOR_THE_ENGINE: LazyLock<Regex> = LazyLock::new(|| {
         let tags = ["commit", "decision", "tests", "items", "question"];
         let blocks = tags.map(|tag| format!(r"<{tag}\b[^>]*>.*?</{tag}>|^<{tag}\b.*")).join("|");

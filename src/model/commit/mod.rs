@@ -10,7 +10,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 pub use self::convention::{Convention, Shape};
-pub use self::message::{ItemCommitText, Message, unfolded_trailers, with_trailers_last};
+pub use self::message::{ItemCommitText, Message, summary_of, unfolded_trailers, with_trailers_last};
 pub use self::subjects::{OwnCommit, Style, item_subject};
 
 const MAX_DECISIONS: usize = 20;

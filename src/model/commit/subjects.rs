@@ -58,6 +58,15 @@ impl Style<'_> {
         }
     }
 
+    /// For a pull request with many commits, whose title becomes the subject if it is squashed.
+    pub fn pull_request_title(&self, plain: &str) -> String {
+        let shape = self.convention.expected_shape();
+        if !self.is_plain() && shape == Some(Shape::Conventional) {
+            return format!("chore: {}", uncapitalised(plain));
+        }
+        plain.into()
+    }
+
     /// `proposed` is the agent's. With `may_guess`, a type is made up rather than asked of an agent.
     pub(super) fn item_subjects(
         &self,

@@ -6,6 +6,7 @@ use crate::model::text;
 use crate::system::forge::{self, Forge, GhPulls, Remotes, remote_git};
 use crate::system::git::{Repo, Target, safe_name};
 use crate::tasks::project::Project;
+use crate::workspace::commit::Committer;
 
 /// Leaves room for the template under GitHub's limit of 65,536 characters.
 const MOST_REPORT_BYTES: usize = 45_000;
@@ -58,6 +59,12 @@ impl Proposer {
         };
         let spare = format!("ralph/{}-plan", safe_name(&project.flow.name));
         Ok(Self { repo, target, remotes, spare, client })
+    }
+
+    /// `plain`, as the repository's commits would have it.
+    pub fn title(&self, project: &Project, plain: &str) -> String {
+        let committer = Committer::new(&self.repo, &self.target, &project.flow.name);
+        committer.style(&project.flow.loops[0].commit).pull_request_title(plain)
     }
 
     /// The commit that work on the branch starts from, or has reached.

@@ -72,6 +72,7 @@ impl RunPlan {
             checkout_watch: None,
         };
         plan.check_cost()?;
+        plan.check_tokens();
         let planned = if plan.has_pr_per_item() { None } else { planned_branch::find(&plan.project)? };
         plan.find_git(planned.as_ref())?;
         plan.explain_branch(planned.as_ref());
@@ -206,6 +207,21 @@ impl RunPlan {
             }
         }
         problems
+    }
+
+    fn check_tokens(&mut self) {
+        let limits = &self.project.flow.limits;
+        if limits.tokens.is_none() && limits.tokens_per_hour.is_none() {
+            return;
+        }
+        let reports_nothing = |agent: &&Agent| matches!(agent.program, Program::Acp { preset, .. } if preset.reports == Reports::Nothing);
+        let Some(name) = self.agents().find(reports_nothing).map(|agent| agent.program.name()) else {
+            return;
+        };
+        let text = format!(
+            "the token limit cannot hold, as the {name} agent reports no tokens; the other limits stand"
+        );
+        self.notice(Level::Warning, text);
     }
 
     fn check_cost(&mut self) -> Result<()> {

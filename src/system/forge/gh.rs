@@ -36,7 +36,7 @@ pub struct Ran {
 pub fn require(cwd: &Path) -> Result<()> {
     let missing = || {
         Diagnostic::error("gh, the GitHub CLI, is not on PATH")
-            .help("install it, and log in with `gh auth login`")
+            .help("install it, and log in with `gh auth login`; for Gitea or Forgejo, set `forge: {kind: gitea}` in a flow")
     };
     process::which("gh", cwd).map(drop).ok_or_else(missing)
 }

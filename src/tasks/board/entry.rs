@@ -288,6 +288,7 @@ impl<'a> Entry<'a> {
             }
             (Cause::Mark, _) => None,
             (Cause::Needs, _) => Some(format!("waits for {}", self.open_needs())),
+            (Cause::Phase, _) if self.item().is_heading => Some("waits for an earlier task".into()),
             (Cause::Phase, _) => Some("waits for an earlier phase".into()),
             (Cause::Parent, _) => self
                 .parent()

@@ -12,8 +12,11 @@ impl Board {
         let Some(Reading { kind, order, remarks }) = tracker.and_then(|tracker| tracker.reading()) else {
             return Vec::new();
         };
-        let work = || self.entries_of(loop_index).filter(Entry::is_work);
-        let (total, open) = (work().count(), work().filter(|entry| !entry.state().is_closed()).count());
+        let (mut total, mut open) = (0, 0);
+        for entry in self.entries_of(loop_index).filter(Entry::is_work) {
+            total += 1;
+            open += usize::from(!entry.state().is_closed());
+        }
         if total == 0 || !self.flow.loops[loop_index].assigns_items() {
             return Vec::new();
         }

@@ -85,6 +85,7 @@ fn propose(project: &Project, proposer: &Proposer, as_json: bool) -> Result<()> 
         [only] => text::line(only.title(), 200),
         _ => format!("{}: {} done", project.flow.name, text::count(done.len(), "item")),
     };
+    let title = proposer.title(project, &title);
     let issues = done.iter().filter_map(|entry| IssueLink::of(&entry.body()));
     let closes = text::join(issues.map(|issue| issue.closing_line()), "\n");
     let has_run = Runs::recent(&project.state, 1).all().next().is_some();

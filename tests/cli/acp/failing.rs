@@ -104,6 +104,8 @@ fn a_program_that_does_not_speak_the_protocol_stops_the_run() {
     for (functions, reason) in [
         ("sleep 999", "does not answer `initialize`"),
         ("echo 'error: unknown option --acp' >&2; exit 2", "unknown option --acp"),
+        ("echo hello; exit 0", "before it opened a session"),
+        ("echo Please log in; exit 1", "before it opened a session"),
         (r#"greet() { answer '{"protocolVersion":2}'; }"#, "it speaks version 2"),
         ("greet() { id=3; finish; }", "a request (3) that is not open"),
         ("open() { answer '{}'; }", "malformed session"),

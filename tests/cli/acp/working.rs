@@ -171,6 +171,7 @@ fn a_cost_limit_is_refused_for_an_agent_that_reports_nothing() {
     let kimi = project_with("kimi", "");
     kimi.flow(&format!("agent: {{cli: kimi, {priced}}}"), "");
     kimi.ralph(&["run", "--max-cost", "5"]).exits(1).says("reports neither cost nor tokens");
+    kimi.ralph(&["run", "--max-tokens", "5", "--dry-run"]).exits(0).says("the token limit cannot hold");
     assert!(kimi.noted("sent").is_empty());
 
     // Of any other agent, the first reply tells.

@@ -1,6 +1,8 @@
 //! What ralph writes on the forge. An agent's words go in a fence, where they mention nobody and close nothing.
 
 use crate::agent::outputs::fenced;
+use crate::agent::reply;
+use crate::model::commit::summary_of;
 use crate::model::forge::IssueLink;
 use crate::model::job::Progress;
 use crate::model::proposal::{self, Remark};
@@ -20,7 +22,8 @@ pub fn body(entry: Entry<'_>, progress: &Progress) -> String {
     let gate = progress.gate.as_ref().map(|gate| format!("The gate passed: {gate}"));
     let parts = [
         section("The item", &item),
-        section("What its agent says", &progress.reply),
+        section("What its agent says", &summary_of(&progress.reply)),
+        section("Decisions", &text::join(reply::parse(&progress.reply, "", None).decisions, "\n")),
         section("Evidence", &text::join(gate.iter().chain(&evidence), "\n")),
         IssueLink::of(&entry.body()).map(|issue| issue.closing_line()).unwrap_or_default(),
         FOOTER.into(),
@@ -31,7 +34,7 @@ pub fn body(entry: Entry<'_>, progress: &Progress) -> String {
 pub fn reply(remarks: &[Remark], commit: &str, words: &str) -> String {
     let mut opening = format!("An agent has been through {}.", code(&proposal::summary(remarks)));
     opening += &format!(" The branch is at {}.", text::short_commit(commit));
-    text::join([opening, quoted(words)], "\n\n")
+    text::join([opening, quoted(&summary_of(words))], "\n\n")
 }
 
 fn section(heading: &str, words: &str) -> String {

@@ -38,13 +38,14 @@ pub fn set_order(plan: &mut Plan) {
     let mut phases = vec![0; plan.items.list.len()];
     let (mut phase, mut last_stage) = (0, 0);
     let (mut follows_number, mut follows_parallel) = (false, false);
+    let mut heading = None;
     for at in parts_after_their_phase(plan) {
         let item = &plan.items.list[at];
         if let Some(parent) = item.parent.filter(|_| item.is_step) {
             phases[at] = phases[parent];
             continue;
         }
-        let heading = outline::nearest(&plan.layout.headings, plan.layout.spans[at].start);
+        heading = outline::nearest_from(&plan.layout.headings, heading, plan.layout.spans[at].start);
         let stage = heading.map_or(Stage::default(), |heading| stages[heading]);
         let takes_a_turn = is_numbered[at] && !has_marks && !stage.is_parallel;
         let is_parallel = takes_a_turn && says_parallel(plan.written_title(at));

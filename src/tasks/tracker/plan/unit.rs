@@ -148,8 +148,8 @@ fn fold_subtasks(plan: &mut Plan) -> bool {
     let is_task = |item: &Item, span: &ItemSpan| {
         let is_labelled =
             || numbering::read(&item.title).is_some_and(|label| label.is_label && label.is_task());
-        let is_listed = outline::nearest(headings, span.start).is_some_and(|at| lists_tasks[at]);
-        item.parent.is_none() && !span.has_id && (is_listed || is_labelled())
+        let is_listed = || outline::nearest(headings, span.start).is_some_and(|at| lists_tasks[at]);
+        item.parent.is_none() && !span.has_id && (is_listed() || is_labelled())
     };
     let list = &mut plan.items.list;
     let mut in_task = vec![false; list.len()];
