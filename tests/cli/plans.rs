@@ -76,6 +76,14 @@ fn a_plan_that_was_begun_by_boxes_carries_on_by_tasks() {
 }
 
 #[test]
+fn a_plan_with_no_boxes_runs_by_its_headings_only_when_asked() {
+    let project = Sandbox::with_checklist("## Task 1: Rows\nWrite them.\n## Task 2: Cells\nQuote them.\n");
+    project.run(TRACING, &[]).exits(1).says("--unit heading");
+    project.run(TRACING, &["--unit", "heading"]).exits(0);
+    assert_eq!(project.noted("trace"), in_turn(&["Rows", "Cells"]));
+}
+
+#[test]
 fn the_unit_can_be_set_in_a_flow() {
     let project = Sandbox::with_checklist("## Web\n- [ ] a\n- [ ] b\n## Server\n- [ ] c\n");
     project.flow("unit: heading", "").ralph(&["run", "--command", TRACING]).exits(0);

@@ -10,6 +10,7 @@ use super::lines::{lines, strip_bullet, trim};
 use crate::model::diagnostic::Diagnostic;
 use crate::model::text;
 
+const OF_HEADINGS: &str = "a plan of headings";
 /// The checklist that the refusal suggests importing into.
 const IMPORTED: &str = "imported.md";
 const STATUS_EMOJI: [char; 12] = ['✅', '⬜', '❌', '🔲', '⏳', '🚧', '🔄', '🟢', '🟡', '🔴', '☐', '☑'];
@@ -61,7 +62,7 @@ fn without_items(path: &Path, text: &str) -> Diagnostic {
     let kind = if rows().any(|row| row.contains(STATUS_EMOJI)) {
         "a table with emoji for statuses"
     } else if filled().filter(|line| line.starts_with("##")).count() > 1 {
-        "a plan of headings"
+        OF_HEADINGS
     } else if rows().next().is_some() {
         "a table"
     } else if filled().any(|line| strip_bullet(line).is_some()) {
@@ -73,9 +74,14 @@ fn without_items(path: &Path, text: &str) -> Diagnostic {
             .at_line(path, 1)
             .help("write each task as `- [ ] what to do`");
     };
+    let by_flag =
+        if kind == OF_HEADINGS { "pass `--unit heading` if its headings are numbered tasks, " } else { "" };
     Diagnostic::error(format!("this file has no items: it looks like {kind}, with no task-list boxes"))
         .at_line(path, 1)
-        .help(format!("write each task as `- [ ] what to do`, or convert it with {}", import_advice(path)))
+        .help(format!(
+            "{by_flag}write each task as `- [ ] what to do`, or convert it with {}",
+            import_advice(path)
+        ))
 }
 
 fn json_lines(text: &str) -> Option<&'static str> {
