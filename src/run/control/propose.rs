@@ -7,6 +7,7 @@ use crate::system::forge::{self, Forge, GhPulls, Remotes, remote_git};
 use crate::system::git::{Repo, Target, safe_name};
 use crate::tasks::project::Project;
 use crate::workspace::commit::Committer;
+use crate::workspace::proposed::is_ancestor;
 
 /// Leaves room for the template under GitHub's limit of 65,536 characters.
 const MOST_REPORT_BYTES: usize = 45_000;
@@ -106,7 +107,7 @@ impl Proposer {
             return self.open_through_gh(&self.target.to_string(), title, &body, &report).await;
         };
         let route = self.route(remotes, &tip).await?;
-        if self.is_ancestor(&tip, &route.base_commit) {
+        if is_ancestor(&self.repo, &tip, &route.base_commit) {
             let base = format!("{}/{}", remotes.base.name, route.base);
             return Ok(Proposed::Nothing(format!("{} has no commit that {base} lacks", self.target)));
         }
@@ -154,7 +155,7 @@ impl Proposer {
         for number in 2.. {
             let ending = format!("\trefs/heads/{name}");
             match listing.lines().find_map(|line| line.strip_suffix(&ending)) {
-                Some(commit) if !self.is_ancestor(commit, tip) => {
+                Some(commit) if !is_ancestor(&self.repo, commit, tip) => {
                     if let Some(Pull { state: PullState::Open, url, .. }) = self.find(&name).await? {
                         let problem = format!("{url} has commits that {} lacks", self.target);
                         return Err(Diagnostic::error(problem).help(merge_help(remotes, &name)));
@@ -237,10 +238,6 @@ impl Proposer {
 
     async fn git(&self, arguments: &[&str]) -> Result<String> {
         remote_git(&self.repo, arguments).await.map_err(|error| error.problem)
-    }
-
-    fn is_ancestor(&self, commit: &str, of: &str) -> bool {
-        self.repo.git().args(["merge-base", "--is-ancestor", commit, of]).run().is_ok()
     }
 
     fn record(&self) -> String {
