@@ -1,4 +1,5 @@
 // What the scripts share. Each runs in a scratch project, with RALPH, CHROMIUM and NODE_PATH set.
+// If PAGE names the page's folder, its scripts and styles are read from there, so a change to them needs no build.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
@@ -66,6 +67,7 @@ export async function inBrowser(url, scene, { expected = /^$/ } = {}) {
   page.on("pageerror", (error) => errors.push(error.stack));
   page.on("console", (line) => line.type() === "error" && !expected.test(line.text()) && errors.push(line.text()));
   page.on("request", (request) => new URL(request.url()).origin !== new URL(url).origin && errors.push(request.url()));
+  if (process.env.PAGE) await serveFrom(process.env.PAGE, page);
   try {
     await page.goto(url);
     await scene(page, helpers(page));
@@ -76,6 +78,13 @@ export async function inBrowser(url, scene, { expected = /^$/ } = {}) {
   }
   await browser.close();
   process.exit();
+}
+
+function serveFrom(folder, page) {
+  return page.route(
+    (url) => /\.(js|css)$/.test(url.pathname) && !url.pathname.startsWith("/api/"),
+    (route) => route.fulfill({ path: folder + new URL(route.request().url()).pathname }),
+  );
 }
 
 function helpers(page) {
