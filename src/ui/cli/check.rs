@@ -130,11 +130,16 @@ fn missing_program(gate: &Gate, root: &Path, has_setup: bool) -> Option<Diagnost
     Some(problem.help("install it, or correct the gate"))
 }
 
+/// The script that npm links as `ralph`, which starts the binary.
+const NPM_LAUNCHER: &str = "node_modules/ralph-loop-cli/bin/ralph";
+
 /// Other tools install a command of the same name.
 fn other_ralph(root: &Path) -> Option<Diagnostic> {
     let (first, ours) = (process::which("ralph", root)?, std::env::current_exe().ok()?);
     let problem =
         Diagnostic::warning(format!("`ralph` on your PATH is another program: {}", first.display()));
     let help = format!("put {} earlier on PATH, or call this one by its path", ours.parent()?.display());
-    (first.canonicalize().ok()? != ours.canonicalize().ok()?).then(|| problem.help(help))
+    let found = first.canonicalize().ok()?;
+    let is_ours = found == ours.canonicalize().ok()? || found.ends_with(NPM_LAUNCHER);
+    (!is_ours).then(|| problem.help(help))
 }
