@@ -39,6 +39,16 @@ fn flows_templates_and_archives_are_managed_from_the_page() {
 }
 
 #[test]
+fn one_press_acts_on_one_item() {
+    play("pressing.mjs");
+}
+
+#[test]
+fn typed_text_is_sent_kept_or_asked_about() {
+    play("typing.mjs");
+}
+
+#[test]
 fn the_official_mcp_client_plans_work_and_hands_it_over() {
     play("mcp.mjs");
 }

@@ -3,12 +3,17 @@
 import { messageOf, reloadAll, request, url } from "./api.js";
 import { check, confirmFirst, field, input, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
+import { draftText, drafts, sendDraft } from "./drafts.js";
 import { counted } from "./format.js";
+import { isClosed } from "./model.js";
 import { select } from "./parts.js";
 import { route } from "./route.js";
 import { redraw, state, toast } from "./state.js";
 
 /** @import {Flow, Listed} from "./types.js" */
+
+/** How long a run may take to show a new number of agents. */
+const AGENTS_PATIENCE_MS = 10_000;
 
 /** @type {[string, string][]} */
 export const CLIS = ["claude", "codex", "gemini", "opencode", "copilot"].map((name) => [name, name]);
@@ -103,10 +108,38 @@ export function stopRun(flow) {
   });
 }
 
-/** @type {(flow: Flow, step: number) => unknown} */
+/** @type {(flow: Flow) => number} */
+export const agentsOf = (flow) => state.agentsWanted.get(flow.name) ?? flow.run?.agents ?? 1;
+
+/**
+ * Each step counts from the one before, which the run may not have heard of yet.
+ * @type {(flow: Flow, step: number) => void}
+ */
 export function changeAgents(flow, step) {
-  const count = (flow.run?.agents ?? 1) + step;
-  return flow.live_runs && count > 0 && attempt("agents", () => order(flow, "agents", { count }));
+  const [{ name }, count] = [flow, agentsOf(flow) + step];
+  if (!flow.live_runs || count < 1) return;
+  state.agentsWanted.set(name, count);
+  redraw();
+  attempt(`agents of ${name}`, async () => {
+    try {
+      let sent;
+      while (sent !== agentsOf(flow)) {
+        sent = agentsOf(flow);
+        await order(flow, "agents", { count: sent });
+        await runHasAgents(name, sent);
+      }
+    } finally {
+      state.agentsWanted.delete(name);
+    }
+  });
+}
+
+/** @type {(name: string, count: number) => Promise<void>} */
+async function runHasAgents(name, count) {
+  const deadline = Date.now() + AGENTS_PATIENCE_MS;
+  while (state.flows.get(name)?.run?.agents !== count && Date.now() < deadline) {
+    await new Promise((resume) => setTimeout(resume, 50));
+  }
 }
 
 /** @param {Flow} flow */
@@ -144,28 +177,63 @@ export function addItem(flow) {
  */
 export const slotOf = (flow, item) => `${flow.name}/${item.key}`;
 
-/** @type {(flow: Flow, item: Listed, action: string, body: object, verb: string) => Promise<void>} */
-function reopen(flow, item, action, body, verb) {
+/**
+ * Sends the item's draft by way of `send`.
+ * @type {(flow: Flow, item: Listed, verb: string, send: (draft: string) => Promise<unknown>) => Promise<void>}
+ */
+function reopen(flow, item, verb, send) {
   return attempt(slotOf(flow, item), async () => {
-    const sent = state.drafts.get(slotOf(flow, item));
-    await order(flow, action, { item: item.key, ...body });
-    if (state.drafts.get(slotOf(flow, item)) === sent) state.drafts.delete(slotOf(flow, item));
+    await sendDraft(slotOf(flow, item), send);
     // A live conversation shows the reply itself.
     if (item.question?.kind !== "turn" || !flow.live_runs) reopened(flow, `${verb} ${item.id || item.key}.`);
   });
 }
 
 /** @type {(flow: Flow, item: Listed, text: string) => Promise<void>} */
-export const answer = (flow, item, text) => reopen(flow, item, "answer", { text }, "Answered");
+export function answer(flow, item, text) {
+  return reopen(flow, item, "Answered", () => order(flow, "answer", { item: item.key, text }));
+}
 
-/** @type {(flow: Flow, item: Listed, note?: string) => Promise<void>} */
-export const retry = (flow, item, note) => reopen(flow, item, "retry", { note }, "Reopened");
+/**
+ * For an action that has no place for the item's draft, and so asks before it goes ahead without one.
+ * @type {(flow: Flow, item: Listed, verb: string, act: () => unknown) => void}
+ */
+export function withoutDraft(flow, item, verb, act) {
+  const slot = slotOf(flow, item);
+  if (!draftText(slot)) return void act();
+  openDialog({
+    title: `${verb} without your text?`,
+    body: () => [
+      h("p", null, `The agent of ${item.id || item.key} will not see this:`),
+      h("pre", null, draftText(slot)),
+    ],
+    verb: `${verb} and discard it`,
+    submit: async () => {
+      drafts.delete(slot);
+      act();
+    },
+  });
+}
+
+/**
+ * Its draft goes along as a hint. A closed item has no field, so its draft is an old one, and stays behind.
+ * @type {(flow: Flow, item: Listed) => Promise<void>}
+ */
+export function retry(flow, item) {
+  return reopen(flow, item, "Reopened", (draft) =>
+    order(flow, "retry", { item: item.key, note: isClosed(item) ? null : draft }),
+  );
+}
 
 /** @param {Flow} flow */
 export function retryFailed(flow) {
+  const failed = flow.items.filter((item) => item.state === "failed");
+  const hinted = failed.filter((item) => draftText(slotOf(flow, item)));
   return attempt("retry", async () => {
+    for (const item of hinted) await retry(flow, item);
+    if (hinted.length === failed.length) return;
     const reply = await order(flow, "retry", { failed: true });
-    reopened(flow, `Reopened ${counted(reply.reopened.length, "item")}.`);
+    reopened(flow, `Reopened ${counted(reply.reopened.length, hinted.length ? "other item" : "item")}.`);
   });
 }
 

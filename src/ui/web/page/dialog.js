@@ -8,6 +8,14 @@ import { change, redraw, state } from "./state.js";
 
 /** @import {Child, Props, View} from "./dom.js" */
 
+const WOULD_DISCARD = "Press Esc again to discard what you typed.";
+
+export function hasTypedInDialog() {
+  /** @type {NodeListOf<HTMLInputElement | HTMLTextAreaElement>} */
+  const fields = document.querySelectorAll("dialog[open] :is(textarea, input:not([type]))");
+  return [...fields].some(({ value, defaultValue }) => value.trim() && value !== defaultValue);
+}
+
 /**
  * @param {object} form
  * @param {string} form.title
@@ -44,6 +52,14 @@ export function openDialog({ title, body, verb, danger, submit }) {
   /** @param {KeyboardEvent & {currentTarget: HTMLFormElement}} event */
   const onkeydown = (event) =>
     void (event.key === "Enter" && withControl(event) && event.currentTarget.requestSubmit());
+  /** @param {KeyboardEvent} event */
+  const askBeforeEscape = (event) => {
+    if (event.key !== "Escape" || !hasTypedInDialog()) return;
+    if (problem === WOULD_DISCARD && !event.repeat) return;
+    event.preventDefault();
+    problem = WOULD_DISCARD;
+    redraw();
+  };
   /** @type {Props["after"]} */
   const after = (element, isNew) => {
     shown = element;
@@ -52,7 +68,7 @@ export function openDialog({ title, body, verb, danger, submit }) {
   const dialog = () =>
     h(
       "dialog",
-      { key, after, onclose: close, "aria-label": title },
+      { key, after, onclose: close, onkeydown: askBeforeEscape, "aria-label": title },
       h(
         "form",
         { onsubmit, onkeydown },

@@ -4,6 +4,7 @@ import { addItem, changeAgents, startRun, stopRun } from "./actions.js";
 import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { stuck } from "./model.js";
+import { fieldOf } from "./presses.js";
 import { flowLink, itemLink, replace, route } from "./route.js";
 import { change, state, toast } from "./state.js";
 import { TABS } from "./views/flow.js";
@@ -64,10 +65,10 @@ export function showKeys() {
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   if (state.dialog || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const field = event.target instanceof Element && event.target.closest("input:not([type=checkbox]), textarea, select");
+  const field = fieldOf(event.target);
   const { section, name, query } = route();
   if (event.key === "Escape") {
-    if (field instanceof HTMLElement) field.blur();
+    if (field) field.blur();
     else if (query.item) location.hash = itemLink();
     return change({ menuOpen: false });
   }

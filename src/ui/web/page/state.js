@@ -22,8 +22,8 @@ export const state = {
   /** @type {Toast[]} */
   toasts: [],
   menuOpen: false,
-  /** @type {Map<string, string>} Unsent answers and hints, by flow and item. */
-  drafts: new Map(),
+  /** @type {Map<string, number>} By flow, the number of agents that was asked for, until its run has it. */
+  agentsWanted: new Map(),
   /** @type {Set<string>} The actions under way, so that a second click does nothing. */
   busy: new Set(),
 };

@@ -1,6 +1,6 @@
 // One flow: its heading, its actions, its tabs, and the item that is open over them.
 
-import { addItem, changeAgents, resetBreaker, startRun, stopRun } from "../actions.js";
+import { addItem, agentsOf, changeAgents, resetBreaker, startRun, stopRun } from "../actions.js";
 import { h } from "../dom.js";
 import { counted, duration, number, time } from "../format.js";
 import { icon } from "../icons.js";
@@ -63,7 +63,7 @@ export function flowPage(flow) {
 
 /** @param {Flow} flow */
 function actions(flow) {
-  const agents = flow.run?.agents ?? 1;
+  const agents = agentsOf(flow);
   return h(
     ".actions",
     null,
@@ -71,9 +71,12 @@ function actions(flow) {
       h(
         ".stepper",
         null,
-        iconButton("minus", "One agent fewer", () => changeAgents(flow, -1), { disabled: agents < 2 }),
+        iconButton("minus", "One agent fewer", () => changeAgents(flow, -1), {
+          disabled: agents < 2,
+          "data-repeats": true,
+        }),
         h("span", null, counted(agents, "agent")),
-        iconButton("plus", "One more agent", () => changeAgents(flow, 1)),
+        iconButton("plus", "One more agent", () => changeAgents(flow, 1), { "data-repeats": true }),
       ),
     flow.loops.some((loop) => loop.takes_items) && button([icon("plus"), "Add item"], () => addItem(flow)),
     flow.live_runs > 0

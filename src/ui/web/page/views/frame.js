@@ -10,6 +10,7 @@ import { notificationsOn, toggleNotifications } from "../notify.js";
 import { button, empty, iconButton } from "../parts.js";
 import { flowLink, replace, route } from "../route.js";
 import { change, dismissToast, preference, state } from "../state.js";
+import { strayFields } from "../strays.js";
 import { flowPage } from "./flow.js";
 import { allFlows, home, sortedFlows } from "./home.js";
 import { templatesPage } from "./templates.js";
@@ -48,7 +49,7 @@ export function frame() {
     sidebar(),
     h(".scrim", { onclick: () => change({ menuOpen: false }) }),
     h("main", null, state.connection === "lost" && h(".offline", { role: "alert" }, lost), state.loaded && page()),
-    h(".toasts", { "aria-live": "polite" }, state.toasts.map(toastView)),
+    h(".toasts", { "aria-live": "polite" }, state.toasts.map(toastView), strayFields()),
     state.dialog?.(),
   );
 }
@@ -118,7 +119,7 @@ function sidebar() {
       null,
       h("span.connection", { class: tone }, h("span.dot"), connection),
       iconButton("bell", "Notifications", toggleNotifications, { "aria-pressed": String(notificationsOn()) }),
-      iconButton(theme(), `Theme: ${theme()}`, nextTheme),
+      iconButton(theme(), `Theme: ${theme()}`, nextTheme, { "data-repeats": true }),
       iconButton("keys", "Keys", showKeys),
     ),
   );

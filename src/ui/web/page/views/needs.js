@@ -1,22 +1,29 @@
 // What waits for a person, each with the controls that settle it.
 
-import { answer, dismiss, retry, retryFailed, skip, slotOf } from "../actions.js";
+import { answer, dismiss, retry, retryFailed, skip, slotOf, withoutDraft } from "../actions.js";
 import { load, url } from "../api.js";
 import { h } from "../dom.js";
+import { draftProps, draftText } from "../drafts.js";
 import { dotted, number, time } from "../format.js";
 import { icon } from "../icons.js";
 import { inline, markdown } from "../markdown.js";
 import { STATES, noticeText, noticesOf, parseKey, stuck, versionOf } from "../model.js";
-import { button, section, stateIcon, typed, withControl } from "../parts.js";
+import { button, section, stateIcon, withControl } from "../parts.js";
 import { flowLink, itemLink } from "../route.js";
-import { redraw, state } from "../state.js";
+import { state } from "../state.js";
 
 /** @import {Child} from "../dom.js" */
 /** @import {ItemDetail, Flow, Listed, Notice} from "../types.js" */
 
 const SHOWN = 8;
 const GATE_LINES = 3;
-const KINDS = { question: "Question", approval: "Approval", consent: "Consent", turn: "Conversation" };
+const KINDS = {
+  question: "Question",
+  approval: "Approval",
+  consent: "Consent",
+  turn: "Conversation",
+  pull_request: "Pull request",
+};
 
 /** @type {(flow: Flow) => Child} */
 export function needsYou(flow) {
@@ -109,12 +116,12 @@ function noticeCard(notice) {
  */
 export function reply(flow, item) {
   const slot = slotOf(flow, item);
-  const [draft, busy] = [state.drafts.get(slot) ?? "", state.busy.has(slot)];
+  const busy = state.busy.has(slot);
   // Read when it is sent, since the last keys may have come after the last drawing.
-  const text = () => (state.drafts.get(slot) ?? "").trim();
+  const text = () => draftText(slot);
   /** @type {(label: string, act: () => unknown, primary?: boolean, needsText?: boolean) => Child} */
   const choice = (label, act, primary, needsText) =>
-    button(label, act, { class: primary && "primary", disabled: busy || (needsText && !draft.trim()) });
+    button(label, act, { class: primary && "primary", disabled: busy || (needsText && !text()) });
   const say = (/** @type {string} */ word) => () => answer(flow, item, word);
   const sayTyped =
     (word = "") =>
@@ -124,18 +131,13 @@ export function reply(flow, item) {
 
   /** @type {(placeholder: string, send: () => unknown, ...buttons: Child[]) => Child} */
   const form = (placeholder, send, ...buttons) => {
-    /** @param {Event} event */
-    const oninput = (event) => {
-      state.drafts.set(slot, typed(event));
-      redraw();
-    };
     /** @param {KeyboardEvent} event */
     const onkeydown = (event) => void (event.key === "Enter" && withControl(event) && text() && send());
-    const props = { value: draft, rows: 1, placeholder, "aria-label": placeholder, oninput, onkeydown };
+    const props = { ...draftProps(slot), rows: 1, placeholder, "aria-label": placeholder, onkeydown };
     return h(".reply", null, h("textarea", props), h(".buttons", null, buttons));
   };
 
-  const again = () => retry(flow, item, text());
+  const again = () => retry(flow, item);
   switch (item.question?.kind) {
     case "question":
       return form("Your answer", sayTyped(), choice("Answer", sayTyped(), true, true), drop);
@@ -144,13 +146,13 @@ export function reply(flow, item) {
         "Your reply",
         sayTyped(),
         choice("Reply", sayTyped(), !item.question.ready, true),
-        choice("Finish the conversation", say("done"), item.question.ready),
+        choice("Finish the conversation", () => withoutDraft(flow, item, "Finish", say("done")), item.question.ready),
       );
     case "approval":
       return form(
         "What should change, if anything",
         sayTyped("refine"),
-        choice("Approve", say("continue"), true),
+        choice("Approve", () => withoutDraft(flow, item, "Approve", say("continue")), true),
         choice("Refine", sayTyped("refine"), false, true),
         choice("Go back", sayTyped("back")),
       );
