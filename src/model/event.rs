@@ -163,6 +163,7 @@ pub struct Invocation {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct LimitInForce {
     /// The key under `limits:`, such as `cost_usd`.
     pub name: String,
@@ -208,6 +209,7 @@ pub enum Level {
 
 /// What a launch is paid for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     Work,
@@ -220,6 +222,7 @@ pub enum Purpose {
 
 /// How a launch ended, once its reply and gate were judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum LaunchEnding {
     Passed,
@@ -236,6 +239,7 @@ pub enum LaunchEnding {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum GatePlace {
     Before,
@@ -244,6 +248,7 @@ pub enum GatePlace {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum BreakerState {
     #[default]
@@ -253,6 +258,7 @@ pub enum BreakerState {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum RunEnding {
     Complete,

@@ -8,10 +8,12 @@ use crate::model::hash::digest;
 
 /// Names what a launch works on, within a flow.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Key {
     #[serde(rename = "loop")]
     pub loop_key: String,
     #[serde(rename = "id")]
+    #[cfg_attr(test, ts(type = "string"))]
     pub subject: Subject,
 }
 
@@ -80,6 +82,7 @@ impl fmt::Display for Key {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Pending,
@@ -111,6 +114,7 @@ impl State {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Counts {
     pub total: usize,
     pub done: usize,
@@ -149,6 +153,7 @@ impl FromIterator<State> for Counts {
 
 /// What one launch spent. `None` is unknown, which is never shown as zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Usage {
     /// Not counting those read from the provider's cache.
     pub input_tokens: Option<u64>,
@@ -157,6 +162,7 @@ pub struct Usage {
     pub cost_usd: Option<f64>,
     /// The agent spent more than it told of, as on a subagent.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, ts(optional, as = "Option<_>"))]
     pub is_partial: bool,
 }
 

@@ -10,6 +10,7 @@ use crate::model::item::{Key, Usage};
 use crate::model::text;
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Launch"))]
 pub struct LaunchRecord {
     pub launch: u64,
     pub item: Key,
@@ -24,11 +25,14 @@ pub struct LaunchRecord {
     pub host: Option<String>,
     /// Relative to the flow's state folder.
     pub log: String,
+    #[cfg_attr(test, ts(type = "string"))]
     pub started: DateTime<Utc>,
+    #[cfg_attr(test, ts(type = "string | null"))]
     pub finished: Option<DateTime<Utc>>,
     pub millis: Option<u64>,
     /// The latest action, while it runs.
     #[serde(skip_serializing_if = "String::is_empty")]
+    #[cfg_attr(test, ts(optional, as = "Option<_>"))]
     pub activity: String,
     pub outcome: Option<LaunchEnding>,
     pub reason: String,

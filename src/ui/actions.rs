@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -18,6 +18,7 @@ pub trait UserAction: DeserializeOwned + Send + 'static {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Add {
     /// What is to be done, in one line.
@@ -40,6 +41,7 @@ impl UserAction for Add {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Retry {
     /// `ID` or `LOOP/ID`; leave it out and set `failed` to reopen every failed item.
@@ -47,6 +49,12 @@ pub struct Retry {
     failed: Option<bool>,
     /// A hint for the next attempt.
     note: Option<String>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Reopened {
+    reopened: Vec<String>,
 }
 
 impl UserAction for Retry {
@@ -57,11 +65,12 @@ impl UserAction for Retry {
             (None, true) => control::retry_failed(project, note)?,
             _ => return Err(Diagnostic::error("give either `item` or `failed: true`")),
         };
-        Ok(json!({ "reopened": reopened.iter().map(Key::to_string).collect::<Vec<_>>() }))
+        Ok(json!(Reopened { reopened: names(&reopened) }))
     }
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Skip {
     /// `ID` or `LOOP/ID`.
@@ -75,6 +84,7 @@ impl UserAction for Skip {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Answer {
     /// `ID`, `LOOP/ID`, or the key of a loop that asked without an item.
@@ -90,6 +100,7 @@ impl UserAction for Answer {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Tell {
     /// `ID` or `LOOP/ID`.
@@ -98,37 +109,54 @@ pub struct Tell {
     text: String,
 }
 
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Delivered {
+    #[serde(flatten)]
+    item: Named,
+    delivery: String,
+}
+
 impl UserAction for Tell {
     fn carry_out(self, project: &Project) -> Result<Value> {
         let told = control::tell(project, &self.item, &self.text)?;
-        let mut answer = named(&told.key);
-        answer["delivery"] = told.delivery.into();
-        Ok(answer)
+        Ok(json!(Delivered { item: Named::of(&told.key), delivery: told.delivery }))
     }
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Undo {
     item: String,
     #[serde(default)]
+    #[cfg_attr(test, ts(optional, as = "Option<_>"))]
     all: bool,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Undone {
+    key: String,
+    reverts: Vec<String>,
+    reopened: Vec<String>,
+    remaining: Vec<String>,
 }
 
 impl UserAction for Undo {
     fn carry_out(self, project: &Project) -> Result<Value> {
         let undone = control::undo(project, &self.item, self.all)?;
-        let names = |keys: &[Key]| Vec::from_iter(keys.iter().map(Key::to_string));
-        Ok(json!({
-            "key": undone.key.to_string(),
-            "reverts": undone.reverts,
-            "reopened": names(&undone.reopened),
-            "remaining": names(&undone.remaining),
+        Ok(json!(Undone {
+            key: undone.key.to_string(),
+            reverts: undone.reverts,
+            reopened: names(&undone.reopened),
+            remaining: names(&undone.remaining),
         }))
     }
 }
 
 #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Start {
     /// Run only this loop.
@@ -192,6 +220,7 @@ fn start_again(project: &Project) -> Result<String> {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Stop {
     /// End the launches under way, instead of letting them finish.
@@ -205,6 +234,7 @@ impl UserAction for Stop {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Agents {
     count: usize,
@@ -217,6 +247,7 @@ impl UserAction for Agents {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct ResetBreaker {}
 
@@ -226,6 +257,25 @@ impl UserAction for ResetBreaker {
     }
 }
 
+/// The item that an action was about.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Named {
+    key: String,
+    r#loop: String,
+    id: String,
+}
+
+impl Named {
+    fn of(key: &Key) -> Self {
+        Self { key: key.to_string(), r#loop: key.loop_key.clone(), id: key.id().into() }
+    }
+}
+
 fn named(key: &Key) -> Value {
-    json!({ "key": key.to_string(), "loop": key.loop_key, "id": key.id() })
+    json!(Named::of(key))
+}
+
+fn names(keys: &[Key]) -> Vec<String> {
+    keys.iter().map(Key::to_string).collect()
 }

@@ -26,6 +26,7 @@ pub struct Archived {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Archive"))]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub timestamp: String,
@@ -34,6 +35,7 @@ pub struct Summary {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "camelCase")]
 pub struct ArchiveCounts {
     pub story_count: usize,

@@ -11,6 +11,7 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Origin, Overrides};
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct Definition {
     pub name: String,
     description: Option<String>,
@@ -18,6 +19,7 @@ pub struct Definition {
 }
 
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 struct LoopDefinition {
     name: String,
     /// The text, not a path.

@@ -17,6 +17,7 @@ pub const MAX_BYTES: u64 = 32 << 20;
 const MAX_FOLLOWED: usize = 2_000;
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Listing {
     /// Relative to the flow's folder.
     pub path: PathBuf,
@@ -26,6 +27,7 @@ pub struct Listing {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     Flow,
@@ -36,6 +38,7 @@ pub enum Role {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "FileText"))]
 pub struct Document {
     pub content: String,
     /// Changes with the content. Empty while the file does not exist.

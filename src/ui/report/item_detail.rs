@@ -24,6 +24,7 @@ const RELATIVES_LISTED: usize = 200;
 const LATEST_LISTED: usize = 200;
 
 #[derive(Debug, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ItemDetail {
     body: String,
     /// `path:line`; `None` for a loop, and for an item that has left its tracker.
@@ -43,6 +44,7 @@ pub struct ItemDetail {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Said {
     /// `agent`, `person` or `engine`.
     by: &'static str,
@@ -51,6 +53,7 @@ struct Said {
 
 /// A launch, with the words and the tone for how it ended.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Attempt {
     run: String,
     result: &'static str,
@@ -60,6 +63,7 @@ pub struct Attempt {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct GateDetail {
     verdict: String,
     went_well: bool,

@@ -22,6 +22,7 @@ const REASON_BYTES: usize = 4096;
 const QUESTION_BYTES: usize = 32 << 10;
 
 #[derive(Debug, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Overview {
     pub name: String,
     description: String,
@@ -41,6 +42,7 @@ pub struct Overview {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct LoopOverview {
     key: String,
     name: String,
@@ -57,12 +59,15 @@ struct LoopOverview {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct RunOverview {
     id: String,
     status: Status,
     headline: &'static str,
     tone: Tone,
+    #[cfg_attr(test, ts(type = "string"))]
     started: DateTime<Utc>,
+    #[cfg_attr(test, ts(type = "string"))]
     updated: DateTime<Utc>,
     agents: usize,
     branch: Option<String>,
@@ -81,6 +86,7 @@ pub struct RunOverview {
 
 /// An item in a list. It has no line number, so an edit above it does not change it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Listed {
     /// `LOOP/ID`, as every action takes it.
     pub key: String,
@@ -101,11 +107,14 @@ pub struct Listed {
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(optional, as = "Option<_>"))]
     needs: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Question {
+    #[cfg_attr(test, ts(type = r#""question" | "approval" | "consent" | "turn" | "pull_request""#))]
     kind: &'static str,
     text: String,
     /// A sentence that lists the answers which mean something to the engine.

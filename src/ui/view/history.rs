@@ -9,7 +9,9 @@ use crate::model::evidence::Evidence;
 use crate::model::item::{Key, State};
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct GateRun {
+    #[cfg_attr(test, ts(type = "string"))]
     pub at: DateTime<Utc>,
     pub launch: Option<u64>,
     pub place: GatePlace,

@@ -62,6 +62,7 @@ pub struct RunView {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// It has not finished, and its process cannot be checked from here.
@@ -74,18 +75,22 @@ pub enum Status {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Pause {
     pub reason: String,
+    #[cfg_attr(test, ts(type = "string | null"))]
     pub until: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Breaker {
     pub state: BreakerState,
     pub reason: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Finish {
     pub ending: RunEnding,
     pub exit_code: u8,

@@ -19,6 +19,7 @@ use crate::model::text;
 const QUOTED: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub enum Tone {
     /// Ordinary work, which a live display shows in other ways.

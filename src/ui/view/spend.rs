@@ -7,6 +7,7 @@ use crate::model::text;
 
 /// A figure is `None` until some launch reports it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Spend {
     /// Those that have ended.
     pub launches: u64,

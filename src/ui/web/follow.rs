@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, Utc};
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::compat;
+use super::message::{Message, Sentence};
 use super::outbox::{Outbox, SocketKind};
 use super::splice::Splice;
 use crate::model::diagnostic::Diagnostic;
@@ -38,20 +37,12 @@ pub struct FollowedFlow {
     items: Vec<Listed>,
     sentences: VecDeque<Sentence>,
     /// The last `flow` message.
-    summary: Value,
+    summary: String,
     /// For each loop, its tracker's stamp and the status last told.
     statuses: Vec<(Option<Stamp>, Value)>,
     board_files: Vec<(PathBuf, Option<Stamp>)>,
     text_files: BTreeMap<PathBuf, Option<Stamp>>,
     read_at: Option<Instant>,
-}
-
-#[derive(Serialize)]
-struct Sentence {
-    at: DateTime<Utc>,
-    tone: Tone,
-    text: String,
-    item: Option<String>,
 }
 
 impl FollowedFlow {
@@ -63,7 +54,7 @@ impl FollowedFlow {
             problem: None,
             items: Vec::new(),
             sentences: VecDeque::new(),
-            summary: Value::Null,
+            summary: String::new(),
             statuses: Vec::new(),
             board_files: Vec::new(),
             text_files: BTreeMap::new(),
@@ -81,18 +72,11 @@ impl FollowedFlow {
 
     /// What a page that has just connected needs.
     pub fn introduce(&self) -> [String; 2] {
-        [self.summary.to_string(), self.items_message(Splice::whole(&self.items))]
+        [self.summary.clone(), self.items_message(Splice::whole(&self.items))]
     }
 
     fn items_message(&self, splice: Splice<'_, Listed>) -> String {
-        #[derive(Serialize)]
-        #[serde(tag = "type", rename = "items")]
-        struct Items<'a> {
-            flow: &'a str,
-            #[serde(flatten)]
-            splice: Splice<'a, Listed>,
-        }
-        serde_json::to_string(&Items { flow: &self.project.flow.name, splice }).unwrap_or_default()
+        Message::Items { flow: &self.project.flow.name, splice }.to_string()
     }
 
     pub fn refresh(&mut self, thorough: bool, outbox: &Outbox) {
@@ -108,7 +92,8 @@ impl FollowedFlow {
         if ran || is_stale || thorough {
             let overview =
                 Overview::new(&self.project, self.board.as_ref(), self.problem.as_ref(), &self.runs);
-            let summary = json!({ "type": "flow", "flow": overview, "sentences": self.sentences });
+            let summary =
+                Message::Flow { flow: &overview, sentences: self.sentences.make_contiguous() }.to_string();
             if summary != self.summary {
                 outbox.send(SocketKind::Page, &summary);
                 self.summary = summary;
@@ -171,10 +156,7 @@ impl FollowedFlow {
             let path =
                 file.strip_prefix(root.join(".ralph-flow")).or(file.strip_prefix(root)).unwrap_or(file);
             let kind = if self.project.loop_of(file).is_some() { SocketKind::Page } else { SocketKind::Both };
-            outbox.send(
-                kind,
-                json!({ "type": "file:changed", "app": flow.name, "path": path.to_string_lossy() }),
-            );
+            outbox.send(kind, Message::FileChanged { app: &flow.name, path: &path.to_string_lossy() });
         }
     }
 }

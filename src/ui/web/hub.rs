@@ -14,6 +14,7 @@ use tokio::sync::broadcast;
 use super::compat;
 use super::failure::{Failure, Reply};
 use super::follow::FollowedFlow;
+use super::message::Message;
 use super::outbox::{Inbox, Outbox, SocketKind};
 use super::posts::{self, Posts};
 use crate::model::diagnostic::Diagnostic;
@@ -109,14 +110,14 @@ impl Hub {
         if kind == SocketKind::Ralphflow {
             messages.push(known.full_status().to_string());
         } else {
-            messages.push(json!({ "type": "hello", "posts": known.posts }).to_string());
+            messages.push(Message::Hello { posts: &known.posts }.to_string());
             for (name, flow) in &known.flows {
                 match flow {
                     Ok(followed) => messages.extend(followed.introduce()),
-                    Err(problem) => messages.push(self.broken(name, problem).to_string()),
+                    Err(problem) => messages.push(self.broken(name, problem)),
                 }
             }
-            messages.push(json!({ "type": "ready" }).to_string());
+            messages.push(Message::Ready.to_string());
         }
         (messages, self.outbox.0.subscribe())
     }
@@ -169,12 +170,12 @@ impl Hub {
             known.flows.insert(name, flow);
         }
         for name in before.keys() {
-            self.outbox.send(SocketKind::Page, json!({ "type": "gone", "flow": name }));
+            self.outbox.send(SocketKind::Page, Message::Gone { flow: name });
         }
     }
 
-    fn broken(&self, name: &str, problem: &Diagnostic) -> Value {
-        json!({ "type": "broken", "flow": Overview::broken(name, problem, &self.root) })
+    fn broken(&self, name: &str, problem: &Diagnostic) -> String {
+        Message::Broken { flow: &Overview::broken(name, problem, &self.root) }.to_string()
     }
 }
 

@@ -6,12 +6,15 @@ mod compat;
 mod failure;
 mod follow;
 mod hub;
+mod message;
 mod outbox;
 mod posts;
 mod random;
 mod routes;
 mod server;
 mod splice;
+#[cfg(test)]
+mod wire;
 
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};

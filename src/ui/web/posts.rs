@@ -21,9 +21,62 @@ pub enum PostKind {
 
 /// Each post is an object with an `id` and an `app`. Oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Posts {
+    #[cfg_attr(test, ts(as = "Vec<Notice>"))]
     notifications: Vec<Value>,
+    #[cfg_attr(test, ts(as = "Vec<Decision>"))]
     decisions: Vec<Value>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Post {
+    pub id: String,
+    pub timestamp: String,
+    pub app: String,
+    pub r#loop: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Notice {
+    #[serde(flatten)]
+    pub post: Post,
+    /// Whatever was posted.
+    pub payload: Value,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Decision {
+    #[serde(flatten)]
+    pub post: Post,
+    pub item: String,
+    pub agent: String,
+    pub decision: String,
+    pub reasoning: String,
+}
+
+/// What both sockets say of posts.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(tag = "type")]
+pub enum PostMessage<'a> {
+    #[serde(rename = "notification:attention")]
+    Notified {
+        #[cfg_attr(test, ts(as = "Notice"))]
+        notification: &'a Value,
+    },
+    #[serde(rename = "notification:dismissed")]
+    NotificationDismissed { id: &'a str },
+    #[serde(rename = "decision:reported")]
+    Decided {
+        #[cfg_attr(test, ts(as = "Decision"))]
+        decision: &'a Value,
+    },
+    #[serde(rename = "decision:dismissed")]
+    DecisionDismissed { id: &'a str },
 }
 
 /// No flow's state folder has an `@` in its name.
@@ -86,19 +139,29 @@ impl Posts {
 
     /// The socket messages that lead from `before` to these.
     pub fn news_since(&self, before: &Self) -> Vec<Value> {
-        let kinds = [
-            (PostKind::Notification, "notification", "attention"),
-            (PostKind::Decision, "decision", "reported"),
-        ];
         let mut news = Vec::new();
-        for (kind, noun, verb) in kinds {
-            let lacks =
-                |posts: &Self, post: &Value| posts.list(kind).iter().all(|other| other["id"] != post["id"]);
-            let gone = before.list(kind).iter().filter(|post| lacks(self, post));
-            news.extend(gone.map(|post| json!({ "type": format!("{noun}:dismissed"), "id": post["id"] })));
-            let new = self.list(kind).iter().filter(|post| lacks(before, post));
-            news.extend(new.map(|post| json!({ "type": format!("{noun}:{verb}"), noun: post })));
+        for post in before.beyond(self, PostKind::Notification) {
+            news.push(PostMessage::NotificationDismissed { id: id_of(post) });
         }
-        news
+        for notification in self.beyond(before, PostKind::Notification) {
+            news.push(PostMessage::Notified { notification });
+        }
+        for post in before.beyond(self, PostKind::Decision) {
+            news.push(PostMessage::DecisionDismissed { id: id_of(post) });
+        }
+        for decision in self.beyond(before, PostKind::Decision) {
+            news.push(PostMessage::Decided { decision });
+        }
+        news.iter().map(|message| json!(message)).collect()
     }
+
+    /// The posts that `others` lacks.
+    fn beyond(&self, others: &Self, kind: PostKind) -> Vec<&Value> {
+        let is_new = |post: &&Value| others.list(kind).iter().all(|other| other["id"] != post["id"]);
+        self.list(kind).iter().filter(is_new).collect()
+    }
+}
+
+fn id_of(post: &Value) -> &str {
+    post["id"].as_str().unwrap_or_default()
 }

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 /// Replace `remove` items from `at` on with `insert`, then put each of `set` at its index.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Splice<'a, T> {
     at: usize,
     remove: usize,

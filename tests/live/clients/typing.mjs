@@ -34,7 +34,7 @@ await inBrowser((await dashboard()).url, async (page, { dialog, press, sees, fol
   await submit("Cancel");
   assert.equal(await fieldOf("A-1").inputValue(), "Rename the façade");
   await press("Approve", card("A-1"));
-  await submit("Approve and discard it");
+  await submit("Approve without it");
   await sees("1 of 4", page.getByRole("group", { name: "Items finished" }));
   assert.equal(await unsent.count(), 0);
 

@@ -1,6 +1,6 @@
 // What a person can do to a run and its items.
 
-import { messageOf, reloadAll, request, url } from "./api.js";
+import { messageOf, reloadAll, request, send, url } from "./api.js";
 import { check, confirmFirst, field, input, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { draftText, drafts, sendDraft } from "./drafts.js";
@@ -10,7 +10,7 @@ import { select } from "./parts.js";
 import { route } from "./route.js";
 import { redraw, state, toast } from "./state.js";
 
-/** @import {Flow, Listed} from "./types.js" */
+/** @import {Action, ActionRoute, Flow, Listed} from "./types.js" */
 
 /** How long a run may take to show a new number of agents. */
 const AGENTS_PATIENCE_MS = 10_000;
@@ -18,8 +18,16 @@ const AGENTS_PATIENCE_MS = 10_000;
 /** @type {[string, string][]} */
 export const CLIS = ["claude", "codex", "gemini", "opencode", "copilot"].map((name) => [name, name]);
 
-/** @type {(flow: Flow, action: string, body?: object) => Promise<any>} */
-const order = (flow, action, body = {}) => request("POST", url(["apps", flow.name, action]), body);
+/**
+ * @template {Action} Name
+ * @param {Flow} flow
+ * @param {Name} action
+ * @param {ActionRoute<Name>["body"]} [body]
+ * @returns {Promise<ActionRoute<Name>["reply"]>}
+ */
+function order(flow, action, body) {
+  return send("POST", url(["apps", flow.name, /** @type {Action} */ (action)]), body);
+}
 
 /**
  * Runs an action once at a time, and tells of its failure.
@@ -178,12 +186,12 @@ export function addItem(flow) {
 export const slotOf = (flow, item) => `${flow.name}/${item.key}`;
 
 /**
- * Sends the item's draft by way of `send`.
- * @type {(flow: Flow, item: Listed, verb: string, send: (draft: string) => Promise<unknown>) => Promise<void>}
+ * Sends the item's draft by way of `deliver`.
+ * @type {(flow: Flow, item: Listed, verb: string, deliver: (draft: string) => Promise<unknown>) => Promise<void>}
  */
-function reopen(flow, item, verb, send) {
+function reopen(flow, item, verb, deliver) {
   return attempt(slotOf(flow, item), async () => {
-    await sendDraft(slotOf(flow, item), send);
+    await sendDraft(slotOf(flow, item), deliver);
     // A live conversation shows the reply itself.
     if (item.question?.kind !== "turn" || !flow.live_runs) reopened(flow, `${verb} ${item.id || item.key}.`);
   });
@@ -207,7 +215,7 @@ export function withoutDraft(flow, item, verb, act) {
       h("p", null, `The agent of ${item.id || item.key} will not see this:`),
       h("pre", null, draftText(slot)),
     ],
-    verb: `${verb} and discard it`,
+    verb: `${verb} without it`,
     submit: async () => {
       drafts.delete(slot);
       act();
@@ -268,4 +276,7 @@ export function undo(flow, item) {
 export const resetBreaker = (flow) => attempt("breaker", () => order(flow, "reset-breaker"));
 
 /** @type {(kind: "decision" | "notification", id: string) => Promise<void>} */
-export const dismiss = (kind, id) => attempt(id, () => request("DELETE", url([kind, id])));
+export function dismiss(kind, id) {
+  if (kind === "decision") return attempt(id, () => request("DELETE", url(["decision", id])));
+  return attempt(id, () => request("DELETE", url(["notification", id])));
+}

@@ -2,18 +2,41 @@
 
 import { redraw, state } from "./state.js";
 
+/** @import {Address, Path, RouteAt} from "./types.js" */
+
 /** The least time between two requests for one thing. */
 const PAUSE_MS = 300;
 
-/** @type {(parts: string[], query?: Record<string, string | number | undefined>) => string} */
-export function url(parts, query = {}) {
-  const pairs = Object.entries(query).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]]));
-  return `api/${parts.map(encodeURIComponent).join("/")}${pairs.length ? `?${new URLSearchParams(pairs)}` : ""}`;
+/**
+ * @template {Path} const P
+ * @param {P} parts
+ * @param {RouteAt<P>["query"]} [query]
+ * @returns {Address<P>}
+ */
+export function url(parts, query) {
+  const pairs = Object.entries(query ?? {}).flatMap(([name, value]) =>
+    value === undefined ? [] : [[name, `${value}`]],
+  );
+  const search = pairs.length ? `?${new URLSearchParams(pairs)}` : "";
+  return /** @type {Address<P>} */ (`api/${parts.map(encodeURIComponent).join("/")}${search}`);
 }
 
-/** @type {(method: string, address: string, body?: object) => Promise<any>} */
-export async function request(method, address, body) {
-  const response = await fetch(address, { method, body: body && JSON.stringify(body) }).catch(() => {
+/**
+ * @template {Path} P
+ * @template {RouteAt<P>["method"]} Method
+ * @param {Method} method
+ * @param {Address<P>} address
+ * @param {RouteAt<P, Method>["body"]} [body]
+ * @returns {Promise<RouteAt<P, Method>["reply"]>}
+ */
+export const request = (method, address, body) => send(method, address, body);
+
+/**
+ * The same with no check, for a function whose own type names the route.
+ * @type {(method: string, address: string, body?: unknown) => Promise<any>}
+ */
+export async function send(method, address, body) {
+  const response = await fetch(address, { method, body: JSON.stringify(body) }).catch(() => {
     throw new Error("The dashboard cannot be reached. Is `ralph dashboard` still running?");
   });
   const reply = await response.json().catch(() => ({}));
@@ -32,12 +55,14 @@ let generation = 0;
 
 /**
  * What `address` last gave. It is fetched again whenever `version` changes.
- * @param {string} address
+ * @template {Path} P
+ * @param {Address<P>} address
  * @param {unknown} [version]
- * @param {(last: any) => Promise<any>} [get] For a route that can send only what is new.
- * @returns {{data?: any, error?: string}}
+ * @param {(last?: RouteAt<P, "GET">["reply"]) => Promise<RouteAt<P, "GET">["reply"]>} [get] For a route that can
+ *   send only what is new.
+ * @returns {{data?: RouteAt<P, "GET">["reply"], error?: string}}
  */
-export function load(address, version, get = () => request("GET", address)) {
+export function load(address, version, get = () => send("GET", address)) {
   const entry = cache.get(address) ?? { busy: false, used: true };
   const wanted = `${generation} ${version}`;
   cache.set(address, Object.assign(entry, { used: true }));
@@ -59,7 +84,7 @@ export function load(address, version, get = () => request("GET", address)) {
 
 /**
  * Takes what a write has just stored as the reply of `address`.
- * @type {(address: string, data: any) => void}
+ * @type {<P extends Path>(address: Address<P>, data: RouteAt<P, "GET">["reply"]) => void}
  */
 export function assume(address, data) {
   cache.set(address, { data, busy: false, used: true });

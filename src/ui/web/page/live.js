@@ -4,7 +4,7 @@ import { reloadAll, request, url } from "./api.js";
 import { announce } from "./notify.js";
 import { change, redraw, state } from "./state.js";
 
-/** @import {Flow} from "./types.js" */
+/** @import {Flow, Message, PostMessage} from "./types.js" */
 
 /** The flows of a connection's opening messages. The old ones stay on the screen until all are here. */
 let flows = state.flows;
@@ -32,7 +32,7 @@ function update(name, changes) {
   flows.set(name, /** @type {Flow} */ (flow));
 }
 
-/** @param {any} message */
+/** @param {Message | PostMessage} message */
 function take(message) {
   switch (message.type) {
     case "hello":

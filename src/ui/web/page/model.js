@@ -87,7 +87,8 @@ export const needsOf = (flow) => stuck(flow).length + noticesOf(flow).length;
 
 /** @type {(notice: Notice) => string} */
 export function noticeText({ payload }) {
-  return typeof payload?.message === "string" ? payload.message : "An agent asks for attention in its terminal.";
+  const { message } = Object(payload);
+  return typeof message === "string" ? message : "An agent asks for attention in its terminal.";
 }
 
 /** @type {(flow: Flow) => {label: string, tone: Tone}} */

@@ -56,7 +56,7 @@ export function banner(tone, title, body, action, name = "alert") {
   return h(".banner", { class: tone, role: tone === "bad" ? "alert" : "status" }, icon(name), words, action);
 }
 
-/** @type {(loaded: {data?: any, error?: string}, show: (data: any) => Child) => Child} */
+/** @type {<Data>(loaded: {data?: Data, error?: string}, show: (data: Data) => Child) => Child} */
 export function once({ data, error }, show) {
   if (data !== undefined) return show(data);
   return error ? banner("bad", "This cannot be shown", error) : h("p.loading", null, "Loading…");

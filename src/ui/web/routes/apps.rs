@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use chrono::Utc;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::model::flow::Loop;
@@ -16,15 +16,36 @@ use crate::ui::web::posts::Posts;
 use crate::ui::web::server::Shared;
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Content {
     pub content: String,
 }
 
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct NamedText {
+    pub path: String,
+    pub content: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Context {
+    cwd: String,
+    project_name: String,
+    port: u16,
+    /// The flow that the page opens with.
+    flow: Option<String>,
+}
+
 pub async fn context(State(server): Shared) -> Reply {
-    let name = server.root.file_name().unwrap_or_default().to_string_lossy();
-    ok(
-        json!({ "cwd": server.root.to_string_lossy(), "projectName": name, "port": server.port, "flow": server.chosen }),
-    )
+    ok(Context {
+        cwd: server.root.to_string_lossy().into(),
+        project_name: server.root.file_name().unwrap_or_default().to_string_lossy().into(),
+        port: server.port,
+        flow: server.chosen.clone(),
+    })
 }
 
 pub async fn list(State(server): Shared) -> Reply {
@@ -33,24 +54,39 @@ pub async fn list(State(server): Shared) -> Reply {
     server.work(move |server| ok(server.hub.found().iter().map(app).collect::<Vec<_>>())).await
 }
 
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct NewFlow {
+    template: String,
+    name: String,
+    cli: Option<String>,
+    gate: Option<String>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct MadeFlow {
+    ok: bool,
+    app_name: String,
+    warning: Option<String>,
+    commands: Vec<String>,
+}
+
 pub async fn create(State(server): Shared, body: Bytes) -> Reply {
-    #[derive(Deserialize)]
-    struct New {
-        template: String,
-        name: String,
-        cli: Option<String>,
-        gate: Option<String>,
-    }
-    let New { template, name, cli, gate } = parse(&body)?;
+    let NewFlow { template, name, cli, gate } = parse(&body)?;
     server
         .work(move |server| {
             let request = init::InitRequest { template, name: Some(name), cli, gate };
             let made = init::init(&server.root, &request).map_err(source_is_invalid)?;
             let problems: Vec<_> = made.problems.iter().map(ToString::to_string).collect();
             let warning = (!problems.is_empty()).then(|| problems.join("\n"));
-            server.hub.announce(created(
-                json!({ "ok": true, "appName": made.name, "warning": warning, "commands": made.commands }),
-            ))
+            server.hub.announce(created(MadeFlow {
+                ok: true,
+                app_name: made.name,
+                warning,
+                commands: made.commands,
+            }))
         })
         .await
 }
@@ -92,13 +128,15 @@ pub async fn config(State(server): Shared, Path(app): Path<String>) -> Reply {
     server.in_flow(app, |_, project| ok(flows::config(project)?)).await
 }
 
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct ModelChoice {
+    r#loop: String,
+    model: Option<String>,
+}
+
 pub async fn set_model(State(server): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
-    #[derive(Deserialize)]
-    struct Choice {
-        r#loop: String,
-        model: Option<String>,
-    }
-    let Choice { r#loop: key, model } = parse(&body)?;
+    let ModelChoice { r#loop: key, model } = parse(&body)?;
     server
         .in_flow(app, move |server, project| {
             let model = model.as_deref().map(str::trim).filter(|model| !model.is_empty());
@@ -164,17 +202,25 @@ pub async fn files(State(server): Shared, Path((app, key)): Path<(String, String
         .await
 }
 
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct MadeArchive {
+    ok: bool,
+    archive_path: String,
+    timestamp: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    warning: Option<String>,
+}
+
 pub async fn archive(State(server): Shared, Path(app): Path<String>) -> Reply {
     server
         .in_flow(app, |server, project| {
             let archive::Archived { path, timestamp, warning } = archive::archive(project, Utc::now())?;
             Posts::forget_flow(&server.root, &project.flow.name)?;
-            let path = path.strip_prefix(&server.root).unwrap_or(&path).to_string_lossy();
-            let mut reply = json!({ "ok": true, "archivePath": path, "timestamp": timestamp });
-            if let Some(warning) = warning {
-                reply["warning"] = warning.into();
-            }
-            server.hub.announce(ok(reply))
+            let archive_path = path.strip_prefix(&server.root).unwrap_or(&path).to_string_lossy().into();
+            server.hub.announce(ok(MadeArchive { ok: true, archive_path, timestamp, warning }))
         })
         .await
 }
@@ -183,11 +229,19 @@ pub async fn archives(State(server): Shared, Path(app): Path<String>) -> Reply {
     server.work(move |server| ok(archive::list(&server.root, &app)?)).await
 }
 
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct ArchivedFile {
+    path: String,
+    is_directory: bool,
+}
+
 pub async fn archived_files(State(server): Shared, Path((app, timestamp)): Path<(String, String)>) -> Reply {
     server
         .work(move |server| {
             let paths = archive::files(&server.root, &app, &timestamp)?.into_iter();
-            ok(paths.map(|path| json!({ "path": path, "isDirectory": false })).collect::<Vec<_>>())
+            ok(paths.map(|path| ArchivedFile { path, is_directory: false }).collect::<Vec<_>>())
         })
         .await
 }
@@ -198,7 +252,7 @@ pub async fn archived_file(
 ) -> Reply {
     server
         .work(move |server| {
-            ok(json!({ "content": archive::read(&server.root, &app, &timestamp, &path)?, "path": path }))
+            ok(NamedText { content: archive::read(&server.root, &app, &timestamp, &path)?, path })
         })
         .await
 }

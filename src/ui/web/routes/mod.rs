@@ -1,10 +1,10 @@
 //! Every route. `docs/http.md` lists them with their bodies.
 
-mod apps;
-mod page;
+pub mod apps;
+pub mod page;
 mod posts;
 mod socket;
-mod templates;
+pub mod templates;
 
 use std::sync::Arc;
 
@@ -44,6 +44,7 @@ pub fn all() -> Router<Arc<ServerState>> {
         .route("/undo", post(page::act::<actions::Undo>))
         .route("/reset-breaker", post(page::act::<actions::ResetBreaker>))
         .route("/item", get(page::item))
+        .route("/bodies", get(page::bodies))
         .route("/diff", get(page::diff))
         .route("/transcript", get(page::transcript))
         .route("/timeline", get(page::timeline))

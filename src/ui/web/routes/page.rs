@@ -1,5 +1,6 @@
 //! The routes that ralphflow lacks: actions, an item's details, the editor, and those for monitors.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use axum::Json;
@@ -7,10 +8,11 @@ use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use crate::model::item::Key;
+use crate::model::text;
+use crate::tasks::board::Board;
 use crate::tasks::project::documents;
 use crate::ui::actions::UserAction;
 use crate::ui::report::{self, Attempt, ItemDetail, RunOverview, Runs, Transcript};
@@ -19,6 +21,7 @@ use crate::ui::web::failure::{Failure, Reply, ok, parse};
 use crate::ui::web::server::Shared;
 
 const TRANSCRIPT_BYTES: u64 = 512 << 10;
+const SEARCHED_BYTES: usize = 64 << 10;
 const TIMELINE_LAUNCHES: usize = 1_000;
 
 pub async fn act<T: UserAction>(State(server): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
@@ -40,6 +43,22 @@ pub async fn item(State(server): Shared, Path(app): Path<String>, Query(key): Qu
         .await
 }
 
+/// The texts of the items that have one, by key, for the page to search.
+pub type Bodies = BTreeMap<String, String>;
+
+pub async fn bodies(State(server): Shared, Path(app): Path<String>) -> Reply {
+    server
+        .work(move |server| {
+            server.hub.with(&app, |flow| {
+                let entries = flow.board.iter().flat_map(Board::entries);
+                let bodies = entries
+                    .map(|entry| (entry.key().to_string(), text::abridge(&entry.body(), SEARCHED_BYTES)));
+                ok(Bodies::from_iter(bodies.filter(|(_, body)| !body.is_empty())))
+            })
+        })
+        .await
+}
+
 pub async fn diff(State(server): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
     server
         .work(move |server| {
@@ -52,11 +71,22 @@ pub async fn diff(State(server): Shared, Path(app): Path<String>, Query(key): Qu
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct TranscriptQuery {
     run: String,
     launch: u64,
     /// The `length` of an earlier reply. While the log has not grown, no lines are sent.
     known: Option<u64>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Log {
+    /// `None` while the log has not grown.
+    lines: Option<Vec<String>>,
+    length: u64,
+    /// Its start is left out.
+    cut: bool,
 }
 
 pub async fn transcript(
@@ -77,16 +107,25 @@ pub async fn transcript(
             })?;
             let length = transcript.length().unwrap_or(0);
             let lines = (ended || log.known != Some(length)).then(|| transcript.read_all(ended));
-            ok(json!({ "lines": lines, "length": length, "cut": length > TRANSCRIPT_BYTES }))
+            ok(Log { lines, length, cut: length > TRANSCRIPT_BYTES })
         })
         .await
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct TimelineQuery {
     run: Option<String>,
     /// How many of the run's launches the caller has already, ended.
     from: Option<usize>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Timeline {
+    runs: Vec<RunOverview>,
+    from: usize,
+    launches: Vec<Attempt>,
 }
 
 pub async fn timeline(
@@ -102,7 +141,7 @@ pub async fn timeline(
                 let launches: Vec<_> =
                     view.launches.iter().skip(from).map(|it| Attempt::new(view, it)).collect();
                 let runs: Vec<_> = flow.runs.all().rev().map(RunOverview::of).collect();
-                ok(json!({ "runs": runs, "from": from, "launches": launches }))
+                ok(Timeline { runs, from, launches })
             })
         })
         .await
@@ -114,6 +153,7 @@ fn run<'a>(runs: &'a Runs, id: Option<&str>) -> Result<&'a RunView, Failure> {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct DocumentQuery {
     path: PathBuf,
 }
@@ -130,22 +170,30 @@ pub async fn document(
     server.in_flow(app, move |_, project| ok(documents::read(project, &file.path)?)).await
 }
 
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Edit {
+    content: String,
+    revision: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Saved {
+    revision: String,
+}
+
 pub async fn save(
     State(server): Shared,
     Path(app): Path<String>,
     Query(file): Query<DocumentQuery>,
     body: Bytes,
 ) -> Reply {
-    #[derive(Deserialize)]
-    struct Edit {
-        content: String,
-        revision: String,
-    }
     server
         .in_flow(app, move |server, project| {
             let Edit { content, revision } = parse(&body)?;
             let revision = documents::save(project, &file.path, &content, Some(&revision))?;
-            server.hub.announce(ok(json!({ "revision": revision })))
+            server.hub.announce(ok(Saved { revision }))
         })
         .await
 }

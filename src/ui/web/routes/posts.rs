@@ -11,7 +11,7 @@ use crate::model::text;
 use crate::tasks::board::Board;
 use crate::tasks::store::runs::{self, RunRequest};
 use crate::ui::web::failure::{Failure, Reply, ok, parse};
-use crate::ui::web::posts::{PostKind, Posts};
+use crate::ui::web::posts::{Decision, Notice, Post, PostKind, Posts};
 use crate::ui::web::random::random_id;
 use crate::ui::web::server::{ServerState, Shared};
 
@@ -22,7 +22,7 @@ pub struct PostOrigin {
 }
 
 #[derive(Deserialize)]
-struct Decision {
+struct PostedDecision {
     item: String,
     decision: String,
     agent: Option<String>,
@@ -34,21 +34,13 @@ fn or_unknown(name: &Option<String>) -> &str {
 }
 
 impl PostOrigin {
-    fn record(
-        &self,
-        server: &ServerState,
-        kind: PostKind,
-        fields: impl IntoIterator<Item = (&'static str, Value)>,
-    ) -> Reply {
-        let mut post = json!({
-            "id": random_id()?,
-            "timestamp": Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true),
-            "app": or_unknown(&self.app),
-            "loop": or_unknown(&self.r#loop),
-        });
-        fields.into_iter().for_each(|(name, value)| post[name] = value);
-        Posts::add(&server.root, kind, post.clone())?;
-        server.hub.announce(ok(post))
+    fn post(&self) -> Result<Post, Failure> {
+        Ok(Post {
+            id: random_id()?,
+            timestamp: Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true),
+            app: or_unknown(&self.app).into(),
+            r#loop: or_unknown(&self.r#loop).into(),
+        })
     }
 
     /// An id that the loop does not have, such as `DOCUMENT`, stands for the loop as a whole.
@@ -60,13 +52,19 @@ impl PostOrigin {
     }
 }
 
+fn record(server: &ServerState, kind: PostKind, post: Value) -> Reply {
+    Posts::add(&server.root, kind, post.clone())?;
+    server.hub.announce(ok(post))
+}
+
 pub async fn notify(State(server): Shared, Query(sender): Query<PostOrigin>, body: Bytes) -> Reply {
     let payload = parse(&body).unwrap_or_else(|_| json!({}));
-    server.work(move |server| sender.record(server, PostKind::Notification, [("payload", payload)])).await
+    let notice = Notice { post: sender.post()?, payload };
+    server.work(move |server| record(server, PostKind::Notification, json!(notice))).await
 }
 
 pub async fn decide(State(server): Shared, Query(sender): Query<PostOrigin>, body: Bytes) -> Reply {
-    let Decision { item, decision, agent, reasoning } = parse(&body)?;
+    let PostedDecision { item, decision, agent, reasoning } = parse(&body)?;
     if item.is_empty() || decision.is_empty() {
         return Err(Failure::invalid("a decision needs an `item` and a `decision`"));
     }
@@ -83,9 +81,8 @@ pub async fn decide(State(server): Shared, Query(sender): Query<PostOrigin>, bod
                 let text = text::join([&decision, &reasoning], ": ");
                 runs::ask(&state, &run, &RunRequest::Decision { item, agent: agent.into(), text })?;
             }
-            let fields =
-                [("item", &*item), ("agent", agent), ("decision", &decision), ("reasoning", &reasoning)];
-            sender.record(server, PostKind::Decision, fields.map(|(name, text)| (name, text.into())))
+            let made = Decision { post: sender.post()?, item, agent: agent.into(), decision, reasoning };
+            record(server, PostKind::Decision, json!(made))
         })
         .await
 }

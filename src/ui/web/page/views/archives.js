@@ -10,7 +10,7 @@ import { here, replace, route } from "../route.js";
 import { editor } from "./editor.js";
 
 /** @import {Child} from "../dom.js" */
-/** @import {Flow} from "../types.js" */
+/** @import {Archive, Flow} from "../types.js" */
 
 /** @type {(flow: Flow) => Child} */
 export function archivesTab(flow) {
@@ -19,7 +19,7 @@ export function archivesTab(flow) {
   return once(load(url(["apps", flow.name, "archives"]), flow.counts.total), (all) => show(flow, all));
 }
 
-/** @type {(flow: Flow, all: {timestamp: string, fileCount: number}[]) => Child} */
+/** @type {(flow: Flow, all: Archive[]) => Child} */
 function show(flow, all) {
   const stamp = (all.find(({ timestamp }) => timestamp === route().query.archive) ?? all.at(0))?.timestamp;
   const choices = all.map(
@@ -41,7 +41,7 @@ function show(flow, all) {
       button("Delete flow", () => deleteFlow(flow), idle),
     ),
     stamp
-      ? browse(["apps", flow.name, "archives", stamp, "files"])
+      ? browse(flow, stamp)
       : empty(
           "box",
           "No archives yet",
@@ -50,9 +50,9 @@ function show(flow, all) {
   ];
 }
 
-/** @type {(path: string[]) => Child} */
-function browse(path) {
-  return once(load(url(path)), (/** @type {{path: string}[]} */ files) => {
+/** @type {(flow: Flow, stamp: string) => Child} */
+function browse(flow, stamp) {
+  return once(load(url(["apps", flow.name, "archives", stamp, "files"])), (files) => {
     const names = files.map((file) => file.path);
     const open =
       names.find((name) => name === route().query.file) ??
@@ -65,7 +65,8 @@ function browse(path) {
         h("span.clip", null, name.split("/").at(-1)),
       );
     const folders = [...Map.groupBy(names, (name) => name.split("/").slice(0, -1).join("/"))];
-    const id = open && url([...path, ...open.split("/")]);
+    const [top, ...rest] = (open ?? "").split("/");
+    const id = open && url(["apps", flow.name, "archives", stamp, "files", top, ...rest]);
     return h(
       ".split",
       null,

@@ -10,8 +10,7 @@ import { memo } from "../state.js";
 import { launchId } from "./timeline.js";
 
 /** @import {Child, View} from "../dom.js" */
-/** @import {Attempt, ItemDetail, Flow} from "../types.js" */
-/** @typedef {{lines: string[], length: number, cut: boolean}} Log */
+/** @import {Attempt, ItemDetail, Flow, Log} from "../types.js" */
 /** @typedef {{name: string, state: "landed" | "kept" | "held", text: string}} Patch */
 
 const LINES_SHOWN = 4000;
@@ -30,13 +29,15 @@ let following = true;
 export function transcript(flow, attempts) {
   const attempt = attempts.find((each) => launchId(each) === route().query.launch) ?? attempts.at(-1);
   if (!attempt) return empty("clock", "No launch yet", "What an agent says and does appears here as it happens.");
-  const [path, query] = [["apps", flow.name, "transcript"], { run: attempt.run, launch: attempt.launch }];
+  /** @param {number} [known] */
+  const address = (known) =>
+    url(["apps", flow.name, "transcript"], { run: attempt.run, launch: attempt.launch, known });
   /** @param {Log} [last] */
   const get = async (last) => {
-    const log = await request("GET", url(path, { ...query, known: last?.length }));
-    return log.lines ? log : last;
+    const log = await request("GET", address(last?.length));
+    return log.lines ? log : (last ?? log);
   };
-  const loaded = load(url(path, query), attempt.outcome ?? Math.floor(Date.now() / 500), get);
+  const loaded = load(address(), attempt.outcome ?? Math.floor(Date.now() / 500), get);
   const choices = attempts.map(
     (each) =>
       /** @type {[string, string]} */ ([
@@ -65,7 +66,8 @@ export function transcript(flow, attempts) {
   ];
 }
 
-const logLines = memo((/** @type {Log} */ { lines, cut }) => {
+const logLines = memo((/** @type {Log} */ log) => {
+  const lines = log.lines ?? [];
   const firstSaid = lines.findIndex((line) => !line.startsWith("> ") && !line.startsWith("[ralph] "));
   const promptEnd = lines
     .slice(0, firstSaid < 0 ? undefined : firstSaid)
@@ -78,7 +80,7 @@ const logLines = memo((/** @type {Log} */ { lines, cut }) => {
     null,
     head.length > 0 &&
       h("details", null, h("summary", null, "The prompt"), head.map((line) => line.replace(/^> /, "")).join("\n")),
-    (cut || rest.length > LINES_SHOWN) &&
+    (log.cut || rest.length > LINES_SHOWN) &&
       h(".note", null, "This is the end of a long log. The command ralph logs prints all of it."),
     rest.slice(-LINES_SHOWN).map(row),
     lines.length === 0 && h(".note", null, "Nothing has been logged."),
@@ -87,7 +89,9 @@ const logLines = memo((/** @type {Log} */ { lines, cut }) => {
 
 /** @type {(flow: Flow, key: string, version: string) => Child} */
 export function changes(flow, key, version) {
-  return once(load(url(["apps", flow.name, "diff"], parseKey(key)), version), patches);
+  return once(load(url(["apps", flow.name, "diff"], parseKey(key)), version), (all) =>
+    patches(/** @type {Patch[]} */ (all)),
+  );
 }
 
 const patches = memo((/** @type {Patch[]} */ all) => {

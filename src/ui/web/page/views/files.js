@@ -7,8 +7,7 @@ import { here, route } from "../route.js";
 import { editor, isUnsaved } from "./editor.js";
 
 /** @import {Child} from "../dom.js" */
-/** @import {Flow} from "../types.js" */
-/** @typedef {{path: string, role: "flow" | "prompt" | "tracker" | "data" | "output", loop: string | null}} Listing */
+/** @import {FileText, Flow, Listing} from "../types.js" */
 
 const NOTES = {
   flow: "It is checked before it is saved, and applies from the next run.",
@@ -27,7 +26,7 @@ export function filesTab(flow) {
 /** @type {(flow: Flow, files: Listing[]) => Child} */
 function show(flow, files) {
   const open = files.find(({ path }) => path === route().query.file) ?? files[0];
-  /** @type {(file: Listing) => string} */
+  /** @param {Listing} file */
   const addressOf = ({ path }) => url(["apps", flow.name, "document"], { path });
   /** @param {Listing} file */
   const link = (file) =>
@@ -41,7 +40,7 @@ function show(flow, files) {
     ([group, own]) => [h(".heading", null, flow.loops.find(({ key }) => key === group)?.name ?? group), own.map(link)],
   );
   const id = addressOf(open);
-  /** @param {{content: string, revision: string}} document */
+  /** @param {FileText} document */
   const edit = ({ content, revision }) => {
     const save = async (/** @type {string} */ text) =>
       assume(id, { content: text, ...(await request("PUT", id, { content: text, revision })) });

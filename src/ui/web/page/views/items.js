@@ -1,6 +1,7 @@
 // Every item, by state, loop and text. Only the rows in sight are drawn.
 
 import { addItem } from "../actions.js";
+import { load, url } from "../api.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 import { STATES, STATE_NAMES, keyText, stepOf, whoOf } from "../model.js";
@@ -10,22 +11,56 @@ import { memo, redraw } from "../state.js";
 
 /** @import {Child} from "../dom.js" */
 /** @import {Flow, Listed} from "../types.js" */
+/** @typedef {Record<string, string>} Bodies */
+/** @typedef {{all: Listed[], byState: Map<string, Listed[]>}} Matches */
 
 const ROW = 44;
 const SPARE_ROWS = 12;
+/** @type {Bodies} */
+const NO_BODIES = {};
 
 let scrolled = 0;
 let wantsSearch = false;
 /** @type {string | undefined} The open item, once it has been scrolled into sight. */
 let revealed;
 
-const matching = memo((/** @type {Listed[]} */ items, /** @type {string} */ loop, /** @type {string} */ text) => {
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-  /** @param {Listed} item */
-  const hasWords = ({ id, title }) => words.every((word) => `${id} ${title}`.toLowerCase().includes(word));
-  const all = items.filter((item) => (!loop || item.loop === loop) && hasWords(item));
-  return { all, byState: Map.groupBy(all, (item) => String(item.state)) };
-});
+/**
+ * Without case or accents, so that "resume" finds "Résumé".
+ * @type {(text: string) => string}
+ */
+const folded = (text) =>
+  text
+    .toLowerCase()
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "");
+
+const searchable = memo(
+  (/** @type {Bodies} */ bodies) => new Map(Object.entries(bodies).map(([key, body]) => [key, folded(body)])),
+);
+
+const filtered = memo(
+  /** @type {(items: Listed[], loop: string, text: string, bodies: Bodies) => Matches} */
+  (items, loop, text, bodies) => {
+    const words = folded(text).split(/\s+/).filter(Boolean);
+    /** @param {Listed} item */
+    const hasWords = ({ key, id, title }) => {
+      const [heading, body] = [folded(`${id} ${title}`), searchable(bodies).get(key)];
+      return words.every((word) => heading.includes(word) || body?.includes(word));
+    };
+    const all = items.filter((item) => (!loop || item.loop === loop) && (!words.length || hasWords(item)));
+    return { all, byState: Map.groupBy(all, (item) => String(item.state)) };
+  },
+);
+
+/**
+ * The list has no bodies, so they are fetched when a search begins, and again when items come or go.
+ * @type {(flow: Flow) => Matches}
+ */
+function matching(flow) {
+  const { loop = "", q = "" } = route().query;
+  const bodies = q ? load(url(["apps", flow.name, "bodies"]), flow.items.length).data : undefined;
+  return filtered(flow.items, loop, q, bodies ?? NO_BODIES);
+}
 
 const longestId = memo((/** @type {Listed[]} */ items) => items.reduce((most, { id }) => Math.max(most, id.length), 0));
 
@@ -34,8 +69,8 @@ const longestId = memo((/** @type {Listed[]} */ items) => items.reduce((most, { 
  * @type {(flow: Flow) => Listed[]}
  */
 export function listed(flow) {
-  const { loop = "", q = "", state } = route().query;
-  const { all, byState } = matching(flow.items, loop, q);
+  const { state } = route().query;
+  const { all, byState } = matching(flow);
   return state ? (byState.get(state) ?? []) : all;
 }
 
@@ -60,7 +95,7 @@ export function itemsTab(flow) {
 /** @param {Flow} flow */
 function filters(flow) {
   const { loop = "", q = "", state } = route().query;
-  const { all, byState } = matching(flow.items, loop, q);
+  const { all, byState } = matching(flow);
   /** @type {(name: string | undefined, label: Child, count: number) => Child} */
   const chip = (name, label, count) =>
     h(
@@ -104,7 +139,7 @@ function filters(flow) {
 
 /** @type {(flow: Flow, items: Listed[]) => Child} */
 function list(flow, items) {
-  const open = route().query.item;
+  const { item: open, loop, q, state } = route().query;
   const inSight = Math.ceil(innerHeight / ROW);
   const first = Math.max(0, Math.min(Math.floor(scrolled / ROW), items.length - inSight) - SPARE_ROWS);
   /** @param {HTMLElement} element */
@@ -120,7 +155,8 @@ function list(flow, items) {
   const onscroll = (event) => after(event.currentTarget);
   const rows = items.slice(first, first + inSight + 2 * SPARE_ROWS).map((item) => row(flow, item, item.key === open));
   const style = `height:${items.length * ROW}px;padding-top:${first * ROW}px;--id:${longestId(flow.items)}ch`;
-  return h(".card.list", { after, onscroll }, h("div", { style }, rows));
+  // Each choice of filters has a list of its own, which starts at its top.
+  return h(".card.list", { key: JSON.stringify([loop, q, state]), after, onscroll }, h("div", { style }, rows));
 }
 
 /** @type {(flow: Flow, item: Listed, isOpen: boolean) => Child} */

@@ -10,7 +10,7 @@ import { here, route, templateLink } from "../route.js";
 import { editor, isUnsaved } from "./editor.js";
 
 /** @import {Child} from "../dom.js" */
-/** @import {Template} from "../types.js" */
+/** @import {NamedText, Template} from "../types.js" */
 
 /** @type {(name: string) => Child} */
 export function templatesPage(name) {
@@ -68,7 +68,7 @@ function one(template) {
       ".content.on-files",
       { key: `template ${name}` },
       description && h("p", null, description),
-      once(load(url(["templates", name, "config"])), (config) => prompts(template, config.loops ?? {})),
+      once(load(url(["templates", name, "config"])), (config) => prompts(template, Object(config).loops ?? {})),
     ),
   ];
 }
@@ -86,7 +86,7 @@ function prompts({ name, type }, loops) {
       isUnsaved(addressOf(key)) && h("span.dot.warning", { title: "Not saved" }),
     );
   const id = addressOf(open);
-  /** @param {{path: string, content: string}} prompt */
+  /** @param {NamedText} prompt */
   const edit = ({ path, content }) => {
     if (type === "built-in") return editor({ id, name: path, content, note: "Clone the template to change it." });
     /**

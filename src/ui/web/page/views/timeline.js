@@ -8,8 +8,7 @@ import { badge, empty, once, section, select, typed } from "../parts.js";
 import { here, itemLink, replace, route } from "../route.js";
 
 /** @import {Child} from "../dom.js" */
-/** @import {Attempt, Flow, RunOverview, Tone} from "../types.js" */
-/** @typedef {{runs: RunOverview[], from: number, launches: Attempt[]}} Timeline */
+/** @import {Attempt, Flow, RunOverview, Timeline, Tone} from "../types.js" */
 /** @typedef {(stamp: string | null) => number} Scale From a time, or now, to a percentage of the run. */
 
 const LAUNCHES_KEPT = 1000;
@@ -44,7 +43,8 @@ export function figuresOf({ started, finished, usage }) {
 export function timelineTab(flow) {
   if (!flow.run) return empty("clock", "No run yet", "Each agent gets a lane here once a run starts.");
   const run = route().query.run ?? flow.run.id;
-  const path = ["apps", flow.name, "timeline"];
+  /** @param {number} [from] */
+  const address = (from) => url(["apps", flow.name, "timeline"], { run, from });
   /**
    * Launches that have ended never change, so only those from the first open one on are fetched.
    * @param {Timeline} [last]
@@ -53,12 +53,11 @@ export function timelineTab(flow) {
     const open = last?.launches.findIndex(({ outcome }) => !outcome) ?? 0;
     const ended = last?.launches.slice(0, open < 0 ? undefined : open) ?? [];
     const from = (last?.from ?? 0) + ended.length;
-    /** @type {Timeline} */
-    const more = await request("GET", url(path, { run, from }));
+    const more = await request("GET", address(from));
     const launches = [...(more.from === from ? ended : []), ...more.launches].slice(-LAUNCHES_KEPT);
     return { runs: more.runs, from: more.from + more.launches.length - launches.length, launches };
   };
-  return once(load(url(path, { run }), flow.version, get), (timeline) => show(timeline, run));
+  return once(load(address(), flow.version, get), (timeline) => show(timeline, run));
 }
 
 /** @type {(timeline: Timeline, id: string) => Child} */
