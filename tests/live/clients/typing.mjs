@@ -49,6 +49,8 @@ await inBrowser((await dashboard()).url, async (page, { dialog, press, sees, fol
   await page.keyboard.type("x axis, 2 + 2");
   assert.equal(await unsent.inputValue(), "Fix the x axis, 2 + 2");
   assert.equal(await dialog.count(), 0);
+  await page.reload();
+  assert.equal(await unsent.inputValue(), "Fix the x axis, 2 + 2");
   await press("Discard");
   await unsent.waitFor({ state: "detached" });
 

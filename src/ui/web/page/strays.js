@@ -5,16 +5,16 @@ import { h } from "./dom.js";
 import { draftProps, drafts } from "./drafts.js";
 import { button, withControl } from "./parts.js";
 import { fieldOf } from "./presses.js";
-import { redraw, state } from "./state.js";
+import { state } from "./state.js";
 
 /** @import {Child} from "./dom.js" */
 /** @typedef {HTMLInputElement | HTMLTextAreaElement} Field */
 
 /** The slot for the text of a field that has no draft of its own. */
 const LOOSE = "loose text";
+/** The slot that lists the drafts whose fields have vanished, so that they are still shown after a reload. */
+const STRAYS = "strays";
 
-/** @type {Set<string>} The drafts whose fields have vanished. */
-const strays = new Set();
 /** @type {EventTarget | null} The field in use, until the person sends it or turns to something else. */
 let inUse = null;
 let drawnAt = location.hash;
@@ -24,6 +24,28 @@ export function followTyping() {
   addEventListener("keydown", (event) => {
     if (event.key === "Enter" && withControl(event)) inUse = null;
   });
+}
+
+/** @returns {Set<string>} */
+const storedStrays = () => new Set(JSON.parse(drafts.get(STRAYS) ?? "[]"));
+
+/**
+ * Says whether they are other than before.
+ * @type {(strays: Set<string>) => boolean}
+ */
+function store(strays) {
+  const list = strays.size ? JSON.stringify([...strays]) : "";
+  if (list === (drafts.get(STRAYS) ?? "")) return false;
+  drafts.set(STRAYS, list);
+  return true;
+}
+
+/** @param {string} slot */
+function discard(slot) {
+  const strays = storedStrays();
+  strays.delete(slot);
+  store(strays);
+  drafts.delete(slot);
 }
 
 const draftFields = () => /** @type {Field[]} */ ([...document.querySelectorAll("main [data-draft]")]);
@@ -52,7 +74,7 @@ export function keepingFields(draw) {
 
   const shown = new Set(draftFields().map(slotOf));
   const isAdrift = () => !hasMovedOn && !state.dialog && !fieldOf(document.activeElement);
-  const known = [...strays].join();
+  const strays = storedStrays();
   for (const slot of hasMovedOn ? [] : before.map(slotOf)) {
     // A draft that is being sent is still there for a moment.
     if (drafts.get(slot)?.trim() && !state.busy.has(slot)) strays.add(slot);
@@ -62,7 +84,7 @@ export function keepingFields(draw) {
     strays.add(slotOf(focused));
   }
   shown.forEach((slot) => strays.delete(slot));
-  if ([...strays].join() !== known) draw();
+  if (store(strays)) draw();
 
   if (!focused || !isAdrift()) return;
   const heirs = document.querySelectorAll(`[data-draft="${CSS.escape(slotOf(focused))}"]`);
@@ -73,22 +95,15 @@ export function keepingFields(draw) {
 
 /** @returns {Child} */
 export function strayFields() {
-  return [...strays].map((slot) => {
-    const discard = () => {
-      strays.delete(slot);
-      drafts.delete(slot);
-    };
-    const onblur = () => {
-      if (!drafts.get(slot)) strays.delete(slot);
-      redraw();
-    };
+  return [...storedStrays()].map((slot) => {
+    const onblur = () => void (drafts.get(slot) || discard(slot));
     const whose = slot === LOOSE ? "The field that you were in" : `The field for ${slot}`;
     return h(
       ".toast.stray",
       { key: slot, role: "group", "aria-label": "Unsent text" },
       h("p", null, `${whose} is gone. What you type here is kept, and is not sent.`),
       h("textarea", { ...draftProps(slot), rows: 2, onblur, "aria-label": "Unsent text" }),
-      button("Discard", discard),
+      button("Discard", () => discard(slot)),
     );
   });
 }
