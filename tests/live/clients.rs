@@ -2,18 +2,26 @@
 //! in `clients/`, run in a scratch project.
 
 use std::path::Path;
+use std::process::Command;
 
+use serde_json::json;
+
+use crate::rig::Rig;
 use crate::support::{RALPH, Ran, Sandbox};
 use crate::tools;
 
-fn play(script: &str) {
-    let sandbox = Sandbox::new();
-    let mut node = sandbox.command(tools::node());
+/// `node` is a command that starts Node in the project, and is given the script as its last argument.
+pub fn run(mut node: Command, script: &str) -> Ran {
     node.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/live/clients").join(script))
         .env("RALPH", RALPH)
         .env("CHROMIUM", tools::system("chromium"))
         .env("NODE_PATH", tools::installed("npm/node_modules"));
-    let ran = Ran::from(node.output().unwrap());
+    node.output().unwrap().into()
+}
+
+fn play(script: &str) {
+    let sandbox = Sandbox::new();
+    let ran = run(sandbox.command(tools::node()), script);
     sandbox.ralph(&["stop", "--now"]);
     ran.exits(0);
 }
@@ -46,6 +54,29 @@ fn one_press_acts_on_one_item() {
 #[test]
 fn typed_text_is_sent_kept_or_asked_about() {
     play("typing.mjs");
+}
+
+#[test]
+fn items_are_found_by_any_word_and_controls_fit_a_phone() {
+    play("finding.mjs");
+}
+
+#[test]
+fn the_real_claude_is_started_and_followed_from_the_page() {
+    let rig = Rig::new("claude").with_few_retries();
+    rig.flow(&format!("agent: {{{}}}", rig.agent_keys()), "")
+        .write("tasks.md", "- [ ] T-1: Write the greeting\n- [ ] T-2: Say goodbye\n")
+        .commit();
+    let spent = json!({"status": 429, "headers": {"retry-after-ms": 1}, "message": "You have reached your usage limit"});
+    let finished = json!({"text": "The greeting is written.\n\n<promise>DONE</promise>"});
+    let scenes = json!([
+        {"when": ["Say goodbye"], "steps": [spent]},
+        {"when": ["Write the greeting"], "steps": [rig.writes("greeting.txt", "hello\n"), finished]},
+    ]);
+    let ran = run(rig.beside_the_mock(&scenes, &tools::node()), "claude.mjs");
+    rig.ralph(&["stop", "--now"]);
+    ran.exits(0);
+    assert_eq!(rig.states(&[]), ["done", "pending"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Made-up machines, each with a network of its own in which only the test's servers exist.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::support::{RALPH, Sandbox};
@@ -20,17 +21,22 @@ impl Machine {
     /// A command that starts `server` and then ralph, whose arguments are still to be added.
     /// `server` is a program that becomes the command which follows its own arguments.
     pub fn ralph(self, project: &Sandbox, server: &[&str]) -> Command {
+        self.command(project, server, Path::new(RALPH))
+    }
+
+    /// The same, with another program in place of ralph.
+    pub fn command(self, project: &Sandbox, server: &[&str], program: &Path) -> Command {
         let kind = match self {
             Self::Root => "root",
             Self::User => "user",
             Self::NoNamespaces => "no-namespaces",
         };
-        let build = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
+        let build = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
         let mut command = project.command(tools::system("timeout"));
         command.env("OPEN_FOLDERS", format!("{} {}", tools::dir().display(), build.display()));
         command.args(["--signal=KILL", "600"]).arg(tools::system("unshare")).args(["--net", "--mount"]);
         command.args((!nix::unistd::getuid().is_root()).then_some("--map-root-user"));
-        command.args(["sh", SCRIPT, "network"]).args(server).args(["sh", SCRIPT, kind, RALPH]);
+        command.args(["sh", SCRIPT, "network"]).args(server).args(["sh", SCRIPT, kind]).arg(program);
         command
     }
 }

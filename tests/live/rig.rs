@@ -3,13 +3,14 @@
 use std::fs;
 use std::ops::Deref;
 use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::machine::Machine;
 use crate::support::agents::{Route, expected};
-use crate::support::{Ran, Running, Sandbox, observe};
+use crate::support::{RALPH, Ran, Running, Sandbox, observe};
 use crate::tools;
 
 /// Each run has a network of its own, so the port is always free.
@@ -237,14 +238,15 @@ impl Rig {
 
     /// Runs ralph while the mock plays these scenes; its docstring has the format.
     pub fn play(&self, scenes: &Value, args: &[&str]) -> Ran {
-        self.beside_the_mock(scenes).args(args).output().unwrap().into()
+        self.beside_the_mock(scenes, Path::new(RALPH)).args(args).output().unwrap().into()
     }
 
     pub fn start_playing(&self, scenes: &Value, args: &[&str]) -> Running {
-        self.start(self.beside_the_mock(scenes).args(args))
+        self.start(self.beside_the_mock(scenes, Path::new(RALPH)).args(args))
     }
 
-    fn beside_the_mock(&self, scenes: &Value) -> Command {
+    /// Starts `program` in a network of its own, where the mock plays these scenes.
+    pub fn beside_the_mock(&self, scenes: &Value, program: &Path) -> Command {
         let script = self.outside("scenes.json");
         fs::write(&script, scenes.to_string()).unwrap();
         let (python, log) = (tools::installed("venv/bin/python"), self.outside("out/requests"));
@@ -252,7 +254,7 @@ impl Rig {
         mock.extend(["--script", script.to_str().unwrap(), "--log", log.to_str().unwrap()]);
         mock.extend(self.mock_options.iter().map(String::as_str));
         mock.push("--");
-        self.machine.ralph(self, &mock)
+        self.machine.command(self, &mock, program)
     }
 
     /// The bodies of the requests so far that played a step.

@@ -3,6 +3,7 @@
 mod chaos;
 mod faults;
 mod network;
+mod page;
 mod security;
 mod working;
 
