@@ -183,8 +183,8 @@ fn the_smallest_real_change_keeps_the_breaker_closed() {
     for work in [
         "cp -p a.txt $OUT/old; wc -l < $OUT/launches > a.txt; touch -r $OUT/old a.txt",
         "if [ -x a.txt ]; then chmod -x a.txt; else chmod +x a.txt; fi",
-        "ln -sfn target-$(wc -l < $OUT/launches) link",
-        "mv a*.txt a$(wc -l < $OUT/launches).txt",
+        "ln -sfn target-$(grep -c ^ $OUT/launches) link",
+        "mv a*.txt a$(grep -c ^ $OUT/launches).txt",
     ] {
         let sandbox = project(&numbered(1));
         claude(sandbox.write("a.txt", "0\n"), work, &block("STATUS: IN_PROGRESS"));

@@ -24,7 +24,7 @@ fn killed_at_random_moments_each_item_lands_exactly_once() {
     project.write(".gitattributes", "lines-* merge=union\n").write(".gitignore", "node_modules\n").commit();
     project.write("node_modules/package/index.js", "");
     let agent = format!(
-        "echo $RALPH_ITEM_ID >> lines-$((${{RALPH_ITEM_ID#A-}} % 16)); setsid sleep 600 & echo $! >> $OUT/pids; {DONE}"
+        "echo $RALPH_ITEM_ID >> lines-$((${{RALPH_ITEM_ID#A-}} % 16)); $(command -v setsid) sleep 600 & echo $! >> $OUT/pids; {DONE}"
     );
     let args =
         ["run", "tasks.md", "--agents", "3", "--attempts", "20", "--gate", "true", "--command", &agent];

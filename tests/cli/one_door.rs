@@ -8,7 +8,7 @@ const GATE: &str = "gate: 'for test in tests/*; do sh $test || exit 1; done'";
 const TDD: &str = "stages: [{name: red, expect: fail}, {name: green, freeze: red}]";
 
 /// Ticks the boxes whose line matches `$1`, and works on until it is stopped.
-const TICK: &str = r#"tick() { sed -i "/$1/s/\[ \]/[x]/" tasks.md; sleep 100; }"#;
+const TICK: &str = r#"tick() { sed "/$1/s/\[ \]/[x]/" tasks.md > new.$$; mv new.$$ tasks.md; sleep 100; }"#;
 
 fn project(items: usize, loop_keys: &str) -> Sandbox {
     let project = Sandbox::with_checklist(&numbered(items));
@@ -118,7 +118,7 @@ fn in_place_a_tick_stands_for_the_promise_of_its_own_stage() {
 
 #[test]
 fn in_place_a_tick_is_no_approval_even_without_a_gate() {
-    for ending in ["tick A-1", &format!(r"sed -i 's/\[ \]/[x]/' tasks.md; {DONE}")] {
+    for ending in ["tick A-1", &format!(r"sed 's/\[ \]/[x]/' tasks.md > new; mv new tasks.md; {DONE}")] {
         let project = Sandbox::with_checklist(&numbered(1));
         project.flow("", "approval: true");
         project.run(&format!("{TICK}; {ending}"), &["--in-place"]).exits(3);

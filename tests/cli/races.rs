@@ -20,7 +20,9 @@ fn launches(project: &Sandbox) -> usize {
 #[test]
 fn lines_that_items_add_to_a_changelog_are_all_kept_at_one_launch_each() {
     let project = with_file(16, "CHANGELOG.md", "# Changes\n\n- Old\n");
-    let agent = logging(&format!(r#"{}; sed -i "2a - $RALPH_ITEM_ID" CHANGELOG.md; {DONE}"#, meet(8)));
+    let add =
+        r#"awk -v id=$RALPH_ITEM_ID '1; NR == 2 { print "- " id }' CHANGELOG.md > new; mv new CHANGELOG.md"#;
+    let agent = logging(&format!("{}; {add}; {DONE}", meet(8)));
     project.run(&agent, &["--agents", "8"]).exits(0);
     let log = project.read("CHANGELOG.md");
     assert!((1..=16).all(|number| log.matches(&format!("- A-{number}\n")).count() == 1), "{log}");

@@ -150,7 +150,10 @@ fn a_huge_file_does_not_crowd_the_code_out_of_the_prompt() {
 fn a_loop_whose_agent_ticks_is_said_to_have_no_reviewer() {
     let project = committed(ITEM);
     project.flow("review: true", "tracked_by: agent");
-    project.run(r"sed -i 's/\[ \]/[x]/' tasks.md", &[]).exits(0).says("work gets no reviewer");
+    project
+        .run(r"sed 's/\[ \]/[x]/' tasks.md > new; mv new tasks.md", &[])
+        .exits(0)
+        .says("work gets no reviewer");
 }
 
 #[test]

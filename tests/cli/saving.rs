@@ -62,7 +62,7 @@ fn a_line_added_in_mid_run_is_done_however_the_editor_saves() {
         (": > tasks.md", "cat $OUT/buffer >> tasks.md"),
         ("cp $OUT/buffer .tasks.md.tmp; mv .tasks.md.tmp tasks.md", ""),
         ("mv tasks.md tasks.md~", "cp $OUT/buffer tasks.md; rm tasks.md~"),
-        ("sed 's/$/\\r/' $OUT/buffer > $OUT/crlf; cp $OUT/crlf tasks.md", ""),
+        ("awk -v ORS='\\r\\n' 1 $OUT/buffer > $OUT/crlf; cp $OUT/crlf tasks.md", ""),
     ];
     for (way, rest) in ways {
         let project = Sandbox::with_checklist(&numbered(3));

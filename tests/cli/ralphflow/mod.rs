@@ -35,9 +35,14 @@ fn with_interview(reply: &str) -> Sandbox {
 }
 
 fn on_a_terminal(sandbox: &Sandbox, arguments: &str) -> Ran {
-    let mut command =
-        sandbox.command(on_path("script").expect("util-linux's `script` gives the run a terminal"));
-    command.args(["-qec", &format!("{RALPH} {arguments}"), "/dev/null"]).output().unwrap().into()
+    let mut script = sandbox.command(on_path("script").expect("`script` gives the run a terminal"));
+    let line = format!("{RALPH} {arguments}");
+    if cfg!(target_os = "macos") {
+        script.args(["-q", "/dev/null", "sh", "-c", &line]);
+    } else {
+        script.args(["-qec", &line, "/dev/null"]);
+    }
+    script.output().unwrap().into()
 }
 
 fn set_key(sandbox: &Sandbox, key: &str) {
