@@ -41,6 +41,7 @@ mod machine_limits;
 mod manual;
 mod merging;
 mod one_door;
+mod one_task;
 mod overnight;
 mod own_work;
 mod pipeline;

@@ -9,13 +9,41 @@ use crate::support::Sandbox;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// The names that a help lists under any heading but those of arguments and examples.
+fn listed_commands(help: &str) -> Vec<&str> {
+    let is_a_list = |section: &&str| {
+        let heading = section.lines().next().unwrap_or_default();
+        heading.ends_with(':') && !heading.starts_with("Example")
+    };
+    let lines = help.split("\n\n").filter(is_a_list).flat_map(str::lines);
+    let names = lines.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    names.filter(|name| name.starts_with(char::is_alphabetic) && *name != "help").collect()
+}
+
+#[test]
+fn help_has_every_command_in_one_group_and_the_everyday_ones_first() {
+    let sandbox = Sandbox::new();
+    let help = sandbox.ralph(&["--help"]).exits(0).stdout;
+    assert!(help.contains("Get work done:\n  do "), "{help}");
+    assert_eq!(sandbox.ralph(&["help"]).exits(0).stdout, help);
+    sandbox.ralph(&["man", "--output", "pages"]).exits(0);
+    let mut pages = String::new();
+    for page in fs::read_dir(sandbox.root.join("pages")).unwrap() {
+        pages += &fs::read_to_string(page.unwrap().path()).unwrap();
+    }
+    // A page's synopsis has spaces between the words, where its file name has dashes.
+    let synopsis = Regex::new(r"SYNOPSIS\n\\fBralph ([^ ]+)\\fR").unwrap();
+    let mut all: Vec<String> = synopsis.captures_iter(&pages).map(|it| it[1].replace('\\', "")).collect();
+    let mut listed = listed_commands(&help);
+    all.sort();
+    listed.sort_unstable();
+    assert_eq!(listed, all, "each command belongs in one group of src/ui/cli/help.rs");
+}
+
 /// The help of a command and of every command under it.
 fn helps(sandbox: &Sandbox, command: &[&str]) -> Vec<(String, String)> {
     let help = sandbox.ralph(&[command, &["--help"]].concat()).exits(0).stdout;
-    let listed =
-        help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let under = names.filter(|name| !["", "help"].contains(name));
+    let under = listed_commands(&help).into_iter();
     let under: Vec<_> = under.flat_map(|name| helps(sandbox, &[command, &[name]].concat())).collect();
     [vec![([&["ralph"], command].concat().join(" "), help.clone())], under].concat()
 }

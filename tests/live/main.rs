@@ -13,6 +13,7 @@ mod full_disks;
 mod lock_files;
 mod machine;
 mod native_faults;
+mod one_task;
 mod poc;
 mod ralphflow;
 mod real_projects;

@@ -96,6 +96,8 @@ impl Scope<'_> {
             ignore: list(&written.ignore),
             optional_sections: list(&written.optional_sections),
             run_optional: self.flags.optional,
+            is_do_list: false,
+            only_item: None,
             unit: self.unit(&layers, by_agent),
             feeds: list(&written.feeds),
             fed_by: list(&written.fed_by),

@@ -86,6 +86,10 @@ pub struct Loop {
     /// Headings whose open boxes are optional; empty means the usual ones.
     pub optional_sections: Vec<String>,
     pub run_optional: bool,
+    /// Its items are the sentences of `ralph do`. They form no plan, and each has to change something.
+    pub is_do_list: bool,
+    /// The run is about the item with this id, and leaves the others as they are.
+    pub only_item: Option<String>,
     pub unit: Unit,
     pub feeds: Vec<String>,
     pub fed_by: Vec<String>,

@@ -4,6 +4,7 @@ mod clean;
 mod items;
 mod propose;
 mod runs;
+mod task;
 mod tell;
 mod trackers;
 mod undo;
@@ -14,5 +15,6 @@ pub use self::propose::{Proposed, Proposer};
 pub use self::runs::{
     MAX_AGENTS, breaker, live_runs, reset_breaker, set_agents, start, start_in, stop, stop_at,
 };
+pub use self::task::{Task, take_task};
 pub use self::tell::tell;
 pub use self::undo::{Undone, undo};

@@ -277,7 +277,7 @@ fn launch_context(project: &Project, board: &Board, launch: &Launch, progress: &
 
 /// An agent that keeps the tracker reads the plan for itself.
 fn about_the_plan(project: &Project, entry: Entry<'_>) -> Option<(String, String)> {
-    if entry.spec().shares_tracker() {
+    if entry.spec().shares_tracker() || entry.spec().is_do_list {
         return None;
     }
     let general_text = entry.plan_text()?;

@@ -22,8 +22,8 @@ use crate::run::schedule::breaker::Breaker;
 use crate::system::git::{NoRepo, Repo, Target};
 use crate::system::process;
 use crate::tasks::board::Board;
-use crate::tasks::project::Project;
 use crate::tasks::project::planned_branch::{self, PlannedBranch};
+use crate::tasks::project::{Project, detect};
 use crate::tasks::store::{record, runs};
 use crate::workspace::checkout_watch::CheckoutWatch;
 use crate::workspace::commit::Committer;
@@ -353,7 +353,11 @@ impl RunPlan {
             texts.push("when nothing is left, this run waits for new items and answers, at no cost".into());
         }
         if self.loops().any(|spec| spec.prompt.is_none() && spec.gate.is_none()) {
-            texts.push("no --gate, so nothing checks an agent's word that an item is done".into());
+            let mut text = String::from("no --gate, so nothing checks an agent's word that an item is done");
+            if let Some(line) = detect::test_command(&self.project.root) {
+                text += &format!("; to have this project's tests do so, add --gate {}", text::quoted(&line));
+            }
+            texts.push(text);
         }
         for spec in self.loops().filter(|spec| spec.review.is_some() && spec.reviewer().is_none()) {
             let key = &spec.key;

@@ -16,7 +16,7 @@ impl SettingsFile {
         let path = match project.layout {
             Layout::Yaml => Some(project.source.clone()),
             Layout::RalphClaudeCode => Some(project.root.join(".ralphrc")),
-            Layout::Checklist => None,
+            Layout::Checklist | Layout::DoList => None,
         };
         let mut file = Self { path, seen: None };
         file.seen = file.read();

@@ -45,6 +45,9 @@ pub fn after_launch(case: Case<'_>, progress: &mut Progress, conclusion: Conclus
             progress.forget_failures();
             Next::Continue
         }
+        Conclusion::Passed if case.spec.is_do_list && has_changed_nothing(progress) => {
+            give_up(progress, "the agent said that it was done, but changed nothing".into())
+        }
         Conclusion::Passed => Next::Review(Verdict::Done { items: progress.items.clone() }),
         Conclusion::Continued if case.whole_loop => Next::Requeue,
         Conclusion::Continued => Next::Continue,
@@ -81,6 +84,12 @@ pub fn after_launch(case: Case<'_>, progress: &mut Progress, conclusion: Conclus
             Next::Requeue
         }
     }
+}
+
+/// Work in a worktree has a base, and a head unless it is empty or all in its pull request.
+fn has_changed_nothing(progress: &Progress) -> bool {
+    let is_empty = progress.base.is_some() && progress.head.is_none() && progress.proposal.is_none();
+    is_empty || progress.evidence.changed_nothing
 }
 
 /// Work that fails only because other work landed first has lost a race, which is not its fault.

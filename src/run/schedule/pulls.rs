@@ -131,7 +131,7 @@ impl PullWatch {
 
 /// A failed item may have left its pull request open, and is ticked if a person merges that.
 pub fn watched<'b>(board: &'b Board, scope: &[usize]) -> impl Iterator<Item = Entry<'b>> {
-    let entries = scope.iter().flat_map(|&index| board.entries_of(index));
+    let entries = scope.iter().flat_map(|&index| board.entries_of(index)).filter(Entry::is_in_scope);
     entries.filter(|entry| entry.pull_request().is_some() || entry.state() == State::Failed)
 }
 

@@ -32,7 +32,9 @@ impl Questioner {
         let keys_of = |&index: &usize| {
             let summary = &board.loops()[index];
             let entries = (summary.counts.waiting > 0).then(|| board.entries_of(index)).into_iter().flatten();
-            let waiting = entries.filter(|entry| entry.question().is_some()).map(|entry| entry.key());
+            let waiting = entries
+                .filter(|entry| entry.is_in_scope() && entry.question().is_some())
+                .map(|entry| entry.key());
             waiting.chain([Key::whole_loop(&summary.key)])
         };
         let mut free = self.attended.iter().flat_map(keys_of).filter(is_free);

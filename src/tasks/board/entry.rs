@@ -121,8 +121,13 @@ impl<'a> Entry<'a> {
         !self.item().is_step && !self.node().container
     }
 
+    /// False if the run is about one other item.
+    pub fn is_in_scope(&self) -> bool {
+        self.spec().only_item.as_ref().is_none_or(|id| id == self.id())
+    }
+
     pub fn is_ready(&self) -> bool {
-        self.state() == State::Pending && self.is_work()
+        self.state() == State::Pending && self.is_work() && self.is_in_scope()
     }
 
     /// It is ready as soon as what it needs has closed: no phase, mark or other loop has a say.

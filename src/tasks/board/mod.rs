@@ -96,8 +96,8 @@ impl Board {
 
     fn tally(&mut self) {
         for index in 0..self.loops.len() {
-            let nodes = &self.nodes[self.loops[index].nodes.clone()];
-            self.loops[index].counts = nodes.iter().map(|node| node.state).collect();
+            let in_scope = self.entries_of(index).filter(Entry::is_in_scope);
+            self.loops[index].counts = in_scope.map(|entry| entry.state()).collect();
             let wants_turn = turns::wants_turn(self, index);
             let summary = &mut self.loops[index];
             summary.complete = summary.counts.open() == 0 && !wants_turn && summary.question.is_none();
@@ -118,7 +118,8 @@ impl Board {
 
     /// The open items in the order in which one agent would run them, if all went well.
     pub fn running_order(&self) -> Vec<Entry<'_>> {
-        graph::running_order(self).into_iter().map(|index| self.at(index)).filter(Entry::is_work).collect()
+        let open = graph::running_order(self).into_iter().map(|index| self.at(index));
+        open.filter(|entry| entry.is_work() && entry.is_in_scope()).collect()
     }
 
     /// The item that a person means by `ID` or `LOOP/ID`, in any letter case; or a whole loop by its key.

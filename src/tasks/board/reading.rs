@@ -17,7 +17,8 @@ impl Board {
             total += 1;
             open += usize::from(!entry.state().is_closed());
         }
-        if total == 0 || !self.flow.loops[loop_index].assigns_items() {
+        let spec = &self.flow.loops[loop_index];
+        if total == 0 || !spec.assigns_items() || spec.is_do_list {
             return Vec::new();
         }
         let open = if open < total { format!(" ({open} open)") } else { String::new() };

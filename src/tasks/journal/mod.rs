@@ -38,7 +38,8 @@ pub fn invocation() -> Option<Invocation> {
     let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
     let arguments: Vec<_> =
         arguments.filter(|argument| !argument.starts_with("--run-id=")).map(masked).collect();
-    let runs = arguments.first().is_none_or(|verb| verb == "run" || verb == "e2e" || verb.starts_with('-'));
+    let starts_a_run = |verb: &String| ["run", "do", "e2e"].contains(&verb.as_str()) || verb.starts_with('-');
+    let runs = arguments.first().is_none_or(starts_a_run);
     runs.then_some(Invocation { arguments, cwd: std::env::current_dir().ok()?.display().to_string() })
 }
 

@@ -1,10 +1,11 @@
-//! What a project's files say about how to test it and how to make a fresh checkout ready.
+//! Finding a project's test command, what makes a fresh checkout of it ready, and an agent CLI for it.
 
 use std::path::Path;
 
 use serde_json::Value;
 
 use super::{folder, load};
+use crate::model::flow::Program;
 use crate::system::process;
 
 /// A marker file, text that it must hold, and the test command. The first that fits wins.
@@ -51,6 +52,14 @@ const PYTHON_SETTINGS: [&str; 5] =
 
 /// Never a production file: tests have no business with those.
 const ENV_FILES: [&str; 5] = [".env", ".env.local", ".env.development.local", ".env.test", ".env.test.local"];
+
+/// The first of the known agent CLIs that is on PATH.
+pub fn installed_cli(root: &Path) -> Option<&'static str> {
+    Program::names().find(|name| {
+        let program = Program::named(name).and_then(|program| program.usual_name());
+        program.is_some_and(|program| process::which(program, root).is_some())
+    })
+}
 
 pub fn test_command(root: &Path) -> Option<String> {
     let listed = || {

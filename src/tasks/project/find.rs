@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::loaded::Project;
 use super::places::{self, FLOW_FILE, FLOWS};
-use super::{claude_code, load, stores};
+use super::{claude_code, do_list, load, stores};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::{self, Overrides};
 use crate::tasks::tracker::foreign;
@@ -77,6 +77,9 @@ pub fn find(cwd: &Path, choice: Option<&str>, flags: &Overrides) -> Result<Proje
     if let Some(named) = found.iter().position(|each| each.name == choice) {
         return found.swap_remove(named).project;
     }
+    if choice == do_list::NAME && do_list::file(&root).exists() {
+        return do_list::load(&root, flags);
+    }
     // Commands print a checklist's name relative to the root, and it should work when pasted.
     match [cwd.join(choice), root.join(choice)].into_iter().find(|path| !choice.is_empty() && path.exists()) {
         Some(path) => at_path(&path, cwd, flags),
@@ -128,6 +131,9 @@ fn at_file(path: &Path, cwd: &Path, flags: &Overrides) -> Result<Project> {
         return load::yaml(root.unwrap_or(&dir), &file, flags);
     }
     let root = places::root_for(&dir, cwd);
+    if file == do_list::file(&root) {
+        return do_list::load(&root, flags);
+    }
     if file
         .extension()
         .is_some_and(|ending| ending.eq_ignore_ascii_case("yaml") || ending.eq_ignore_ascii_case("yml"))
@@ -166,6 +172,8 @@ fn no_flow(cwd: &Path, root: &Path) -> Diagnostic {
         (_, Some(name)) => {
             format!("name the checklist, as in `ralph run {name}`, or write a flow with `ralph init`")
         }
-        _ => "write one with `ralph init`, or name a checklist, as in `ralph run tasks.md`".into(),
+        _ => "write one with `ralph init`, or name a checklist, as in `ralph run tasks.md`\n\
+              for one task, use `ralph do \"What you want done\"`"
+            .into(),
     })
 }

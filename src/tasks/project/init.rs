@@ -112,15 +112,9 @@ impl FlowDraft {
     /// A built-in template takes the first CLI that is installed; anyone else's keeps its own.
     fn fit_agent(&mut self, root: &Path, template: &Template, request: &InitRequest) -> Result<()> {
         let written = template.config()["agent"].clone();
-        let is_installed = |name| {
-            let program = Program::named(name).and_then(|program| program.usual_name());
-            program.is_some_and(|program| process::which(program, root).is_some())
-        };
-        let installed = || Program::names().find(|name| is_installed(name));
         let is_open = template.dir.is_none() && written["cli"].is_string();
-        let Some(cli) = request.cli.as_deref().or_else(|| installed().filter(|_| is_open)) else {
-            return Ok(());
-        };
+        let installed = if is_open { detect::installed_cli(root) } else { None };
+        let Some(cli) = request.cli.as_deref().or(installed) else { return Ok(()) };
         self.set(&["agent", "cli"], cli)?;
         if written["cli"].as_str().unwrap_or("claude") != cli
             || ["command", "acp"].iter().any(|key| written.get(key).is_some())

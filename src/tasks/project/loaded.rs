@@ -27,6 +27,8 @@ pub struct Project {
 pub enum Layout {
     Yaml,
     Checklist,
+    /// The checklist of `ralph do`, which may be empty and is never taken for another tool's plan.
+    DoList,
     RalphClaudeCode,
 }
 

@@ -7,6 +7,7 @@ pub mod companions;
 mod definition;
 pub mod demo;
 pub mod detect;
+pub mod do_list;
 pub mod documents;
 mod find;
 pub mod flows;

@@ -11,7 +11,7 @@ use crate::model::text;
 use crate::run::control;
 use crate::system::fs;
 use crate::tasks::project::Project;
-use crate::ui::report::Commands;
+use crate::ui::report::{Commands, Runs};
 
 const MAX_BODY_BYTES: u64 = 1 << 20;
 
@@ -82,7 +82,7 @@ pub fn retry(args: Retry) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let names: Vec<&str> = keys.iter().map(|key| key.label()).collect();
-    Ok(ready_again(&project, &format!("Reopened {}.", names.join(", "))))
+    Ok(ready_again(&project, &keys[0], &format!("Reopened {}.", names.join(", "))))
 }
 
 /// Drop an item, so that those behind it can go on
@@ -116,7 +116,7 @@ pub struct Answer {
 pub fn answer(args: Answer) -> Result<ExitCode> {
     let project = args.choice.load()?;
     let key = control::answer(&project, &args.id, &args.text.join(" "))?;
-    Ok(ready_again(&project, &format!("Answered {}.", key.label())))
+    Ok(ready_again(&project, &key, &format!("Answered {}.", key.label())))
 }
 
 /// Add to an item's instructions, also while it runs
@@ -164,7 +164,7 @@ pub fn undo(args: Undo) -> Result<ExitCode> {
     if !undone.reopened.is_empty() {
         done += &format!(" Reopened with it: {}.", listed(&undone.reopened));
     }
-    let code = ready_again(&project, &done);
+    let code = ready_again(&project, &undone.key, &done);
     if !undone.remaining.is_empty() {
         let command = Commands::new(&project).on("undo --all", &args.id);
         output::line(format!(
@@ -187,12 +187,24 @@ fn listed(keys: &[Key]) -> String {
     if keys.len() > SHOWN { format!("{names} and {} more", keys.len() - SHOWN) } else { names }
 }
 
-fn ready_again(project: &Project, done: &str) -> ExitCode {
-    let next = if control::live_runs(project).is_empty() {
-        "The next run takes it from here."
+fn ready_again(project: &Project, key: &Key, done: &str) -> ExitCode {
+    let next = if let Some(command) = command_of_task(project, key) {
+        format!("To carry on with it:\n  {command}")
+    } else if control::live_runs(project).is_empty() {
+        "The next run takes it from here.".into()
     } else {
-        "The run takes it from here."
+        "The run takes it from here.".into()
     };
-    output::line(format!("{done} {next}"));
+    output::line(text::clean(&format!("{done} {next}")));
     ExitCode::SUCCESS
+}
+
+/// Each `ralph do` takes only its own task, so only the command that last worked on one carries on with it.
+fn command_of_task(project: &Project, key: &Key) -> Option<String> {
+    if !project.flow.loops[0].is_do_list {
+        return None;
+    }
+    let runs = Runs::recent(&project.state, usize::MAX);
+    let last = runs.all().rfind(|view| view.history(key).is_some())?;
+    last.is_over().then(|| Commands::new(project).rerun(last))
 }

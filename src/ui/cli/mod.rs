@@ -17,6 +17,7 @@ mod e2e;
 mod environment;
 mod export;
 mod health;
+mod help;
 mod import;
 mod init;
 mod items;
@@ -35,22 +36,22 @@ mod schema;
 mod status;
 mod stop;
 mod summarize;
+mod task;
 mod template;
 mod worker;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::model::diagnostic::Result;
 
 /// Runs LLM coding CLIs in unattended loops. The engine keeps the books and checks the work.
 #[derive(Debug, Parser)]
-#[command(name = "ralph", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
-#[command(
-    after_help = "Examples:\n  ralph demo\n  ralph run tasks.md --gate 'npm test'\n  ralph init tdd-implementation\n\n\
-    With no command, ralph runs a ralph-claude-code project, and takes that tool's flags."
-)]
+#[command(name = "ralph", version, max_term_width = help::WIDTH, args_conflicts_with_subcommands = true)]
+#[command(after_help = "Examples:\n  ralph demo\n  ralph do \"Reject dates that lie in the future\"\n  \
+    ralph run tasks.md --gate 'npm test'\n  ralph init tdd-implementation\n\n\
+    With no command, ralph runs a ralph-claude-code project, and takes that tool's flags.")]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
@@ -58,10 +59,11 @@ struct Arguments {
     bare: bare::Args,
 }
 
-// Each command's help is on its `Args`. `--help` lists them in this order, as a new user meets them.
+// Each command's help is on its `Args`. `--help` lists them in the groups of `help.rs`.
 #[derive(Debug, Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Do(Box<task::Args>),
     Init(init::Args),
     Add(items::Add),
     Check(Box<check::Args>),
@@ -100,6 +102,7 @@ enum Command {
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Demo(args) => demo::run(args),
+        Command::Do(args) => task::execute(*args),
         Command::Init(args) => init::run(args).map_err(|refusal| refusal.problem),
         Command::Logs(args) => logs::run(args),
         Command::Report(args) => report::run(args),
@@ -140,8 +143,14 @@ pub fn main() -> ExitCode {
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let run = || {
         bare::refusal(&words).map_or(Ok(()), Err)?;
-        let Arguments { command, bare } = Arguments::parse();
-        command.map_or_else(|| bare::execute(bare, Arguments::command()), dispatch)
+        let mut parser = Arguments::command();
+        // Rendering the groups takes a moment, which a command that names its verb can save.
+        if words.first().is_none_or(|first| parser.find_subcommand(first).is_none()) {
+            parser = help::grouped(parser);
+        }
+        let parsed = Arguments::from_arg_matches(&parser.get_matches_mut());
+        let Arguments { command, bare } = parsed.unwrap_or_else(|error| error.format(&mut parser).exit());
+        command.map_or_else(|| bare::execute(bare, parser), dispatch)
     };
     run().unwrap_or_else(|problem| {
         output::diagnostic(&problem);

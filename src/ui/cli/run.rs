@@ -160,6 +160,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn names_an_agent(&self) -> bool {
+        self.cli.is_some() || self.command.is_some() || self.acp.is_some() || self.script.is_some()
+    }
+
     pub fn overrides(&self, here: &Path) -> Overrides {
         Overrides {
             cli: self.cli.clone().or_else(|| self.script.as_ref().map(|_| "script".into())),

@@ -53,7 +53,7 @@ impl Commands {
     }
 
     /// [`Self::run_again`] as one line, to paste where the user stands.
-    pub(super) fn rerun(&self, view: &RunView) -> String {
+    pub fn rerun(&self, view: &RunView) -> String {
         match self.run_again(Some(view)) {
             (cwd, command) if cwd == self.here => command,
             (cwd, command) => format!("(cd {} && {command})", quoted(&self.path(&cwd))),

@@ -105,6 +105,8 @@ pub struct Report {
     #[serde(skip)]
     was_empty: bool,
     #[serde(skip)]
+    is_of_do_list: bool,
+    #[serde(skip)]
     commands: Commands,
 }
 
@@ -214,6 +216,7 @@ impl Report {
             state_folder: PathBuf::new(),
             problems: Vec::new(),
             headline: view.headline(),
+            is_of_do_list: board.is_some_and(|board| board.flow().loops[0].is_do_list),
             was_empty: view.had_nothing_to_do(),
             commands,
         }

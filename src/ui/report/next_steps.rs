@@ -39,6 +39,11 @@ pub fn next_steps(
         [row] => add(commands.on("retry", &row.name), "reopen it; --note TEXT gives the agent a hint"),
         _ => add(commands.plain("retry --failed"), "reopen the failed items"),
     }
+    let is_do_list = board.is_some_and(|board| board.flow().loops[0].is_do_list);
+    if is_do_list && let Some(row) = now(State::Done).rfind(|row| !row.commits.is_empty()) {
+        add(commands.on("diff", &row.name), "read the change");
+        add(commands.on("undo", &row.name), "take it back");
+    }
     let ending = view.finish.as_ref().map(|finish| finish.ending);
     if ending == Some(RunEnding::Breaker) && open {
         add(commands.plain("reset-breaker"), "once the cause is mended");

@@ -55,7 +55,7 @@ pub fn stuck_untouched(view: &RunView, board: &Board) -> Vec<History> {
             State::Blocked => entry.is_work(),
             state => matches!(state, State::Failed | State::Waiting),
         };
-        let entries = board.entries_of(index).filter(is_stuck);
+        let entries = board.entries_of(index).filter(Entry::is_in_scope).filter(is_stuck);
         stuck.extend(
             entries.map(|it| history(it.key(), it.title(), it.state(), it.why().unwrap_or_default())),
         );

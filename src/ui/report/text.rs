@@ -70,6 +70,9 @@ impl Report {
                 lines.plain(format!("  {:8}and {} more {word}", "", rows.len() - shown));
             }
         }
+        if self.is_of_do_list {
+            self.task_lines(&mut lines);
+        }
         if let Some(refusals) = self.refusals_text() {
             lines.toned(Tone::Warning, refusals);
         }
@@ -90,6 +93,28 @@ impl Report {
             lines.plain(format!("  and {} more", rows.len() - NAMED));
         }
         lines.0
+    }
+
+    /// Whoever gave one task wants its commit and what that rests on, or to hear that there is none.
+    fn task_lines(&self, lines: &mut Lines) {
+        let Some(branch) = &self.branch else { return };
+        for row in &self.items {
+            if let Some(commit) = row.commits.last() {
+                let commit = text::short_commit(commit);
+                lines.toned(Tone::Good, format!("{} landed on {branch} as {commit}", row.name));
+                row.evidence_lines(3).iter().for_each(|line| lines.plain(format!("  {line}")));
+            } else if row.state != State::Done {
+                lines.plain(format!("Nothing landed on {branch}."));
+            }
+        }
+        let was_red = self.gates_before.last().is_some_and(|gate| !gate.passed);
+        if was_red && self.items.iter().any(|row| row.state == State::Failed) {
+            lines.toned(
+                Tone::Warning,
+                "The gate was failing before the task began. Mend that first, name another with --gate, \
+                 or add --known-failures to let tests that fail already go on failing.",
+            );
+        }
     }
 
     pub fn lines(&self, detail: Detail) -> Vec<Told> {
