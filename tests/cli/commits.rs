@@ -117,6 +117,19 @@ fn hooks_are_found_wherever_git_finds_them_and_no_agent_can_swap_them() {
 }
 
 #[test]
+fn an_agents_own_commits_run_none_of_the_users_hooks() {
+    let agent = format!("{WORK}; git add -A && git commit -qm Draft && {DONE}");
+    for folder in [".git/hooks", ".husky"] {
+        let project = Sandbox::with_checklist(&numbered(1));
+        project.commit();
+        hook(&project, &format!("{folder}/post-commit"), "echo ran >> $OUT/hook");
+        project.git(&["config", "core.hooksPath", folder]);
+        project.commit().run(&agent, &[]).exits(0);
+        assert_eq!(project.noted("hook"), ["ran"], "only for the user's own commit");
+    }
+}
+
+#[test]
 fn a_hook_that_cannot_run_is_found_before_any_launch_and_can_be_switched_off() {
     let project = with_keys(1, "");
     hook(&project, ".git/hooks/commit-msg", "no-such-linter \"$1\"");

@@ -141,7 +141,7 @@ fn clear(folder: &Path) -> Result<()> {
 }
 
 fn write_repository(folder: &Path, engine: &EngineGit, commit: &str, refs: &Refs) -> io::Result<()> {
-    for name in ["objects/info", "refs", "info"] {
+    for name in ["objects/info", "refs", "info", "hooks"] {
         fs::create_dir_all(folder.join(name))?;
     }
     let users = engine.link_to_users();
@@ -184,12 +184,6 @@ fn carry_over(folder: &Path, engine: &EngineGit) -> io::Result<()> {
             copy_tree(&from.join(name), &folder.join(name))?;
         }
     }
-    fs::create_dir(folder.join("hooks"))?;
-    for hook in user.hooks.iter().flat_map(fs::read_dir).flatten().flatten() {
-        if hook.path().exists() && !hook.file_name().as_bytes().ends_with(b".sample") {
-            copy_tree(&hook.path(), &folder.join("hooks").join(hook.file_name()))?;
-        }
-    }
     Ok(())
 }
 
@@ -201,9 +195,8 @@ fn configuration(folder: &Path, engine: &EngineGit) -> String {
     text += &setting("core.filemode", &engine.keeps_modes().to_string());
     text += &setting("core.logallrefupdates", "true");
     text += &setting("gc.auto", "0");
-    if user.hooks.as_ref().is_some_and(|hooks| *hooks != user.common.join("hooks")) {
-        text += &setting("core.hookspath", &folder.join("hooks").to_string_lossy());
-    }
+    // An agent's own commits never land, so the user's hooks have nothing to judge in them.
+    text += &setting("core.hookspath", &folder.join("hooks").to_string_lossy());
     text
 }
 

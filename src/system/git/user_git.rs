@@ -12,7 +12,7 @@ const SHOWN_REFS: [&str; 5] = ["refs/heads/", "refs/remotes/", "refs/tags/", "re
 const FROM_ANY_FILE: [&str; 6] = ["user.", "author.", "committer.", "gpg.", "commit.", "core.sshcommand"];
 
 /// Settings that describe the user's own git folder and index.
-const NOT_CARRIED: [&str; 14] = [
+const NOT_CARRIED: [&str; 15] = [
     "include.",
     "includeif.",
     "index.",
@@ -20,6 +20,7 @@ const NOT_CARRIED: [&str; 14] = [
     "maintenance.",
     "core.bare",
     "core.fsmonitor",
+    "core.hookspath",
     "core.ignorestat",
     "core.repositoryformatversion",
     "core.splitindex",
@@ -39,8 +40,6 @@ pub struct UserGit {
     pub common: PathBuf,
     /// What a workspace's git folder is to say too, in order.
     pub settings: Vec<(String, String)>,
-    /// Where its hooks are; `None` if they are among the project's own files.
-    pub hooks: Option<PathBuf>,
 }
 
 impl UserGit {
@@ -49,8 +48,7 @@ impl UserGit {
         let common = folder.join(refs::text_of(&folder.join("commondir")));
         let common = common.canonicalize().unwrap_or(common);
         let listing = Git::at(top).args(["config", "--list", "--show-scope", "-z"]).text()?;
-        let mut user =
-            Self { top: top.into(), folder, hooks: Some(common.join("hooks")), common, settings: Vec::new() };
+        let mut user = Self { top: top.into(), folder, common, settings: Vec::new() };
         let mut records = listing.split('\0');
         while let (Some(scope), Some(setting)) = (records.next(), records.next()) {
             let (name, value) = setting.split_once('\n').unwrap_or((setting, "true"));
@@ -61,13 +59,6 @@ impl UserGit {
 
     fn take_setting(&mut self, is_local: bool, name: &str, value: &str) {
         let is_among = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
-        if name == "core.hookspath" {
-            self.hooks = match value.strip_prefix("~/") {
-                Some(in_home) => std::env::home_dir().map(|home| home.join(in_home)),
-                None if value.starts_with(".git/") => Some(self.top.join(value)),
-                None => value.starts_with('/').then(|| value.into()),
-            };
-        }
         if is_among(&NOT_CARRIED) || !is_local && !is_among(&FROM_ANY_FILE) {
             return;
         }
