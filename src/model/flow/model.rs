@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::guide::Guide;
-use super::presets::Preset;
+use super::presets::{Preset, Reports};
 use super::shipping_keys::{ForgeSettings, IssueSource, PullRequests};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -252,6 +252,16 @@ impl Program {
             Self::Acp { preset, path: None } => Some(preset.program),
             _ => None,
         }
+    }
+
+    /// It is known to report neither tokens nor cost.
+    pub fn reports_nothing(&self) -> bool {
+        matches!(self, Self::Acp { preset, .. } if preset.reports == Reports::Nothing)
+    }
+
+    /// It has no mode in which it asks before it acts.
+    pub fn never_asks(&self) -> bool {
+        matches!(self, Self::Acp { preset, .. } if preset.asking_mode.is_none())
     }
 
     pub fn takes_mcp_servers(&self) -> bool {

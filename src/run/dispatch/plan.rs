@@ -11,9 +11,7 @@ use super::{jobs, landing_branch, last_gate, sandbox};
 use crate::agent::{backend, launch, mcp_client, prompt};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{BreakerState, EventKind, Level};
-use crate::model::flow::{
-    Agent, Loop, Permissions, Placement, Policy, Program, PullRequests, Reports, Source,
-};
+use crate::model::flow::{Agent, Loop, Permissions, Placement, Policy, Program, PullRequests, Source};
 use crate::model::item::Key;
 use crate::model::job::{Job, Progress};
 use crate::model::text;
@@ -214,10 +212,8 @@ impl RunPlan {
         if limits.tokens.is_none() && limits.tokens_per_hour.is_none() {
             return;
         }
-        let reports_nothing = |agent: &&Agent| matches!(agent.program, Program::Acp { preset, .. } if preset.reports == Reports::Nothing);
-        let Some(name) = self.agents().find(reports_nothing).map(|agent| agent.program.name()) else {
-            return;
-        };
+        let Some(agent) = self.agents().find(|agent| agent.program.reports_nothing()) else { return };
+        let name = agent.program.name();
         let text = format!(
             "the token limit cannot hold, as the {name} agent reports no tokens; the other limits stand"
         );
@@ -228,11 +224,10 @@ impl RunPlan {
         let Some(limit) = self.project.flow.limits.cost_usd else { return Ok(()) };
         let Some(agent) = self.agents().find(|agent| !backend::reports_cost(agent)) else { return Ok(()) };
         let name = agent.program.name();
-        let help = match agent.program {
-            Program::Acp { preset, .. } if preset.reports == Reports::Nothing => {
-                "it reports neither cost nor tokens; limit launches (-n) or time (--max-time) instead"
-            }
-            _ => "give `agent.prices` in the flow, or limit launches (-n) or time (--max-time) instead",
+        let help = if agent.program.reports_nothing() {
+            "it reports neither cost nor tokens; limit launches (-n) or time (--max-time) instead"
+        } else {
+            "give `agent.prices` in the flow, or limit launches (-n) or time (--max-time) instead"
         };
         if limit.source == Source::Flag {
             return Err(Diagnostic::error(format!(
@@ -369,8 +364,7 @@ impl RunPlan {
         if !is_strict && self.agents().any(|agent| agent.permissions == Permissions::Full) {
             texts.push("agents skip permission checks, and can run any command as you".into());
         }
-        let never_asks = |agent: &&Agent| matches!(agent.program, Program::Acp { preset, .. } if preset.asking_mode.is_none());
-        if !is_strict && let Some(agent) = self.agents().find(never_asks) {
+        if !is_strict && let Some(agent) = self.agents().find(|agent| agent.program.never_asks()) {
             let name = agent.program.name();
             texts.push(format!("{name} never asks for permission, and can run any command as you"));
         }

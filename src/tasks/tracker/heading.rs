@@ -64,11 +64,24 @@ pub struct Scope {
     pub phase: u32,
 }
 
+/// Phases count up through the file whatever their numbers, which may start again under another heading.
+#[derive(Default)]
+pub struct PhaseCounter(u32);
+
+impl PhaseCounter {
+    /// The phase under the next heading, given that of the heading around it. 0 is none.
+    /// What follows a nested phase waits for it.
+    pub fn enter(&mut self, starts_a_phase: bool, outer: u32) -> u32 {
+        self.0 += u32::from(starts_a_phase);
+        if starts_a_phase || outer > 0 { self.0 } else { 0 }
+    }
+}
+
 pub struct Outline {
     ignore: Vec<String>,
     optional: Vec<String>,
     open: Vec<Scope>,
-    phases: u32,
+    phases: PhaseCounter,
 }
 
 impl Outline {
@@ -78,7 +91,7 @@ impl Outline {
         if optional.is_empty() {
             optional = OPTIONAL.map(String::from).into();
         }
-        Self { ignore: all(&options.ignore), optional, open: Vec::new(), phases: 0 }
+        Self { ignore: all(&options.ignore), optional, open: Vec::new(), phases: PhaseCounter::default() }
     }
 
     pub fn enter(&mut self, level: usize, title: &str) -> Scope {
@@ -96,12 +109,7 @@ impl Outline {
             Role::Other if scope.role != Role::Dependencies => scope.role,
             role => role,
         };
-        // Phases count up through the file whatever their numbers, which may start again under
-        // another heading. What follows a nested phase waits for it.
-        self.phases += u32::from(is_phase(title));
-        if is_phase(title) || scope.phase > 0 {
-            scope.phase = self.phases;
-        }
+        scope.phase = self.phases.enter(is_phase(title), scope.phase);
         self.open.push(scope);
         scope
     }

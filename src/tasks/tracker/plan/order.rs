@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::numbering::{self, Numbered};
 use super::outline;
 use super::scanned::Plan;
-use crate::tasks::tracker::heading;
+use crate::tasks::tracker::heading::{self, PhaseCounter};
 use crate::tasks::tracker::layout::ItemSpan;
 use crate::tasks::tracker::lines::Line;
 use crate::tasks::tracker::state::Remark;
@@ -82,16 +82,12 @@ fn stages(plan: &Plan) -> Vec<Stage> {
     };
     let in_run = numbering::in_runs((0..headings.len()).map(label), |_, _| true);
     let mut stages: Vec<Stage> = Vec::with_capacity(headings.len());
-    let mut barriers = 0;
+    let mut barriers = PhaseCounter::default();
     for (at, heading) in headings.iter().enumerate() {
         let title = plan.heading_title(at);
         let mut stage = heading.parent.map_or(Stage::default(), |parent| stages[parent]);
-        let is_barrier = !is_task(at) && (in_run[at] || heading::is_phase(title));
-        barriers += u32::from(is_barrier);
-        stage.is_barrier = is_barrier;
-        if is_barrier || stage.number > 0 {
-            stage.number = barriers;
-        }
+        stage.is_barrier = !is_task(at) && (in_run[at] || heading::is_phase(title));
+        stage.number = barriers.enter(stage.is_barrier, stage.number);
         stage.is_parallel |= !is_task(at) && says_parallel(title);
         stages.push(stage);
     }
