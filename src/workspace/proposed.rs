@@ -52,7 +52,7 @@ impl Work {
         let own = repo.restate(&self.head, &repo.tree_of(&self.head)?, known)?;
         let merged = merge::combine(repo, known, &own, &repo.tree_of(now)?, is_gated)?;
         let base =
-            if is_ancestor(repo, &self.base, now) { fork_point(repo, now, tip)? } else { self.base.clone() };
+            if repo.is_ancestor(&self.base, now) { fork_point(repo, now, tip)? } else { self.base.clone() };
         let head = repo.restate(&self.head, &merged.tree, &base)?;
         Ok(Self { base, head, conflicts: merged.conflicts })
     }
@@ -63,7 +63,7 @@ impl Work {
 /// It gets one more commit. Only if the work has moved to a later base, and nobody else has pushed, is
 /// it replaced, so that the forge can still rebase it.
 pub fn next_commit(repo: &Repo, now: &str, [base, built]: [&str; 2], is_shared: bool) -> Result<String> {
-    let (tree, has_base) = (repo.tree_of(built)?, is_ancestor(repo, base, now));
+    let (tree, has_base) = (repo.tree_of(built)?, repo.is_ancestor(base, now));
     if has_base && tree == repo.tree_of(now)? {
         return Ok(now.into());
     }
@@ -72,10 +72,6 @@ pub fn next_commit(repo: &Repo, now: &str, [base, built]: [&str; 2], is_shared: 
     }
     let parents = if has_base { vec![now] } else { vec![now, base] };
     repo.commit(&tree, &parents, &(format_of(repo, built, "%B")? + "\n"))
-}
-
-pub fn is_ancestor(repo: &Repo, commit: &str, of: &str) -> bool {
-    repo.git().args(["merge-base", "--is-ancestor", "--end-of-options", commit, of]).run().is_ok()
 }
 
 pub fn subject_of(repo: &Repo, commit: &str) -> Result<String> {

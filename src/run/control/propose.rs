@@ -3,18 +3,16 @@
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::forge::{ForgeError, NewPull, Pull, PullState};
 use crate::model::text;
-use crate::system::forge::{self, Forge, GhPulls, Remotes, remote_git};
+use crate::system::forge::{self, Published, PullClient, Remotes, remote_git};
 use crate::system::git::{Repo, Target, safe_name};
 use crate::tasks::project::Project;
 use crate::workspace::commit::Committer;
-use crate::workspace::proposed::is_ancestor;
 
 /// Leaves room for the template under GitHub's limit of 65,536 characters.
 const MOST_REPORT_BYTES: usize = 45_000;
 
 pub enum Proposed {
-    Opened(String),
-    Updated(String),
+    Published(Published),
     /// Why there is nothing to propose.
     Nothing(String),
 }
@@ -26,13 +24,7 @@ pub struct Proposer {
     remotes: Option<Remotes>,
     /// The branch to push to, if `target` may not be pushed under its own name.
     spare: String,
-    client: Client,
-}
-
-enum Client {
-    /// With the host, unless the remote is a folder and gh has to find the repository.
-    Gh(Option<String>),
-    Rest(Forge),
+    client: PullClient,
 }
 
 /// What the remotes have now.
@@ -49,15 +41,7 @@ impl Proposer {
         let branch = target.to_string();
         let is_left_to_gh = settings.kind.is_none() && repo.git().arg("remote").text()?.is_empty();
         let remotes = if is_left_to_gh { None } else { Some(Remotes::read(&repo, &branch)?) };
-        let client = match &remotes {
-            Some(remotes) if !forge::is_github(&remotes.base, settings) => {
-                Client::Rest(Forge::find(&repo, &branch, settings)?)
-            }
-            _ => {
-                forge::require_gh(repo.top())?;
-                Client::Gh(remotes.as_ref().and_then(|remotes| forge::github_host(&remotes.base, settings)))
-            }
-        };
+        let client = PullClient::new(&repo, &branch, remotes.as_ref(), settings)?;
         let spare = format!("ralph/{}-plan", safe_name(&project.flow.name));
         Ok(Self { repo, target, remotes, spare, client })
     }
@@ -84,17 +68,11 @@ impl Proposer {
 
     /// Tries all that `propose` will do, and changes nothing.
     pub async fn check(&self) -> Result<()> {
-        if let Client::Rest(forge) = &self.client {
-            forge.check().await.map_err(|error| error.problem)?;
-        }
-        let Some(remotes) = &self.remotes else {
-            let found = self.gh().find("", &self.target.to_string()).await;
-            let help = "this repository has no remote; add one with `git remote add origin ADDRESS`";
-            return found.map(drop).map_err(|problem| problem.help(help));
-        };
+        self.client.check(&self.target.to_string()).await?;
+        let Some(remotes) = &self.remotes else { return Ok(()) };
         let tip = self.tip()?;
         let route = self.route(remotes, &tip).await?;
-        self.find(&route.head).await?;
+        self.client.find(&route.head).await?;
         self.push(remotes, &tip, &route.head, &["--dry-run", "--no-verify"]).await
     }
 
@@ -104,31 +82,31 @@ impl Proposer {
         let report = text::abridge(report, MOST_REPORT_BYTES);
         let body = forge::with_report(&forge::template(&self.repo, &tip), &report);
         let Some(remotes) = &self.remotes else {
-            return self.open_through_gh(&self.target.to_string(), title, &body, &report).await;
+            let new =
+                NewPull { head: self.target.to_string(), base: String::new(), title: title.into(), body };
+            return self.client.open(&new, &report).await.map(Proposed::Published);
         };
         let route = self.route(remotes, &tip).await?;
-        if is_ancestor(&self.repo, &tip, &route.base_commit) {
+        if self.repo.is_ancestor(&tip, &route.base_commit) {
             let base = format!("{}/{}", remotes.base.name, route.base);
             return Ok(Proposed::Nothing(format!("{} has no commit that {base} lacks", self.target)));
         }
-        let known = self.find(&route.head).await?;
+        let known = self.client.find(&route.head).await?;
         if let Some(Pull { state: PullState::Merged(_), head_commit, url, .. }) = &known
             && *head_commit == tip
         {
             return Ok(Proposed::Nothing(format!("this work was merged in {url}")));
         }
         self.push(remotes, &tip, &route.head, &[]).await?;
-        let proposed = match known {
-            Some(pull) if pull.state == PullState::Open => {
-                self.update(pull.number, &pull.url, &report).await?
-            }
+        let published = match known {
+            Some(pull) if pull.state == PullState::Open => self.client.update(&pull, &report).await?,
             _ => {
                 let new = NewPull { head: route.head, base: route.base, title: title.into(), body };
-                self.open(remotes, &new, &report).await?
+                self.client.open(&new, &report).await?
             }
         };
         self.repo.git().args(["update-ref", &self.record(), &tip]).run()?;
-        Ok(proposed)
+        Ok(Proposed::Published(published))
     }
 
     async fn route(&self, remotes: &Remotes, tip: &str) -> Result<Route> {
@@ -155,8 +133,8 @@ impl Proposer {
         for number in 2.. {
             let ending = format!("\trefs/heads/{name}");
             match listing.lines().find_map(|line| line.strip_suffix(&ending)) {
-                Some(commit) if !is_ancestor(&self.repo, commit, tip) => {
-                    if let Some(Pull { state: PullState::Open, url, .. }) = self.find(&name).await? {
+                Some(commit) if !self.repo.is_ancestor(commit, tip) => {
+                    if let Some(Pull { state: PullState::Open, url, .. }) = self.client.find(&name).await? {
                         let problem = format!("{url} has commits that {} lacks", self.target);
                         return Err(Diagnostic::error(problem).help(merge_help(remotes, &name)));
                     }
@@ -182,58 +160,6 @@ impl Proposer {
             };
             problem.help(help)
         })
-    }
-
-    async fn find(&self, head: &str) -> Result<Option<Pull>> {
-        match &self.client {
-            Client::Rest(forge) => forge.find_pull(head).await.map_err(|error| error.problem),
-            // `open` learns of one from gh's refusal.
-            Client::Gh(None) => Ok(None),
-            Client::Gh(Some(_)) => {
-                self.gh().find(self.remotes.as_ref().map_or("", Remotes::head_owner), head).await
-            }
-        }
-    }
-
-    async fn open(&self, remotes: &Remotes, new: &NewPull, report: &str) -> Result<Proposed> {
-        if let Client::Rest(forge) = &self.client {
-            return Ok(Proposed::Opened(forge.open_pull(new).await.map_err(|error| error.problem)?.url));
-        }
-        let head = if remotes.is_fork() {
-            format!("{}:{}", remotes.head_owner(), new.head)
-        } else {
-            new.head.clone()
-        };
-        self.open_through_gh(&head, &new.title, &new.body, report).await
-    }
-
-    async fn open_through_gh(&self, head: &str, title: &str, body: &str, report: &str) -> Result<Proposed> {
-        match self.gh().create(head, title, body).await {
-            Ok(url) => Ok(Proposed::Opened(url)),
-            Err(problem) => match forge::already_open(&problem) {
-                Some(url) => self.update_through_gh(url, report).await,
-                None => Err(problem),
-            },
-        }
-    }
-
-    async fn update(&self, number: u64, url: &str, report: &str) -> Result<Proposed> {
-        let Client::Rest(forge) = &self.client else { return self.update_through_gh(url, report).await };
-        let body = forge.pull_body(number).await.map_err(|error| error.problem)?;
-        forge.update_pull(number, &forge::with_report(&body, report)).await.map_err(|error| error.problem)?;
-        Ok(Proposed::Updated(url.into()))
-    }
-
-    async fn update_through_gh(&self, url: &str, report: &str) -> Result<Proposed> {
-        let body = self.gh().body(url).await?;
-        self.gh().set_body(url, &forge::with_report(&body, report)).await?;
-        Ok(Proposed::Updated(url.into()))
-    }
-
-    fn gh(&self) -> GhPulls<'_> {
-        let host = if let Client::Gh(host) = &self.client { host.as_deref() } else { None };
-        let name = self.remotes.as_ref().and_then(|remotes| remotes.base.repository.as_deref());
-        GhPulls { cwd: self.repo.top(), repository: host.zip(name) }
     }
 
     async fn git(&self, arguments: &[&str]) -> Result<String> {

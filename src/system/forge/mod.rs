@@ -13,6 +13,7 @@ mod gitea;
 mod github;
 mod http;
 mod issues;
+mod pull_client;
 mod pulls;
 mod remotes;
 mod reply;
@@ -22,8 +23,8 @@ mod wire;
 
 use std::path::Path;
 
-pub use gh::require as require_gh;
-pub use gh_commands::{GhPulls, ListedIssue, already_open, open_issues};
+pub use gh_commands::{ListedIssue, open_issues};
+pub use pull_client::{Published, PullClient};
 pub use remotes::{Remote, Remotes, remote_git};
 pub use template::{template, with_report};
 
@@ -172,17 +173,12 @@ impl Forge {
 }
 
 /// Whether `gh` is the way to this remote's forge. It is, unless the flow or the host's name says otherwise.
-pub fn is_github(remote: &Remote, settings: &ForgeSettings) -> bool {
+fn is_github(remote: &Remote, settings: &ForgeSettings) -> bool {
     if let Some(kind) = settings.kind {
         return kind == ForgeKind::Github;
     }
     let host = site(remote, settings).map(|site| host_of(&site).to_owned()).unwrap_or_default();
     host != "codeberg.org" && !host.starts_with("gitea.") && !host.starts_with("forgejo.")
-}
-
-/// The host that `gh` knows this remote's forge by.
-pub fn github_host(remote: &Remote, settings: &ForgeSettings) -> Option<String> {
-    site(remote, settings).map(|site| host_of(&site).to_owned())
 }
 
 fn site(remote: &Remote, settings: &ForgeSettings) -> Option<String> {

@@ -81,8 +81,11 @@ impl Repo {
     /// Whether `commit` has landed. A landing that a killed run left under way is waited for.
     pub fn contains(&self, target: &Target, commit: &str) -> bool {
         self.await_landing();
-        let ask = ["merge-base", "--is-ancestor", "--end-of-options", commit, &target.reference()];
-        self.git().args(ask).run().is_ok()
+        self.is_ancestor(commit, &target.reference())
+    }
+
+    pub fn is_ancestor(&self, commit: &str, of: &str) -> bool {
+        self.git().args(["merge-base", "--is-ancestor", "--end-of-options", commit, of]).run().is_ok()
     }
 
     /// Points a branch at `commit` and returns its name, which is `name` as far as git allows.

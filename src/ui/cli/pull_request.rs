@@ -14,6 +14,7 @@ use crate::model::item::State;
 use crate::model::text;
 use crate::run::control::{Proposed, Proposer};
 use crate::run::dispatch::{Finished, RunPlan};
+use crate::system::forge::Published;
 use crate::system::git::Repo;
 use crate::tasks::project::Project;
 use crate::tasks::store;
@@ -96,8 +97,8 @@ fn propose(project: &Project, proposer: &Proposer, as_json: bool) -> Result<()> 
 
 fn tell(proposed: Proposed, as_json: bool) {
     let (url, is_update) = match proposed {
-        Proposed::Opened(url) => (url, false),
-        Proposed::Updated(url) => (url, true),
+        Proposed::Published(Published::Opened(url)) => (url, false),
+        Proposed::Published(Published::Updated(url)) => (url, true),
         Proposed::Nothing(reason) => {
             return output::diagnostic(&Diagnostic::warning(format!("no pull request was opened: {reason}")));
         }

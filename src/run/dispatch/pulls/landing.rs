@@ -124,7 +124,7 @@ impl Landing<'_> {
     fn recover_push(&mut self) -> Step {
         let Proposal { branch, sending: Some(sent), .. } = self.proposal().clone() else { return Ok(()) };
         let now = self.branches.tip_of(&branch)?;
-        if now.is_some_and(|now| proposed::is_ancestor(&self.branch.repo, &sent, &now)) {
+        if now.is_some_and(|now| self.branch.repo.is_ancestor(&sent, &now)) {
             self.progress.note_push(sent);
             return self.save();
         }
@@ -145,7 +145,7 @@ impl Landing<'_> {
             Some(status) if status.pull.state == PullState::Open => Ok(Some(status)),
             Some(PullStatus { pull: Pull { state: PullState::Merged(commit), url, .. }, .. }) => {
                 let tip = self.ask(self.branches.fetch_base()).await?;
-                if proposed::is_ancestor(&self.branch.repo, &commit, &tip) {
+                if self.branch.repo.is_ancestor(&commit, &tip) {
                     return Err(Halt::Ended(Box::new(Proposed::Merged(commit))));
                 }
                 let base = self.branches.target();

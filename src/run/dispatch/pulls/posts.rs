@@ -1,7 +1,6 @@
 //! What ralph writes on the forge. An agent's words go in a fence, where they mention nobody and close nothing.
 
 use crate::agent::outputs::fenced;
-use crate::agent::reply;
 use crate::model::commit::summary_of;
 use crate::model::forge::IssueLink;
 use crate::model::job::Progress;
@@ -23,7 +22,7 @@ pub fn body(entry: Entry<'_>, progress: &Progress) -> String {
     let parts = [
         section("The item", &item),
         section("What its agent says", &summary_of(&progress.reply)),
-        section("Decisions", &text::join(reply::parse(&progress.reply, "", None).decisions, "\n")),
+        section("Decisions", &text::join(&progress.commit.decisions, "\n")),
         section("Evidence", &text::join(gate.iter().chain(&evidence), "\n")),
         IssueLink::of(&entry.body()).map(|issue| issue.closing_line()).unwrap_or_default(),
         FOOTER.into(),
