@@ -25,7 +25,7 @@ pub fn read_given(path: &Path, max_bytes: u64) -> Result<Option<String>> {
     };
     let mut bytes = Vec::new();
     stream.take(max_bytes.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
-    Ok(Some(unix_line_ends(decode(path, bytes, max_bytes)?.0)))
+    Ok(Some(unix_line_ends(decode(path, &bytes, max_bytes)?.0)))
 }
 
 /// As [`read_text`], for a file that ought to hold text: if it is missing or empty, that is believed

@@ -60,11 +60,11 @@ pub fn read_text(path: &Path, max_bytes: u64) -> Result<Option<TextFile>> {
     check_size(path, metadata.len(), max_bytes)?;
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     file.take(max_bytes.saturating_add(1)).read_to_end(&mut bytes).map_err(failed)?;
-    let (text, encoding) = decode(path, bytes, max_bytes)?;
+    let (text, encoding) = decode(path, &bytes, max_bytes)?;
     Ok(Some(TextFile { text, stamp: Stamp::of(&metadata), encoding }))
 }
 
-pub(super) fn decode(path: &Path, bytes: Vec<u8>, max_bytes: u64) -> Result<(String, Encoding)> {
+pub(super) fn decode(path: &Path, bytes: &[u8], max_bytes: u64) -> Result<(String, Encoding)> {
     check_size(path, bytes.len() as u64, max_bytes)?;
     encoding::decode(bytes).map_err(|why| refused(path, why).help("save it as UTF-8"))
 }
