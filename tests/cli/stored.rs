@@ -74,6 +74,51 @@ fn work_that_was_left_half_done_goes_on() {
     }
 }
 
+/// It was killed with one item landed, one in mid-launch, one waiting on a question and one behind another.
+#[test]
+fn a_run_of_three_agents_that_was_killed_is_finished_and_reported_whole() {
+    let project = restored("0.1/killed");
+    let here = format!("\"host\":{:?}", nix::unistd::gethostname().unwrap());
+    for file in files(&project.root) {
+        let text = std::fs::read_to_string(&file).unwrap();
+        std::fs::write(file, text.replace("\"host\":\"laptop\"", &here)).unwrap();
+    }
+    project.git(&["init", "-q"]);
+    let history = std::fs::File::open(sample("0.1/killed/history.txt")).unwrap();
+    assert!(
+        project.command("git").args(["fast-import", "--quiet"]).stdin(history).status().unwrap().success()
+    );
+    project.git(&["reset", "-q"]);
+    assert_eq!(project.states(&[]), ["done", "pending", "waiting", "blocked"]);
+    project.ralph(&["report"]).exits(0).says("the run died").says("Which currency?");
+
+    project.ralph(&["answer", "A-3", "Euros"]).exits(0);
+    std::fs::write(project.outside("out/go"), "").unwrap();
+    project.run("sh agent.sh", &["--agents", "3", "--gate", "sh check.sh"]).exits(0);
+    let mut finished = project.noted("finished");
+    finished.sort();
+    assert_eq!(finished, ["A-2", "A-3", "A-4"]);
+    assert_eq!(project.states(&[]), ["done"; 4]);
+    let report = project.ralph(&["report"]).exits(0);
+    report.says("2 runs of tasks.md").says("4 of 4 items done").says("6 launches").says("4 commits on main");
+    project.ralph(&["undo", "A-1"]).exits(0);
+    assert!(!project.exists("A-1.txt"));
+}
+
+#[test]
+fn a_task_that_waited_goes_on_under_its_sentence() {
+    let project = restored("0.2/do");
+    assert_eq!(project.states(&["--flow", "do"]), ["done", "waiting"]);
+    project.ralph(&["answer", "--flow", "do", "TASK-2", "French"]).exits(0);
+    let agent = format!("grep -q French && touch greeting && {}", crate::support::DONE);
+    let sentence = "Greet (depends on TASK-9)\n- [ ] politely";
+    project
+        .commit()
+        .ralph(&["do", sentence, "--command", &agent, "--gate", "true"])
+        .exits(0)
+        .says("TASK-2 landed");
+}
+
 /// A conversation that waited and a build that failed, both ready to go on.
 fn studio() -> Sandbox {
     let project = restored("0.1/studio");

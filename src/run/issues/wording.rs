@@ -119,6 +119,18 @@ mod tests {
         }
     }
 
+    /// A quotation that read otherwise would be taken for an edit of its issue.
+    #[test]
+    fn a_stored_issue_reads_as_it_was_written() {
+        let stored = &sections(include_str!("../../../tests/stored/0.2/issues/issues.md"))[0];
+        assert_eq!(quotation_in(&stored.body), Some(quotation(&issue("Over the hill.")).as_str()));
+        assert_eq!(
+            IssueLink::of(&stored.body),
+            Some(IssueLink { repository: "team/shop".into(), number: 7 })
+        );
+        assert_eq!(stored.depends_on[0].id, "ISSUE-2");
+    }
+
     #[test]
     fn what_a_reader_cannot_see_is_left_out() {
         let shown = as_shown("A <!-- one --> B\n\n<!--\ntwo\n\nthree\n-->\n\n`<!-- code -->`");

@@ -1,0 +1,1 @@
+test ! -e broken && sh -n agent.sh
