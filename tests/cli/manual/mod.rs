@@ -1,5 +1,7 @@
 //! The manual matches the program, and its links lead somewhere.
 
+mod commands_page;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -50,12 +52,16 @@ fn helps(sandbox: &Sandbox, command: &[&str]) -> Vec<(String, String)> {
 
 #[test]
 fn every_command_has_an_example_and_the_reference_is_current() {
-    let mut page = "# Commands\n\nThis is each command's `--help`. The [exit codes](concepts.md#exit-codes) are the same for all.\n"
-        .to_owned();
-    for (command, help) in helps(&Sandbox::new(), &[]) {
+    let all = helps(&Sandbox::new(), &[]);
+    for (command, help) in &all {
         assert!(help.contains("\nExample"), "`{command} --help` has no example");
-        let lines: Vec<&str> = help.lines().map(str::trim_end).collect();
-        page += &format!("\n## {command}\n\n```text\n{}\n```\n", lines.join("\n"));
+    }
+    let page = commands_page::render(&all);
+    let flag = Regex::new(r"(?m)^ {2,6}(?:-\w, )?(--[\w-]+)").unwrap();
+    for (command, help) in &all {
+        for found in flag.captures_iter(help) {
+            assert!(page.contains(&found[1]), "the page lacks `{command} {}`", &found[1]);
+        }
     }
     let path = Path::new(ROOT).join("docs/commands.md");
     if std::env::var_os("RALPH_UPDATE_DOCS").is_some() {
