@@ -8,6 +8,7 @@ mod git;
 mod hand_edits;
 mod isolation;
 mod remote;
+mod review;
 pub mod scale;
 mod throughput;
 
@@ -37,6 +38,7 @@ pub const ALL: &[Row] = &[
     Row("flood", footprint::flood),
     Row("monitor", hand_edits::monitor),
     Row("page", hand_edits::page),
+    Row("review", review::review),
     Row("workers", remote::workers),
     Row("bytes", remote::bytes),
 ];

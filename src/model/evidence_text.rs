@@ -50,6 +50,14 @@ impl Evidence {
     /// One clean line for each thing that is known, which starts with our own words. A list shows
     /// its first `most_names`.
     pub fn lines(&self, most_names: usize) -> Vec<String> {
+        let findings = self.review.iter().flat_map(|review| &review.findings).filter(|said| !said.is_empty());
+        let mut facts = self.facts(most_names);
+        facts.extend(findings.map(|finding| ("The reviewer found", finding.clone())));
+        facts.iter().map(|(label, said)| format!("{label}: {}", text::line(said, 2000))).collect()
+    }
+
+    /// Each thing that is known with its label, apart from the reviewer's findings.
+    pub fn facts(&self, most_names: usize) -> Vec<(&'static str, String)> {
         let names = |list: &[String]| listed(list, most_names);
         let proved = match &self.proof {
             Some(Proof::RedStage { failed }) => {
@@ -75,12 +83,9 @@ impl Evidence {
             ("Failing as before", names(&self.known_failures)),
             ("Changed", only_if(self.changed_nothing, "nothing")),
         ];
-        if let Some(review) = &self.review {
-            facts.push(("Review", review.result()));
-            facts.extend(review.findings.iter().map(|finding| ("The reviewer found", finding.clone())));
-        }
+        facts.extend(self.review.as_ref().map(|review| ("Review", review.result())));
         facts.retain(|(_, said)| !said.is_empty());
-        facts.iter().map(|(label, said)| format!("{label}: {}", text::line(said, 2000))).collect()
+        facts
     }
 }
 

@@ -12,6 +12,9 @@ const CONSENT: &str = "Answer `yes` or `no`.";
 const PULL_REQUEST: &str = "Merge it, or answer with what to change.";
 const TURN: &str = "Reply, or answer `done` to end this conversation.";
 const LAST_TURN: &str = "All that is needed is saved. Answer `done`, or reply to go on.";
+const TO_SEE_THE_WORK: &str = "To see the work: git show ";
+/// Of a commit's id, in a question.
+const COMMIT_DIGITS: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
@@ -52,12 +55,27 @@ impl Question {
         QuestionKind::PullRequest.ask(&format!("Its work is in a pull request: {url}"))
     }
 
+    /// The start of the commit's id, if this asks for the approval of one.
+    pub fn commit(&self) -> Option<&str> {
+        if self.kind != QuestionKind::Approval {
+            return None;
+        }
+        let commit = self.text.lines().rev().find_map(|line| line.trim().strip_prefix(TO_SEE_THE_WORK))?;
+        let is_id = commit.len() == COMMIT_DIGITS && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_id.then_some(commit)
+    }
+
     /// The same question, after an answer that was none of its choices.
     pub fn again(&self, complaint: &str) -> Self {
         const SORRY: &str = "\n\nNot understood: ";
         let text = self.text.rsplit_once(SORRY).map_or(&*self.text, |(text, _)| text);
         self.kind.ask(&format!("{text}{SORRY}{}", complaint.replace('\n', " ")))
     }
+}
+
+/// The line with which an approval names its commit.
+pub fn to_see_the_work(commit: &str) -> String {
+    format!("{TO_SEE_THE_WORK}{commit:.COMMIT_DIGITS$}")
 }
 
 /// The address in a question that a tracker holds, if that is about a pull request.

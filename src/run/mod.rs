@@ -2,6 +2,7 @@
 //!
 //! It imports every folder but `ui`.
 
+pub mod approve;
 pub mod control;
 pub mod dispatch;
 mod issues;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::{Key, NewItem};
-use crate::run::control;
+use crate::run::{approve, control};
 use crate::tasks::project::Project;
 use crate::ui::report::Runs;
 
@@ -84,18 +84,24 @@ impl UserAction for Skip {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[cfg_attr(test, derive(ts_rs::TS))]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 #[serde(deny_unknown_fields)]
 pub struct Answer {
     /// `ID`, `LOOP/ID`, or the key of a loop that asked without an item.
     item: String,
     /// The answer. A question's `choices` lists any words that the engine itself acts on.
     text: String,
+    /// For an approval: the question's `commit`, or "" if it has none. Refused if the work has changed since.
+    commit: Option<String>,
 }
 
 impl UserAction for Answer {
     fn carry_out(self, project: &Project) -> Result<Value> {
-        control::answer(project, &self.item, &self.text).map(|key| named(&key))
+        let answered = match &self.commit {
+            Some(shown) => approve::answer(project, &self.item, &self.text, shown),
+            None => control::answer(project, &self.item, &self.text),
+        };
+        answered.map(|key| named(&key))
     }
 }
 

@@ -6,6 +6,8 @@ pub mod actions;
 pub mod cli;
 pub mod mcp;
 pub mod monitor;
+pub mod prose;
 pub mod report;
+pub mod review;
 pub mod view;
 pub mod web;

@@ -80,6 +80,46 @@ fn the_real_claude_is_started_and_followed_from_the_page() {
 }
 
 #[test]
+fn a_nights_work_is_reviewed_from_the_keyboard() {
+    play("reviewing.mjs");
+}
+
+#[test]
+fn an_approval_of_work_that_has_changed_is_refused() {
+    play("stale.mjs");
+}
+
+#[test]
+fn a_huge_lock_file_hides_no_other_file() {
+    play("lock_file.mjs");
+}
+
+#[test]
+fn many_files_are_all_listed_and_load_one_by_one() {
+    play("many_files.mjs");
+}
+
+#[test]
+fn changed_files_have_their_own_names() {
+    play("file_names.mjs");
+}
+
+#[test]
+fn an_item_keeps_its_history_after_twelve_more_runs() {
+    play("old_item.mjs");
+}
+
+#[test]
+fn markdown_and_earlier_turns_read_as_words() {
+    play("prose.mjs");
+}
+
+#[test]
+fn an_agent_at_work_is_told_something_from_the_page() {
+    play("telling.mjs");
+}
+
+#[test]
 fn the_official_mcp_client_plans_work_and_hands_it_over() {
     play("mcp.mjs");
 }

@@ -33,7 +33,7 @@ pub fn hand_to(turn: Turn, item: &mut ActiveItem, summary: &str, closing: &str) 
             after_review(item.policy, in_review.approve())
         }
         Turn::Person(in_review) => {
-            let work = progress.head.as_ref().map(|head| format!("To see the work: git show {head:.12}"));
+            let work = progress.head.as_deref().map(question::to_see_the_work);
             let text = text::join([summary.trim(), work.as_deref().unwrap_or_default(), closing], "\n\n");
             Phase::Asking {
                 question: QuestionKind::Approval.ask(&text),

@@ -109,12 +109,23 @@ pub fn commits_of(
     life: &Life,
     keys: &[Key],
 ) -> Result<Vec<ItemCommit>> {
+    commits_up_to(repo, &target.reference(), flow, life, keys)
+}
+
+/// The same, among the ancestors of `tip`.
+pub fn commits_up_to(
+    repo: &Repo,
+    tip: &str,
+    flow: &str,
+    life: &Life,
+    keys: &[Key],
+) -> Result<Vec<ItemCommit>> {
     let of_flow = Trailer::Flow(flow).line();
     let log = repo
         .git()
         .args(["rev-list", "--topo-order", "--no-commit-header", "--format=%H %B%x00", "--fixed-strings"])
         .args([Trailer::Flow(flow).grep(), format!("--grep={REVERTS}")])
-        .args([&target.reference(), "--"])
+        .args([tip, "--"])
         .bytes()?;
     let lands: HashMap<String, &Key> = keys.iter().map(|key| (Trailer::Item(key).line(), key)).collect();
     let undoes: HashMap<String, &Key> = keys.iter().map(|key| (Trailer::Undo(key).line(), key)).collect();

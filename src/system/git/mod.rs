@@ -5,6 +5,7 @@ mod agent_git;
 mod branch;
 pub mod bundle;
 mod command;
+mod commit_files;
 mod config;
 mod difference;
 mod engine_git;
@@ -33,10 +34,12 @@ pub use advance::Advance;
 pub use agent_git::AgentGit;
 pub use branch::{Target, safe_name};
 pub use command::{Git, blocking, records};
-pub use difference::{Difference, differences};
+pub use commit_files::{CommitFile, files_of};
+pub use difference::{Difference, TreeEntry, differences};
 pub use engine_git::EngineGit;
 pub use history::{
-    ItemCommit, Summary, Trailer, commits_between, commits_of, set_failed_work_aside, subjects_by_people,
+    ItemCommit, Summary, Trailer, commits_between, commits_of, commits_up_to, set_failed_work_aside,
+    subjects_by_people,
 };
 pub use kept::{KeptWork, keep_from_gc};
 pub use mirror::Mirror;

@@ -28,6 +28,13 @@ impl Tail {
         Self { state: state.into(), readers: [(run.into(), reader)].into(), passed_over: None }
     }
 
+    /// Reads the runs that this one passes over.
+    pub fn of_passed_over(&self) -> Self {
+        let reader = |run: &String| (run.clone(), Reader::new(folder(&self.state, run).join(JOURNAL)));
+        let readers = self.passed_over.iter().flatten().map(reader).collect();
+        Self { state: self.state.clone(), readers, passed_over: None }
+    }
+
     /// Hands over each event that is new since the last poll, with the name of its run's folder.
     /// With none it costs a listing of the runs and a `stat` for each that it follows.
     pub fn poll(&mut self, mut take: impl FnMut(&str, Event)) {

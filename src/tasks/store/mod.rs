@@ -128,9 +128,19 @@ impl Store {
 
     /// Makes the changes, writing each file once, and then whatever follows from them.
     pub fn write(&mut self, requests: &[WriteRequest]) -> Result<Receipt> {
+        self.write_if(requests, |_| Ok(()))
+    }
+
+    /// The same, unless `check` fails. It runs under the lock, so no run writes between the two.
+    pub fn write_if(
+        &mut self,
+        requests: &[WriteRequest],
+        check: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<Receipt> {
         self.project.ensure_state()?;
         let mut locks = Locks { ours: self.lock()?, theirs: Vec::new() };
         self.follow_launches(requests);
+        check(self)?;
         let mut receipt = Receipt::default();
         receipt.added = self
             .commit(&mut locks, |board| {

@@ -13,6 +13,7 @@ use crate::tasks::board::Board;
 use crate::tasks::project::Project;
 use crate::tasks::store;
 use crate::ui::report::{self, Changes, Runs};
+use crate::ui::review::WorkState;
 
 const NAMES_SHOWN: usize = 10;
 
@@ -103,9 +104,9 @@ fn show_item(project: &Project, board: &Board, runs: &Runs, name: &str, args: &A
     }
     for patch in &patches {
         // A landed commit has its evidence in its message.
-        if patch.state != "landed" {
+        if patch.state != WorkState::Landed {
             let mut lines =
-                vec![format!("This work has not landed; it is {} as {}.", patch.state, patch.name)];
+                vec![format!("This work has not landed; it is {} as {}.", patch.state.name(), patch.name)];
             lines.extend(evidence.iter().flat_map(|evidence| evidence.lines(NAMES_SHOWN)));
             output::line(text::clean(&(lines.join("\n") + "\n")));
         }

@@ -4,18 +4,19 @@ use serde::Serialize;
 
 use super::Runs;
 use crate::agent::conversation::Role;
-use crate::attempt::modes::guided::GuideFiles;
+use crate::attempt::modes::guided::{GuideFiles, spoken};
 use crate::model::diagnostic::Result;
 use crate::model::evidence::Evidence;
 use crate::model::item::Key;
 use crate::model::launch::LaunchRecord;
 use crate::model::question::{Question, QuestionKind};
 use crate::model::text;
-use crate::system::git::{Repo, commits_of};
+use crate::system::git::Repo;
 use crate::tasks::board::{Board, Entry};
-use crate::tasks::project::{Project, life, planned_branch};
-use crate::tasks::store::claims::Claims;
+use crate::tasks::project::{Project, life};
 use crate::tasks::tracker::Note;
+use crate::ui::prose::{self, Prose};
+use crate::ui::review::{ItemWork, WorkState, work_of};
 use crate::ui::view::{GateRun, RunView, Spend, Tone};
 
 const BODY_BYTES: usize = 1 << 20;
@@ -26,7 +27,7 @@ const LATEST_LISTED: usize = 200;
 #[derive(Debug, Default, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ItemDetail {
-    body: String,
+    body: Vec<Prose>,
     /// `path:line`; `None` for a loop, and for an item that has left its tracker.
     place: Option<String>,
     needs: Vec<String>,
@@ -48,7 +49,9 @@ pub struct ItemDetail {
 struct Said {
     /// `agent`, `person` or `engine`.
     by: &'static str,
+    #[serde(skip)]
     text: String,
+    prose: Vec<Prose>,
 }
 
 /// A launch, with the words and the tone for how it ended.
@@ -73,11 +76,15 @@ struct GateDetail {
 
 #[derive(Debug, Serialize)]
 pub struct Patch {
-    /// A commit, or the branch that keeps a failed item's work.
     pub name: String,
-    /// `landed`, `kept` on that branch, or `held` while the item is under way or awaits approval.
-    pub state: &'static str,
+    pub state: WorkState,
     pub text: String,
+}
+
+impl Said {
+    fn new(by: &'static str, text: String) -> Self {
+        Self { by, prose: prose::parse(&text), text }
+    }
 }
 
 impl Attempt {
@@ -115,7 +122,7 @@ impl ItemDetail {
         let path = entry.path().strip_prefix(&project.root).unwrap_or(entry.path());
         let name = |other: Entry<'_>| other.key().to_string();
         let is_this = |other: Entry<'_>| other.id() == entry.id() && other.loop_index() == entry.loop_index();
-        self.body = text::abridge(&entry.body(), BODY_BYTES);
+        self.body = prose::parse(&text::abridge(&entry.body(), BODY_BYTES));
         self.place = Some(format!("{}:{}", path.display(), entry.line()));
         self.needs = entry.needs().take(RELATIVES_LISTED).map(name).collect();
         let dependants = board.entries().filter(|other| other.needs().any(is_this));
@@ -137,9 +144,9 @@ impl ItemDetail {
         match self.conversation.last().filter(|_| is_turn) {
             Some(last) if last.by == "person" && last.text == answer => return,
             Some(last) if last.by == "agent" => {}
-            _ => self.conversation.push(Said { by: "agent", text: asked.text }),
+            _ => self.conversation.push(Said::new("agent", asked.text)),
         }
-        self.conversation.push(Said { by: "person", text: answer });
+        self.conversation.push(Said::new("person", answer));
     }
 }
 
@@ -156,7 +163,7 @@ fn transcript(project: &Project, entry: Entry<'_>) -> Vec<Said> {
             Role::Agent | Role::Closing | Role::Extraction => "agent",
             Role::Timeout | Role::Objection | Role::End => "engine",
         };
-        Said { by, text: turn.text }
+        Said::new(by, if by == "agent" { spoken(&turn.text) } else { turn.text })
     });
     latest(said).collect()
 }
@@ -176,26 +183,9 @@ pub fn evidence_of<'a>(runs: &'a Runs, key: &Key) -> Option<&'a Evidence> {
     runs.all().rev().find_map(|view| view.history(key))?.evidence.as_deref()
 }
 
-/// What an item landed, then its work that has not: on its `kept` branch, or in its claim.
-/// Without git there is nothing to show.
+/// The item's work as text. Without git there is nothing to show.
 pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec<Patch>> {
     let Ok(repo) = Repo::discover(&project.root) else { return Ok(Vec::new()) };
-    let spec = project.flow.position(&key.loop_key).map(|index| &project.flow.loops[index]);
-    let branch = spec.and_then(|spec| planned_branch::landed_on(project, spec, &repo));
-    let branch = branch.as_deref();
-    let mut patches = Vec::new();
-    // The branch does not exist before the first run.
-    if branch.is_none_or(|name| repo.stored_tree_of(&format!("refs/heads/{name}")).is_ok()) {
-        let life = life::current(project)?;
-        let commits =
-            commits_of(&repo, &repo.target(branch)?, &project.flow.name, &life, std::slice::from_ref(key))?;
-        for commit in commits.into_iter().rev() {
-            patches.push(Patch { text: repo.show(&commit.id)?, name: commit.id, state: "landed" });
-        }
-    }
-    // The branch may have been deleted since.
-    let unlanded = |name: String, state| Some(Patch { text: repo.show(&name).ok()?, name, state });
-    let held = || unlanded(Claims::new(project, "").progress(key).head?, "held");
-    patches.extend(kept.and_then(|name| unlanded(name, "kept")).or_else(held));
-    Ok(patches)
+    let show = |ItemWork { commit, state, name }| Ok(Patch { text: repo.show(&commit)?, name, state });
+    work_of(project, &repo, key, kept)?.into_iter().map(show).collect()
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Runs;
 use crate::model::diagnostic::Diagnostic;
-use crate::model::event::LimitInForce;
+use crate::model::event::{LimitInForce, SandboxInForce};
 use crate::model::item::{Counts, State};
 use crate::model::launch::LaunchRecord;
 use crate::model::question::{self, QuestionKind};
@@ -13,6 +13,7 @@ use crate::model::text;
 use crate::run::control;
 use crate::tasks::board::{Board, Entry};
 use crate::tasks::project::{Layout, Project};
+use crate::ui::prose::{self, Prose};
 use crate::ui::view::{Breaker, Finish, Pause, RunView, Spend, Status, Tone};
 
 const WARNINGS_SHOWN: usize = 20;
@@ -35,6 +36,7 @@ pub struct Overview {
     loops: Vec<LoopOverview>,
     breaker: Breaker,
     live_runs: usize,
+    has_pull_requests: bool,
     /// The launches under way in every live run.
     working: Vec<LaunchRecord>,
     /// The newest live run, or else the newest.
@@ -72,6 +74,8 @@ pub struct RunOverview {
     agents: usize,
     branch: Option<String>,
     limits: Vec<LimitInForce>,
+    /// The levels in force, in words. Empty until the run has chosen them.
+    sandbox: String,
     spend: Spend,
     cost: String,
     tokens: String,
@@ -121,17 +125,33 @@ struct Question {
     choices: &'static str,
     /// A conversation has all that it needs, and may be ended.
     ready: bool,
+    /// The start of the commit that an approval is about.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    commit: Option<String>,
+    /// The text as a tree, which only the page is sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(optional))]
+    prose: Option<Vec<Prose>>,
 }
 
 impl Question {
     fn of(asked: &str) -> Self {
-        let question::Question { kind, text } = asked.into();
+        let asked = question::Question::from(asked);
+        let commit = asked.commit().map(String::from);
+        let question::Question { kind, text } = asked;
         Self {
             kind: kind.name(),
             text: text::abridge(&text, QUESTION_BYTES),
             choices: kind.choices(),
             ready: kind == QuestionKind::Turn { ready: true },
+            commit,
+            prose: None,
         }
+    }
+
+    fn add_prose(&mut self) {
+        self.prose = Some(prose::parse(&self.text));
     }
 }
 
@@ -154,16 +174,27 @@ impl Overview {
             counts: board.into_iter().flat_map(Board::entries).map(|entry| entry.state()).collect(),
             loops: loops(project, board),
             breaker: Breaker { state: stored.state, reason: stored.reason },
+            has_pull_requests: has_pull_requests(board, runs),
             live_runs: runs.live().count(),
             working: runs.live().flat_map(RunView::working).cloned().collect(),
             run: runs.current().map(RunOverview::of),
         }
     }
 
+    pub fn with_prose(mut self) -> Self {
+        self.loops.iter_mut().flat_map(|each| &mut each.question).for_each(Question::add_prose);
+        self
+    }
+
     /// A flow whose file does not load.
     pub fn broken(name: &str, problem: &Diagnostic, root: &std::path::Path) -> Self {
         Self { name: name.into(), problems: vec![problem.render(root, false)], ..Self::default() }
     }
+}
+
+fn has_pull_requests(board: Option<&Board>, runs: &Runs) -> bool {
+    board.into_iter().flat_map(Board::entries).any(|entry| entry.pull_request().is_some())
+        || runs.all().flat_map(|view| &view.items).any(|history| history.pull_request.is_some())
 }
 
 fn loops(project: &Project, board: Option<&Board>) -> Vec<LoopOverview> {
@@ -201,6 +232,7 @@ impl RunOverview {
             agents: view.agents,
             branch: view.branch.clone(),
             limits: view.limits.clone(),
+            sandbox: SandboxInForce::describe(&view.sandbox),
             spend: view.spend,
             cost: view.spend.cost_text(),
             tokens: view.spend.tokens_text(),
@@ -215,6 +247,11 @@ impl RunOverview {
 }
 
 impl Listed {
+    pub fn with_prose(mut self) -> Self {
+        self.question.iter_mut().for_each(Question::add_prose);
+        self
+    }
+
     pub fn of(entry: Entry<'_>) -> Self {
         let name = |other: Entry<'_>| other.key().to_string();
         let why = entry.why().filter(|why| !why.is_empty() && entry.question().is_none());

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::Event;
@@ -13,6 +14,8 @@ use crate::ui::view::{RunView, Status};
 pub struct Runs {
     tail: Tail,
     views: BTreeMap<String, RunView>,
+    /// The runs that are too old to be followed. They have ended, so they are read once, when first needed.
+    earlier: OnceLock<Vec<RunView>>,
 }
 
 impl Runs {
@@ -23,7 +26,7 @@ impl Runs {
 
     /// Empty until the first [`Self::refresh`], which then sees every event.
     pub fn unread(tail: Tail) -> Self {
-        Self { tail, views: BTreeMap::new() }
+        Self { tail, views: BTreeMap::new(), earlier: OnceLock::new() }
     }
 
     /// The run whose id starts or ends with `name`, or the latest.
@@ -89,14 +92,23 @@ impl Runs {
         changed || self.views.len() < before
     }
 
-    /// Oldest first.
+    /// Those that are followed, oldest first.
     pub fn all(&self) -> impl DoubleEndedIterator<Item = &RunView> {
         self.views.values()
     }
 
+    /// Every run that has a journal, however old. Oldest first.
+    pub fn ever(&self) -> impl DoubleEndedIterator<Item = &RunView> {
+        let earlier =
+            self.earlier.get_or_init(|| Self::from(self.tail.of_passed_over()).views.into_values().collect());
+        let mut views: Vec<&RunView> = earlier.iter().chain(self.all()).collect();
+        views.sort_by_key(|&view| &view.run);
+        views.into_iter()
+    }
+
     /// Those whose items are the flow's items of today, if `life` is its current one. Oldest first.
     pub fn of_life(&self, life: &Life) -> impl DoubleEndedIterator<Item = &RunView> {
-        self.all().filter(|view| life.includes(&view.run))
+        self.ever().filter(|view| life.includes(&view.run))
     }
 
     pub fn live(&self) -> impl DoubleEndedIterator<Item = &RunView> {

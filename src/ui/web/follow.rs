@@ -22,7 +22,7 @@ use crate::tasks::store::{self, Store};
 use crate::ui::report::{Listed, Overview, Runs};
 use crate::ui::view::{self, Tone};
 
-/// How far back an item's attempts and the timeline reach.
+/// How far back the timeline reaches.
 const RUNS_FOLLOWED: usize = 10;
 const SENTENCES_KEPT: usize = 30;
 /// An agent of another tool can die without changing any file.
@@ -91,7 +91,8 @@ impl FollowedFlow {
         }
         if ran || is_stale || thorough {
             let overview =
-                Overview::new(&self.project, self.board.as_ref(), self.problem.as_ref(), &self.runs);
+                Overview::new(&self.project, self.board.as_ref(), self.problem.as_ref(), &self.runs)
+                    .with_prose();
             let summary =
                 Message::Flow { flow: &overview, sentences: self.sentences.make_contiguous() }.to_string();
             if summary != self.summary {
@@ -129,7 +130,7 @@ impl FollowedFlow {
         self.board_files = Store::new(&self.project).files().into_iter().map(stamped).collect();
         self.read_at = Some(Instant::now());
         let board = store::read(&self.project).map_err(|problem| self.problem = Some(problem)).ok()?;
-        let items: Vec<Listed> = board.entries().map(Listed::of).collect();
+        let items: Vec<Listed> = board.entries().map(Listed::of).map(Listed::with_prose).collect();
         let splice = Splice::between(&self.items, &items, |old, new| old.key == new.key);
         let message = splice.map(|splice| self.items_message(splice));
         let status = |index| (fs::stamp(&board.snapshot(index).path), compat::status(&board, index));

@@ -1,13 +1,14 @@
 //! What every route works on.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::extract::State;
 
 use super::failure::{Failure, Reply};
 use super::hub::Hub;
 use crate::model::diagnostic::Diagnostic;
+use crate::system::git::Repo;
 use crate::tasks::project::{self, Project};
 use crate::ui::report::Catalog;
 
@@ -17,13 +18,24 @@ pub struct ServerState {
     /// The flow that the page opens with.
     pub(super) chosen: Option<String>,
     pub(super) hub: Arc<Hub>,
+    repo: OnceLock<Repo>,
 }
 
 impl ServerState {
     pub(super) fn new(cwd: &Path, chosen: Option<&Project>, port: u16) -> Arc<Self> {
         let root = chosen.map_or_else(|| project::root(cwd), |project| project.root.clone());
         let hub = Hub::start(&root, Catalog::new(&root, chosen));
-        Arc::new(Self { root, port, chosen: chosen.map(|project| project.flow.name.clone()), hub })
+        let chosen = chosen.map(|project| project.flow.name.clone());
+        Arc::new(Self { root, port, chosen, hub, repo: OnceLock::new() })
+    }
+
+    /// Finding it takes three git commands, so it is kept once it exists.
+    pub(super) fn repo(&self) -> Option<&Repo> {
+        if let Some(known) = self.repo.get() {
+            return Some(known);
+        }
+        let found = Repo::discover(&self.root).ok()?;
+        Some(self.repo.get_or_init(|| found))
     }
 
     /// Every route reads or writes files, so none does its work on the server's one thread.

@@ -13,7 +13,10 @@ export type Route =
   | { method: "POST", path: ["apps", string, "reset-breaker"], query: null, body: ResetBreaker, reply: null }
   | { method: "GET", path: ["apps", string, "item"], query: Key, body: null, reply: ItemDetail }
   | { method: "GET", path: ["apps", string, "bodies"], query: null, body: null, reply: { [key in string]: string } }
-  | { method: "GET", path: ["apps", string, "diff"], query: Key, body: null, reply: JsonValue }
+  | { method: "GET", path: ["apps", string, "review"], query: null, body: null, reply: ReviewQueue }
+  | { method: "GET", path: ["apps", string, "evidence"], query: Key, body: null, reply: ItemEvidence }
+  | { method: "GET", path: ["apps", string, "changes"], query: Key, body: null, reply: Array<CommitChanges> }
+  | { method: "GET", path: ["apps", string, "diff"], query: DiffQuery, body: null, reply: FileDiff }
   | { method: "GET", path: ["apps", string, "transcript"], query: TranscriptQuery, body: null, reply: Log }
   | { method: "GET", path: ["apps", string, "timeline"], query: TimelineQuery, body: null, reply: Timeline }
   | { method: "GET", path: ["apps", string, "documents"], query: null, body: null, reply: Array<Listing> }
@@ -65,7 +68,11 @@ item: string,
 /**
  * The answer. A question's `choices` lists any words that the engine itself acts on.
  */
-text: string, };
+text: string,
+/**
+ * For an approval: the question's `commit`, or "" if it has none. Refused if the work has changed since.
+ */
+commit?: string | null, };
 
 export type Archive = { timestamp: string, summary: ArchiveCounts, fileCount: number, };
 
@@ -94,6 +101,35 @@ export type Breaker = { state: BreakerState, reason: string, };
 
 export type BreakerState = "closed" | "half_open" | "open";
 
+export type ChangedFile = {
+/**
+ * From the project's root.
+ */
+path: string, renamed_from: string | null, kind: ChangedFileKind,
+/**
+ * Such as "new" or "now executable"; none if only its contents changed.
+ */
+note: string | null,
+/**
+ * The ids of its contents before and after; none where it is absent, or is a repository.
+ */
+old: string | null, new: string | null,
+/**
+ * None for a binary file.
+ */
+added: number | null, removed: number | null, };
+
+/**
+ * In the order in which they are listed.
+ */
+export type ChangedFileKind = "changed_test" | "plain" | "lock";
+
+export type CommitChanges = { commit: string, state: WorkState,
+/**
+ * The commit, or the branch that keeps it.
+ */
+name: string, files: Array<ChangedFile>, };
+
 export type Content = { content: string, };
 
 export type Context = { cwd: string, projectName: string, port: number,
@@ -110,9 +146,40 @@ export type Definition = { name: string, description?: string | null, loops: Arr
 
 export type Delivered = { delivery: string, key: string, loop: string, id: string, };
 
+export type DiffLine = {
+/**
+ * Its number before the change; none for an added line.
+ */
+old: number | null,
+/**
+ * Its number after the change; none for a removed line.
+ */
+new: number | null,
+/**
+ * Its text without the newline. Every second part is a word that changed within the line.
+ */
+parts: Array<string>,
+/**
+ * It ends its file without a newline.
+ */
+is_unended: boolean, };
+
+/**
+ * The ids of a file's contents, as `changes` gives them.
+ */
+export type DiffQuery = { old?: string | null, new?: string | null, };
+
 export type DocumentQuery = { path: string, };
 
 export type Edit = { content: string, revision: string, };
+
+export type Fact = { label: string, text: string, };
+
+export type FileDiff = { hunks: Array<Array<DiffLine>>,
+/**
+ * Why some or all of it is not shown.
+ */
+left_out: string | null, };
 
 export type FileText = { content: string,
 /**
@@ -126,7 +193,7 @@ export type GateDetail = { verdict: string, went_well: boolean, at: string, laun
 
 export type GatePlace = "before" | "work" | "merged";
 
-export type ItemDetail = { body: string,
+export type ItemDetail = { body: Array<Prose>,
 /**
  * `path:line`; `None` for a loop, and for an item that has left its tracker.
  */
@@ -139,6 +206,16 @@ conversation: Array<Said>, hints: Array<string>,
  * Oldest first, across runs.
  */
 attempts: Array<Attempt>, gates: Array<GateDetail>, decisions: Array<string>, sent_back: Array<string>, cost: string, tokens: string, };
+
+export type ItemEvidence = {
+/**
+ * The weightiest first.
+ */
+concerns: Array<string>, facts: Array<Fact>,
+/**
+ * Each reply with which the reviewer sent the work back, oldest first.
+ */
+findings: Array<Array<Prose>>, pull_request: PullRequest | null, };
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
@@ -254,7 +331,7 @@ has_yaml: boolean,
 /**
  * What keeps it from running.
  */
-problems: Array<string>, warnings: Array<string>, counts: Counts, loops: Array<LoopOverview>, breaker: Breaker, live_runs: number,
+problems: Array<string>, warnings: Array<string>, counts: Counts, loops: Array<LoopOverview>, breaker: Breaker, live_runs: number, has_pull_requests: boolean,
 /**
  * The launches under way in every live run.
  */
@@ -276,6 +353,25 @@ export type PostMessage = { "type": "notification:attention", notification: Noti
  */
 export type Posts = { notifications: Array<Notice>, decisions: Array<Decision>, };
 
+export type Prose = string | ProseElement;
+
+export type ProseElement = {
+/**
+ * The name of an HTML element.
+ */
+tag: string, href?: string,
+/**
+ * The first number of a numbered list.
+ */
+start?: number, children: Array<Prose>, };
+
+export type PullRequest = { url: string, state: PullRequestState, };
+
+/**
+ * As the latest run saw it. The page does not ask the forge.
+ */
+export type PullRequestState = "open" | "updating" | "merged" | "closed";
+
 /**
  * What a launch is paid for.
  */
@@ -289,7 +385,15 @@ choices: string,
 /**
  * A conversation has all that it needs, and may be ended.
  */
-ready: boolean, };
+ready: boolean,
+/**
+ * The start of the commit that an approval is about.
+ */
+commit?: string,
+/**
+ * The text as a tree, which only the page is sent.
+ */
+prose?: Array<Prose>, };
 
 export type Reopened = { reopened: Array<string>, };
 
@@ -305,11 +409,36 @@ item?: string | null, failed?: boolean | null,
  */
 note?: string | null, };
 
+/**
+ * In the order in which they are read.
+ */
+export type ReviewGroup = "waiting" | "flagged" | "failed" | "returned" | "skipped" | "landed";
+
+export type ReviewItem = { key: string, group: ReviewGroup,
+/**
+ * The weightiest first.
+ */
+concerns: Array<string>, pull_request: PullRequest | null,
+/**
+ * Names its latest launch, so that the page can tell work that was read from newer work.
+ */
+launch: string, };
+
+export type ReviewQueue = { items: Array<ReviewItem>,
+/**
+ * How many more there are. They come last in the order.
+ */
+left_out: number, };
+
 export type Role = "flow" | "prompt" | "tracker" | "data" | "output";
 
 export type RunEnding = "complete" | "broken" | "needs_person" | "limit" | "breaker" | "stopped";
 
-export type RunOverview = { id: string, status: Status, headline: string, tone: Tone, started: string, updated: string, agents: number, branch: string | null, limits: Array<LimitInForce>, spend: Spend, cost: string, tokens: string, launches: number, done: number, pause: Pause | null, stopping: boolean, finish: Finish | null,
+export type RunOverview = { id: string, status: Status, headline: string, tone: Tone, started: string, updated: string, agents: number, branch: string | null, limits: Array<LimitInForce>,
+/**
+ * The levels in force, in words. Empty until the run has chosen them.
+ */
+sandbox: string, spend: Spend, cost: string, tokens: string, launches: number, done: number, pause: Pause | null, stopping: boolean, finish: Finish | null,
 /**
  * The arguments of `ralph` that started it.
  */
@@ -319,7 +448,7 @@ export type Said = {
 /**
  * `agent`, `person` or `engine`.
  */
-by: string, text: string, };
+by: string, prose: Array<Prose>, };
 
 export type Saved = { revision: string, };
 
@@ -432,3 +561,5 @@ input_tokens: number | null, output_tokens: number | null, cached_tokens: number
  * The agent spent more than it told of, as on a subagent.
  */
 is_partial?: boolean, };
+
+export type WorkState = "landed" | "proposed" | "kept" | "held";

@@ -9,11 +9,12 @@ use ts_rs::{Config, TS, TypeVisitor};
 
 use super::message::Message;
 use super::posts::PostMessage;
+use super::routes::review::DiffQuery;
 use super::routes::{apps, page, templates};
 use crate::model::item::Key;
 use crate::tasks::project::templates::Definition;
 use crate::tasks::project::{archive, documents};
-use crate::ui::{actions, report};
+use crate::ui::{actions, report, review};
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/ui/web/wire.d.ts");
 const UPDATE: &str = "RALPH_UPDATE_DOCS=1 cargo test --lib wire";
@@ -37,7 +38,10 @@ fn describe(wire: &mut Wire) {
 
     wire.route::<Key, (), report::ItemDetail>("GET", "apps/*/item");
     wire.route::<(), (), page::Bodies>("GET", "apps/*/bodies");
-    wire.route::<Key, (), Value>("GET", "apps/*/diff");
+    wire.route::<(), (), review::ReviewQueue>("GET", "apps/*/review");
+    wire.route::<Key, (), review::ItemEvidence>("GET", "apps/*/evidence");
+    wire.route::<Key, (), Vec<review::CommitChanges>>("GET", "apps/*/changes");
+    wire.route::<DiffQuery, (), review::FileDiff>("GET", "apps/*/diff");
     wire.route::<page::TranscriptQuery, (), page::Log>("GET", "apps/*/transcript");
     wire.route::<page::TimelineQuery, (), page::Timeline>("GET", "apps/*/timeline");
 

@@ -45,9 +45,9 @@ fn a_run_is_started_answered_resized_and_stopped_and_its_work_undone() {
     );
     let log = server.get(&format!("{FLOW}/transcript?run={}&launch=1", run.as_str().unwrap()));
     assert!(log["lines"].as_array().unwrap().contains(&json!("<question>Which store?</question>")), "{log}");
-    assert!(
-        server.get(&format!("{FLOW}/diff?loop=work&id=A-1"))[0]["text"].as_str().unwrap().contains("+kept")
-    );
+    let made = server.get(&format!("{FLOW}/changes?loop=work&id=A-1"))[0]["files"][0]["new"].clone();
+    let diff = server.get(&format!("{FLOW}/diff?new={}", made.as_str().unwrap()));
+    assert_eq!(diff["hunks"][0][0]["parts"], json!(["kept"]));
     post(&server, "undo", json!({ "item": "A-1" }));
     assert_eq!((sandbox.exists("made"), sandbox.states(&[])), (false, vec!["pending".into()]));
     assert_eq!(post(&server, "tell", json!({ "item": "A-1", "text": "Use SQLite" }))["id"], "A-1");
@@ -132,11 +132,38 @@ fn undo_tells_what_else_it_reopened_and_an_archive_leaves_new_items_no_past() {
     sandbox.ralph(&["run"]).exits(0);
     let past = || {
         let attempts = server.get(&format!("{FLOW}/item?loop=work&id=A-1"))["attempts"].clone();
-        [attempts, server.get(&format!("{FLOW}/diff?loop=work&id=A-1"))]
+        [attempts, server.get(&format!("{FLOW}/changes?loop=work&id=A-1"))]
             .map(|list| list.as_array().unwrap().len())
     };
     eventually("both runs show", || past() == [2, 1]);
     post(&server, "archive", Null);
     sandbox.write("tasks.md", items);
     assert_eq!(past(), [0, 0]);
+}
+
+#[test]
+fn an_approval_that_names_a_commit_counts_only_for_that_one() {
+    let sandbox = Sandbox::with_checklist(&numbered(1));
+    let agent = json!(["sh", "-c", format!("echo more >> made; {DONE}")]);
+    sandbox.flow(&format!("name: project\nagent: {{command: {agent}}}"), "approval: true");
+    sandbox.commit().ralph(&["run"]).exits(3);
+    let server = Server::start(&sandbox, &[]);
+    let waiting = || server.get(&format!("{FLOW}/changes?loop=work&id=A-1"))[0]["commit"].clone();
+    let refusal = |commit: Value| {
+        let body = json!({ "item": "A-1", "text": "continue", "commit": commit });
+        server.call(&format!("POST {FLOW}/answer"), body, 400)["error"].as_str().unwrap().to_owned()
+    };
+    let first = waiting();
+    post(&server, "answer", json!({ "item": "A-1", "text": "refine Add more" }));
+    assert!(refusal(first.clone()).contains("does not wait for an approval"));
+
+    sandbox.ralph(&["run"]).exits(3);
+    assert!(refusal(first).contains("has changed since it was shown"));
+    assert!(refusal(json!("")).contains("has changed since it was shown"));
+    assert!(refusal(json!(waiting().as_str().unwrap()[..1])).contains("at least 7 digits"));
+    assert_eq!(sandbox.states(&[]), ["waiting"]);
+
+    post(&server, "answer", json!({ "item": "A-1", "text": "continue", "commit": waiting() }));
+    sandbox.ralph(&["run"]).exits(0);
+    assert_eq!(sandbox.read("made"), "more\nmore\n");
 }

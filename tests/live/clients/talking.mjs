@@ -53,10 +53,11 @@ await inBrowser((await dashboard()).url, async (page, { dialog, panel, press, se
   await press("Start run");
   await dialog.getByLabel("Keep going").check();
   await submit("Start");
-  await follow("See the changes");
-  await sees("+red", panel);
+  await follow("Review the changes");
+  await sees("+red");
   assert.ok(!existsSync("colour.txt"));
-  await follow("Close", panel);
+  await follow("Overview");
+  await sees("Pipeline");
   await page.getByRole("textbox").fill("Make it blue");
   await press("Refine");
   await sees("Now blue.", page.getByRole("article"));

@@ -19,6 +19,7 @@ mod record;
 mod state;
 mod steps;
 
+pub use self::conversation::spoken;
 pub use self::files::find_from_root;
 pub use self::guide_files::GuideFiles;
 pub use self::names::NAMES;

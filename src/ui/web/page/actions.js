@@ -25,7 +25,7 @@ export const CLIS = ["claude", "codex", "gemini", "opencode", "copilot"].map((na
  * @param {ActionRoute<Name>["body"]} [body]
  * @returns {Promise<ActionRoute<Name>["reply"]>}
  */
-function order(flow, action, body) {
+export function order(flow, action, body) {
   return send("POST", url(["apps", flow.name, /** @type {Action} */ (action)]), body);
 }
 
@@ -46,7 +46,7 @@ export async function attempt(name, act) {
  * Says what was done, and offers a run if none is there to take it up.
  * @type {(flow: Flow, text: string) => void}
  */
-function reopened({ name }, text) {
+export function reopened({ name }, text) {
   const flow = state.flows.get(name);
   if (!flow || flow.live_runs) return toast("good", text);
   toast("good", `${text} No run is live.`, { label: "Start a run", act: () => startRun(flow) });
@@ -197,9 +197,13 @@ function reopen(flow, item, verb, deliver) {
   });
 }
 
-/** @type {(flow: Flow, item: Listed, text: string) => Promise<void>} */
+/**
+ * An answer to an approval names the commit in the question that was shown.
+ * @type {(flow: Flow, item: Listed, text: string) => Promise<void>}
+ */
 export function answer(flow, item, text) {
-  return reopen(flow, item, "Answered", () => order(flow, "answer", { item: item.key, text }));
+  const commit = item.question?.kind === "approval" ? (item.question.commit ?? "") : undefined;
+  return reopen(flow, item, "Answered", () => order(flow, "answer", { item: item.key, text, commit }));
 }
 
 /**
@@ -251,8 +255,8 @@ export function skip(flow, item) {
   confirmFirst(`Skip ${item.id}?`, text, "Skip", () => order(flow, "skip", { item: item.key }));
 }
 
-/** @type {(flow: Flow, item: Listed) => void} */
-export function undo(flow, item) {
+/** @type {(flow: Flow, item: Listed, afterwards?: () => void) => void} */
+export function undo(flow, item, afterwards) {
   openDialog({
     title: `Undo ${item.id}?`,
     body: () => [
@@ -268,6 +272,7 @@ export function undo(flow, item) {
         : `${item.id} had nothing to revert, and is open again.`;
       const others = undone.reopened.length ? ` Reopened ${counted(undone.reopened.length, "other item")}.` : "";
       reopened(flow, done + others);
+      afterwards?.();
     },
   });
 }

@@ -5,6 +5,7 @@ import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { stuck } from "./model.js";
 import { fieldOf } from "./presses.js";
+import { REVIEW_KEYS, onReviewKey } from "./review/keys.js";
 import { flowLink, itemLink, replace, route } from "./route.js";
 import { change, state, toast } from "./state.js";
 import { TABS } from "./views/flow.js";
@@ -26,7 +27,7 @@ const KEYS = [
   [["x"], "Stop the run", (flow) => flow.live_runs && stopRun(flow)],
   [["+", "-"], "One more agent, or one fewer", (flow, key) => changeAgents(flow, key === "+" ? 1 : -1)],
   [
-    ["1", "2", "3", "4", "5", "6"],
+    ["1", "2", "3", "4", "5", "6", "7"],
     "Go to a tab",
     (flow, key) => (location.hash = flowLink(flow.name, Object.keys(TABS)[Number(key) - 1])),
   ],
@@ -50,11 +51,13 @@ export function showKeys() {
     ),
     h("dd", null, does),
   ];
+  const review = route().tab === "review" ? REVIEW_KEYS : [];
+  const taken = review.flatMap(([keys]) => keys);
   const body = () =>
     h(
       "dl.keys",
       null,
-      KEYS.map(([keys, does]) => row(keys, does)),
+      [...review, ...KEYS.filter(([[key]]) => !taken.includes(key))].map(([keys, does]) => row(keys, does)),
       row(["Ctrl", "Enter"], "Send an answer or a form"),
       row(["Ctrl", "S"], "Save the file"),
       row(["Esc"], "Leave the field, or close what is open"),
@@ -66,7 +69,7 @@ export function showKeys() {
 export function onKey(event) {
   if (state.dialog || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
   const field = fieldOf(event.target);
-  const { section, name, query } = route();
+  const { section, name, tab, query } = route();
   if (event.key === "Escape") {
     if (field) field.blur();
     else if (query.item) location.hash = itemLink();
@@ -75,6 +78,7 @@ export function onKey(event) {
   if (field) return;
   if (event.key === "?") return showKeys();
   const flow = section === "flow" && state.flows.get(name);
+  if (flow && tab === "review" && !query.item && onReviewKey(flow, event)) return;
   const binding = KEYS.find(([keys]) => keys.includes(event.key));
   if (flow && binding) {
     event.preventDefault();

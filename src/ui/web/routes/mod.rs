@@ -3,6 +3,7 @@
 pub mod apps;
 pub mod page;
 mod posts;
+pub mod review;
 mod socket;
 pub mod templates;
 
@@ -45,7 +46,10 @@ pub fn all() -> Router<Arc<ServerState>> {
         .route("/reset-breaker", post(page::act::<actions::ResetBreaker>))
         .route("/item", get(page::item))
         .route("/bodies", get(page::bodies))
-        .route("/diff", get(page::diff))
+        .route("/review", get(review::queue))
+        .route("/evidence", get(review::evidence))
+        .route("/changes", get(review::changes))
+        .route("/diff", get(review::diff))
         .route("/transcript", get(page::transcript))
         .route("/timeline", get(page::timeline))
         .route("/documents", get(page::documents))

@@ -59,17 +59,6 @@ pub async fn bodies(State(server): Shared, Path(app): Path<String>) -> Reply {
         .await
 }
 
-pub async fn diff(State(server): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
-    server
-        .work(move |server| {
-            let (project, kept) = server.hub.with(&app, |flow| {
-                Ok((flow.project.clone(), report::kept_branch(&flow.project, &flow.runs, &key)))
-            })?;
-            ok(report::patches(&project, &key, kept)?)
-        })
-        .await
-}
-
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct TranscriptQuery {
@@ -148,8 +137,8 @@ pub async fn timeline(
 }
 
 fn run<'a>(runs: &'a Runs, id: Option<&str>) -> Result<&'a RunView, Failure> {
-    let view = id.map_or_else(|| runs.current(), |id| runs.all().find(|view| view.run == id));
-    view.ok_or_else(|| Failure::missing("there is no such run among the latest"))
+    let view = id.map_or_else(|| runs.current(), |id| runs.ever().find(|view| view.run == id));
+    view.ok_or_else(|| Failure::missing("there is no such run"))
 }
 
 #[derive(Deserialize)]

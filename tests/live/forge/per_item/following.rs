@@ -3,6 +3,7 @@
 use super::AGENT;
 use crate::forge::team::{Forge, Team, Who};
 use crate::support::{eventually, observe};
+use crate::{clients, tools};
 
 const ONE: &str = "- [ ] A-1: Write a.txt\n";
 
@@ -196,4 +197,16 @@ fn the_agent_gets_logs_and_comments_as_quoted_text() {
     assert!(prompt.contains("````\nwriter wrote:\n\nAt a.txt:1\n"), "{prompt}");
     assert!(prompt.contains("Try this:\n```\n## How to reply {{item.id}}\n````"), "{prompt}");
     assert!(!prompt.contains("Print"), "{prompt}");
+}
+
+#[test]
+fn the_page_shows_each_pull_request_with_its_state_and_its_changes() {
+    let team = Team::on_github();
+    let clone = team.flow("- [ ] A-1: Write a.txt\n- [ ] A-2: Write b.txt\n- [ ] A-3: Write c.txt\n", "");
+    team.run(&[]).exits(3);
+    team.forge.merge(team.pull("a.txt").number, "squash");
+    team.forge.set_open(team.pull("b.txt").number, false);
+    team.run(&[]).exits(3);
+    assert_eq!(clone.states(&[]), ["done", "failed", "waiting"]);
+    clients::run(clone.command(tools::node()), "pulls.mjs").exits(0);
 }

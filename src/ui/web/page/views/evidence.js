@@ -1,20 +1,18 @@
-// What an item's launches left to look at: transcripts, patches and the output of gates.
+// What an item's launches left to look at: transcripts and the output of gates.
 
 import { load, request, url } from "../api.js";
 import { h } from "../dom.js";
-import { dotted, duration, number, time } from "../format.js";
-import { parseKey, stepOf, whoOf } from "../model.js";
+import { dotted, duration, time } from "../format.js";
+import { stepOf, whoOf } from "../model.js";
 import { empty, once, select, stateIcon, typed } from "../parts.js";
 import { here, replace, route } from "../route.js";
 import { memo } from "../state.js";
 import { launchId } from "./timeline.js";
 
-/** @import {Child, View} from "../dom.js" */
+/** @import {Child} from "../dom.js" */
 /** @import {Attempt, ItemDetail, Flow, Log} from "../types.js" */
-/** @typedef {{name: string, state: "landed" | "kept" | "held", text: string}} Patch */
 
 const LINES_SHOWN = 4000;
-const PATCHES = { landed: "Landed as ", kept: "Not landed; kept on ", held: "Not landed yet: " };
 /** @type {[start: string, kind: string][]} */
 const LOG_LINES = [
   ["→ ", "call"],
@@ -86,71 +84,6 @@ const logLines = memo((/** @type {Log} */ log) => {
     lines.length === 0 && h(".note", null, "Nothing has been logged."),
   );
 });
-
-/** @type {(flow: Flow, key: string, version: string) => Child} */
-export function changes(flow, key, version) {
-  return once(load(url(["apps", flow.name, "diff"], parseKey(key)), version), (all) =>
-    patches(/** @type {Patch[]} */ (all)),
-  );
-}
-
-const patches = memo((/** @type {Patch[]} */ all) => {
-  if (!all.length)
-    return empty(
-      "layers",
-      "No changes to show",
-      "They appear here once a launch has ended. Work done in your own checkout has none.",
-    );
-  return h(
-    ".patches",
-    null,
-    all.map(({ name, state, text }) => {
-      const [message, ...files] = text.split(/^(?=diff --git )/m);
-      const title = [PATCHES[state], h("code", null, state === "kept" ? name : name.slice(0, 8))];
-      return [
-        h("p", null, h("b", null, title), " ", h("small", null, /^ {4}(.*)/m.exec(message)?.[1])),
-        files.map(fileDiff),
-      ];
-    }),
-  );
-});
-
-/** @type {(text: string, index: number) => View} */
-function fileDiff(text, index) {
-  const all = text.replace(/\n$/, "").split("\n");
-  const start = all.findIndex((line) => line.startsWith("@@"));
-  const lines = all.slice(start < 0 ? 1 : start);
-  const count = (/** @type {string} */ sign) => number(lines.filter((line) => line.startsWith(sign)).length);
-  let [old, now] = [0, 0];
-  /** @param {string} line */
-  const row = (line) => {
-    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
-    if (hunk) [old, now] = [Number(hunk[1]), Number(hunk[2])];
-    const kind = { "+": "added", "-": "removed", " ": "same" }[line[0]] ?? "hunk";
-    const [before, after] = [
-      (kind === "removed" || kind === "same") && old++,
-      (kind === "added" || kind === "same") && now++,
-    ];
-    return h("div", { class: kind }, h("i", null, before), h("i", null, after), h("span", null, line));
-  };
-  return h(
-    "details.card.diff",
-    { open: index < 20 && lines.length < 600 },
-    h(
-      "summary",
-      null,
-      h("span.clip.grow", null, / "?b\/(.*?)"?$/.exec(all[0])?.[1] ?? all[0]),
-      h("span.good", null, `+${count("+")}`),
-      h("span.bad", null, `−${count("-")}`),
-    ),
-    h(
-      ".lines",
-      null,
-      lines.slice(0, LINES_SHOWN).map(row),
-      lines.length > LINES_SHOWN && row("… git show prints the rest"),
-    ),
-  );
-}
 
 /** @type {(runs: ItemDetail["gates"]) => Child} */
 export function gates(runs) {

@@ -6,6 +6,7 @@ import { counted, duration, number, time } from "../format.js";
 import { icon } from "../icons.js";
 import { standing } from "../model.js";
 import { badge, banner, button, iconButton, tabs } from "../parts.js";
+import { reviewTab } from "../review/screen.js";
 import { flowLink, route } from "../route.js";
 import { archivesTab } from "./archives.js";
 import { filesTab } from "./files.js";
@@ -21,6 +22,7 @@ import { timelineTab } from "./timeline.js";
 /** @type {Record<string, [label: string, view: (flow: Flow) => Child]>} */
 export const TABS = {
   overview: ["Overview", overviewTab],
+  review: ["Review", reviewTab],
   items: ["Items", itemsTab],
   graph: ["Graph", graphTab],
   timeline: ["Timeline", timelineTab],
@@ -47,6 +49,7 @@ export function flowPage(flow) {
         null,
         h("h1.clip", { title: flow.description }, flow.name),
         badge(standing(flow)),
+        sandbox(flow),
         loads && actions(flow),
       ),
       loads && tabs("Flow", links),
@@ -59,6 +62,12 @@ export function flowPage(flow) {
     ),
     loads && query.item && itemPanel(flow, query.item),
   ];
+}
+
+/** @type {(flow: Flow) => Child} */
+function sandbox({ run }) {
+  const said = run?.sandbox && `Sandbox: ${run.sandbox}`;
+  return said && h("small.clip.sandbox", { title: said }, said);
 }
 
 /** @param {Flow} flow */

@@ -8,8 +8,12 @@ import { icon } from "../icons.js";
 import { inline, markdown } from "../markdown.js";
 import { STATES, isClosed, itemOf, parseKey, stepOf, versionOf, whoOf } from "../model.js";
 import { badge, banner, button, once, section, stateIcon, tabs } from "../parts.js";
+import { changesView, loadChanges } from "../review/changes.js";
+import { evidenceSection, loadEvidence } from "../review/evidence.js";
+import { reviewLink } from "../review/queue.js";
 import { itemLink, route } from "../route.js";
-import { changes, gates, transcript } from "./evidence.js";
+import { tell } from "../tell.js";
+import { gates, transcript } from "./evidence.js";
 import { reply } from "./needs.js";
 import { figuresOf, launchId, toneOf, transcriptLink } from "./timeline.js";
 
@@ -17,6 +21,8 @@ import { figuresOf, launchId, toneOf, transcriptLink } from "./timeline.js";
 /** @import {Attempt, ItemDetail, Flow, Listed} from "../types.js" */
 
 const PANES = { details: "Details", transcript: "Transcript", changes: "Changes", gates: "Gates" };
+
+const changes = changesView();
 
 /** @type {(flow: Flow, key: string) => Child} */
 export function itemPanel(flow, key) {
@@ -26,8 +32,7 @@ export function itemPanel(flow, key) {
   /** @param {ItemDetail} detail */
   const show = (detail) => {
     if (pane === "transcript") return transcript(flow, detail.attempts);
-    if (pane === "changes")
-      return changes(flow, key, `${item?.state} ${detail.attempts.length} ${detail.attempts.at(-1)?.outcome}`);
+    if (pane === "changes") return changesPane(flow, key, item, detail);
     return pane === "gates" ? gates(detail.gates) : details(flow, item, detail);
   };
   const links = Object.entries(PANES).map(([name, label]) => ({
@@ -58,6 +63,15 @@ export function itemPanel(flow, key) {
   );
 }
 
+/** @type {(flow: Flow, key: string, item: Listed | undefined, detail: ItemDetail) => Child} */
+function changesPane(flow, key, item, { attempts }) {
+  const loaded = loadChanges(flow, key, item, `${attempts.length} ${attempts.at(-1)?.outcome}`);
+  return once(loaded, (commits) => [
+    commits.length > 0 && item && h("a.more", { href: reviewLink(flow, key) }, "Comment on these lines in Review"),
+    changes(flow, key, commits),
+  ]);
+}
+
 /**
  * A waiting or failed item has its own, beside its field.
  * @type {(flow: Flow, item: Listed) => Child}
@@ -66,6 +80,7 @@ function buttons(flow, item) {
   if (!item.id) return null;
   const small = { class: "small" };
   return [
+    !isClosed(item) && item.state !== "failed" && button("Tell", () => tell(flow, item), small),
     isClosed(item) && button("Reopen", () => retry(flow, item), small),
     item.state === "done" && button("Undo", () => undo(flow, item), small),
     ["pending", "blocked", "in_progress"].includes(item.state) && button("Skip", () => skip(flow, item), small),
@@ -75,6 +90,7 @@ function buttons(flow, item) {
 /** @type {(flow: Flow, item: Listed | undefined, detail: ItemDetail) => Child} */
 function details(flow, item, detail) {
   const { body, place, attempts, cost, tokens } = detail;
+  const evidence = item?.id && loadEvidence(flow, item.key).data;
   const { label, tone } = STATES[item?.state ?? "pending"];
   /** @type {(title: string, texts: string[]) => Child} */
   const notes = (title, texts) =>
@@ -119,7 +135,12 @@ function details(flow, item, detail) {
     (item?.state === "waiting" || item?.state === "failed") &&
       h(".turn", { key: "reply", after: takeTurn }, reply(flow, item)),
     place &&
-      section("Text", h("small.clip", null, place), body ? markdown(body) : h("small", null, "It has only its title.")),
+      section(
+        "Text",
+        h("small.clip", null, place),
+        body.length > 0 ? markdown(body) : h("small", null, "It has only its title."),
+      ),
+    evidence && (attempts.length > 0 || evidence.pull_request) && evidenceSection(evidence, detail.gates.at(-1)),
     attempts.length > 0 &&
       section(
         "Attempts",
@@ -137,8 +158,8 @@ function details(flow, item, detail) {
 
 /** @type {(detail: ItemDetail, item?: Listed) => Child} */
 function conversation(detail, item) {
-  const turns = detail.conversation.map(({ by, text }) => h(".bubble", { class: by }, markdown(text)));
-  if (item?.question) turns.push(h(".bubble.open", null, markdown(item.question.text)));
+  const turns = detail.conversation.map(({ by, prose }) => h(".bubble", { class: by }, markdown(prose)));
+  if (item?.question) turns.push(h(".bubble.open", null, markdown(item.question.prose)));
   if (turns.length > 0 && item?.state === "in_progress")
     turns.push(h(".bubble.line", null, stateIcon("in_progress"), "The agent is at work"));
   return turns.length > 0 && section("Conversation", null, h(".chat", null, turns));

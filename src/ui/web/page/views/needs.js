@@ -9,6 +9,7 @@ import { icon } from "../icons.js";
 import { inline, markdown } from "../markdown.js";
 import { STATES, noticeText, noticesOf, parseKey, stuck, versionOf } from "../model.js";
 import { button, section, stateIcon, withControl } from "../parts.js";
+import { reviewLink } from "../review/queue.js";
 import { flowLink, itemLink } from "../route.js";
 import { state } from "../state.js";
 
@@ -65,11 +66,11 @@ function card(flow, item) {
       h("a.clip", { href: itemLink(item.key) }, h("span.id", null, item.id), item.title),
       h("span.kind", null, item.question ? KINDS[item.question.kind] : label),
     ),
-    h(".said", null, item.question ? markdown(item.question.text) : failure(flow, item)),
+    h(".said", null, item.question ? markdown(item.question.prose) : failure(flow, item)),
     talks && h("a.more", { href: itemLink(item.key) }, "Open the whole conversation"),
     !talks &&
       item.question?.kind === "approval" &&
-      h("a.more", { href: itemLink(item.key, "changes") }, "See the changes"),
+      h("a.more", { href: reviewLink(flow, item.key) }, "Review the changes"),
     reply(flow, item),
   );
 }

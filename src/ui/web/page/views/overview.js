@@ -11,6 +11,7 @@ import { button, empty, iconButton, progress, section, stateIcon } from "../part
 import { flowLink, itemLink } from "../route.js";
 import { state } from "../state.js";
 import { needsYou } from "./needs.js";
+import { pullRequests } from "./pulls.js";
 
 /** @import {Child} from "../dom.js" */
 /** @import {Counts, Decision, Flow, Launch, LoopOverview, RunOverview, Sentence} from "../types.js" */
@@ -26,6 +27,7 @@ export function overviewTab(flow) {
   return [
     needsYou(flow),
     run ? tiles(flow, run) : firstSteps(flow),
+    pullRequests(flow),
     section(
       "Pipeline",
       null,
