@@ -98,7 +98,7 @@ export function night() {
     chores: { prompt: "prompt.md", tracker: "chores.md" },
     features: { prompt: "prompt.md", tracker: "features.md", approval: true },
   };
-  const gate = "python3 -B -m unittest discover -v -s tests -t .";
+  const gate = "/usr/bin/python3 -B -m unittest discover -v -s tests -t .";
   const flow = { version: 2, agent: { cli: "script", script: "script.yaml" }, gate, review: true, loops };
   write(`${FLOW}/ralphflow.yaml`, JSON.stringify(flow, null, 2));
   write(`${FLOW}/script.yaml`, JSON.stringify({ steps: STEPS }));
