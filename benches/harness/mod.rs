@@ -1,5 +1,6 @@
 //! What the rows share: work to do, ways to time and weigh it, and the table.
 
+pub mod browser;
 pub mod machine;
 pub mod ralphy;
 pub mod table;

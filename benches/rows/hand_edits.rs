@@ -1,12 +1,9 @@
 //! From a save of the tracker to the new text in front of the user. The slowest of 15 edits counts.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::harness::terminal::Terminal;
-use crate::harness::{Bench, Line, Work};
-use crate::support::{RALPH, Ran, Sandbox};
-use crate::tools;
+use crate::harness::{Bench, Line, Work, browser};
 
 const ITEMS: usize = 1000;
 
@@ -30,11 +27,6 @@ pub fn monitor(_: &Bench) -> Vec<Line> {
 }
 
 pub fn page(_: &Bench) -> Vec<Line> {
-    let sandbox = Sandbox::new();
-    let mut node = sandbox.command(tools::node());
-    node.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/live/clients/latency.mjs"));
-    node.arg(ITEMS.to_string()).env("RALPH", RALPH).env("CHROMIUM", tools::system("chromium"));
-    node.env("NODE_PATH", tools::installed("npm/node_modules"));
-    let slowest = Ran::from(node.output().unwrap()).exits(0).json()["edit_worst_ms"].as_f64().unwrap();
+    let slowest = browser::measure("latency.mjs", &[&ITEMS.to_string()], "edit_worst_ms");
     vec![Line::alone("The same reaches the page in Chromium", slowest, " ms").under(1000.0)]
 }
