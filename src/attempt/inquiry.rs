@@ -87,7 +87,9 @@ impl Inquiry<'_> {
         }
         if let Workspace::Checkout(checkout) = self.workspace {
             runner.news.at_head.iter_mut().for_each(|baseline| baseline.checks = checkout.digest);
-            if let Some(baseline) = ran.baseline().filter(|_| self.rules.counts_tests) {
+            if self.rules.counts_tests
+                && let Some(baseline) = ran.baseline()
+            {
                 checkout.raise_baseline(baseline)?;
             }
         }
@@ -122,7 +124,7 @@ impl Inquiry<'_> {
             let lines = test_guard::switched_off(&self.checks.matcher, &self.changes.files);
             self.findings.objections.extend(Objection::weakened(&lines));
         }
-        if let Some(before) = before.clone().filter(|_| is_comparable) {
+        if is_comparable && let Some(before) = before.clone() {
             self.call_the_roll(runner, ran, before).await?;
         }
         self.look_for_own_flaky_tests(runner, ran).await?;

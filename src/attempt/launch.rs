@@ -35,7 +35,8 @@ pub async fn launch(
     let (mut window, mut told) = (Instant::now(), 0);
     let on_activity = |text: String| {
         if window.elapsed() >= Duration::from_secs(1) {
-            (window, told) = (Instant::now(), 0);
+            window = Instant::now();
+            told = 0;
         }
         told += 1;
         if told <= ACTIVITIES_A_SECOND {

@@ -72,7 +72,7 @@ impl Objection {
     pub fn red_has_not_passed(tests: &[String]) -> Option<Self> {
         let reason = format!("a test that was red has not passed: {}", some_of(tests, NAMED_IN_REASON));
         let detail = "It was skipped, or did not run at all.";
-        (!tests.is_empty()).then(|| Self::new(reason, detail).about_red())
+        if tests.is_empty() { None } else { Some(Self::new(reason, detail).about_red()) }
     }
 
     pub fn is_declared(&self, rules: &Rules, progress: &Progress) -> bool {

@@ -15,7 +15,8 @@ use crate::tasks::store::hourly::Hourly;
 /// The reply of a loop's agent, which may read the files in `cwd` and change none.
 pub async fn ask(project: &Project, spec: &Loop, name: &str, cwd: &Path, prompt: String) -> Result<String> {
     let mut agent = project.agent(&spec.agent);
-    (agent.permissions, agent.allowed_tools) = (Permissions::Read, Vec::new());
+    agent.permissions = Permissions::Read;
+    agent.allowed_tools = Vec::new();
     launch::preflight(&agent, cwd)?;
     let log = project.state.join(name).join(journal::new_run_id(Utc::now()) + ".log");
     let env = [("RALPH_FLOW", project.flow.name.as_str()), ("RALPH_LOOP", &spec.key), ("RALPH_STAGE", name)];

@@ -123,7 +123,7 @@ impl Workspace {
         if outcome.commit_message.is_none() {
             outcome.commit_message = AgentMessage::new(&process::mask(&checkpoint.last_message), false);
         }
-        progress.head = (!checkpoint.empty).then(|| checkpoint.commit.clone());
+        progress.head = if checkpoint.empty { None } else { Some(checkpoint.commit.clone()) };
         progress.conflicts.extend(checkpoint.conflicts.iter().cloned());
         progress.gate = job.rules.gate.as_ref().map(|gate| gate.run.clone());
         if progress.gate.is_some() {
@@ -137,7 +137,9 @@ impl Workspace {
                 "{label} left changes in its stash, which do not land; `git stash apply {name}` brings them back"
             ));
         }
-        if let Some(commit) = checkpoint.left_commit.as_ref().filter(|_| !job.rules.may_repeat) {
+        if !job.rules.may_repeat
+            && let Some(commit) = checkpoint.left_commit.as_ref()
+        {
             let name = tree.save(&job.key, commit).await?;
             // An agent that has been told, and has other work to show, means it.
             if is_promised && (checkpoint.empty || !progress.has_left_a_commit) {
@@ -148,7 +150,7 @@ impl Workspace {
                 "{label} moved away from a commit of its own, which does not land; it is kept as {name}"
             ));
         }
-        Ok(objection(&checkpoint, job.rules.may_repeat).filter(|_| is_promised))
+        Ok(if is_promised { objection(&checkpoint, job.rules.may_repeat) } else { None })
     }
 
     /// A warning, if the launch that began at `start` did work that cannot land.

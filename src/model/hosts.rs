@@ -82,7 +82,11 @@ fn plain_host(host: &str) -> Option<String> {
     let is_label = |label: &str| {
         !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
     };
-    (name.len() <= LONGEST_NAME && name.split('.').all(is_label)).then(|| name.to_ascii_lowercase())
+    if name.len() <= LONGEST_NAME && name.split('.').all(is_label) {
+        Some(name.to_ascii_lowercase())
+    } else {
+        None
+    }
 }
 
 /// The line of a flow that allows `hosts`.

@@ -26,7 +26,7 @@ pub fn wait(spent: &[Spend], limits: &Limits, now: DateTime<Utc>) -> Option<(Dat
         };
         // A clock that was set back must not make the wait longer than the window.
         let until = spent.iter().rev().find(fills_the_cap)?.at.min(now) + WINDOW;
-        (until > now).then(|| (until, format!("the cap of {cap} {unit} an hour is reached")))
+        if until > now { Some((until, format!("the cap of {cap} {unit} an hour is reached"))) } else { None }
     };
     let calls = limits.calls_per_hour.and_then(|cap| lifts(cap.value, |spend| spend.calls, "calls"));
     let tokens = limits.tokens_per_hour.and_then(|cap| lifts(cap.value, |spend| spend.tokens, "tokens"));

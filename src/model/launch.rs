@@ -81,7 +81,9 @@ impl LaunchRecord {
     pub fn apply(&mut self, event: &Event) {
         match &event.kind {
             EventKind::LaunchPlaced { host, cli, model, .. } => {
-                (self.host, self.cli, self.model) = (Some(host.clone()), cli.clone(), model.clone());
+                self.host = Some(host.clone());
+                self.cli = cli.clone();
+                self.model = model.clone();
             }
             EventKind::Activity { text, .. } if self.outcome.is_none() => {
                 self.activity = text::line(text, 200)
@@ -95,8 +97,11 @@ impl LaunchRecord {
     }
 
     pub fn finish(&mut self, at: DateTime<Utc>, outcome: LaunchEnding, reason: &str, millis: u64) {
-        (self.finished, self.millis, self.activity) = (Some(at), Some(millis), String::new());
-        (self.outcome, self.reason) = (Some(outcome), reason.into());
+        self.finished = Some(at);
+        self.millis = Some(millis);
+        self.activity = String::new();
+        self.outcome = Some(outcome);
+        self.reason = reason.into();
     }
 
     pub fn metric<'a>(&'a self, run: &'a str) -> Metric<'a> {

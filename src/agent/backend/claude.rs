@@ -122,7 +122,7 @@ fn assistant(event: &Value) -> Vec<Fact> {
 fn tool_output(block: &Value) -> Option<Fact> {
     let parts = || list(&block["content"]).iter().map(|part| text(&part["text"])).collect();
     let output = block["content"].as_str().map_or_else(parts, String::from);
-    (block["type"] == "tool_result").then_some(Fact::ToolOutput(output))
+    if block["type"] == "tool_result" { Some(Fact::ToolOutput(output)) } else { None }
 }
 
 fn result(event: &Value) -> [Fact; 4] {

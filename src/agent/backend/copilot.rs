@@ -83,7 +83,11 @@ pub fn facts(event: &Value) -> Vec<Fact> {
         }
         "result" => {
             // After a failure, the last `session.error` has the cause.
-            let ended = (event["exitCode"].as_i64().unwrap_or(0) == 0).then_some(TurnEnding::Success(None));
+            let ended = if event["exitCode"].as_i64().unwrap_or(0) == 0 {
+                Some(TurnEnding::Success(None))
+            } else {
+                None
+            };
             return session(&event["sessionId"]).into_iter().chain(ended.map(Fact::Ended)).collect();
         }
         _ => return Vec::new(),

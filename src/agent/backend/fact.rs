@@ -90,5 +90,5 @@ pub fn parse(json: &[u8]) -> Option<Value> {
     const MOST_PARTS: usize = 100_000;
     let is_json = matches!(json.trim_ascii_start().first(), Some(b'{' | b'['));
     let fits = || memchr::memchr3_iter(b',', b'[', b'{', json).nth(MOST_PARTS).is_none();
-    (is_json && fits()).then(|| serde_json::from_str(&String::from_utf8_lossy(json)).ok())?
+    if is_json && fits() { serde_json::from_str(&String::from_utf8_lossy(json)).ok() } else { None }
 }

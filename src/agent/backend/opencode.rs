@@ -104,7 +104,7 @@ fn step(part: &Value) -> Vec<Fact> {
     };
     let is_large = usage::tokens([usage.input_tokens, usage.cached_tokens]) > Some(MAY_BE_SUMMARY);
     let ending = if is_large { TurnEnding::Pause } else { TurnEnding::Success(None) };
-    let ended = (part["reason"] == "stop").then_some(Fact::Ended(ending));
+    let ended = if part["reason"] == "stop" { Some(Fact::Ended(ending)) } else { None };
     [Fact::Step { id: text(&part["id"]), usage }].into_iter().chain(ended).collect()
 }
 

@@ -81,7 +81,7 @@ impl Prepared {
     pub fn usage(&self) -> Option<Vec<u8>> {
         let is_plain_file =
             self.is_used && self.paths.usage.symlink_metadata().is_ok_and(|found| found.is_file());
-        is_plain_file.then(|| fs::read(&self.paths.usage).ok())?
+        if is_plain_file { fs::read(&self.paths.usage).ok() } else { None }
     }
 
     fn paths(request: &LaunchRequest) -> Paths {

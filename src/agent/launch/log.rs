@@ -92,7 +92,7 @@ impl Log {
         if self.open_line.is_some() && self.open_line != source {
             self.append(b"\n");
         }
-        self.open_line = source.filter(|_| last != b'\n');
+        self.open_line = if last != b'\n' { source } else { None };
         self.append(bytes);
     }
 

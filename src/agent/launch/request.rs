@@ -61,7 +61,7 @@ impl LaunchRequest {
             Program::Script(_) | Program::Command(_) => return None,
         };
         let session = self.session.as_ref().filter(|session| session.cli == program.name())?;
-        (resumes_anywhere || session.folder == Some(self.folder())).then_some(session)
+        if resumes_anywhere || session.folder == Some(self.folder()) { Some(session) } else { None }
     }
 
     pub(super) fn folder(&self) -> String {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::MAX_BYTES;
-use crate::model::flow::script::{Cue, Script, Step};
+use crate::model::flow::script::{LaunchInfo, Script, Step};
 use crate::system::fs::{confine, read_text};
 use crate::system::process::own_program;
 
@@ -40,14 +40,14 @@ pub fn play_if_script() -> Option<ExitCode> {
 }
 
 fn play(path: &Path) -> Result<ExitCode> {
-    let (script, cue) = (load(path)?, cue());
-    let step = script.step_for(&cue).ok_or_else(|| {
-        let Cue { loop_key, item, stage, attempt, .. } = &cue;
+    let (script, launch_info) = (load(path)?, launch_info());
+    let step = script.step_for(&launch_info).ok_or_else(|| {
+        let LaunchInfo { loop_key, item, stage, attempt, .. } = &launch_info;
         let launch = format!("loop `{loop_key}`, item `{item}`, stage `{stage}`, attempt {attempt}");
         Diagnostic::error(format!("no step of {} matches {launch}", path.display()))
     })?;
-    act(step, &cue)?;
-    let (reply, tokens) = (cue.expand(&step.reply), step.tokens.unwrap_or_default());
+    act(step, &launch_info)?;
+    let (reply, tokens) = (launch_info.expand(&step.reply), step.tokens.unwrap_or_default());
     if step.exit == 0 {
         say(&reply);
     }
@@ -61,9 +61,9 @@ fn play(path: &Path) -> Result<ExitCode> {
     Ok(step.exit.into())
 }
 
-fn cue() -> Cue {
+fn launch_info() -> LaunchInfo {
     let variable = |name| std::env::var(name).unwrap_or_default();
-    Cue {
+    LaunchInfo {
         loop_key: variable("RALPH_LOOP"),
         item: variable("RALPH_ITEM_ID"),
         title: variable("RALPH_ITEM_TITLE"),
@@ -73,9 +73,9 @@ fn cue() -> Cue {
     }
 }
 
-fn act(step: &Step, cue: &Cue) -> Result<()> {
+fn act(step: &Step, launch_info: &LaunchInfo) -> Result<()> {
     if let Some(text) = &step.say {
-        say(&cue.expand(text));
+        say(&launch_info.expand(text));
     }
     if let Some(time) = &step.sleep {
         if step.say.is_none() {
@@ -85,16 +85,16 @@ fn act(step: &Step, cue: &Cue) -> Result<()> {
     }
     for (verb, files, appends) in [("Write", &step.write, false), ("Append", &step.append, true)] {
         for (name, text) in files {
-            change(verb, &cue.expand(name), |path| {
+            change(verb, &launch_info.expand(name), |path| {
                 path.parent().map_or(Ok(()), fs::create_dir_all)?;
                 let file =
                     File::options().create(true).write(true).append(appends).truncate(!appends).open(path);
-                file?.write_all(cue.expand(text).as_bytes())
+                file?.write_all(launch_info.expand(text).as_bytes())
             })?;
         }
     }
     for name in &step.delete {
-        change("Delete", &cue.expand(name), |path| match path.symlink_metadata() {
+        change("Delete", &launch_info.expand(name), |path| match path.symlink_metadata() {
             Ok(found) if found.is_dir() => fs::remove_dir_all(path),
             Ok(_) => fs::remove_file(path),
             Err(_) => Ok(()),

@@ -93,7 +93,7 @@ fn labelled(entry: &Value) -> (String, Value) {
     let mut take = |name: &str| scalar(fields.get(name)?).inspect(|_| _ = fields.shift_remove(name));
     let parts: Vec<String> =
         take("id").into_iter().chain(LABELS.iter().find_map(|name| take(name))).collect();
-    let first = entry.as_object().and_then(|all| all.keys().next()).filter(|_| parts.is_empty());
+    let first = if parts.is_empty() { entry.as_object().and_then(|all| all.keys().next()) } else { None };
     let label = first.and_then(|name| Some(format!("{}: {}", heading(name), take(name)?)));
     (label.unwrap_or_else(|| parts.join(": ")), fields.into())
 }

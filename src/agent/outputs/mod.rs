@@ -49,7 +49,7 @@ pub fn harvest(specs: &[Output], text: &str, known: &Values) -> Harvest {
         let mut refused = Vec::new();
         for (value, is_free) in values.iter().zip(&mut unclaimed) {
             let named = value.get(&spec.name);
-            let bare = Some(value).filter(|_| *is_free && (named.is_some() || !is_named(value)));
+            let bare = if *is_free && (named.is_some() || !is_named(value)) { Some(value) } else { None };
             let tries = named.into_iter().chain(bare).map(|offered| fit(spec, offered, &all));
             match tries.reduce(|first, second| first.or_else(|faults| second.map_err(|_| faults))) {
                 Some(Ok(fitted)) => {
@@ -160,7 +160,8 @@ pub fn faults(spec: &Output, value: &Value, known: &Values) -> Vec<String> {
     }
     for (field, target) in &spec.refers {
         let (name, path) = target.split_once('.').unwrap_or((target, ""));
-        let Some(source) = Some(value).filter(|_| name == spec.name).or(known.get(name)) else { continue };
+        let source = if name == spec.name { Some(value) } else { known.get(name) };
+        let Some(source) = source else { continue };
         let allowed = at_path(source, path);
         for stranger in
             at_path(value, field).into_iter().filter(|used| !allowed.contains(used)).take(MAX_FAULTS)

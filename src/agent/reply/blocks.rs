@@ -72,7 +72,9 @@ pub fn blocks(text: &str) -> Vec<Block<'_>> {
     };
     let fences: Vec<Fence> = text.split_inclusive('\n').filter_map(read).collect();
     let (mut found, mut rest) = (Vec::new(), fences.as_slice());
-    while let Some((opener, later)) = rest.split_first().filter(|_| found.len() < MAX_BLOCKS) {
+    while found.len() < MAX_BLOCKS
+        && let Some((opener, later)) = rest.split_first()
+    {
         let (position, is_closed) = end_of(opener, later, text);
         let body_end = later.get(position).map_or(text.len(), |fence| fence.line.start);
         let end = if is_closed { later[position].line.end } else { body_end };

@@ -16,7 +16,9 @@ pub fn read(attributes: &str, content: &str, items: &mut Vec<NewItem>) -> Result
     let mut fences = Fences::default();
     let mut indent = "";
     for line in content.lines() {
-        if let Some((id, title)) = (fences.enter(line) == Zone::Text).then(|| heading(line)).flatten() {
+        if fences.enter(line) == Zone::Text
+            && let Some((id, title)) = heading(line)
+        {
             if items.len() == MAX_ITEMS {
                 return Err(format!("One reply may add at most {MAX_ITEMS} items."));
             }

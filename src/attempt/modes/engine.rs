@@ -71,9 +71,14 @@ fn gather(kept: &mut Vec<NewItem>, items: Vec<NewItem>) {
     let earlier = std::mem::take(kept);
     for old in &earlier {
         let again = items.iter().find(|new| (&new.to, &new.title) == (&old.to, &old.title));
-        kept.extend(again.is_none().then(|| old.clone()));
+        if again.is_none() {
+            kept.push(old.clone());
+        }
         let spare = || (1..).map(|number| format!("NEW-{number}")).find(|id| taken.insert(id.clone()));
-        renamed.extend(old.draft_id.as_deref().zip(again.map_or_else(spare, |new| new.draft_id.clone())));
+        let new_id = again.map_or_else(spare, |new| new.draft_id.clone());
+        if let (Some(old_id), Some(new_id)) = (old.draft_id.as_deref(), new_id) {
+            renamed.insert(old_id, new_id);
+        }
     }
     for old in kept.iter_mut() {
         old.body = with_real_ids(&old.body, &renamed);
@@ -90,7 +95,7 @@ fn unusable(problem: &str, more: String) -> Conclusion {
 pub fn question(reply: &Reply) -> Option<Question> {
     let blocked = if let Some(Promise::Blocked(reason)) = &reply.promise { Some(reason) } else { None };
     let asked: Vec<&str> = reply.questions.iter().chain(blocked).map(String::as_str).collect();
-    (!asked.is_empty()).then(|| Question::open(&asked.join("\n")))
+    if asked.is_empty() { None } else { Some(Question::open(&asked.join("\n"))) }
 }
 
 /// `EXIT_SIGNAL` decides; `STATUS: COMPLETE` counts only in its absence.

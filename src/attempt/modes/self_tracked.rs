@@ -102,7 +102,7 @@ impl<'a> SelfTracked<'a> {
         let found = Evidence { excused: findings.excused(), ..findings.evidence.clone() };
         for mut event in self.finished.iter().cloned() {
             if let EventKind::ItemFinished { evidence, .. } = &mut event {
-                *evidence = (found != Evidence::default()).then(|| Box::new(found.clone()));
+                *evidence = if found != Evidence::default() { Some(Box::new(found.clone())) } else { None };
             }
             (self.item.emit)(event);
         }

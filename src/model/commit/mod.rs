@@ -29,7 +29,7 @@ impl AgentMessage {
     pub fn new(text: &str, is_tagged: bool) -> Option<Self> {
         let text = text.trim();
         let text = &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)];
-        (!text.is_empty()).then(|| Self { text: text.into(), is_tagged })
+        if text.is_empty() { None } else { Some(Self { text: text.into(), is_tagged }) }
     }
 }
 

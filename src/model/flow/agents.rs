@@ -59,11 +59,10 @@ pub fn build(
     let on_flow = scope.file.shared.agent.clone().unwrap_or_default();
     let on_loop = written.shared.agent.clone().unwrap_or_default();
     let by_flags = keys::Agent {
-        cli: flags.cli.clone().or(flags
-            .script
-            .as_ref()
-            .filter(|_| flags.command.is_none())
-            .map(|_| "script".into())),
+        cli: match &flags.cli {
+            None if flags.script.is_some() && flags.command.is_none() => Some("script".into()),
+            cli => cli.clone(),
+        },
         command: flags.command.clone().map(Command::Line),
         acp: flags.acp.clone().map(Command::Line),
         model: flags.model.clone(),

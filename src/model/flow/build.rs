@@ -61,7 +61,9 @@ pub fn checklist(origin: Origin, flags: &Overrides) -> Result<Flow> {
     let mut flow =
         build(origin, &Scope { reader: &reader, file: &file, version: NEWEST_VERSION, flags }, &[key])?;
     let only = &mut flow.loops[0];
-    (only.prompt, only.prefix, only.tracker) = (None, None, origin.path.file_name().map(Into::into));
+    only.prompt = None;
+    only.prefix = None;
+    only.tracker = origin.path.file_name().map(Into::into);
     Ok(flow)
 }
 

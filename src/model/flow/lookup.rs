@@ -29,16 +29,17 @@ impl Flow {
         let lower = word.to_lowercase();
         let stem = ALIASES.iter().find(|(alias, _)| *alias == lower).map_or(&*lower, |(_, stem)| stem);
         let first = |fits: &dyn Fn(&Loop) -> bool| self.loops.iter().position(fits);
-        self.position(word)
+        let found = self
+            .position(word)
             .or_else(|| self.position(&format!("{lower}-loop")))
             .or_else(|| self.position(&format!("{stem}-loop")))
             .or_else(|| first(&|each| each.key.to_lowercase().starts_with(&lower)))
-            .or_else(|| first(&|each| each.name.to_lowercase().contains(&lower)))
-            .filter(|_| !word.trim().is_empty())
-            .ok_or_else(|| {
-                Diagnostic::error(format!("the flow {} has no loop `{word}`", self.name))
-                    .help(suggest(word, self.loops.iter().map(|each| &*each.key)))
-            })
+            .or_else(|| first(&|each| each.name.to_lowercase().contains(&lower)));
+        let found = if word.trim().is_empty() { None } else { found };
+        found.ok_or_else(|| {
+            Diagnostic::error(format!("the flow {} has no loop `{word}`", self.name))
+                .help(suggest(word, self.loops.iter().map(|each| &*each.key)))
+        })
     }
 }
 

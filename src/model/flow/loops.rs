@@ -82,7 +82,7 @@ impl Scope<'_> {
                 layers.0.each_ref().map(|(at, shared)| (at, shared.commit.as_ref())),
             )?,
             stale: Duration::from_secs(stale.map_or(STALE_SECONDS, NonZeroU32::get).into()),
-            lock_file: lock_file.or(beside_tracker).filter(|_| by_agent),
+            lock_file: if by_agent { lock_file.or(beside_tracker) } else { None },
             gate: self.gate(&layers)?,
             tests: self.tests(&layers)?,
             must_declare: self.protect(&layers) != Some(false),
@@ -158,7 +158,8 @@ impl Scope<'_> {
             None => entities().find(|(_, entity)| entity.data_file.as_ref().is_some_and(holds)),
         };
         let from_entity = entity.map(|(name, entity)| filled(&entity.prefix).unwrap_or_else(|| name.clone()));
-        if let Some((name, _)) = entity.filter(|_| from_entity.as_ref().is_some_and(|word| !word.is_ascii()))
+        if from_entity.as_ref().is_some_and(|word| !word.is_ascii())
+            && let Some((name, _)) = entity
         {
             let at = At::default().key("entities").key(name).key("prefix");
             let problem =
@@ -297,7 +298,7 @@ fn stages(written: &keys::Loop, keep_models: bool) -> Vec<Stage> {
             name: name.trim().into(),
             expect_fail: expect.as_deref() == Some("fail"),
             freeze: filled(freeze),
-            model: filled(model).filter(|_| keep_models),
+            model: if keep_models { filled(model) } else { None },
         },
     });
     Some(stages.collect::<Vec<_>>())

@@ -335,7 +335,7 @@ impl Worktree {
     /// These settings at the level `off`, if that differs from theirs only in the view.
     pub fn without_view(&self) -> Option<Self> {
         let sandbox = Sandbox { level: SandboxLevel::Off, ..self.sandbox.clone() };
-        (self.sandbox.level == SandboxLevel::Auto).then(|| Self { sandbox, ..self.clone() })
+        if self.sandbox.level == SandboxLevel::Auto { Some(Self { sandbox, ..self.clone() }) } else { None }
     }
 }
 

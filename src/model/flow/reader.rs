@@ -127,9 +127,10 @@ impl<'a> Reader<'a> {
 
     fn var(&self, name: &str, at: &At) -> Result<&str> {
         let Some(value) = self.vars.get(name) else {
-            let help = match self.vars.is_empty() {
-                true => format!("add `vars: {{{name}: ...}}` to the flow"),
-                false => suggest(name, self.vars.keys().map(String::as_str)),
+            let help = if self.vars.is_empty() {
+                format!("add `vars: {{{name}: ...}}` to the flow")
+            } else {
+                suggest(name, self.vars.keys().map(String::as_str))
             };
             return Err(self.error(at, format!("`vars.{name}` is not defined")).help(help));
         };

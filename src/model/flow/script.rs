@@ -73,7 +73,7 @@ pub struct Tokens {
 
 /// The launch that a step is chosen for.
 #[derive(Debug, Default)]
-pub struct Cue {
+pub struct LaunchInfo {
     pub loop_key: String,
     pub item: String,
     pub title: String,
@@ -103,22 +103,22 @@ impl Script {
         serde_json::from_value(value).map_err(|error| Diagnostic::error(error.to_string()).at_line(path, 1))
     }
 
-    pub fn step_for(&self, cue: &Cue) -> Option<&Step> {
+    pub fn step_for(&self, launch_info: &LaunchInfo) -> Option<&Step> {
         let is = |wanted: &Option<String>, seen: &str| wanted.as_ref().is_none_or(|wanted| wanted == seen);
         let has =
             |wanted: &Option<String>, seen: &str| wanted.as_ref().is_none_or(|wanted| seen.contains(wanted));
         self.steps.iter().find(|Step { when, .. }| {
-            is(&when.loop_key, &cue.loop_key)
-                && is(&when.item, &cue.item)
-                && is(&when.stage, &cue.stage)
-                && is(&when.attempt.map(|attempt| attempt.to_string()), &cue.attempt)
-                && has(&when.title, &cue.title)
-                && has(&when.prompt, &cue.prompt)
+            is(&when.loop_key, &launch_info.loop_key)
+                && is(&when.item, &launch_info.item)
+                && is(&when.stage, &launch_info.stage)
+                && is(&when.attempt.map(|attempt| attempt.to_string()), &launch_info.attempt)
+                && has(&when.title, &launch_info.title)
+                && has(&when.prompt, &launch_info.prompt)
         })
     }
 }
 
-impl Cue {
+impl LaunchInfo {
     /// Fills in the placeholders, in one pass, so that a title is never expanded itself.
     pub fn expand(&self, template: &str) -> String {
         let values = [
@@ -154,14 +154,18 @@ mod tests {
           - {when: {title: dates, prompt: red}, reply: dates}
           - {when: {loop: fix}, reply: fix}";
         let script = parse(text).unwrap();
-        let reply = |cue: Cue| script.step_for(&cue).map(|step| step.reply.as_str());
+        let reply = |launch_info: LaunchInfo| script.step_for(&launch_info).map(|step| step.reply.as_str());
         assert_eq!(
-            reply(Cue { item: "1.10".into(), attempt: "2".into(), ..Cue::default() }),
+            reply(LaunchInfo { item: "1.10".into(), attempt: "2".into(), ..LaunchInfo::default() }),
             Some("second try")
         );
-        let dates = Cue { title: "Parse dates".into(), prompt: "a red test".into(), ..Cue::default() };
-        assert_eq!(reply(Cue { loop_key: "fix".into(), ..dates }), Some("dates"));
-        assert_eq!(reply(Cue { item: "1.10".into(), attempt: "1".into(), ..Cue::default() }), None);
+        let dates =
+            LaunchInfo { title: "Parse dates".into(), prompt: "a red test".into(), ..LaunchInfo::default() };
+        assert_eq!(reply(LaunchInfo { loop_key: "fix".into(), ..dates }), Some("dates"));
+        assert_eq!(
+            reply(LaunchInfo { item: "1.10".into(), attempt: "1".into(), ..LaunchInfo::default() }),
+            None
+        );
     }
 
     #[test]
@@ -181,7 +185,15 @@ mod tests {
 
     #[test]
     fn a_title_is_not_expanded_again() {
-        let cue = Cue { item: "A".into(), title: "{{stage}}".into(), stage: "red".into(), ..Cue::default() };
-        assert_eq!(cue.expand("{{{item.id}}} {{item.title}} {{stage}} {{x}}"), "{A} {{stage}} red {{x}}");
+        let launch_info = LaunchInfo {
+            item: "A".into(),
+            title: "{{stage}}".into(),
+            stage: "red".into(),
+            ..LaunchInfo::default()
+        };
+        assert_eq!(
+            launch_info.expand("{{{item.id}}} {{item.title}} {{stage}} {{x}}"),
+            "{A} {{stage}} red {{x}}"
+        );
     }
 }

@@ -56,7 +56,8 @@ impl Walk<'_> {
                 // Quotes make "false" the shell command, where both are allowed.
                 let is_word = value.is_string() && form("string").is_some() && !self.is_bare(node);
                 let only = |kind| form(kind).filter(|form| !types(form).contains(&"string"));
-                let switch = only("boolean").and(switch(typed)).filter(|_| !is_word).map(|on| Ok(on.into()));
+                let switch =
+                    if is_word { None } else { only("boolean").and(switch(typed)).map(|on| Ok(on.into())) };
                 let number = || Some(number(value, typed, only("integer").or(only("number"))?, &owner.key));
                 let text = || form("string").map(|_| text(typed, &forms, &owner.key));
                 let fitted = switch.or_else(number).or_else(text);
@@ -82,7 +83,9 @@ impl Walk<'_> {
                 }
                 (Some(schema), _) => schema,
                 (None, Value::Bool(false)) => {
-                    strangers.extend((!entry.key.starts_with("x-")).then_some(entry));
+                    if !entry.key.starts_with("x-") {
+                        strangers.push(entry);
+                    }
                     continue;
                 }
                 (None, schema) => schema,

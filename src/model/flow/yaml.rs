@@ -126,7 +126,10 @@ fn tree(text: &str) -> Result<Node, Box<Error>> {
 fn without_tabs(text: &str) -> Option<Document> {
     let mut readings = [2, 4, 8].into_iter().filter_map(|width| {
         let wider: String = text.split_inclusive('\n').map(|line| expand_indent(line, width)).collect();
-        let root = (wider != text).then(|| tree(&wider).ok())??;
+        if wider == text {
+            return None;
+        }
+        let root = tree(&wider).ok()?;
         Some(Document { text: wider, root })
     });
     let first = readings.next()?;

@@ -20,8 +20,9 @@ use crate::verify::gate::{self, GateResult, GateStatus};
 use crate::verify::records::{CHECKOUT, GateRecords};
 use crate::verify::roll_call;
 
-const FAILURES_NAMED: usize = 10;
 use crate::workspace::commit::Terms;
+
+const FAILURES_NAMED: usize = 10;
 
 pub struct Check {
     pub project: Arc<Project>,
@@ -47,11 +48,10 @@ impl Check {
         let mut green = skipped.iter().all(|&index| self.project.flow.loops[index].gate.is_none());
         for (position, spec) in loops.iter().enumerate() {
             let same = |other: &&&Loop| other.gate == spec.gate && other.worktree == spec.worktree;
-            let Some(gate) =
-                spec.gate.as_ref().filter(|_| !loops[..position].iter().any(|other| same(&other)))
-            else {
+            let Some(gate) = &spec.gate else { continue };
+            if loops[..position].iter().any(|other| same(&other)) {
                 continue;
-            };
+            }
             let mut ran = self.gate(spec, gate).await?;
             if let Some(branch) = self.branch_of(spec) {
                 ran = self.fitness(spec, gate).ensure(branch, ran).await?;
@@ -115,8 +115,10 @@ impl Check {
     /// A setup would have installed the packages, so with one the gate fails for another cause.
     fn refuse_missing_install(&self, spec: &Loop, gate: &Gate, ran: &GateResult) -> Result<()> {
         let has_worktrees = self.branch_of(spec).is_some();
-        let missing = detect::missing_install(&self.project.root, &ran.feedback);
-        let Some((folder, line)) = missing.filter(|_| !has_worktrees || spec.worktree.setup.is_none()) else {
+        if has_worktrees && spec.worktree.setup.is_some() {
+            return Ok(());
+        }
+        let Some((folder, line)) = detect::missing_install(&self.project.root, &ran.feedback) else {
             return Ok(());
         };
         let mut help = format!("install the packages: {line}");

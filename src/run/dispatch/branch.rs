@@ -128,7 +128,8 @@ impl Branch {
             (Some(base), Some(head)) if resumed && progress.conflicts.is_empty() && proposed.is_none() => {
                 let tip = self.repo.tip(&self.target)?;
                 if let Some(moved) = if *base == tip { None } else { self.repo.catch_up(base, head, &tip)? } {
-                    (progress.base, progress.head) = (Some(tip), Some(moved));
+                    progress.base = Some(tip);
+                    progress.head = Some(moved);
                 }
             }
             (Some(_), Some(_)) => {}

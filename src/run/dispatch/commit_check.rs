@@ -69,7 +69,7 @@ impl CommitCheck {
         let terms = Terms::of(self.board.flow().loop_of(&job.key)?, job.env.clone());
         let asked = self.board.entry(&job.key).map(what_people_wrote).unwrap_or_default();
         let files = unwanted_files(&branch.repo, &base, &head, &asked, &terms.commit.allow)?;
-        let mut objection = (!files.is_empty()).then(|| files_refused(&files));
+        let mut objection = if files.is_empty() { None } else { Some(files_refused(&files)) };
         if terms.commit.hooks && !branch.committer.has_pre_commit() {
             outcome.progress.evidence.unchecked.push(NO_HOOK.into());
         }

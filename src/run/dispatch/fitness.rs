@@ -92,7 +92,8 @@ impl Fitness<'_> {
         ));
         let mut named = worktree::only_in_checkout(&branch.repo);
         named.retain(|path| is_named(path, &ran.feedback) && !self.spec.worktree.copy.contains(path));
-        let setup = detect::setup_command(&self.project.root).filter(|_| self.spec.worktree.setup.is_none());
+        let setup =
+            if self.spec.worktree.setup.is_none() { detect::setup_command(&self.project.root) } else { None };
         problem.help(match setup {
             _ if !named.is_empty() && self.project.layout != Layout::Yaml => format!(
                 "it needs files that git does not record. Commit them, or, with no flow file for `worktree.copy`, \

@@ -65,7 +65,10 @@ pub fn build(
     if job.progress.needs_only_a_message() && spec.mode == Mode::EngineTracked {
         return for_the_message(project, job, context, background);
     }
-    let failing = records.zip(spec.gate.as_ref()).and_then(|(records, gate)| records.failing(gate));
+    let failing = match (records, &spec.gate) {
+        (Some(records), Some(gate)) => records.failing(gate),
+        _ => None,
+    };
     context.tests = test_rules(&job, failing);
     let settled = notes(entry, ..job.progress.settled_notes);
     if !settled.is_empty() {
@@ -123,7 +126,7 @@ fn test_rules(Job { rules, progress, key, .. }: &Job, failing: Option<Vec<String
         may_finish_at_red: prove && rules.worktree.isolated && rules.stage(progress).expect_fail,
         may_go_on_failing: is_forgiven && failing.as_ref().is_some_and(|names| !names.is_empty()),
         // Such a loop is launched with the gate's own words.
-        failing: failing.filter(|_| !rules.counts_tests),
+        failing: if rules.counts_tests { None } else { failing },
         red: progress.red.as_ref().map(|red| red.failed.clone()).unwrap_or_default(),
     }
 }
@@ -137,8 +140,9 @@ fn model(
     own_agent: bool,
 ) -> Option<String> {
     let chosen = entry.and_then(|entry| entry.model()).or(spec.stages[progress.stage].model.as_deref());
-    let on_retry = agent.retry_model.as_deref().filter(|_| progress.failures > 0);
-    on_retry.or(chosen.filter(|_| own_agent)).or(agent.model.as_deref()).map(String::from)
+    let on_retry = if progress.failures > 0 { agent.retry_model.as_deref() } else { None };
+    let chosen = if own_agent { chosen } else { None };
+    on_retry.or(chosen).or(agent.model.as_deref()).map(String::from)
 }
 
 /// The loops that a loop's items usually go to.
@@ -312,9 +316,12 @@ fn feedback(board: &Board, launch: &Launch, progress: &Progress) -> String {
     let settled = if is_author { progress.settled_notes } else { 0 };
     let mut parts = notes(board.entry(&launch.key), settled..);
     let memory = &board.snapshot(launch.loop_index).memory;
-    let of_loop = memory.question.as_ref().zip(memory.answer.as_ref()).filter(|_| launch.key.is_whole_loop());
-    parts.extend(of_loop.map(|(question, answer)| answered(question, answer)));
-    parts.extend(launch.key.is_whole_loop().then(|| arrivals(board, launch.loop_index)).flatten());
+    if launch.key.is_whole_loop() {
+        if let (Some(question), Some(answer)) = (&memory.question, &memory.answer) {
+            parts.push(answered(question, answer));
+        }
+        parts.extend(arrivals(board, launch.loop_index));
+    }
     if is_author && !progress.feedback.is_empty() {
         let has_failed = progress.attempt() > 1 && progress.proposal.is_none();
         let opening = if has_failed { "The last attempt did not count" } else { "As things stand" };
@@ -328,11 +335,13 @@ fn arrivals(board: &Board, loop_index: usize) -> Option<String> {
     const NAMED: usize = 40;
     let new = board::unseen(board, loop_index);
     let more = if new.len() > NAMED { " and more" } else { "" };
-    (!new.is_empty()).then(|| {
-        format!(
+    if new.is_empty() {
+        None
+    } else {
+        Some(format!(
             "This is new since the loop was last finished: {}{more}. Queue what follows from it as you would \
              with an empty queue. A completion phrase in the tracker no longer holds.",
             new[..new.len().min(NAMED)].join(", ")
-        )
-    })
+        ))
+    }
 }

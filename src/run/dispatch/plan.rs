@@ -420,7 +420,8 @@ impl RunPlan {
         }
         let rules = self.project.flow.breaker;
         self.breaker = stored.unwrap_or_default().at(&rules, Utc::now());
-        if let Some(time) = self.breaker.cools_at(&rules).filter(|_| self.breaker.state == BreakerState::Open)
+        if self.breaker.state == BreakerState::Open
+            && let Some(time) = self.breaker.cools_at(&rules)
         {
             self.breaker.reason +=
                 &format!("; it cools down at {}", time.with_timezone(&Local).format("%H:%M"));

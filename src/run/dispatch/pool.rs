@@ -110,7 +110,9 @@ impl Pool {
         // Neither task may keep the run's journal and displays open once it has ended.
         let (events, cancel) = (Arc::downgrade(events), cancel.clone());
         tokio::spawn(async move {
-            while let Some((notice, events)) = news.recv().await.zip(events.upgrade()) {
+            while let Some(notice) = news.recv().await
+                && let Some(events) = events.upgrade()
+            {
                 EventLog::tell(&events, notice);
             }
         });

@@ -38,6 +38,6 @@ impl SettingsFile {
 
     fn read(&self) -> Option<u64> {
         let bytes = std::fs::read(self.path.as_ref()?).ok()?;
-        (!bytes.is_empty()).then(|| digest(&bytes))
+        if bytes.is_empty() { None } else { Some(digest(&bytes)) }
     }
 }

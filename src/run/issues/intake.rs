@@ -19,11 +19,11 @@ struct Seen {
     news: String,
     polls_ago: u32,
     /// `None` while nobody has vouched for any text of it.
-    words: Option<Words>,
+    words: Option<IssueText>,
     blockers: Vec<Issue>,
 }
 
-struct Words {
+struct IssueText {
     title: String,
     quotation: String,
 }
@@ -149,9 +149,12 @@ async fn look(
     notices: &mut Vec<String>,
 ) -> ForgeResult<Seen> {
     let taken = section.and_then(|section| {
-        Some(Words { title: section.title.clone(), quotation: wording::quotation_in(&section.body)?.into() })
+        Some(IssueText {
+            title: section.title.clone(),
+            quotation: wording::quotation_in(&section.body)?.into(),
+        })
     });
-    let now = Words { title: wording::title(issue), quotation: wording::quotation(issue) };
+    let now = IssueText { title: wording::title(issue), quotation: wording::quotation(issue) };
     let is_same = taken.as_ref().is_some_and(|taken| taken.quotation == now.quotation);
     let words = if is_same || round.forge.is_vouched_for(issue, round.label).await? {
         Some(now)

@@ -125,11 +125,10 @@ fn explain(server: &Server, error: &ConnectError) -> Diagnostic {
         {
             (
                 format!("cannot use TLS with the server at {url}: {cause}"),
-                match server.is_guarded() {
-                    true => {
-                        "TLS is required off loopback: add `tls` to its configuration; --remote-insecure does without"
-                    }
-                    false => "add `tls` to its configuration, or use nats:// and no --remote-ca",
+                if server.is_guarded() {
+                    "TLS is required off loopback: add `tls` to its configuration; --remote-insecure does without"
+                } else {
+                    "add `tls` to its configuration, or use nats:// and no --remote-ca"
                 },
             )
         }

@@ -45,7 +45,8 @@ impl Agents {
     /// of a group that no other agent is in.
     pub fn match_up<'b>(&self, candidates: &[Entry<'b>]) -> Option<(Entry<'b>, usize)> {
         let free = || self.slots.iter().enumerate().filter(|(_, slot)| slot.wanted && !slot.busy);
-        let claimant = |entry: &Entry<'b>| entry.claimed_by().filter(|_| entry.spec().shares_tracker());
+        let claimant =
+            |entry: &Entry<'b>| if entry.spec().shares_tracker() { entry.claimed_by() } else { None };
         let is_busy = |name: &str| self.slots.iter().any(|slot| slot.busy && slot.name == name);
         let open = || candidates.iter().copied().filter(|entry| !claimant(entry).is_some_and(is_busy));
         let own_claim = open().find_map(|entry| {

@@ -72,7 +72,7 @@ impl Breaker {
             let why = last.map(|reason| format!(" (the last: {reason})")).unwrap_or_default();
             format!("{stalled} launches in a row made no progress{why}")
         };
-        (next.state, next.reason) = if stalled >= rules.no_progress as usize {
+        let (state, reason) = if stalled >= rules.no_progress as usize {
             (BreakerState::Open, no_progress())
         } else if erred >= rules.same_error as usize {
             (BreakerState::Open, format!("the same error came {erred} times: {}", last.unwrap_or_default()))
@@ -81,7 +81,9 @@ impl Breaker {
         } else {
             (BreakerState::Closed, String::new())
         };
-        next.opened_at = (next.state == BreakerState::Open).then_some(now);
+        next.state = state;
+        next.reason = reason;
+        next.opened_at = if next.state == BreakerState::Open { Some(now) } else { None };
         next
     }
 }

@@ -49,18 +49,25 @@ impl Budget {
         if outcome.usage.cost_usd.is_some() || std::mem::replace(&mut self.is_cost_unknown, true) {
             return None;
         }
-        (self.limits.cost_usd?.source != Source::Flag).then(|| {
-            "a launch did not report its cost, so the cost limit cannot hold; the other limits stand".into()
-        })
+        if self.limits.cost_usd?.source != Source::Flag {
+            Some(
+                "a launch did not report its cost, so the cost limit cannot hold; the other limits stand"
+                    .into(),
+            )
+        } else {
+            None
+        }
     }
 
     /// Why nothing more may start under `--max-cost`, though that may not have been reached.
     pub fn cannot_hold(&self) -> Option<String> {
-        (self.is_cost_unknown && self.limits.cost_usd?.source == Source::Flag).then(|| {
-            "--max-cost cannot hold: a launch did not report its cost; give `agent.prices` in the flow, or \
+        if self.is_cost_unknown && self.limits.cost_usd?.source == Source::Flag {
+            Some("--max-cost cannot hold: a launch did not report its cost; give `agent.prices` in the flow, or \
              limit launches (-n) or time (--max-time) instead"
-                .into()
-        })
+                .into())
+        } else {
+            None
+        }
     }
 
     pub fn deadline(&self) -> Option<DateTime<Utc>> {

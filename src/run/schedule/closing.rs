@@ -34,7 +34,7 @@ impl Scheduler {
             evidence.changed_nothing = item.progress.phase.commit().is_none();
         }
         evidence.changed_nothing &= review::claims_a_change(&self.flow.loops[item.loop_index], &verdict);
-        let evidence = (evidence != Evidence::default()).then(|| Box::new(evidence));
+        let evidence = if evidence != Evidence::default() { Some(Box::new(evidence)) } else { None };
         let finished =
             EventKind::ItemFinished { item: key.clone(), title, state, reason, branch: None, evidence };
         match item.progress.head.clone() {

@@ -54,7 +54,7 @@ impl FinishedItems {
 
     /// When the next look is due, if there is anything to look for.
     pub fn next_check(&self) -> Option<DateTime<Utc>> {
-        (!self.is_checking && !self.commits.is_empty()).then(|| self.last_check + CHECK_EVERY)
+        if !self.is_checking && !self.commits.is_empty() { Some(self.last_check + CHECK_EVERY) } else { None }
     }
 
     /// Gives the items that are still closed for those commits.

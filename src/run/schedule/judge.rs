@@ -96,10 +96,10 @@ fn has_changed_nothing(progress: &Progress) -> bool {
 pub fn after_sent_back(case: Case<'_>, progress: &mut Progress, sent_back: SentBack) -> Next {
     let SentBack { base, head, conflicts, reason, detail } = sent_back;
     let has_moved = progress.base.as_ref() != Some(&base);
-    let before = progress.base.replace(base).zip(progress.head.replace(head));
+    let before = (progress.base.replace(base), progress.head.replace(head));
     progress.conflicts = conflicts;
     match before {
-        Some((base, head)) if has_moved => {
+        (Some(base), Some(head)) if has_moved => {
             progress.lost_race = Some(Race { base, head });
             progress.has_conflicted = true;
             progress.feedback = format!("{reason}\n\n{detail}");

@@ -48,9 +48,14 @@ impl LoopLaunches {
                 "{name} took {LAUNCHES_WITHOUT_A_TICK} launches without finishing anything"
             ));
         }
-        (!watch && self.passes > spec.rounds).then(|| {
-            format!("{name} has been finished {} times and has new work again; its `rounds` bound the cycles of a run", self.passes)
-        })
+        if !watch && self.passes > spec.rounds {
+            Some(format!(
+                "{name} has been finished {} times and has new work again; its `rounds` bound the cycles of a run",
+                self.passes
+            ))
+        } else {
+            None
+        }
     }
 
     /// Counts a launch of an item that its agent has to tick, and gives up on one that takes too many.

@@ -74,7 +74,7 @@ impl PullWatch {
     }
 
     pub fn wake_at(&self, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
-        (!self.is_polling).then(|| self.down_until(now).unwrap_or(self.next_poll))
+        if self.is_polling { None } else { Some(self.down_until(now).unwrap_or(self.next_poll)) }
     }
 
     pub fn down_until(&self, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
@@ -141,5 +141,5 @@ pub fn names<'b>(entries: impl Iterator<Item = Entry<'b>>) -> Option<String> {
     let names: Vec<String> = entries.filter_map(name).collect();
     let verb = if names.len() == 1 { "waits" } else { "wait" };
     let (count, names_text) = (text::count(names.len(), "item"), text::some_of(&names, NAMED));
-    (!names.is_empty()).then(|| format!("{count} {verb} for a merge ({names_text})"))
+    if names.is_empty() { None } else { Some(format!("{count} {verb} for a merge ({names_text})")) }
 }

@@ -225,7 +225,7 @@ impl Scheduler {
         let lifts = if let Some(Hold::Until(until, _)) = &hold { Some(*until) } else { None };
         let deadline = self.admission.budget.deadline().filter(|&deadline| deadline > self.now);
         let checks_branch = self.finished.check_branch(self.active.is_empty(), self.now, &mut self.out);
-        let next_check = self.finished.next_check().filter(|_| self.watch);
+        let next_check = if self.watch { self.finished.next_check() } else { None };
         let (awaits_forge, next_poll) = self.poll_pulls();
         self.wake = [set_aside, lifts, deadline, next_check, next_poll].into_iter().flatten().min();
 

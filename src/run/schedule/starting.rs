@@ -162,7 +162,9 @@ impl Scheduler {
 
     pub(super) fn claimed(&mut self, Claimed { key, progress, used, undone, reset_away }: Claimed) {
         let Some(item) = self.active.get_mut(&key) else { return };
-        if let Some(lost) = self.finished.unfounded.remove(&key).filter(|_| !reset_away) {
+        if let Some(lost) = self.finished.unfounded.remove(&key)
+            && !reset_away
+        {
             return self.reopen_unfounded(&key, &lost);
         }
         item.progress = *progress;
@@ -289,9 +291,9 @@ impl Scheduler {
             item.shown_steps
                 .get_or_insert_with(|| entry.open_steps().map(|step| step.title().into()).collect());
             // An agent that keeps the tracker rewrites its item as it sees fit.
-            item.progress.text = (!item.policy.shares_tracker).then(|| entry.text_digest());
+            item.progress.text = if item.policy.shares_tracker { None } else { Some(entry.text_digest()) };
             if is_author {
-                item.progress.heard = (!item.policy.shares_tracker).then(|| entry.heard_now());
+                item.progress.heard = if item.policy.shares_tracker { None } else { Some(entry.heard_now()) };
             }
         }
         self.out.push(Action::Launch(Box::new(Launch {

@@ -25,7 +25,7 @@ pub struct Held {
     saving: bool,
 }
 
-pub enum Late {
+pub enum LateWrite {
     Appended(Vec<u8>),
     Saved(Vec<u8>),
 }
@@ -36,7 +36,7 @@ impl Held {
     }
 
     /// What was written to the file and is not yet in `known`.
-    pub fn late_write(&mut self) -> io::Result<Option<Late>> {
+    pub fn late_write(&mut self) -> io::Result<Option<LateWrite>> {
         let stamp = Some(Stamp::of(&self.file.metadata()?));
         let moved = stamp != self.seen;
         if !moved && !self.saving {
@@ -49,13 +49,14 @@ impl Held {
             return Ok(None);
         }
         if moved {
-            (self.since, self.written) = (Instant::now(), true);
+            self.since = Instant::now();
+            self.written = true;
         }
         if let Some(added) = bytes.strip_prefix(&self.known[..]) {
-            return Ok(Some(Late::Appended(added.to_vec())));
+            return Ok(Some(LateWrite::Appended(added.to_vec())));
         }
         let whole = !bytes.is_empty() && self.since.elapsed() >= SAVE_PAUSE;
-        Ok(whole.then_some(Late::Saved(bytes)))
+        Ok(whole.then_some(LateWrite::Saved(bytes)))
     }
 
     pub fn age(&self) -> Duration {
@@ -95,7 +96,10 @@ pub fn merge(base: &[u8], saved: &[u8], current: &[u8]) -> Option<Vec<u8>> {
     let only_place = |needle: &[u8]| {
         let starts_line = |&at: &usize| at == 0 || current[at - 1] == b'\n';
         let mut places = memchr::memmem::find_iter(current, needle).filter(starts_line);
-        places.next().filter(|_| places.next().is_none())
+        match (places.next(), places.next()) {
+            (Some(only), None) => Some(only),
+            _ => None,
+        }
     };
     let at = if !removed.is_empty() {
         only_place(&removed)?

@@ -42,7 +42,8 @@ impl Lock {
             }
             let now = stamp(path);
             if now != holder {
-                (holder, held_since) = (now, Instant::now());
+                holder = now;
+                held_since = Instant::now();
             } else if held_since.elapsed() >= break_after {
                 displace(path, holder).map_err(|error| Diagnostic::io("take over", path, &error))?;
             }

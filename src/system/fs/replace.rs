@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::held::{self, Held, Late};
+use super::held::{self, Held, LateWrite};
 use super::read::{self, Stamp, TextFile};
 use super::room::most_open_files;
 use super::swap;
@@ -79,11 +79,11 @@ impl Replacer {
         let held = &mut self.held[index];
         match held.late_write()? {
             None => {}
-            Some(Late::Appended(added)) => {
+            Some(LateWrite::Appended(added)) => {
                 temp::append(&held.target, &added)?;
                 held.known.extend(added);
             }
-            Some(Late::Saved(saved)) => {
+            Some(LateWrite::Saved(saved)) => {
                 let target = held.target.clone();
                 let current = std::fs::read(&target)?;
                 let merged = held::merge(&held.known, &saved, &current);

@@ -31,7 +31,7 @@ pub enum Advance {
     },
 }
 
-enum Try {
+enum AdvanceTry {
     Settled(Advance),
     Busy(String),
 }
@@ -49,11 +49,11 @@ impl Repo {
         let deadline = Instant::now() + PATIENCE;
         loop {
             match self.try_advance(target, from, to, &mut may_move)? {
-                Try::Settled(advance) => return Ok(advance),
-                Try::Busy(reason) if Instant::now() >= deadline => {
+                AdvanceTry::Settled(advance) => return Ok(advance),
+                AdvanceTry::Busy(reason) if Instant::now() >= deadline => {
                     return Ok(Advance::Obstructed { reason, files: Vec::new() });
                 }
-                Try::Busy(_) => std::thread::sleep(Duration::from_millis(50)),
+                AdvanceTry::Busy(_) => std::thread::sleep(Duration::from_millis(50)),
             }
         }
     }
@@ -64,31 +64,33 @@ impl Repo {
         from: &str,
         to: &str,
         may_move: &mut impl FnMut() -> bool,
-    ) -> Result<Try> {
+    ) -> Result<AdvanceTry> {
         let lock = Lock::acquire(&self.lock_path(LOCK), FROZEN)?;
         let note = LandingNote::beside(&self.lock_path(LOCK));
         note.mend()?;
         let is_here = self.current_branch() == target.branch;
         if target.branch.is_none() && !is_here {
-            return Ok(Try::Busy("the run began on a detached HEAD, and the checkout has left it".into()));
+            return Ok(AdvanceTry::Busy(
+                "the run began on a detached HEAD, and the checkout has left it".into(),
+            ));
         }
         if self.is_being_rebased(target) {
-            return Ok(Try::Busy(format!("a rebase of {target} is in progress")));
+            return Ok(AdvanceTry::Busy(format!("a rebase of {target} is in progress")));
         }
         let checkout = if is_here { Some(self.top.clone()) } else { self.other_checkout_of(target)? };
         if self.tip(target)? != from {
-            return Ok(Try::Settled(Advance::Raced));
+            return Ok(AdvanceTry::Settled(Advance::Raced));
         }
         let files =
             checkout.as_ref().map_or(Ok(Vec::new()), |folder| self.would_restore(folder, from, to))?;
         if !files.is_empty() {
-            return Ok(Try::Settled(Advance::Obstructed { reason: IN_THE_WAY.into(), files }));
+            return Ok(AdvanceTry::Settled(Advance::Obstructed { reason: IN_THE_WAY.into(), files }));
         }
         if !may_move() {
-            return Ok(Try::Settled(Advance::Refused));
+            return Ok(AdvanceTry::Settled(Advance::Refused));
         }
         if !lock.is_ours() {
-            return Ok(Try::Settled(Advance::Raced));
+            return Ok(AdvanceTry::Settled(Advance::Raced));
         }
         if let Some(folder) = &checkout {
             note.begin(folder, from, to)?;
@@ -103,7 +105,7 @@ impl Repo {
         };
         let output = git.holding(&lock).output()?;
         if output.succeeded() {
-            return Ok(Try::Settled(Advance::Moved));
+            return Ok(AdvanceTry::Settled(Advance::Moved));
         }
         if checkout.is_some() && may_have_written(&output) {
             // Files moved and the branch did not, which would look like the user's own edits.
@@ -114,7 +116,7 @@ impl Repo {
             }
         }
         if self.tip(target)? != from {
-            return Ok(Try::Settled(Advance::Raced));
+            return Ok(AdvanceTry::Settled(Advance::Raced));
         }
         refusal(&output)
     }
@@ -192,19 +194,21 @@ fn may_have_written(output: &Output) -> bool {
         || signs.iter().any(|sign| output.stderr.contains(sign))
 }
 
-fn refusal(output: &Output) -> Result<Try> {
+fn refusal(output: &Output) -> Result<AdvanceTry> {
     let said = &output.stderr;
     let files: Vec<PathBuf> =
         said.lines().filter_map(|line| line.strip_prefix('\t')).map(PathBuf::from).collect();
     if output.kind().is_of_the_machine() {
         Err(output.problem())
     } else if !files.is_empty() || said.contains("would be overwritten") {
-        Ok(Try::Settled(Advance::Obstructed { reason: IN_THE_WAY.into(), files }))
+        Ok(AdvanceTry::Settled(Advance::Obstructed { reason: IN_THE_WAY.into(), files }))
     } else if said.contains(".lock'") {
         let lock = said.split('\'').find(|part| part.ends_with(".lock")).unwrap_or("its lock");
-        Ok(Try::Busy(format!("another git command holds {lock}; if none is running, delete that file")))
+        Ok(AdvanceTry::Busy(format!(
+            "another git command holds {lock}; if none is running, delete that file"
+        )))
     } else if ["not concluded", "unmerged files"].iter().any(|sign| said.contains(sign)) {
-        Ok(Try::Busy("a merge or cherry-pick is in progress in the checkout".into()))
+        Ok(AdvanceTry::Busy("a merge or cherry-pick is in progress in the checkout".into()))
     } else {
         Err(output.problem())
     }

@@ -125,9 +125,10 @@ pub(super) fn unbundle(git: Git, bundle: &Path) -> Result<Vec<String>> {
     };
     let (file, objects) =
         open_at_pack().map_err(|error| Diagnostic::io("read the bundle", bundle, &error))?;
-    match objects < UNPACK_LIMIT {
-        true => git.args(["unpack-objects", "-q"]).reading(file).run()?,
-        false => git.args(["index-pack", "--stdin", "--fix-thin"]).reading(file).run()?,
+    if objects < UNPACK_LIMIT {
+        git.args(["unpack-objects", "-q"]).reading(file).run()?
+    } else {
+        git.args(["index-pack", "--stdin", "--fix-thin"]).reading(file).run()?
     }
     Ok(header.lines().filter_map(|line| Some(line.split_once(ROOT)?.0.to_owned())).collect())
 }

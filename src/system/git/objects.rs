@@ -90,7 +90,7 @@ impl Repo {
             return Ok(Some(head.into()));
         }
         let merged = self.merge(base, head, &format!("{tip}^{{tree}}"))?;
-        merged.conflicts.is_empty().then(|| self.restate(head, &merged.tree, tip)).transpose()
+        if merged.conflicts.is_empty() { self.restate(head, &merged.tree, tip).map(Some) } else { Ok(None) }
     }
 
     /// A checkpoint with the message of `head`, but another tree and parent.
@@ -120,9 +120,10 @@ impl Repo {
         let is_file = |entry: &TreeEntry| !entry.is_absent() && !entry.is_repository();
         let ids: String =
             entries.iter().filter(|entry| is_file(entry)).map(|entry| entry.id.clone() + "\n").collect();
-        let batch = match ids.is_empty() {
-            true => Vec::new(),
-            false => self.git().args(["cat-file", "--batch=%(objectsize)"]).input(ids).bytes()?,
+        let batch = if ids.is_empty() {
+            Vec::new()
+        } else {
+            self.git().args(["cat-file", "--batch=%(objectsize)"]).input(ids).bytes()?
         };
         let mut rest = batch.as_slice();
         let mut next = || {

@@ -35,7 +35,10 @@ pub fn serve(ralph: &UnixStream, interactive: bool) -> io::Result<()> {
     loop {
         let (start, files) = wire::receive::<Start>(ralph)?;
         signals.take();
-        let terminal = files.first().filter(|_| interactive).map(Terminal::borrow).transpose()?;
+        let terminal = match files.first() {
+            Some(file) if interactive => Some(Terminal::borrow(file)?),
+            _ => None,
+        };
         let ports = start.watches_ports.then(PortWatch::new);
         let (report, is_clear) = match spawn(start, files, ralph, interactive) {
             Ok(child) => {

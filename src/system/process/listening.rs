@@ -79,7 +79,7 @@ fn listeners(tables: &str, picked_range: &str) -> Vec<(String, Port)> {
         let port = u16::from_str_radix(fields.get(1)?.rsplit_once(':')?.1, 16).ok()?;
         let socket = format!("socket:[{}]", fields.get(9)?);
         let port = if is_picked(port) { Port::Ephemeral(port) } else { Port::Fixed(port) };
-        (fields[3] == LISTEN).then_some((socket, port))
+        if fields[3] == LISTEN { Some((socket, port)) } else { None }
     };
     tables.lines().filter_map(listener).collect()
 }

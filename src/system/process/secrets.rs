@@ -130,7 +130,7 @@ fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
         let authority = value.split_once("://")?.1.split(['/', ' ']).next()?;
         authority.rsplit_once('@')?.0.split_once(':')?.1
     };
-    (secret.len() >= SHORTEST).then_some(secret)
+    if secret.len() >= SHORTEST { Some(secret) } else { None }
 }
 
 /// A CLI's event stream holds a secret as JSON spells it, and a private key may be shown line by line.

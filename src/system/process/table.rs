@@ -29,7 +29,11 @@ pub fn me() -> Holder {
 
 /// `None` for a process on another host.
 pub fn is_alive(holder: &Holder) -> Option<bool> {
-    (holder.host == me().host).then(|| lives(holder.pid, |entry| entry.started == holder.started))
+    if holder.host == me().host {
+        Some(lives(holder.pid, |entry| entry.started == holder.started))
+    } else {
+        None
+    }
 }
 
 pub fn pid_exists(pid: u32) -> bool {

@@ -29,7 +29,7 @@ impl EditPlan<'_> {
         stands: fn(&Entry<'_>) -> bool,
     ) -> Vec<String> {
         let board = self.board;
-        let origin = source.and_then(|key| board.entry(key)).filter(|_| !items.is_empty());
+        let origin = if items.is_empty() { None } else { source.and_then(|key| board.entry(key)) };
         let earlier = origin.into_iter().flat_map(|origin| {
             board.entries().filter(move |entry| entry.source().is_some_and(|from| from.index == origin.index))
         });
@@ -111,7 +111,9 @@ impl EditPlan<'_> {
         depends_on: Vec<String>,
     ) {
         let loop_edits = &mut self.loop_edits[index];
-        if let Some(id) = id.clone().filter(|_| !self.board.flow.loops[index].data_files.is_empty()) {
+        if !self.board.flow.loops[index].data_files.is_empty()
+            && let Some(id) = id.clone()
+        {
             loop_edits.sections.push((id.clone(), title.into(), std::mem::take(&mut body)));
             loop_edits.edits.push(Edit::RecordQueued { names: vec![id] });
         }

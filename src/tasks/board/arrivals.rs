@@ -37,7 +37,8 @@ fn queue_arrivals(plan: &mut EditPlan<'_>, index: usize) {
     let own_kinds = kinds(board, index);
     let mut arrivals: Vec<(&str, &str)> =
         snapshot.sections().map(|section| (&*section.id, &*section.title)).collect();
-    for other in feeders(board, index).filter(|_| spec.assigns_items()) {
+    let feeding: Vec<usize> = if spec.assigns_items() { feeders(board, index).collect() } else { Vec::new() };
+    for other in feeding {
         let done = board.entries_of(other).filter(|entry| entry.state() == State::Done);
         arrivals.extend(done.map(|entry| (entry.id(), entry.title())));
         // A section of the kind that the feeder itself queues has yet to pass through it.

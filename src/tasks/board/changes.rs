@@ -185,7 +185,9 @@ impl<'a> EditPlan<'a> {
     }
 
     fn edit(&mut self, key: &Key, edit: impl FnOnce(String) -> Edit) {
-        if let Some(index) = self.board.flow.position(&key.loop_key).filter(|_| !key.is_whole_loop()) {
+        if !key.is_whole_loop()
+            && let Some(index) = self.board.flow.position(&key.loop_key)
+        {
             self.loop_edits[index].edits.push(edit(key.id().to_owned()));
         }
     }
@@ -220,7 +222,8 @@ impl<'a> EditPlan<'a> {
             {
                 return;
             }
-            (in_row, in_line) = (self.board.stage_left_at(key).unwrap_or(in_row), String::new());
+            in_row = self.board.stage_left_at(key).unwrap_or(in_row);
+            in_line = String::new();
         }
         self.edit(key, |id| Edit::Claim { id, agent: agent.into(), stage: in_line });
         self.edit(key, |id| Edit::AgentRow { agent: agent.into(), item: Some(id), stage: in_row, at });

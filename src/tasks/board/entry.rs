@@ -155,9 +155,13 @@ impl<'a> Entry<'a> {
     /// The ids that it names, known or not, and those that `for_each` implies.
     pub fn depends_on(&self) -> Vec<&'a str> {
         let named = self.named_dependencies().map(|(_, dependency)| dependency.id.as_str());
-        let implied = self.needs().filter(|_| self.spec().for_each.is_some()).map(|need| need.id());
+        let mut ids: Vec<&str> = named.collect();
+        if self.spec().for_each.is_some() {
+            ids.extend(self.needs().map(|need| need.id()));
+        }
         let mut seen = std::collections::HashSet::new();
-        named.chain(implied).filter(|id| seen.insert(*id)).collect()
+        ids.retain(|id| seen.insert(*id));
+        ids
     }
 
     pub fn source(&self) -> Option<Self> {
@@ -233,7 +237,9 @@ impl<'a> Entry<'a> {
         let headings =
             tracker.map(|tracker| tracker.headings(self.index - self.first_of_loop())).unwrap_or_default();
         let mut parts = vec![self.body()];
-        parts.extend((!headings.is_empty()).then(|| format!("Listed under: {}", headings.join(" > "))));
+        if !headings.is_empty() {
+            parts.push(format!("Listed under: {}", headings.join(" > ")));
+        }
         parts.extend(parent.map(|parent| parent.quoted("Part of ")));
         parts.extend(self.related().into_iter().map(|need| need.quoted("")));
         paragraphs(parts.iter().map(String::as_str))
@@ -281,7 +287,11 @@ impl<'a> Entry<'a> {
             Note::Question { text, answer: None } => Some(text.as_str()),
             _ => None,
         };
-        self.item().notes.iter().rev().find_map(unanswered).filter(|_| self.state() == State::Waiting)
+        if self.state() == State::Waiting {
+            self.item().notes.iter().rev().find_map(unanswered)
+        } else {
+            None
+        }
     }
 
     /// Why it is skipped, failed, waiting or blocked.

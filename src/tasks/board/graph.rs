@@ -64,7 +64,9 @@ pub fn cycle(board: &Board) -> Option<Diagnostic> {
 
     let entry = board.at(ring[0]);
     let mut names: Vec<&str> = ring.iter().take(12).map(|&node| board.at(node).id()).collect();
-    names.extend((ring.len() > 12).then_some("…"));
+    if ring.len() > 12 {
+        names.push("…");
+    }
     names.push(entry.id());
     let next = board.at(ring[1 % ring.len()]).id();
     let written = entry.named_dependencies().find(|(_, dependency)| dependency.id.ends_with(next));
@@ -125,7 +127,9 @@ pub fn running_order(board: &Board) -> Vec<usize> {
         order.push(node);
         for &dependant in &dependants[node] {
             missing[dependant] -= 1;
-            ready.extend((missing[dependant] == 0 && can_run(&dependant)).then(|| rank(dependant)));
+            if missing[dependant] == 0 && can_run(&dependant) {
+                ready.push(rank(dependant));
+            }
         }
     }
     order

@@ -47,7 +47,8 @@ fn link_source(board: &mut Board, index: usize) {
     let node = &mut board.nodes[index];
     node.source = source;
     if dropped && node.state == State::Pending {
-        (node.state, node.cause) = (State::Skipped, Cause::SourceDropped);
+        node.state = State::Skipped;
+        node.cause = Cause::SourceDropped;
     }
 }
 
@@ -84,7 +85,8 @@ fn link_named(board: &mut Board, index: usize) {
     node.needs = needs;
     if let Some(problem) = unknown {
         if node.state == State::Pending {
-            (node.state, node.cause) = (State::Waiting, Cause::Dangling(board.dangling.len()));
+            node.state = State::Waiting;
+            node.cause = Cause::Dangling(board.dangling.len());
         }
         board.dangling.push(problem);
     }
@@ -112,7 +114,8 @@ fn link_families(board: &mut Board) {
     let mut links = 0;
     for &(child, parent, _) in &families {
         if board.nodes[parent].state == State::Skipped && board.nodes[child].state == State::Pending {
-            (board.nodes[child].state, board.nodes[child].cause) = (State::Skipped, Cause::Parent);
+            board.nodes[child].state = State::Skipped;
+            board.nodes[child].cause = Cause::Parent;
         } else if !board.nodes[parent].state.is_closed() {
             links += board.nodes[parent].needs.len();
             if links > MAX_INHERITED {

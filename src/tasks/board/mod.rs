@@ -45,7 +45,11 @@ impl Board {
                 counts: Counts::default(),
                 complete: false,
                 wants_turn: false,
-                question: snapshot.memory.question.clone().filter(|_| snapshot.memory.answer.is_none()),
+                question: if snapshot.memory.answer.is_some() {
+                    None
+                } else {
+                    snapshot.memory.question.clone()
+                },
                 nodes: start..nodes.len(),
             });
         }
@@ -90,7 +94,9 @@ impl Board {
                 continue;
             };
             let node = &mut self.nodes[index];
-            (node.state, node.cause, node.agent) = (state, cause, outsider.cloned());
+            node.state = state;
+            node.cause = cause;
+            node.agent = outsider.cloned();
         }
     }
 
@@ -111,7 +117,9 @@ impl Board {
         let held: Vec<_> = claimed.filter_map(|entry| Some((entry.index, holder(&entry.key())?))).collect();
         for (index, agent) in held {
             let node = &mut self.nodes[index];
-            (node.state, node.cause, node.agent) = (State::InProgress, Cause::Mark, Some(agent));
+            node.state = State::InProgress;
+            node.cause = Cause::Mark;
+            node.agent = Some(agent);
         }
         self.tally();
     }

@@ -57,10 +57,16 @@ impl Sections {
             list.iter().enumerate().rev().map(|(index, section)| (section.id.clone(), index)).collect();
         let repeated = |section: &Section| {
             let (id, first, line) = (&section.id, list[by_id[&section.id]].line, section.line);
-            (first != line).then(|| {
+            if first != line {
                 let message = format!("{id} has a section on line {first} already, so this one is not read");
-                Diagnostic::warning(message).at_line(path, line).help("give it a new id, or join the two")
-            })
+                Some(
+                    Diagnostic::warning(message)
+                        .at_line(path, line)
+                        .help("give it a new id, or join the two"),
+                )
+            } else {
+                None
+            }
         };
         let warnings = list.iter().filter_map(repeated).take(MAX_WARNINGS).collect();
         Self { path: path.into(), list, by_id, warnings }

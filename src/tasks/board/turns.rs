@@ -48,6 +48,10 @@ pub fn upstream(board: &Board, index: usize) -> BTreeSet<String> {
 
 /// What has come upstream since a finished loop last looked.
 pub fn unseen(board: &Board, index: usize) -> Vec<String> {
-    let seen = board.snapshots[index].memory.seen.as_ref().filter(|_| board.loops[index].counts.open() == 0);
+    let seen = if board.loops[index].counts.open() == 0 {
+        board.snapshots[index].memory.seen.as_ref()
+    } else {
+        None
+    };
     seen.map(|seen| upstream(board, index).difference(seen).cloned().collect()).unwrap_or_default()
 }

@@ -116,7 +116,9 @@ impl Lines {
 
     fn append(&mut self, record: &impl Serialize) -> Result<()> {
         let mut line = Vec::with_capacity(512);
-        line.extend(self.torn.then_some(b'\n'));
+        if self.torn {
+            line.push(b'\n');
+        }
         let written = serde_json::to_writer(&mut line, record).map_err(std::io::Error::from).and_then(|()| {
             line.push(b'\n');
             self.file.write_all(&line)

@@ -98,7 +98,9 @@ impl Reader {
         };
         let mut problems: Vec<_> =
             self.damaged.iter().map(|&line| warning("skipped a damaged line of the journal", line)).collect();
-        if let Some(last) = problems.last_mut().filter(|_| self.more_damaged > 0) {
+        if self.more_damaged > 0
+            && let Some(last) = problems.last_mut()
+        {
             last.message += &format!(", and {} more after it", self.more_damaged);
         }
         if writer_gone && self.refusal.is_none() && self.offset < self.length {

@@ -72,9 +72,14 @@ pub fn archive(project: &Project, now: DateTime<Utc>) -> Refusable<Archived> {
     }
     life::begin(&project.root, &project.flow.name, &project.state)?;
     let left: Vec<String> = left.iter().map(|path| path.display().to_string()).collect();
-    let warning = (!left.is_empty()).then(|| {
-        format!("not saved or reset, being links or outside a folder of the flow's own: {}", left.join(", "))
-    });
+    let warning = if left.is_empty() {
+        None
+    } else {
+        Some(format!(
+            "not saved or reset, being links or outside a folder of the flow's own: {}",
+            left.join(", ")
+        ))
+    };
     Ok(Archived { path, timestamp, warning })
 }
 
@@ -101,7 +106,9 @@ fn reset<'a>(project: &'a Project, saved: &BTreeSet<PathBuf>) -> Result<BTreeSet
         for path in each.tracker.iter().chain(&each.data_files).filter(|path| !is_prompt(path)) {
             let file = project.path(path);
             if !saved.contains(path) || places::real(&file) != places::real(&project.dir).join(path) {
-                left.extend(file.exists().then_some(&**path));
+                if file.exists() {
+                    left.insert(&**path);
+                }
                 continue;
             }
             let used = fs::read_text(&file, MAX_TEXT_BYTES)?.map(|file| file.text).unwrap_or_default();

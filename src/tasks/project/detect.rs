@@ -94,9 +94,10 @@ fn python_test(root: &Path) -> Option<String> {
         Some((dir, files.into_iter().find(|file| file.to_str().is_some_and(is_test))?))
     })?;
     // unittest passes over pytest's plain functions, and older versions then report success.
-    Some(match load::text(&root.join(dir).join(sample)).ok()?.contains("TestCase") {
-        true => format!("{python} -m unittest discover -s {dir}"),
-        false => format!("{python} -m pytest"),
+    Some(if load::text(&root.join(dir).join(sample)).ok()?.contains("TestCase") {
+        format!("{python} -m unittest discover -s {dir}")
+    } else {
+        format!("{python} -m pytest")
     })
 }
 
@@ -112,7 +113,7 @@ pub fn setup_command(root: &Path) -> Option<String> {
     let python = python_manager(root).map(|(install, _)| install).or(pip.as_deref());
     let others = OTHER_LOCKS.iter().filter(|(lock, _)| root.join(lock).exists()).map(|(_, install)| *install);
     let commands: Vec<&str> = node.into_iter().chain(python).chain(others).collect();
-    (!commands.is_empty()).then(|| commands.join(" && "))
+    if commands.is_empty() { None } else { Some(commands.join(" && ")) }
 }
 
 /// The tool whose lock file the project has, unless the user has an environment and not that tool.
@@ -164,7 +165,7 @@ fn program_not_found(line: &str) -> Option<&str> {
     let is_missing = matches!(complaint, "not found" | "command not found")
         || complaint == "No such file or directory" && program.contains("bin/");
     let is_a_script = line.contains(&format!("./{program}")) && !program.contains('/');
-    (is_from_a_shell && is_missing && !is_a_script).then_some(program)
+    if is_from_a_shell && is_missing && !is_a_script { Some(program) } else { None }
 }
 
 /// The name of a Python environment in the project's root.

@@ -71,7 +71,7 @@ pub fn list(project: &Project) -> Vec<Listing> {
             loop_key: None,
         }));
     }
-    let yaml = project.source.file_name().filter(|_| project.layout == Layout::Yaml);
+    let yaml = if project.layout == Layout::Yaml { project.source.file_name() } else { None };
     files.extend(yaml.map(|name| Listing { path: name.into(), role: Role::Flow, loop_key: None }));
     files
 }
@@ -80,7 +80,7 @@ pub fn list(project: &Project) -> Vec<Listing> {
 pub fn followed(project: &Project) -> Vec<PathBuf> {
     let is_text = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "md" || ending == "yaml");
     let others =
-        project.has_own_folder().then(|| folder::walk(&project.dir, &[], MAX_FOLLOWED).ok()).flatten();
+        if project.has_own_folder() { folder::walk(&project.dir, &[], MAX_FOLLOWED).ok() } else { None };
     let paths =
         list(project).into_iter().map(|file| file.path).chain(others.into_iter().flatten().filter(is_text));
     paths.map(|path| project.path(&path)).collect()

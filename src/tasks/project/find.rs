@@ -64,7 +64,8 @@ pub fn find(cwd: &Path, choice: Option<&str>, flags: &Overrides) -> Result<Proje
     let mut found = in_root(&root, flags);
     let Some(choice) = choice else {
         let stands_in = |each: &Found| cwd.starts_with(root.join(FLOWS).join(&each.name));
-        return match found.iter().position(stands_in).or((found.len() == 1).then_some(0)) {
+        let meant = if found.len() == 1 { Some(0) } else { found.iter().position(stands_in) };
+        return match meant {
             Some(only) => found.swap_remove(only).project,
             None if found.is_empty() => Err(no_flow(cwd, &root)),
             None => Err(Diagnostic::error(format!(

@@ -89,7 +89,7 @@ pub fn alive_file(state: &Path, run: &str) -> PathBuf {
 /// The other live process that an `.agents/*.lock` file names, as ralphflow's runners write them.
 pub fn runner_in(pid_file: &Path) -> Option<u32> {
     let pid = fs::read_text(pid_file, 64).ok()??.text.trim().parse().ok()?;
-    (pid != std::process::id() && process::pid_exists(pid)).then_some(pid)
+    if pid != std::process::id() && process::pid_exists(pid) { Some(pid) } else { None }
 }
 
 pub(super) fn refuse_if_live(name: &str, state: &Path, loop_dirs: Vec<PathBuf>) -> Refusable<()> {

@@ -15,7 +15,9 @@ pub type Files = BTreeMap<PathBuf, Vec<u8>>;
 /// entries with a name in `except` are left out. It stops once it has more than `most`.
 pub fn walk(dir: &Path, except: &[&str], most: usize) -> Result<Vec<PathBuf>> {
     let (mut files, mut pending) = (Vec::new(), vec![PathBuf::new()]);
-    while let Some(inner) = pending.pop().filter(|_| files.len() <= most) {
+    while files.len() <= most
+        && let Some(inner) = pending.pop()
+    {
         let failed = |error: io::Error| Diagnostic::io("read", &dir.join(&inner), &error);
         for entry in std::fs::read_dir(dir.join(&inner)).map_err(failed)? {
             let entry = entry.map_err(failed)?;

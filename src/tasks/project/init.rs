@@ -128,7 +128,7 @@ impl FlowDraft {
 
     fn fit_gate(&mut self, root: &Path, template: &Template, request: &InitRequest) -> Result<()> {
         let flow = &template.flow;
-        let detected = || detect::test_command(root).filter(|_| wants_test(flow));
+        let detected = || if wants_test(flow) { detect::test_command(root) } else { None };
         match request.gate.clone().or_else(detected) {
             Some(line) if flow.vars.contains_key("test") => self.set(&["vars", "test"], line)?,
             Some(line) => self.set(&["gate"], line)?,

@@ -54,7 +54,7 @@ fn left_behind(project: &Project, last: &str) -> Option<Diagnostic> {
     let problem =
         format!("the last run landed on {last}, and this one lands on {target}, which lacks that work");
     let help = format!("to go on there, add --branch {}", text::quoted(last));
-    (!repo.contains(&start, &work)).then(|| Diagnostic::warning(problem).help(help))
+    if repo.contains(&start, &work) { None } else { Some(Diagnostic::warning(problem).help(help)) }
 }
 
 pub(super) fn added_to(flags: &Overrides, state: &Path) -> Result<Overrides> {

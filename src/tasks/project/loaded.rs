@@ -77,7 +77,9 @@ impl Project {
                 }
             }
         }
-        files.extend(self.has_own_folder().then(|| self.dir.clone()));
+        if self.has_own_folder() {
+            files.push(self.dir.clone());
+        }
         files.sort();
         files.dedup();
         files

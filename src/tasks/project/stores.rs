@@ -66,7 +66,7 @@ impl BacklogPlaces {
             Some(folder) if is_backlog_task(tracker) => (folder, Some(tracker.to_owned())),
             _ => return None,
         };
-        let home = tasks.parent().filter(|_| tasks.ends_with("tasks")).map(Path::to_owned);
+        let home = if tasks.ends_with("tasks") { tasks.parent().map(Path::to_owned) } else { None };
         Some(Self { tasks: tasks.into(), only, home })
     }
 
@@ -95,7 +95,7 @@ impl BacklogPlaces {
 
 fn task_master_home(tracker: &Path) -> Option<&Path> {
     let home = tracker.ancestors().skip(1).take(2).find(|folder| folder.ends_with(TASK_MASTER));
-    home.filter(|_| tracker.ends_with("tasks.json"))
+    if tracker.ends_with("tasks.json") { home } else { None }
 }
 
 /// The tag that Task Master has in use, as it finds that out itself.

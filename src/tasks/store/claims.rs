@@ -97,12 +97,16 @@ impl ClaimState {
                     if !title.is_empty() {
                         state.title = title;
                     }
-                    (state.epoch, state.run, state.held) = (epoch, run, true);
+                    state.epoch = epoch;
+                    state.run = run;
+                    state.held = true;
                     state.taken = Some((item, holder, agent));
                 }
                 Act::Save { progress } if by_holder => state.progress = progress,
                 Act::Release { progress, finished } if by_holder => {
-                    (state.progress, state.finished, state.held) = (progress, finished, false);
+                    state.progress = progress;
+                    state.finished = finished;
+                    state.held = false;
                 }
                 _ => {}
             }
@@ -137,7 +141,7 @@ impl Claims {
     /// The live agent that holds the item.
     pub fn holder(&self, key: &Key) -> Option<String> {
         let (_, state, live) = self.read(key).ok()?;
-        state.taken.filter(|_| live).map(|(_, _, agent)| agent)
+        if live { state.taken.map(|(_, _, agent)| agent) } else { None }
     }
 
     /// How far the item's work has come, whoever holds it.
@@ -162,7 +166,8 @@ impl Claims {
         if !ours && (live || state.finished && state.holder_is_alive() == Some(true)) {
             return Ok(None);
         }
-        let finished = (ours && state.finished && state.title == title).then(|| state.progress.clone());
+        let finished =
+            if ours && state.finished && state.title == title { Some(state.progress.clone()) } else { None };
         Ok(self.contest(key, title, agent, path, &state)?.map(|(claim, progress)| Taken {
             claim,
             used: state.epoch > 0,

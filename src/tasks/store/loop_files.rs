@@ -28,7 +28,7 @@ pub struct LoopFiles {
     /// In place of `tracker_file`, where each task has a file of its own.
     folder: Option<TaskFolder>,
     data_files: Vec<(PathBuf, Option<TextFile>)>,
-    standing_path: PathBuf,
+    memory_path: PathBuf,
     agents_lock: PathBuf,
     last_good: PathBuf,
 }
@@ -55,7 +55,7 @@ impl LoopFiles {
                 tag: stores::tag_in_use(&path),
             },
             folder: TaskFolder::at(&path),
-            standing_path: project.state.join("loops").join(format!("{name}.json")),
+            memory_path: project.state.join("loops").join(format!("{name}.json")),
             agents_lock: spec
                 .lock_file
                 .as_ref()
@@ -78,13 +78,13 @@ impl LoopFiles {
 
     pub fn files(&self) -> Vec<PathBuf> {
         let tracker = self.spec.tracker.as_ref().map(|_| self.snapshot.path.clone());
-        let memory = self.has_standing().then(|| self.standing_path.clone());
+        let memory = self.has_memory().then(|| self.memory_path.clone());
         let in_folder = self.folder.iter().flat_map(TaskFolder::files);
         let data = self.data_files.iter().map(|(path, _)| path.clone());
         data.chain(tracker).chain(in_folder).chain(memory).collect()
     }
 
-    fn has_standing(&self) -> bool {
+    fn has_memory(&self) -> bool {
         self.spec.shares_tracker() || self.spec.tracker.is_none()
     }
 
@@ -98,12 +98,13 @@ impl LoopFiles {
         for index in 0..self.data_files.len() {
             changed |= self.load_data(index)?;
         }
-        if self.has_standing() {
+        if self.has_memory() {
             // A damaged record costs one launch at most, so it is read as blank.
-            let memory = record::load(&self.standing_path)?.unwrap_or_default();
+            let memory = record::load(&self.memory_path)?.unwrap_or_default();
             let present = agent_names::outsiders(&self.snapshot.path);
             changed |= memory != self.snapshot.memory || present != self.snapshot.present;
-            (self.snapshot.memory, self.snapshot.present) = (memory, present);
+            self.snapshot.memory = memory;
+            self.snapshot.present = present;
         }
         Ok(changed)
     }
@@ -154,7 +155,8 @@ impl LoopFiles {
         if let Some(folder) = &mut self.folder {
             let backlog = folder.read()?;
             let is_new = known.and_then(Tracker::backlog) != Some(&backlog);
-            return Ok((None, is_new.then(|| Tracker::of_backlog(path, backlog)).transpose()?));
+            let tracker = if is_new { Some(Tracker::of_backlog(path, backlog)?) } else { None };
+            return Ok((None, tracker));
         }
         let file = fs::read_text(path, MAX_BYTES)?.ok_or_else(|| {
             let problem = Diagnostic::error(format!("the tracker {} does not exist", path.display()));
@@ -190,7 +192,9 @@ impl LoopFiles {
 
     /// Applies a page to what is in memory alone.
     pub fn imagine(&mut self, loop_edits: &LoopEdits) -> Result<()> {
-        if let Some((path, file)) = self.data_files.first_mut().filter(|_| !loop_edits.sections.is_empty()) {
+        if !loop_edits.sections.is_empty()
+            && let Some((path, file)) = self.data_files.first_mut()
+        {
             self.snapshot.data[0] =
                 Arc::new(Sections::parse(path, &with_sections(file.as_ref(), loop_edits)));
         }
@@ -211,7 +215,9 @@ impl LoopFiles {
     /// Whenever someone else writes first, their text stands and the page is applied to it.
     pub fn write(&mut self, loop_edits: &LoopEdits, replacer: &mut Replacer) -> Result<Written> {
         let mut written = Written::default();
-        while let Some((path, file)) = self.data_files.first().filter(|_| !loop_edits.sections.is_empty()) {
+        while !loop_edits.sections.is_empty()
+            && let Some((path, file)) = self.data_files.first()
+        {
             create_folder_of(path)?;
             let replaced =
                 replacer.replace(path, file.as_ref(), &with_sections(file.as_ref(), loop_edits))?;
@@ -225,8 +231,9 @@ impl LoopFiles {
             None => self.write_file(&loop_edits.edits, replacer, &mut written)?,
         }
         if let Some(memory) = loop_edits.memory.as_ref().filter(|memory| **memory != self.snapshot.memory) {
-            record::save(&self.standing_path, memory)?;
-            (self.snapshot.memory, written.changed) = (memory.clone(), true);
+            record::save(&self.memory_path, memory)?;
+            self.snapshot.memory = memory.clone();
+            written.changed = true;
         }
         Ok(written)
     }

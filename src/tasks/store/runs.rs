@@ -58,7 +58,8 @@ impl Presence {
         if !self.alive.exists()
             && let Ok(lock) = Self::show(project, &self.alive, &self.inbox)
         {
-            (self._lock, self.asks_read) = (lock, 0);
+            self._lock = lock;
+            self.asks_read = 0;
         }
     }
 

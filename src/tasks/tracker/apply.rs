@@ -63,7 +63,10 @@ pub fn apply(tracker: &Tracker, layout: &MarkdownLayout, edits: &[Edit], style: 
         match plan::new_task(tracker.text(), layout, &new, earlier) {
             Some((anchor, lines)) => {
                 batch.new_items = Some(anchor);
-                batch.items.extend((earlier > 0).then(String::new).into_iter().chain(lines));
+                if earlier > 0 {
+                    batch.items.push(String::new());
+                }
+                batch.items.extend(lines);
             }
             None => batch.add(&new),
         }
@@ -169,7 +172,9 @@ impl<'a> Batch<'a> {
     /// False where there is no Dependencies section to write to.
     fn list_dependencies(&mut self, id: &str, on: &[String]) -> bool {
         let listed = self.layout.new_dependencies.is_some() && !on.is_empty();
-        self.dependencies.extend(listed.then(|| format!("- {}: [{}]", escape::token(id), escape::list(on))));
+        if listed {
+            self.dependencies.push(format!("- {}: [{}]", escape::token(id), escape::list(on)));
+        }
         listed
     }
 

@@ -59,7 +59,10 @@ impl Bookkeeping {
 
     /// `rows` name each agent at most once.
     pub fn write_rows(&self, text: &str, rows: &[AgentRow], splices: &mut Splices) {
-        let Some(last) = self.table.last().filter(|_| !rows.is_empty()) else { return };
+        if rows.is_empty() {
+            return;
+        }
+        let Some(last) = self.table.last() else { return };
         let old: Vec<_> = self.rows(text).collect();
         for row in rows {
             // ralphflow drops a row that has an empty cell.
@@ -77,7 +80,10 @@ impl Bookkeeping {
     pub fn write_completed(&self, text: &str, changes: &[(&str, bool)], splices: &mut Splices) {
         let mut lists = self.headers.iter().filter(|(key, _)| text[key.clone()].starts_with("completed_"));
         let list = lists.find_map(|(_, value)| text[value.clone()].strip_prefix('[')?.strip_suffix(']'));
-        let Some(list) = list.filter(|_| !changes.is_empty()) else { return };
+        let Some(list) = list else { return };
+        if changes.is_empty() {
+            return;
+        }
         let mut missing: HashSet<&str> =
             changes.iter().filter(|change| change.1).map(|change| change.0).collect();
         let reopened: HashSet<&str> =

@@ -49,7 +49,7 @@ fn brackets(text: &str) -> Option<(&str, &str)> {
     let (mark, after) = (&inside[..close], &inside[close + 1..]);
     let is_link = after.starts_with('(') && !mark.starts_with(is_space);
     let is_type = mark.is_empty() && after.starts_with(|letter| !is_space(letter) && letter != '*');
-    (!is_link && !is_type).then_some((mark, after))
+    if !is_link && !is_type { Some((mark, after)) } else { None }
 }
 
 fn symbol(mark: &str) -> Option<char> {
@@ -71,7 +71,8 @@ pub fn parse(rest: &str) -> Option<BoxLine<'_>> {
         content = inner;
     }
     if content.starts_with(STRIKE) {
-        (opened, content) = (Some(&content[..2]), &content[2..]);
+        opened = Some(&content[..2]);
+        content = &content[2..];
     }
     let (mark, after) = brackets(content)?;
     let tick = match symbol(mark)? {
@@ -99,10 +100,8 @@ pub fn strike(text: &str) -> Option<(&str, &str)> {
     let first = inner.find(STRIKE)?;
     let after = trim_start(&inner[first + 2..]);
     let first_closes = first > 0 && !inner[..first].ends_with(is_space) && !after.starts_with('~');
-    let close = match first_closes {
-        true => is_remark(after).then_some(first)?,
-        false => inner.strip_suffix(STRIKE)?.len(),
-    };
+    let close =
+        if first_closes { is_remark(after).then_some(first)? } else { inner.strip_suffix(STRIKE)?.len() };
     Some((&text[..2], &inner[close..close + 2]))
 }
 

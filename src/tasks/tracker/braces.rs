@@ -42,7 +42,11 @@ pub fn split(text: &str) -> Option<(&str, &str)> {
         _ => OURS.contains(&key) || THEIRS.contains(&key),
     };
     let stands_apart = title.len() < before.len() || before.is_empty();
-    (stands_apart && !inner.contains('}') && entries(inner).all(known)).then_some((title, inner))
+    if stands_apart && !inner.contains('}') && entries(inner).all(known) {
+        Some((title, inner))
+    } else {
+        None
+    }
 }
 
 fn status(value: &str) -> String {
@@ -51,7 +55,11 @@ fn status(value: &str) -> String {
 
 /// `None` for the ways in which people and agents write "nothing".
 pub fn value(text: &str) -> Option<String> {
-    (!["", "-", "—", "–", "none", "None"].contains(&text)).then(|| escape::decode(text).into_owned())
+    if ["", "-", "—", "–", "none", "None"].contains(&text) {
+        None
+    } else {
+        Some(escape::decode(text).into_owned())
+    }
 }
 
 pub fn read(inner: &str, state: &mut WrittenState, fields: &mut Fields) {
@@ -81,8 +89,12 @@ pub fn write(old: Option<&str>, state: &WrittenState, in_queue: bool) -> String 
         ours.push(format!("status: {status}"));
     }
     ours.extend(state.stage.iter().map(|stage| format!("stage: {}", escape::token(stage))));
-    ours.extend((state.round > 0).then(|| format!("round: {}", state.round)));
-    ours.extend(state.reopened.then(|| "run: yes".into()));
+    if state.round > 0 {
+        ours.push(format!("round: {}", state.round));
+    }
+    if state.reopened {
+        ours.push("run: yes".into());
+    }
 
     let is_ours = |entry: &&str| entries(entry).any(|(key, _)| OURS.contains(&key));
     let mut old = old.into_iter().flat_map(|inner| inner.split(','));

@@ -97,8 +97,11 @@ fn expand(word: &str) -> Option<impl Iterator<Item = String>> {
     let to = ["–", "..", "-"].iter().find_map(|mark| dash.strip_prefix(mark))?;
     let (first, last): (u64, u64) = (from.parse().ok()?, to.strip_prefix(family)?.parse().ok()?);
     let sure = ids::shape(&word[..family.len() + from.len()]) == Some(Shape::Sure);
-    (sure && last.checked_sub(first)? <= MAX_RANGE)
-        .then(|| (first..=last).map(move |number| format!("{family}{number:0width$}", width = from.len())))
+    if sure && last.checked_sub(first)? <= MAX_RANGE {
+        Some((first..=last).map(move |number| format!("{family}{number:0width$}", width = from.len())))
+    } else {
+        None
+    }
 }
 
 /// Reads the lines of one body in order.
@@ -115,7 +118,8 @@ impl Reader {
             self.in_list = names_dependencies(line.rest.trim_matches(['#', ':']));
             return;
         }
-        if let Some(entry) = strip_bullet(line.rest).filter(|_| self.in_list)
+        if self.in_list
+            && let Some(entry) = strip_bullet(line.rest)
             && named.is_none_or(|(name, _)| ids::mention(name.trim_matches('*')).is_some())
         {
             return read_list(entry.split(':').next().unwrap_or(entry), line.number, found);

@@ -28,11 +28,13 @@ pub fn atx<'a>(line: &Line<'a>) -> Option<(usize, &'a str)> {
     let title = line.rest.trim_start_matches('#');
     let level = line.rest.len() - title.len();
     let is_heading = (1..=6).contains(&level) && (title.is_empty() || title.starts_with(is_space));
-    (is_heading && line.quotes == 0 && line.indent < 4).then(|| {
+    if is_heading && line.quotes == 0 && line.indent < 4 {
         let title = trim(title);
         let unclosed = title.trim_end_matches('#');
-        (level, if unclosed.ends_with(is_space) { trim(unclosed) } else { title })
-    })
+        Some((level, if unclosed.ends_with(is_space) { trim(unclosed) } else { title }))
+    } else {
+        None
+    }
 }
 
 /// The level that a line of `=` or `-` gives to the text above it.

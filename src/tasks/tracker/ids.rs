@@ -32,7 +32,10 @@ pub fn family(id: &str) -> Option<&str> {
 }
 
 pub fn shape(word: &str) -> Option<Shape> {
-    let head = family(word).filter(|_| word.len() <= MAX_LENGTH)?;
+    if word.len() > MAX_LENGTH {
+        return None;
+    }
+    let head = family(word)?;
     let numbers = &word[head.len()..];
     if head.is_empty() || head == "#" {
         return (!numbers.contains('-')).then_some(Shape::Possible);
@@ -54,7 +57,7 @@ pub fn mention(word: &str) -> Option<Shape> {
     let generated = matches!(id.as_bytes(), [b't', b'-', b'0'..=b'9', rest @ ..]
         if rest.len() == 6 && rest.iter().all(u8::is_ascii_alphanumeric));
     let shape = if generated { Shape::Sure } else { shape(id)? };
-    (scope.is_empty() || shape == Shape::Sure).then_some(shape)
+    if scope.is_empty() || shape == Shape::Sure { Some(shape) } else { None }
 }
 
 /// An id for a title that has none. It depends on the words alone, so it survives a move.

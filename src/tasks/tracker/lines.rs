@@ -63,7 +63,10 @@ fn line_end(text: &str, start: usize) -> usize {
 /// The lines from offset `start`, numbered from 1.
 pub fn lines(text: &str, mut start: usize) -> impl Iterator<Item = Line<'_>> {
     (1..).map_while(move |number| {
-        let line = (start < text.len()).then(|| Line { number, ..Line::at(text, start) })?;
+        if start >= text.len() {
+            return None;
+        }
+        let line = Line { number, ..Line::at(text, start) };
         start = line.end() + if text[line.end()..].starts_with("\r\n") { 2 } else { 1 };
         Some(line)
     })
@@ -106,10 +109,10 @@ pub fn strip_words<'a>(mut text: &'a str, prefix: &str) -> Option<&'a str> {
 pub fn strip_bullet(text: &str) -> Option<&str> {
     let after = text.strip_prefix(['-', '*', '+', '•', '–', '—']).or_else(|| {
         let after = text.trim_start_matches(|letter: char| letter.is_ascii_digit());
-        after.strip_prefix(['.', ')']).filter(|_| after.len() < text.len())
+        if after.len() < text.len() { after.strip_prefix(['.', ')']) } else { None }
     })?;
     let content = trim_start(after);
-    (content.len() < after.len() || after.starts_with('[')).then_some(content)
+    if content.len() < after.len() || after.starts_with('[') { Some(content) } else { None }
 }
 
 /// Where `part`, a slice of `whole`, begins.

@@ -59,9 +59,10 @@ impl Tracker {
             let message = format!("{} is larger than {} MB", path.display(), MAX_BYTES >> 20);
             return Err(Diagnostic::error(message).help("move finished items to another file"));
         }
-        let parsed = match is_json(path) {
-            true => stores::json::parse(path, &text, options.tag.as_deref())?,
-            false => parse::parse(path, &text, options)?,
+        let parsed = if is_json(path) {
+            stores::json::parse(path, &text, options.tag.as_deref())?
+        } else {
+            parse::parse(path, &text, options)?
         };
         Ok(Self::new(path, text, options.clone(), parsed))
     }

@@ -33,7 +33,7 @@ impl Reader {
     /// Takes a line of the same item, if it belongs to the note.
     pub fn take(&mut self, line: &Line, note: &mut WrittenNote) -> bool {
         let quoted = line.lead().match_indices('>').nth(self.quotes).map(|(at, _)| &line.text[at + 1..]);
-        let quoted = quoted.filter(|_| line.indent > self.indent + 1);
+        let quoted = if line.indent > self.indent + 1 { quoted } else { None };
         let quoted =
             quoted.map(|text| escape::read_line(text.strip_prefix(is_space).unwrap_or(text), Place::Item));
         let push = |text: &mut String, more: &str| *text += &format!("\n{more}");
@@ -41,8 +41,11 @@ impl Reader {
             (Remark::Question { text, .. }, Some(more)) if !self.answering => push(text, &more),
             (Remark::Question { answer, .. }, quoted) => {
                 let content = strip_bullet(line.rest).unwrap_or(line.rest);
-                let labelled =
-                    strip_words(content.trim_start_matches('*'), ANSWER).filter(|_| quoted.is_none());
+                let labelled = if quoted.is_none() {
+                    strip_words(content.trim_start_matches('*'), ANSWER)
+                } else {
+                    None
+                };
                 let typed = match labelled {
                     Some(text) if content.starts_with('*') => text.trim_start_matches('*'),
                     Some(text) => text,

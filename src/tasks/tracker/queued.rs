@@ -53,7 +53,8 @@ impl Queued {
             && to.saturating_add(1) >= first
         {
             runs.remove(&from);
-            (first, last) = (first.min(from), last.max(to));
+            first = first.min(from);
+            last = last.max(to);
         }
         runs.insert(first, last);
     }
@@ -99,9 +100,12 @@ fn safe(name: &str) -> String {
 impl fmt::Display for Queued {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let runs = self.numbered.iter().flat_map(|(prefix, runs)| {
-            runs.iter().map(move |(first, last)| match first == last {
-                true => format!("{}{first}", safe(prefix)),
-                false => format!("{}{first}..{last}", safe(prefix)),
+            runs.iter().map(move |(first, last)| {
+                if first == last {
+                    format!("{}{first}", safe(prefix))
+                } else {
+                    format!("{}{first}..{last}", safe(prefix))
+                }
             })
         });
         out.write_str(&runs.chain(self.other.iter().map(|name| safe(name))).collect::<Vec<_>>().join(", "))

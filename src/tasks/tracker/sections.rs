@@ -30,7 +30,7 @@ pub fn sections(text: &str) -> Vec<Section> {
     let (mut group, mut reader) = (None, None);
     for line in lines(text, 0) {
         let is_code = hidden.around(&line).is_some_and(|block| block.closed);
-        if let Some((level @ 1..=2, title)) = heading::atx(&line).filter(|_| !is_code) {
+        if !is_code && let Some((level @ 1..=2, title)) = heading::atx(&line) {
             reader = None;
             if level == 1 {
                 let name = trim(title.split(':').next().unwrap_or(title));
@@ -40,7 +40,7 @@ pub fn sections(text: &str) -> Vec<Section> {
                 groups.push(group);
                 reader = Some(fields::Reader::default());
             }
-        } else if let Some((section, reader)) = found.last_mut().zip(reader.as_mut()) {
+        } else if let (Some(section), Some(reader)) = (found.last_mut(), reader.as_mut()) {
             if !is_code && !line.is_blank() {
                 reader.read(&line, &mut section.fields, &mut section.depends_on);
             }

@@ -86,7 +86,7 @@ impl WrittenState {
         if let Some(mark) = self.mark() {
             item.mark = mark;
         }
-        item.claimed_by = self.agent.clone().filter(|_| self.is(IN_PROGRESS) && !self.done);
+        item.claimed_by = if self.is(IN_PROGRESS) && !self.done { self.agent.clone() } else { None };
         item.stage = self.stage.clone();
         item.round = self.round;
         let note = |remark: &Remark| match remark.clone() {
@@ -133,7 +133,9 @@ impl WrittenState {
     }
 
     fn rest(&mut self, status: Option<&str>) {
-        (self.status, self.agent, self.stage) = (status.map(String::from), None, None);
+        self.status = status.map(String::from);
+        self.agent = None;
+        self.stage = None;
     }
 
     fn note(&mut self, remark: Remark) {
@@ -155,7 +157,9 @@ impl WrittenState {
         if !(self.done && self.is(COMPLETED)) {
             self.rest(in_queue.then_some(COMPLETED));
         }
-        (self.done, self.round, self.reopened) = (true, 0, false);
+        self.done = true;
+        self.round = 0;
+        self.reopened = false;
         self.notes.retain(|note| match note {
             Remark::After(_) => true,
             Remark::Question { .. } => in_queue,
@@ -165,7 +169,9 @@ impl WrittenState {
 
     fn reopen(&mut self, hint: Option<&str>, idle: Option<&str>) {
         self.rest(idle);
-        (self.done, self.round, self.reopened) = (false, 0, true);
+        self.done = false;
+        self.round = 0;
+        self.reopened = true;
         self.notes.retain(|note| {
             !matches!(note, Remark::Failed(_) | Remark::Skipped(_) | Remark::Question { answer: None, .. })
         });

@@ -141,5 +141,5 @@ fn other_ralph(root: &Path) -> Option<Diagnostic> {
     let help = format!("put {} earlier on PATH, or call this one by its path", ours.parent()?.display());
     let found = first.canonicalize().ok()?;
     let is_ours = found == ours.canonicalize().ok()? || found.ends_with(NPM_LAUNCHER);
-    (!is_ours).then(|| problem.help(help))
+    if is_ours { None } else { Some(problem.help(help)) }
 }

@@ -73,7 +73,7 @@ pub fn serve_beside(project: &Project, scope: &[usize], ui: bool) -> Result<Opti
             Access::new([127, 0, 0, 1].into(), Vec::new(), std::env::var("RALPH_DASHBOARD_TOKEN").ok())?;
         Dashboard::start(&project.root, Some(project), access, port_in("RALPH_PORT")?)
     };
-    let dashboard = ui.then(start).transpose()?;
+    let dashboard = if ui { Some(start()?) } else { None };
     if let Some(Dashboard { url, .. }) = &dashboard {
         say(format!("The dashboard is at {url} until the run ends"));
     }

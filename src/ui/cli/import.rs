@@ -175,12 +175,16 @@ fn drop_known(items: &mut Vec<NewItem>, board: &Board, index: usize) {
         board.entries_of(index).map(|entry| (entry.title(), entry.body())).collect();
     let mut replaced = Vec::new();
     items.retain(|item| {
-        let mark = item.body.lines().next().map(str::trim).filter(|_| item.draft_id.is_none());
+        let mark = if item.draft_id.is_none() { item.body.lines().next().map(str::trim) } else { None };
         let is_it = |(title, body): &(&str, String)| {
             mark.map_or(*title == item.title.trim(), |mark| body.contains(mark))
         };
         let position = known.iter().position(is_it);
-        replaced.extend(item.draft_id.clone().zip(position.and_then(|at| board.entries_of(index).nth(at))));
+        if let Some(id) = &item.draft_id
+            && let Some(entry) = position.and_then(|at| board.entries_of(index).nth(at))
+        {
+            replaced.push((id.clone(), entry));
+        }
         position.is_none()
     });
     let real_ids = replaced.iter().map(|(draft, entry)| (draft.as_str(), entry.id().to_owned())).collect();

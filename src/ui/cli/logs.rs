@@ -148,7 +148,9 @@ impl<W: Write> Printer<'_, W> {
             } else {
                 self.readable(view, launch, &mut each.transcript)?;
             }
-            open.extend((!ended).then_some(each));
+            if !ended {
+                open.push(each);
+            }
         }
         self.out.flush()
     }

@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     report.problems.iter().for_each(output::diagnostic);
     if args.json {
-        let plan = is_of_plan.then(|| Report::of_plan(&project)).transpose()?;
+        let plan = if is_of_plan { Some(Report::of_plan(&project)?) } else { None };
         output::json(&Json { run: report, plan });
     } else if args.html {
         output::line(report.html()?.trim());

@@ -191,7 +191,11 @@ impl Settings {
             time: self.max_time,
             calls_per_hour: self.calls,
             sandbox: self.sandbox,
-            pr: self.pr_per_item.then_some(PullRequests::Item).or(self.pr.then_some(PullRequests::Run)),
+            pr: match (self.pr_per_item, self.pr) {
+                (true, _) => Some(PullRequests::Item),
+                (false, true) => Some(PullRequests::Run),
+                (false, false) => None,
+            },
             in_place: self.in_place,
             optional: self.optional,
             notify: self.notify,
@@ -264,7 +268,7 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     let loops = &plan.project.flow.loops;
     let proposes = args.settings.pr
         || plan.options.scope.iter().any(|&index| loops[index].pr == Some(PullRequests::Run));
-    let proposal = proposes.then(|| Proposal::prepare(&plan)).transpose()?;
+    let proposal = if proposes { Some(Proposal::prepare(&plan)?) } else { None };
     let answers = args.answers.as_deref().map(prompting::from_file).transpose()?;
     if args.detach && args.run_id.is_none() {
         return detach(&plan.project, args.json);
@@ -274,11 +278,15 @@ pub fn start(project: Project, scope: Vec<usize>, args: &Args) -> Result<ExitCod
     choice::warn(&project::last_flags::keep(&project, args.settings.unit, args.settings.branch.as_deref())?);
     let _dashboard = dashboard::serve_beside(&project, &plan.options.scope, args.ui)?;
     let display = Display::start(if args.json { Mode::Json } else { Mode::Auto });
-    plan.person = answers
-        .or_else(|| at_terminal.then(|| prompting::at_terminal(display.terminal())))
-        .unwrap_or_default();
-    let terminal = display.terminal();
-    plan.console = at_terminal.then(|| Console::new(Arc::new(move || Box::new(terminal.hold()))));
+    if let Some(answers) = answers {
+        plan.person = answers;
+    } else if at_terminal {
+        plan.person = prompting::at_terminal(display.terminal());
+    }
+    if at_terminal {
+        let terminal = display.terminal();
+        plan.console = Some(Console::new(Arc::new(move || Box::new(terminal.hold()))));
+    }
     let finished = runtime()?.block_on(run::run(plan, remote, display.sink()));
     let view = display.finish();
     let finished = finished?;

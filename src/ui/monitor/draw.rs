@@ -143,7 +143,8 @@ fn panel(frame: &mut Frame, area: Rect, title: &str, lines: Vec<Line<'static>>) 
 
 fn take_top(area: &mut Rect, rows: usize) -> Rect {
     let taken = Rect { height: rows.min(area.height.into()) as u16, ..*area };
-    (area.y, area.height) = (taken.bottom(), area.height - taken.height);
+    area.y = taken.bottom();
+    area.height -= taken.height;
     taken
 }
 

@@ -121,7 +121,8 @@ fn watch(
         if stale || drawn.elapsed() >= Duration::from_millis(500) {
             model.damage = runs.problems().pop().map(|problem| problem.message);
             terminal.draw(|frame| draw::screen(frame, &mut model, current, launch, Utc::now()))?;
-            (stale, drawn) = (false, Instant::now());
+            stale = false;
+            drawn = Instant::now();
         }
         let mut wait = TICK;
         while !model.quit && event::poll(std::mem::take(&mut wait))? {

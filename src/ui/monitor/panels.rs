@@ -36,7 +36,7 @@ pub fn wrap(tone: Tone, paragraph: &str, width: usize) -> Lines {
             let mut used = 0;
             line.char_indices().find_map(|(at, c)| {
                 used += if c.is_ascii() { 1 } else { measure_text_width(c.encode_utf8(&mut [0; 4])) };
-                (used > width && at > 0).then_some(at)
+                if used > width && at > 0 { Some(at) } else { None }
             })
         };
         while let Some(end) = overflow(rest) {
@@ -132,7 +132,9 @@ pub fn about(model: &Model, view: Option<&RunView>, launch: Option<&LaunchRecord
     let Some(item) = model.selected() else { return Vec::new() };
     let mut lines: Lines = wrap(Tone::Plain, &item.title, width).into_iter().map(Stylize::bold).collect();
     let mut add = |tone, text: &str| {
-        lines.extend((!text.is_empty()).then(|| wrap(tone, text, width)).into_iter().flatten())
+        if !text.is_empty() {
+            lines.extend(wrap(tone, text, width));
+        }
     };
     add(Tone::of_state(item.state), &item.why);
     if let Some(launch) = launch {
@@ -141,7 +143,11 @@ pub fn about(model: &Model, view: Option<&RunView>, launch: Option<&LaunchRecord
         add(launch.tone(), &text::join([&last, reason], ": "));
     }
     if let Some((view, history)) = view.and_then(|view| Some((view, view.history(&item.key)?))) {
-        let cost = (history.spend.launches > 0).then(|| format!("cost {}", history.spend.cost_text()));
+        let cost = if history.spend.launches > 0 {
+            Some(format!("cost {}", history.spend.cost_text()))
+        } else {
+            None
+        };
         let commits =
             history.commits.iter().map(|commit| format!("landed as {}", text::short_commit(commit)));
         let kept = history.branch.iter().map(|branch| format!("work kept on {branch}"));

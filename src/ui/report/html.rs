@@ -122,7 +122,9 @@ impl Report {
         let mut notes: Vec<_> = row.state_now.iter().map(|state| note("Now", state.name())).collect();
         notes.extend(row.decisions.iter().map(|decision| note("Decided", decision)));
         notes.extend(row.sent_back.iter().map(|reason| note("Sent back", reason)));
-        notes.extend((!added.is_empty()).then(|| note("Added", &added)));
+        if !added.is_empty() {
+            notes.push(note("Added", &added));
+        }
         notes.extend(row.branch.iter().map(|branch| note("Work kept on", branch)));
         json!({
             "place": self.items.element_offset(row),

@@ -24,16 +24,18 @@ impl Report {
             lines.extend(changes.diffstat(FILES).iter().map(|line| format!("    {line}")));
         }
         let to_look_at = self.to_look_at();
-        lines.extend(
-            (!to_look_at.is_empty()).then(|| format!("\n### Deserves a look ({})\n", to_look_at.len())),
-        );
+        if !to_look_at.is_empty() {
+            lines.push(format!("\n### Deserves a look ({})\n", to_look_at.len()));
+        }
         for row in to_look_at.iter().take(ROWS) {
             lines.push(format!("- **{}** {}", escape(&row.name, 100), row.concerns_text()));
         }
         for (_, heading, rows) in self.groups() {
             lines.push(format!("\n### {heading} ({})\n", rows.len()));
             lines.extend(rows.iter().take(ROWS).flat_map(|row| row_lines(row)));
-            lines.extend((rows.len() > ROWS).then(|| format!("- and {} more", rows.len() - ROWS)));
+            if rows.len() > ROWS {
+                lines.push(format!("- and {} more", rows.len() - ROWS));
+            }
         }
         let mut body = lines.join("\n");
         if body.len() > LONGEST {
@@ -70,7 +72,9 @@ fn escape(text: &str, width: usize) -> String {
             out.push('\\');
         }
         out.push(c);
-        out.extend((c == '@').then_some('\u{200b}'));
+        if c == '@' {
+            out.push('\u{200b}');
+        }
         could_open_a_list &= c.is_ascii_digit();
     }
     out

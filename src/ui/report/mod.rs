@@ -174,8 +174,10 @@ impl Report {
         commands: Commands,
         now: DateTime<Utc>,
     ) -> Self {
-        let stuck =
-            board.filter(|_| latest).map(|board| row::stuck_untouched(view, board)).unwrap_or_default();
+        let stuck = match board {
+            Some(board) if latest => row::stuck_untouched(view, board),
+            _ => Vec::new(),
+        };
         let row = |history| Row::new(view, history, board, &commands);
         let items: Vec<Row> = view.items.iter().chain(&stuck).map(row).collect();
         let elapsed = view.elapsed(now);

@@ -94,9 +94,7 @@ impl Row {
             _ => State::Pending,
         });
         let reason = match (state, launches.last()) {
-            (State::Blocked, _) => {
-                entry.filter(|_| now == Some(state)).and_then(|it| it.why()).unwrap_or(reason)
-            }
+            (State::Blocked, _) if now == Some(state) => entry.and_then(|it| it.why()).unwrap_or(reason),
             (State::Pending, Some(last)) if reason.is_empty() => last.reason.clone(),
             _ => reason,
         };

@@ -240,8 +240,9 @@ impl Report {
         if counts.total == 0 {
             return "No items".into();
         }
-        let landed = self.branch.as_ref().filter(|_| self.items.iter().any(|row| !row.commits.is_empty()));
-        let share = (finished != counts.done).then(|| self.share_text());
+        let landed =
+            if self.items.iter().any(|row| !row.commits.is_empty()) { self.branch.as_ref() } else { None };
+        let share = if finished != counts.done { Some(self.share_text()) } else { None };
         let note =
             text::join(share.into_iter().chain(landed.map(|branch| format!("landed on {branch}"))), ", ");
         let note = if note.is_empty() { note } else { format!(" ({note})") };

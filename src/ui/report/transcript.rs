@@ -59,7 +59,10 @@ impl Transcript {
         File::open(self.path.as_ref()?).ok()?.read_exact_at(&mut bytes, self.offset).ok()?;
         if !ended || left > CHUNK {
             let whole_lines = memchr::memrchr(b'\n', &bytes).map(|end| end + 1);
-            bytes.truncate(whole_lines.or((left > CHUNK).then_some(bytes.len()))?);
+            if whole_lines.is_none() && left <= CHUNK {
+                return None;
+            }
+            bytes.truncate(whole_lines.unwrap_or(bytes.len()));
         }
         self.offset += bytes.len() as u64;
         if std::mem::take(&mut self.adrift) {

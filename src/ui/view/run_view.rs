@@ -108,15 +108,20 @@ impl RunView {
     /// Takes constant time, and accepts any order of events, since a damaged journal has gaps.
     pub fn apply(&mut self, event: &Event) {
         if self.run.is_empty() {
-            (self.run, self.started) = (event.run.clone(), event.at);
+            self.run = event.run.clone();
+            self.started = event.at;
         }
         self.updated = self.updated.max(event.at);
         match &event.kind {
             EventKind::RunStarted { flow, loops, agents, holder, limits, branch, invocation } => {
-                (self.flow, self.loops, self.agents) = (flow.clone(), loops.clone(), *agents);
-                (self.limits, self.branch, self.invocation) =
-                    (limits.clone(), branch.clone(), invocation.clone());
-                (self.holder, self.status) = (Some(holder.clone()), Status::Running);
+                self.flow = flow.clone();
+                self.loops = loops.clone();
+                self.agents = *agents;
+                self.limits = limits.clone();
+                self.branch = branch.clone();
+                self.invocation = invocation.clone();
+                self.holder = Some(holder.clone());
+                self.status = Status::Running;
             }
             EventKind::Sandbox { levels } => self.sandbox.clone_from(levels),
             EventKind::HostsRefused { hosts } => {
@@ -173,8 +178,9 @@ impl RunView {
                 self.settle(item, Some(*state));
                 let history = self.touch(item);
                 history.evidence.clone_from(evidence);
-                (history.title, history.reason, history.branch) =
-                    (title.clone(), reason.clone(), branch.clone());
+                history.title = title.clone();
+                history.reason = reason.clone();
+                history.branch = branch.clone();
             }
             EventKind::ItemsAdded { from, items } => self.touch(from).added.extend_from_slice(items),
             EventKind::Decision { item, text, .. } => self.touch(item).decisions.push(text.clone()),
@@ -241,7 +247,9 @@ impl RunView {
     }
 
     fn close(&mut self, status: Status, reason: &str) {
-        (self.status, self.pause, self.stopping) = (status, None, false);
+        self.status = status;
+        self.pause = None;
+        self.stopping = false;
         self.counts.pending =
             self.counts.pending.saturating_add(std::mem::take(&mut self.counts.in_progress));
         for index in std::mem::take(&mut self.open) {
@@ -261,7 +269,8 @@ impl RunView {
         self.settle(&launch.item, None);
         let history = self.touch(&launch.item);
         history.launches.push(index);
-        (history.title, history.reason) = (launch.title.clone(), String::new());
+        history.title = launch.title.clone();
+        history.reason = String::new();
         self.launch_at.insert(launch.launch, index);
         self.open.insert(index);
         self.launches.push(launch);

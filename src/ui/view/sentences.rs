@@ -109,8 +109,11 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
         EventKind::ItemFinished { item, title, state, reason, .. } => {
             let detail = if *state == State::Done || reason.is_empty() { title } else { reason };
             let detail = if detail == item.label() { "" } else { detail };
-            let commit =
-                view.history(item).and_then(|it| it.commits.last()).filter(|_| *state == State::Done);
+            let commit = if *state == State::Done {
+                view.history(item).and_then(|it| it.commits.last())
+            } else {
+                None
+            };
             let landed = commit.map(|it| format!(" [{}]", text::short_commit(it))).unwrap_or_default();
             (Tone::of_state(*state), because(format!("{} {}{landed}", item.label(), state.name()), detail))
         }

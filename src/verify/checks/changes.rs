@@ -55,7 +55,9 @@ impl Changes {
                 && restored == *after
                 && !after.is_empty()
             {
-                changes.code.extend((kind == FileKind::Inline).then_some(file));
+                if kind == FileKind::Inline {
+                    changes.code.push(file);
+                }
                 continue;
             }
             let is_alteration = match kind {

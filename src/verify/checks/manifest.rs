@@ -117,5 +117,5 @@ fn graft_package(checks: &str, code: &str) -> Option<String> {
         scripts.retain(|name, _| wanted.contains_key(name) || !is_hook(name));
         scripts.extend(wanted.clone());
     }
-    (grafted != own).then(|| format!("{:#}\n", Value::Object(grafted)))
+    if grafted != own { Some(format!("{:#}\n", Value::Object(grafted))) } else { None }
 }

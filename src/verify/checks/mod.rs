@@ -95,7 +95,9 @@ impl Checks {
             Some(FileKind::Tests)
         } else if self.matcher.may_hold_tests(path) {
             Some(FileKind::Inline)
-        } else if let Some(manifest) = Manifest::of(path).filter(|_| self.has_gate) {
+        } else if self.has_gate
+            && let Some(manifest) = Manifest::of(path)
+        {
             Some(FileKind::Manifest(manifest))
         } else if self.scripts.contains(path) {
             Some(FileKind::Script)

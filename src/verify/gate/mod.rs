@@ -40,7 +40,7 @@ pub async fn run(
     cancel: &CancellationToken,
 ) -> Result<GateResult> {
     // A report that the flow names has the results, and the hooks might replace the reporter that writes it.
-    let hooks = (gate.roll_call && gate.report.is_none()).then(Hooks::write).transpose()?;
+    let hooks = if gate.roll_call && gate.report.is_none() { Some(Hooks::write()?) } else { None };
     let (env, sandbox) = match &hooks {
         Some(hooks) => {
             ([env, &hooks.variables(&gate.run, cwd, env)].concat(), &sandbox.writing(hooks.folder()))

@@ -16,5 +16,5 @@ pub fn missing_program(gate: &Gate, root: &Path) -> Option<String> {
     let program = shlex::split(&gate.run)?.into_iter().find(|word| !word.contains('='))?;
     let plain = program.chars().all(|character| character.is_alphanumeric() || "-_./+".contains(character));
     let is_program = plain && program != "." && !BUILT_IN.contains(&program.as_str());
-    (is_program && process::which(&program, root).is_none()).then_some(program)
+    if is_program && process::which(&program, root).is_none() { Some(program) } else { None }
 }

@@ -51,11 +51,11 @@ impl GateResult {
     /// `None` for a gate that was cancelled.
     pub fn baseline(&self) -> Option<Baseline> {
         let is_red = self.is_red() || !self.roll.failing().is_empty();
-        (self.status != GateStatus::Cancelled).then(|| Baseline {
-            roll: self.roll.clone(),
-            is_red,
-            checks: 0,
-        })
+        if self.status != GateStatus::Cancelled {
+            Some(Baseline { roll: self.roll.clone(), is_red, checks: 0 })
+        } else {
+            None
+        }
     }
 
     /// A failure of none but `known` tests counts as a pass.
@@ -84,14 +84,18 @@ impl GateResult {
         place: GatePlace,
         expected_to_fail: bool,
     ) -> Option<EventKind> {
-        (self.status != GateStatus::Cancelled).then(|| EventKind::GateFinished {
-            items,
-            launch,
-            place,
-            passed: self.passed(),
-            expected_to_fail,
-            millis: self.millis,
-            output: self.feedback.clone(),
-        })
+        if self.status != GateStatus::Cancelled {
+            Some(EventKind::GateFinished {
+                items,
+                launch,
+                place,
+                passed: self.passed(),
+                expected_to_fail,
+                millis: self.millis,
+                output: self.feedback.clone(),
+            })
+        } else {
+            None
+        }
     }
 }

@@ -29,14 +29,14 @@ static NOTICE: Mutex<Option<String>> = Mutex::new(None);
 
 /// Leave for one run of a gate.
 pub struct Turn {
-    _company: Company,
+    _sharing: Sharing,
     /// How many had ended when this one started.
     ended_before: u64,
     /// Other gates may run beside it, on the same loopback.
     may_clash: bool,
 }
 
-enum Company {
+enum Sharing {
     Any { _running: RwLockReadGuard<'static, ()> },
     Alone { _running: RwLockWriteGuard<'static, ()>, _other_runs: Lock },
 }
@@ -45,15 +45,15 @@ impl Turn {
     pub async fn take(gate: &Gate, sandbox: &Confinement) -> Result<Self> {
         let shares_ports = sandbox.strict.is_none();
         let goes_alone = || gate.exclusive || shares_ports && TAKE_TURNS.load(SeqCst);
-        let mut company = Company::Any { _running: RUNNING.read().await };
+        let mut sharing = Sharing::Any { _running: RUNNING.read().await };
         if goes_alone() {
-            drop(company);
-            company = Company::Alone { _running: RUNNING.write().await, _other_runs: lock(gate).await? };
+            drop(sharing);
+            sharing = Sharing::Alone { _running: RUNNING.write().await, _other_runs: lock(gate).await? };
         }
-        let may_clash = shares_ports && matches!(company, Company::Any { .. });
+        let may_clash = shares_ports && matches!(sharing, Sharing::Any { .. });
         let ended_before = ENDED.load(SeqCst);
         STARTED.fetch_add(1, SeqCst);
-        Ok(Self { _company: company, ended_before, may_clash })
+        Ok(Self { _sharing: sharing, ended_before, may_clash })
     }
 
     pub fn on_listen(&self) -> Option<fn(Port)> {

@@ -43,8 +43,10 @@ pub struct TestReport {
 pub fn parse(xml: &str) -> TestReport {
     let mut reader = Reader::from_str(xml);
     let config = reader.config_mut();
-    (config.check_end_names, config.allow_unmatched_ends) = (false, true);
-    (config.allow_dangling_amp, config.expand_empty_elements) = (true, true);
+    config.check_end_names = false;
+    config.allow_unmatched_ends = true;
+    config.allow_dangling_amp = true;
+    config.expand_empty_elements = true;
     let mut report = TestReport::default();
     let mut case: Option<TestCase> = None;
     let (mut depth, mut in_failure) = (0_usize, false);
@@ -68,7 +70,8 @@ pub fn parse(xml: &str) -> TestReport {
                     ("testcase", _) => report.add(case.replace(TestCase::of(&tag))),
                     ("skipped", Some(case)) => case.is_skipped = true,
                     ("failure" | "error", Some(case)) if !case.has_failed => {
-                        (case.has_failed, in_failure) = (true, true);
+                        case.has_failed = true;
+                        in_failure = true;
                         case.message = attribute(&tag, "message").unwrap_or_default();
                     }
                     _ => {}

@@ -131,7 +131,7 @@ pub fn in_both(one: &Roll, other: &Roll) -> Roll {
 
 /// What the cases of one parametrized test have in common.
 fn table_of(name: &str) -> String {
-    let of_pytest = name.find('[').filter(|_| name.ends_with(']'));
+    let of_pytest = if name.ends_with(']') { name.find('[') } else { None };
     let of_go = name.find(" Test").and_then(|test| Some(test + name[test..].find('/')?));
     match of_pytest.or(of_go) {
         Some(end) => name[..=end].into(),

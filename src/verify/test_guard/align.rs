@@ -40,7 +40,8 @@ pub fn align(old: &[Line], new: &[Line]) -> Result<Alignment, usize> {
         alignment.runs.push((line, at));
         alignment.run_of_old.resize(line + old_count, id);
         alignment.run_of_new[at..at + new_count].fill(Some(id));
-        (line, from) = (line + old_count, at + new_count);
+        line += old_count;
+        from = at + new_count;
     }
     Ok(alignment)
 }

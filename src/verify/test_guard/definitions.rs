@@ -40,7 +40,11 @@ pub fn definitions(lines: &[Line]) -> Vec<Definition> {
             header.tokens[at + 1..].iter().chain(inside).filter(|token| !"(){}".contains(token.as_str()));
         body.for_each(|token| token.hash(&mut hasher));
         let name = header.tokens[at].trim_matches(['"', '`']);
-        (!name.is_empty()).then(|| Definition { name: name.into(), body: hasher.finish(), is_group })
+        if name.is_empty() {
+            None
+        } else {
+            Some(Definition { name: name.into(), body: hasher.finish(), is_group })
+        }
     };
     lines.iter().enumerate().filter_map(define).collect()
 }

@@ -139,7 +139,7 @@ impl<'a, 'b> File<'a, 'b> {
         let parents = parents(lines);
         let (mut last_kept_in, mut last_kept) = (vec![None; lines.len()], None);
         for (index, line) in lines.iter().enumerate().rev() {
-            let own = (alignment.is_kept(index) && !line.only_closes()).then_some(index);
+            let own = if alignment.is_kept(index) && !line.only_closes() { Some(index) } else { None };
             last_kept = last_kept.max(own);
             if let Some(parent) = parents[index] {
                 last_kept_in[parent] = last_kept_in[parent].max(last_kept_in[index]).max(own);

@@ -94,9 +94,8 @@ impl Lexer {
 
     fn token(&mut self, rest: &str, first: char) -> usize {
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        self.string(rest, first).unwrap_or_else(|| match is_word(first) {
-            true => rest.find(|c| !is_word(c)).unwrap_or(rest.len()),
-            false => first.len_utf8(),
+        self.string(rest, first).unwrap_or_else(|| {
+            if is_word(first) { rest.find(|c| !is_word(c)).unwrap_or(rest.len()) } else { first.len_utf8() }
         })
     }
 
@@ -122,7 +121,7 @@ impl Lexer {
         if let Some(quote) = self.syntax.long_quotes.iter().find(|quote| rest.starts_with(**quote)) {
             return self.until(rest, quote.len(), quote, true, true);
         }
-        matches!(first, '"' | '\'').then(|| self.until(rest, 1, &rest[..1], false, true))?
+        if matches!(first, '"' | '\'') { self.until(rest, 1, &rest[..1], false, true) } else { None }
     }
 
     /// The length of `rest` up to and including the first `closer` from `start` on.

@@ -107,7 +107,9 @@ pub fn parents(lines: &[Line]) -> Vec<Option<usize>> {
         let continues = line.tokens[0] == ")" && !line.only_closes();
         while open.pop_if(|above| lines[*above].indent >= line.indent + usize::from(continues)).is_some() {}
         let parent = open.last().copied();
-        open.extend((!continues).then_some(index));
+        if !continues {
+            open.push(index);
+        }
         parent
     };
     lines.iter().enumerate().map(parent_of).collect()

@@ -38,7 +38,8 @@ impl Matcher {
                 set.add(GlobBuilder::new(&pattern).literal_separator(true).build().map_err(invalid)?);
             }
         }
-        Ok(Self { globs: (!globs.is_empty()).then(|| set.build()).transpose().map_err(invalid)? })
+        let globs = if globs.is_empty() { None } else { Some(set.build().map_err(invalid)?) };
+        Ok(Self { globs })
     }
 
     pub fn may_hold_tests(&self, path: &str) -> bool {

@@ -65,7 +65,7 @@ pub fn weakened(matcher: &Matcher, changes: &[FileChange]) -> Vec<String> {
                 && is_still_run(path, new_path)
                 && compare(new_path, before, now, &[]).is_none()
         });
-        (before.lines.is_empty() || !has_moved).then_some(reason)
+        if before.lines.is_empty() || !has_moved { Some(reason) } else { None }
     });
     reasons.take(MAX_REASONS).collect()
 }
@@ -115,7 +115,9 @@ pub fn freeze(matcher: &Matcher, changes: &[FileChange]) -> Frozen {
         let mut is_written = written(&before, &after);
         // The blocks around a line can disable it too.
         for (index, parent) in listing::parents(&after.lines).into_iter().enumerate().rev() {
-            if let Some(parent) = parent.filter(|_| is_written[index]) {
+            if is_written[index]
+                && let Some(parent) = parent
+            {
                 is_written[parent] = true;
             }
         }
@@ -126,7 +128,7 @@ pub fn freeze(matcher: &Matcher, changes: &[FileChange]) -> Frozen {
         let imports = after.imports.into_iter().filter(|import| !known.contains(&import.tokens)).collect();
         let written = Listing { lines: lines.into_iter().map(|(line, _)| line).collect(), imports };
         let file = FrozenFile { tolerated: tolerated.map(|line| line.tokens).collect(), written };
-        (file.written != Listing::default()).then(|| (path.clone(), file))
+        if file.written != Listing::default() { Some((path.clone(), file)) } else { None }
     });
     Frozen { files: files.collect() }
 }

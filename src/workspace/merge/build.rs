@@ -10,7 +10,7 @@ use crate::system::git::{Repo, Trailer};
 use crate::workspace::commit::Ruling;
 
 /// What became of one request.
-pub enum Fit {
+pub enum StackResult {
     /// The item's commit, and that commit's parent.
     Stacked {
         commit: String,
@@ -22,7 +22,7 @@ pub enum Fit {
 }
 
 pub struct Stack {
-    pub fits: Vec<Fit>,
+    pub fits: Vec<StackResult>,
     /// What the branch would move to, and its tree.
     pub commit: String,
     pub tree: String,
@@ -43,10 +43,10 @@ pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[LandRequest]) -> Re
     let mut stacked = Vec::new();
     for request in requests {
         let fit = stack.add(repo, flow, request, stacked.is_empty());
-        if matches!(fit, Ok(Fit::Stacked { .. })) {
+        if matches!(fit, Ok(StackResult::Stacked { .. })) {
             stacked.push(request);
         }
-        stack.fits.push(fit.unwrap_or_else(|problem| Fit::Settled(LandResult::Broken(problem))));
+        stack.fits.push(fit.unwrap_or_else(|problem| StackResult::Settled(LandResult::Broken(problem))));
     }
     if stacked.len() > 1 && stacked[0].gate.is_some() {
         // The trees in between are never tested, so they stay off the first-parent line.
@@ -61,7 +61,7 @@ pub fn stack(repo: &Repo, flow: &str, tip: &str, requests: &[LandRequest]) -> Re
 }
 
 impl Stack {
-    fn add(&mut self, repo: &Repo, flow: &str, request: &LandRequest, is_first: bool) -> Result<Fit> {
+    fn add(&mut self, repo: &Repo, flow: &str, request: &LandRequest, is_first: bool) -> Result<StackResult> {
         let (own_tree, body) = repo.tree_and_body(request.work.head())?;
         let Combined { tree, conflicts: files, kept_both } = if request.work.base() == self.commit {
             Combined { tree: own_tree.clone(), conflicts: Vec::new(), kept_both: Vec::new() }
@@ -71,22 +71,24 @@ impl Stack {
         if files.is_empty() && tree != self.tree {
             let message = match item_message(flow, request, &body, &kept_both)? {
                 Ruling::Accepted(message) => message,
-                Ruling::Refused(output) => return Ok(Fit::Settled(LandResult::MessageRefused(output))),
-                Ruling::Cancelled => return Ok(Fit::Settled(LandResult::Cancelled)),
+                Ruling::Refused(output) => {
+                    return Ok(StackResult::Settled(LandResult::MessageRefused(output)));
+                }
+                Ruling::Cancelled => return Ok(StackResult::Settled(LandResult::Cancelled)),
             };
             let commit = repo.commit(&tree, &[&self.commit], &message)?;
             self.subjects.push(message.lines().next().unwrap_or_default().into());
             self.is_proven = request.gate.is_none() || tree == own_tree;
             self.tree = tree;
             let parent = std::mem::replace(&mut self.commit, commit.clone());
-            Ok(Fit::Stacked { commit, parent })
+            Ok(StackResult::Stacked { commit, parent })
         } else if !is_first {
-            Ok(Fit::Deferred)
+            Ok(StackResult::Deferred)
         } else if files.is_empty() {
-            Ok(Fit::Settled(LandResult::Landed { commit: None }))
+            Ok(StackResult::Settled(LandResult::Landed { commit: None }))
         } else {
             let head = repo.restate(request.work.head(), &tree, &self.commit)?;
-            Ok(Fit::Settled(LandResult::Conflict { base: self.commit.clone(), head, files }))
+            Ok(StackResult::Settled(LandResult::Conflict { base: self.commit.clone(), head, files }))
         }
     }
 }

@@ -69,7 +69,9 @@ impl Merger {
             ran.status = GateStatus::Failed;
             ran.feedback = format!("The gate gave no test results, where it did before.\n\n{}", ran.feedback);
         }
-        if let Some(baseline) = ran.baseline().filter(|_| ran.passed()) {
+        if ran.passed()
+            && let Some(baseline) = ran.baseline()
+        {
             self.records.note(gate, commit, baseline);
         }
         Ok(ran)
@@ -201,9 +203,10 @@ impl Merger {
     }
 
     pub(super) async fn is_red_alone(&mut self, tip: &str, request: &LandRequest) -> Result<bool> {
-        let Some(gate) = request.gate.as_ref().filter(|_| !request.gate_names_item()) else {
+        let Some(gate) = &request.gate else { return Ok(false) };
+        if request.gate_names_item() {
             return Ok(false);
-        };
+        }
         Ok(self.baseline(tip, request).await?.is_some_and(|baseline| baseline.is_in_the_way(gate)))
     }
 

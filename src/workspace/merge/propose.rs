@@ -1,6 +1,6 @@
 //! An item's commit for a pull request: built and tested as in a round, and no branch moves.
 
-use super::build::{self, Fit, Stack};
+use super::build::{self, Stack, StackResult};
 use super::merger::Merger;
 use super::request::{LandRequest, LandResult};
 use crate::model::diagnostic::Result;
@@ -14,7 +14,7 @@ impl Merger {
             let (repo, flow, tip) = (self.repo.clone(), self.flow.clone(), onto.to_owned());
             let requests = [request.clone()];
             let mut stack = blocking(move || build::stack(&repo, &flow, &tip, &requests)).await?;
-            let Some(Fit::Settled(result)) = stack.fits.pop() else { break stack };
+            let Some(StackResult::Settled(result)) = stack.fits.pop() else { break stack };
             match self.without_lock_conflicts(&request, &result).await {
                 Some(mended) => request = mended,
                 None => return Ok(result),

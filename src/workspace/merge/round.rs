@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::build::{self, Fit, Stack};
+use super::build::{self, Stack, StackResult};
 use super::line::Ticket;
 use super::merger::Merger;
 use super::request::{LandRequest, LandResult, obstruction};
@@ -127,15 +127,17 @@ impl Merger {
         let mut deferred = Vec::new();
         for (mut ticket, fit) in std::mem::take(&mut batch.tickets).into_iter().zip(stack.fits.drain(..)) {
             match fit {
-                Fit::Settled(landing) => match self.without_lock_conflicts(&ticket.request, &landing).await {
-                    Some(request) => {
-                        ticket.request = request;
-                        deferred.push(ticket);
+                StackResult::Settled(landing) => {
+                    match self.without_lock_conflicts(&ticket.request, &landing).await {
+                        Some(request) => {
+                            ticket.request = request;
+                            deferred.push(ticket);
+                        }
+                        None => ticket.answer(landing),
                     }
-                    None => ticket.answer(landing),
-                },
-                Fit::Deferred => deferred.push(ticket),
-                Fit::Stacked { commit, parent } => {
+                }
+                StackResult::Deferred => deferred.push(ticket),
+                StackResult::Stacked { commit, parent } => {
                     batch.tickets.push(ticket);
                     batch.commits.push((commit, parent));
                 }

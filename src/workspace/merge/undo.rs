@@ -55,7 +55,7 @@ fn revert(repo: &Repo, flow: &str, wording: &Wording, landed: &ItemCommit, onto:
                 &commit[..12]
             )));
     }
-    let model = (subject != title).then_some(subject.as_str());
+    let model = if subject != title { Some(subject.as_str()) } else { None };
     let body = format!("This reverts commit {commit}.");
     let trailers = [Trailer::Flow(flow), Trailer::Undo(key)];
     let message = wording.of_own_commit(&OwnCommit::Undo(key.label()), model, &body, &trailers)?;

@@ -116,9 +116,10 @@ fn installed_copy(root: &Path, tracked: &Tracked) -> Option<Suspect> {
     let folders = python::site_packages(&environment);
     let is_installed = |name: &&&std::ffi::OsStr| folders.iter().any(|folder| folder.join(name).is_dir());
     let package = packages.iter().find(is_installed)?.to_string_lossy();
-    let install = match environment.join("bin/pip").exists() {
-        true => format!("{python} -m pip install -e ."),
-        false => "uv pip install -e .".into(),
+    let install = if environment.join("bin/pip").exists() {
+        format!("{python} -m pip install -e .")
+    } else {
+        "uv pip install -e .".into()
     };
     Some(Suspect {
         cause: format!("Python imports `{package}` from a copy in {}", environment.display()),

@@ -23,7 +23,7 @@ pub fn is_in_cache(path: &Path) -> bool {
 
 /// The folder that `file` marks as a cache.
 pub fn tagged_by(file: &Path) -> Option<&Path> {
-    file.parent().filter(|_| TAGS.iter().any(|tag| file.ends_with(tag)))
+    if TAGS.iter().any(|tag| file.ends_with(tag)) { file.parent() } else { None }
 }
 
 pub fn holds_packages(folder: &Path) -> bool {

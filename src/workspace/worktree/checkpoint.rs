@@ -226,7 +226,7 @@ impl Folder {
 
     /// A line for each commit that agents made for this item, in this launch and earlier ones.
     fn body(&self, base: &str, subjects: &[String]) -> String {
-        let earlier = (self.at != base).then(|| self.repo.tree_and_body(&self.at).ok()).flatten();
+        let earlier = if self.at == base { None } else { self.repo.tree_and_body(&self.at).ok() };
         let earlier = earlier.iter().flat_map(|(_, body)| body.lines()).map(|line| format!("{line}\n"));
         earlier.chain(subjects.iter().map(|subject| format!("- {subject}\n"))).collect()
     }

@@ -83,7 +83,7 @@ pub fn left_commit(
         // A reset is also how a commit is made again with fewer files.
         Some(missing > 0 && (!was_reset || missing == touched.len()))
     };
-    let earlier_work = (folder.at != base).then_some(folder.at.as_str());
+    let earlier_work = if folder.at != base { Some(folder.at.as_str()) } else { None };
     let mut left = agent.commits_left(earlier_work).into_iter().rev();
     left.find(|(commit, was_reset)| is_lost(commit, *was_reset) == Some(true)).map(|(commit, _)| commit)
 }

@@ -57,11 +57,11 @@ pub fn ignored(root: &Path, paths: &[&str]) -> Vec<String> {
 /// once at first, and after that only when its times or size move.
 #[derive(Default)]
 pub struct Changes {
-    last: Option<Look>,
+    last: Option<FolderState>,
 }
 
 /// The folder at one moment.
-struct Look {
+struct FolderState {
     at: SystemTime,
     /// By a hash of the path, to stay small in a big tree.
     files: HashMap<u64, FileState>,
@@ -84,7 +84,7 @@ impl Changes {
     /// Whether a file outside `except` (absolute) changed, or a change was committed, since the last
     /// look. Without one, whether anything was written since `start`.
     pub fn since(&mut self, root: &Path, start: SystemTime, except: &[PathBuf]) -> bool {
-        let look = Look::take(root, except, self.last.as_ref());
+        let look = FolderState::take(root, except, self.last.as_ref());
         let changed = match &self.last {
             Some(last) => look.differs_from(last),
             None => was_touched(root, start, except),
@@ -96,7 +96,7 @@ impl Changes {
     }
 }
 
-impl Look {
+impl FolderState {
     fn take(root: &Path, except: &[PathBuf], last: Option<&Self>) -> Self {
         let at = SystemTime::now();
         let (mut files, mut unread) = (HashMap::new(), Vec::new());

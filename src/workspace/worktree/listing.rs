@@ -56,7 +56,11 @@ fn digest(entry: &DirEntry) -> Option<u64> {
     let inside: Vec<DirEntry> = fs::read_dir(entry.path()).into_iter().flatten().flatten().collect();
     let counts = |inner: &&DirEntry| !is_cache(&inner.file_name().to_string_lossy(), name == "node_modules");
     let sum = inside.iter().filter(counts).filter_map(digest).reduce(u64::wrapping_add);
-    (sum.is_some() || inside.is_empty()).then(|| hash::digest(format!("{name} {sum:?}").as_bytes()))
+    if sum.is_some() || inside.is_empty() {
+        Some(hash::digest(format!("{name} {sum:?}").as_bytes()))
+    } else {
+        None
+    }
 }
 
 /// Not by the time of the last status change, which moves when pnpm or uv link the same file elsewhere.

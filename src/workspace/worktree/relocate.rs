@@ -67,7 +67,7 @@ impl Moves {
                 break;
             }
         }
-        (done > 0).then(|| [&moved, &text[done..]].concat())
+        if done > 0 { Some([&moved, &text[done..]].concat()) } else { None }
     }
 }
 

@@ -133,12 +133,12 @@ fn pruned(value: Value) -> Option<Value> {
         Value::String(text) if text.trim().is_empty() => None,
         Value::Array(entries) => {
             let kept: Vec<Value> = entries.into_iter().filter_map(pruned).collect();
-            (!kept.is_empty()).then(|| kept.into())
+            if kept.is_empty() { None } else { Some(kept.into()) }
         }
         Value::Object(fields) => {
             let kept: Map<_, _> =
                 fields.into_iter().filter_map(|(name, value)| Some((name, pruned(value)?))).collect();
-            (!kept.is_empty()).then(|| kept.into())
+            if kept.is_empty() { None } else { Some(kept.into()) }
         }
         other => Some(other),
     }

@@ -80,10 +80,11 @@ impl Steps<'_> {
             };
             let kept = text::abridge(picked, KEPT_BYTES);
             result.text = text::join([&result.text, &kept], "\n\n");
-            result.json = serde_json::from_str(&whole)
-                .ok()
-                .filter(|_| whole.len() <= 8 * KEPT_BYTES)
-                .unwrap_or_default();
+            result.json = if whole.len() <= 8 * KEPT_BYTES {
+                serde_json::from_str(&whole).unwrap_or_default()
+            } else {
+                serde_json::Value::Null
+            };
             result.each.push(json!({"it": entry, "text": kept}));
             result.ok = true;
         }

@@ -187,7 +187,7 @@ pub fn spoken(text: &str) -> String {
 /// A confirmation is left out, since the person is about to give or withhold it.
 fn show(spec: &Output, value: &serde_json::Value) -> String {
     let mut value = value.clone();
-    if let Some((fields, confirmed)) = value.as_object_mut().zip(spec.confirmed.as_ref()) {
+    if let (Some(fields), Some(confirmed)) = (value.as_object_mut(), &spec.confirmed) {
         fields.shift_remove(confirmed);
     }
     format!("{}:\n{}", outputs::title(spec), reply::for_a_person(&outputs::readable(&value)))

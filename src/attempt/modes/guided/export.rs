@@ -140,7 +140,9 @@ impl<'a> Page<'a> {
             parts.extend(["## Items".into(), self.items.iter().map(line).collect::<Vec<_>>().join("\n")]);
         }
         for (entry, turns) in self.items.iter().filter(|(_, turns)| !turns.is_empty()) {
-            parts.extend((self.items.len() > 1).then(|| format!("### {}: {}", entry.id(), entry.title())));
+            if self.items.len() > 1 {
+                parts.push(format!("### {}: {}", entry.id(), entry.title()));
+            }
             parts.extend(turns.iter().map(quoted));
         }
         if parts.len() == 1 {

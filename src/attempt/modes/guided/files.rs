@@ -103,8 +103,11 @@ pub fn for_templates(project: &Project, guide_files: &GuideFiles, feedback: &str
 
     let (mut contents, mut all, mut left_out, mut read) = (String::new(), Vec::new(), Vec::new(), 0);
     for path in paths {
-        let file = (read < 8 * MAX_FILE_BYTES as usize)
-            .then(|| fs::read_text(&guide_files.workdir().join(&path), MAX_FILE_BYTES));
+        let file = if read < 8 * MAX_FILE_BYTES as usize {
+            Some(fs::read_text(&guide_files.workdir().join(&path), MAX_FILE_BYTES))
+        } else {
+            None
+        };
         let Some(Ok(Some(file))) = file else { continue };
         let text = process::mask(&file.text);
         let block = fenced(&format!("file={path}"), &text);
@@ -184,7 +187,7 @@ fn would_weaken(
 pub fn find_from_root(program: &mut Program, root: &Path, workdir: &Path) {
     let absolute = |word: &str| {
         let path = root.join(word);
-        (path.is_file() && !workdir.join(word).exists()).then(|| path.display().to_string())
+        if path.is_file() && !workdir.join(word).exists() { Some(path.display().to_string()) } else { None }
     };
     let (Program::Command(argv)
     | Program::Cli { path: Some(argv), .. }
@@ -197,7 +200,10 @@ pub fn find_from_root(program: &mut Program, root: &Path, workdir: &Path) {
     {
         let quoted = |word: &str| Some(shlex::try_quote(&absolute(word)?).ok()?.into_owned());
         let words = line.splitn(3, ' ').enumerate();
-        let words = words.map(|(at, word)| quoted(word).filter(|_| at < 2).unwrap_or_else(|| word.into()));
+        let words = words.map(|(at, word)| match quoted(word) {
+            Some(path) if at < 2 => path,
+            _ => word.into(),
+        });
         *line = words.collect::<Vec<_>>().join(" ");
     } else {
         argv.iter_mut().take(2).for_each(|word| *word = absolute(word).unwrap_or_else(|| word.clone()));

@@ -74,7 +74,7 @@ impl GuidedItem<'_> {
             Value::String(text) => {
                 let filled = self.fill(text, context)?;
                 let is_value = text.starts_with("{{json ") && text.find("}}") == Some(text.len() - 2);
-                serde_json::from_str(&filled).ok().filter(|_| is_value).unwrap_or_else(|| json!(filled))
+                if is_value && let Ok(value) = serde_json::from_str(&filled) { value } else { json!(filled) }
             }
             Value::Array(entries) => {
                 entries.iter().map(|entry| self.fill_value(entry, context)).collect::<Result<_>>()?

@@ -55,7 +55,8 @@ pub fn brief(
             ("The conversation", transcript(&turns)),
             ("Outputs to give", wanted(&gaps, &known, &turns)),
         ]);
-        (context.rules, context.sections) = (None, filled(sections));
+        context.rules = None;
+        context.sections = filled(sections);
         context.tests = prompt::TestRules::default();
         return prompt::render(path, EXTRACT, &context);
     }
@@ -94,7 +95,9 @@ fn settled(guide: &Guide, known: &Values) -> String {
     let of_others = known.iter().filter(|(name, _)| guide.outputs.iter().all(|own| own.name != **name));
     let shown = of_others.map(|(name, value)| {
         let mut value = value.clone();
-        if let Some(fields) = value.as_object_mut().filter(|_| guide.record.as_ref() == Some(name)) {
+        if guide.record.as_ref() == Some(name)
+            && let Some(fields) = value.as_object_mut()
+        {
             fields.retain(|field, _| field != "iterations" && field != "finalTestResults");
         }
         format!("### {name}\n\n{}", as_block(&value))

@@ -45,11 +45,15 @@ impl<'a> Guided<'a> {
     ) -> Result<Self> {
         let entry =
             board.entry(run.key).ok_or_else(|| Diagnostic::error(format!("there is no item {}", run.key)))?;
-        let start = (files.guide.record.is_some() && run.launch.is_some()).then(|| IterationStart {
-            at: guide_files::now(),
-            since: Instant::now(),
-            files: files::digests(project, &files),
-        });
+        let start = if files.guide.record.is_some() && run.launch.is_some() {
+            Some(IterationStart {
+                at: guide_files::now(),
+                since: Instant::now(),
+                files: files::digests(project, &files),
+            })
+        } else {
+            None
+        };
         let sandbox = sandbox::in_checkout(project, &run.rules.worktree.sandbox);
         let item = GuidedItem {
             project,

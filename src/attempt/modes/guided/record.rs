@@ -140,7 +140,8 @@ impl Record {
             Reason::MaxIterations | Reason::Stuck | Reason::Error => Some("failed"),
             Reason::UserStopped => None,
         };
-        (self.final_status, self.termination_reason) = (status.map(String::from), Some(reason));
+        self.final_status = status.map(String::from);
+        self.termination_reason = Some(reason);
         let tests =
             if total > 0 { format!(", with {passed} of {total} tests passing") } else { String::new() };
         let (why, iterations) = (json!(reason), text::count(self.iterations.len(), "iteration"));

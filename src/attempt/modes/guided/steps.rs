@@ -116,7 +116,7 @@ impl<'a> Steps<'a> {
         let (how, detail) = match acted {
             Ok(result) => {
                 self.state.steps.insert(step.name.clone(), result);
-                let digest = (!step.when_changed.is_empty()).then(|| files_now(self));
+                let digest = if step.when_changed.is_empty() { None } else { Some(files_now(self)) };
                 self.state.digests.extend(digest.map(|digest| (step.name.clone(), digest)));
                 return Ok(None);
             }

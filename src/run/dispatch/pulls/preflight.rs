@@ -127,5 +127,5 @@ fn unseen_commits(repo: &Repo, base: &Target) -> Option<EventKind> {
         "agents start from {base}, and will not see {} of your checkout that it lacks",
         text::count(count, "commit")
     );
-    (count > 0).then_some(EventKind::Notice { level: Level::Warning, text })
+    if count > 0 { Some(EventKind::Notice { level: Level::Warning, text }) } else { None }
 }

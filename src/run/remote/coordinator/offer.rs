@@ -153,7 +153,7 @@ impl<'a> Offer<'a> {
     async fn look(&self, lease_watch: &mut LeaseWatch) -> Result<LeaseState, BrokerError> {
         let was_taken = lease_watch.holder.is_some();
         let sight = lease_watch.see(self.broker.lease(&self.id).await?, Instant::now());
-        if let Some(by) = lease_watch.holder.as_ref().filter(|_| !was_taken) {
+        if !was_taken && let Some(by) = lease_watch.holder.as_ref() {
             let (launch, host) = (self.order.job.launch, text::line(&by.host, 100));
             (self.context.emit)(EventKind::LaunchPlaced {
                 launch,

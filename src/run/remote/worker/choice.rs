@@ -29,14 +29,19 @@ impl Choice {
             (named, Some(own)) => named != own,
         };
         if is_other {
-            (job.model, agent.model, agent.retry_model, agent.prices) = (None, None, None, None);
-            (agent.args, agent.allowed_tools) = (Vec::new(), Vec::new());
+            job.model = None;
+            agent.model = None;
+            agent.retry_model = None;
+            agent.prices = None;
+            agent.args = Vec::new();
+            agent.allowed_tools = Vec::new();
         }
         if let Some(own) = &self.program {
             agent.program = own.clone();
         }
         if self.model.is_some() && self.model != job.model {
-            (job.model, agent.prices) = (self.model.clone(), None);
+            job.model = self.model.clone();
+            agent.prices = None;
         }
     }
 }

@@ -119,7 +119,9 @@ impl<'a> HeldLease<'a> {
                 Err(_) => self.broker.lease(&self.offer).await.ok().map(|_| stale),
             };
             unheard_since = patience.and(unheard_since.or(Some(Instant::now())));
-            if unheard_since.zip(patience).is_some_and(|(since, patience)| since.elapsed() >= patience) {
+            if let (Some(since), Some(patience)) = (unheard_since, patience)
+                && since.elapsed() >= patience
+            {
                 return Loss::RunIsGone;
             }
         }

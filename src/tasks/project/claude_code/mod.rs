@@ -24,7 +24,7 @@ const GIT_COMMANDS: &str = "add commit diff log status push pull fetch checkout 
 impl Project {
     /// Where that tool's monitors look for the state of a run.
     pub fn status_file(&self) -> Option<PathBuf> {
-        (self.layout == Layout::RalphClaudeCode).then(|| self.dir.join("status.json"))
+        if self.layout == Layout::RalphClaudeCode { Some(self.dir.join("status.json")) } else { None }
     }
 }
 
@@ -47,7 +47,8 @@ fn load_in(
     let mut settings = Settings::read(&root.join(".ralphrc"), environment)?;
     let mut flow = flow::checklist(Origin { name: NAME, path: &files.plan }, flags)?;
     let only = &mut flow.loops[0];
-    (only.key, only.name) = ("ralph".into(), "Ralph".into());
+    only.key = "ralph".into();
+    only.name = "Ralph".into();
     only.prompt = files.prompt.file_name().map(Into::into);
     only.mode = Mode::SelfTracked;
     only.max_agents = Some(1);

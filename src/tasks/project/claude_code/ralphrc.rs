@@ -58,12 +58,12 @@ pub fn parse(text: &str, environment: &dyn Fn(&str) -> Option<String>) -> Rc {
             words.iter().skip(declares.into()).filter(|(typed, _)| !declares || typed.contains('='));
         let assignments: Option<Vec<_>> =
             operands.map(|(typed, word)| assignment(typed, word, line)).collect();
-        match assignments.filter(|_| !scanner.needs_shell && !was_nested) {
-            Some(assignments) => {
+        match assignments {
+            Some(assignments) if !scanner.needs_shell && !was_nested => {
                 scanner.known.extend(assignments.iter().map(|each| (each.name.clone(), each.value.clone())));
                 rc.settings.extend(assignments);
             }
-            None => {
+            _ => {
                 let end = scanner.chars.peek().map_or(text.len(), |(at, _)| *at);
                 rc.unread.push(Unread { text: text[start..end].trim().into(), line });
             }

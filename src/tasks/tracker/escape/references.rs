@@ -9,8 +9,11 @@ fn reference(text: &str) -> Option<(char, usize)> {
     let digits = text.strip_prefix("&#")?;
     let length = digits.bytes().take(8).position(|byte| byte == b';')?;
     let letter = char::from_u32(digits[..length].parse().ok()?)?;
-    (letter.is_control() || !letter.is_ascii() || "{}(<>&#,.|[] ".contains(letter))
-        .then_some((letter, length + 3))
+    if letter.is_control() || !letter.is_ascii() || "{}(<>&#,.|[] ".contains(letter) {
+        Some((letter, length + 3))
+    } else {
+        None
+    }
 }
 
 pub fn decode(mut text: &str) -> Cow<'_, str> {

@@ -14,7 +14,8 @@ const MAX_DEPTH: usize = 100;
 
 impl Scan<'_> {
     pub(super) fn boxed(&mut self, line: &Line, found: &BoxLine) -> Result<()> {
-        (self.note, self.fields) = Default::default();
+        self.note = None;
+        self.fields = Default::default();
         let Label { id, title, parallel } = found.label();
         if !self.counts(line, found, id.as_deref()) {
             return Ok(());
@@ -72,9 +73,10 @@ impl Scan<'_> {
 
     fn push(&mut self, line: &Line, item: Item, span: ItemSpan) -> Result<()> {
         // A box that holds work of its own cannot be a mere step.
-        let mut above = item.parent.filter(|_| span.has_id);
+        let mut above = if span.has_id { item.parent } else { None };
         while let Some(step) = above.map(|at| &mut self.items.list[at]).filter(|item| item.is_step) {
-            (step.is_step, above) = (false, step.parent);
+            step.is_step = false;
+            above = step.parent;
         }
         let index = self.items.list.len();
         self.items.push(item, span.has_id, self.path, &mut self.repeats)?;
@@ -132,7 +134,8 @@ impl Scan<'_> {
         let mut recent =
             std::iter::successors(list.len().checked_sub(1), |&at| list[at].parent).take(MAX_DEPTH);
         let named = recent.find(|&at| list[at].id.split('~').next() == Some(outer));
-        named.or(indented_under).or_else(|| self.items.find(outer).filter(|_| !self.items.is_repeated(outer)))
+        let anywhere = || if self.items.is_repeated(outer) { None } else { self.items.find(outer) };
+        named.or(indented_under).or_else(anywhere)
     }
 
     fn held_back(&self, found: &BoxLine, parent: Option<usize>) -> Option<Mark> {

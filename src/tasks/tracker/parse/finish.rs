@@ -26,7 +26,9 @@ impl Scan<'_> {
             let item = &mut self.items.list[at];
             item.fields.take_if(|fields| **fields == Fields::default());
             fields::drop_repeats(&mut item.depends_on);
-            if let Some(parent) = item.parent.filter(|_| item.is_step) {
+            if item.is_step
+                && let Some(parent) = item.parent
+            {
                 let mut lifted = std::mem::take(&mut item.depends_on);
                 let parent = &mut self.items.list[parent];
                 lifted.retain(|dependency| dependency.id != parent.id);

@@ -118,7 +118,7 @@ impl<'a> Scan<'a> {
             }
             None => self.check_conflict(line)?,
         }
-        let found = found.filter(|_| block.is_none());
+        let found = if block.is_none() { found } else { None };
         if line.rest.is_empty() && self.open.last().is_some_and(|open| open.quotes >= line.quotes) {
             return Ok(());
         }
@@ -189,7 +189,8 @@ impl<'a> Scan<'a> {
                 break;
             }
             self.open.pop();
-            (self.note, self.fields) = Default::default();
+            self.note = None;
+            self.fields = Default::default();
         }
     }
 
@@ -201,7 +202,9 @@ impl<'a> Scan<'a> {
             self.note = Some(reader);
             return notes.push(note);
         }
-        if self.note.as_mut().zip(notes.last_mut()).is_some_and(|(reader, note)| reader.take(line, note)) {
+        if let (Some(reader), Some(note)) = (&mut self.note, notes.last_mut())
+            && reader.take(line, note)
+        {
             return;
         }
         self.note = None;
@@ -229,7 +232,7 @@ impl<'a> Scan<'a> {
         } else if self.scope.role == Role::Dependencies && self.owner.is_none() {
             self.dependency_line(line);
         } else if strip_bullet(line.rest).is_none() && !line.rest.starts_with(['-', '<', '|']) {
-            self.paragraph = Some(line.rest).filter(|_| line.indent < 4 && line.quotes == 0);
+            self.paragraph = if line.indent < 4 && line.quotes == 0 { Some(line.rest) } else { None };
             self.earlier_anchors = (self.layout.new_items, self.layout.new_dependencies);
         }
         self.layout.bookkeeping.read(self.text, line);
@@ -243,7 +246,7 @@ impl<'a> Scan<'a> {
         let braces = braces::split(written);
         let title = braces.map_or(written, |(title, _)| title);
         self.owner = self.owner.filter(|&(_, own_level)| level > own_level);
-        if let Some((item, span)) = self.items.list.last().zip(self.layout.spans.last_mut())
+        if let (Some(item), Some(span)) = (self.items.list.last(), self.layout.spans.last_mut())
             && span.has_id
             && self.text[span.end..line.start].trim_end().is_empty()
             && ids::leading(title).is_some_and(|leading| item.id.split('~').next() == Some(leading.id))
@@ -278,7 +281,7 @@ impl<'a> Scan<'a> {
 
     /// `- TC-5: [TC-3, TC-4]`, or the same with only ids and no brackets.
     fn dependency_line(&mut self, line: &Line) {
-        let entry = strip_bullet(line.rest).filter(|_| !self.scope.ignored);
+        let entry = if self.scope.ignored { None } else { strip_bullet(line.rest) };
         let Some((id, list)) = entry.and_then(|entry| entry.split_once(':')) else { return };
         let bracketed = trim(list).strip_prefix('[').and_then(|list| Some(list.split_once(']')?.0));
         let mut found = Vec::new();
@@ -298,7 +301,7 @@ impl<'a> Scan<'a> {
             self.layout.spans[owner].section.end = line.end();
         }
         let here = || {
-            let bullet = line.text.chars().next().filter(|_| line.text.starts_with("- "));
+            let bullet = if line.text.starts_with("- ") { line.text.chars().next() } else { None };
             Some(Anchor { at: line.end(), bullet })
         };
         let is_rule = || heading::underline(line).is_some();

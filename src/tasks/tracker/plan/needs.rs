@@ -74,12 +74,12 @@ fn numbers_in(value: &str, own_word: &str) -> Vec<Number> {
             continue;
         }
         let end = piece.split_once(&format!("{}-", label.numeral.split('-').next().unwrap_or_default()));
-        match end.and_then(|(_, end)| numbering::read(end)).filter(|_| !label.numeral.contains('.')) {
-            Some(last) => {
+        match end.and_then(|(_, end)| numbering::read(end)) {
+            Some(last) if !label.numeral.contains('.') => {
                 let range = (label.number[0]..=last.number[0].max(label.number[0])).take(MOST_IN_RANGE);
                 found.extend(range.map(|number| [number, 0, 0, 0]));
             }
-            None => found.push(label.number),
+            _ => found.push(label.number),
         }
     }
     found

@@ -41,7 +41,9 @@ pub fn set_order(plan: &mut Plan) {
     let mut heading = None;
     for at in parts_after_their_phase(plan) {
         let item = &plan.items.list[at];
-        if let Some(parent) = item.parent.filter(|_| item.is_step) {
+        if item.is_step
+            && let Some(parent) = item.parent
+        {
             phases[at] = phases[parent];
             continue;
         }
@@ -50,9 +52,10 @@ pub fn set_order(plan: &mut Plan) {
         let takes_a_turn = is_numbered[at] && !has_marks && !stage.is_parallel;
         let is_parallel = takes_a_turn && says_parallel(plan.written_title(at));
         let joins = by_needs.contains(&at) || is_parallel && follows_parallel;
-        let waits = match takes_a_turn {
-            true => !joins || phase == 0,
-            false => follows_number && item.parent.is_none() && !joins,
+        let waits = if takes_a_turn {
+            !joins || phase == 0
+        } else {
+            follows_number && item.parent.is_none() && !joins
         };
         phase += u32::from(waits || stage.number != last_stage);
         phases[at] = phase;

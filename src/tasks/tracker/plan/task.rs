@@ -43,9 +43,10 @@ pub fn read_task(plan: &Plan, heading: usize, boxes: Vec<(Item, ItemSpan)>) -> (
         steps.iter().flat_map(|(_, span)| span.notes.clone()).chain(own_notes).collect();
     state.notes = notes.iter().map(|note| note.remark.clone()).collect();
     let is_called_done = steps.is_empty() && says_done(title);
-    state.done = match steps.is_empty() {
-        true => state.is(COMPLETED) || is_called_done && !state.reopened,
-        false => steps.iter().all(|(step, _)| step.mark == Mark::Done),
+    state.done = if steps.is_empty() {
+        state.is(COMPLETED) || is_called_done && !state.reopened
+    } else {
+        steps.iter().all(|(step, _)| step.mark == Mark::Done)
     };
     if state.status.is_none() {
         // A run that went by boxes has left its failure or its question on a step.

@@ -33,7 +33,7 @@ enum Rule {
 
 /// What becomes of a box.
 #[derive(Clone, Copy, PartialEq)]
-enum Fate {
+enum BoxRole {
     Item,
     /// A position among the task headings.
     StepOf(usize),
@@ -51,8 +51,8 @@ pub fn settle_unit(plan: &mut Plan) -> Result<()> {
     if tasks.is_empty() && !has_task_boxes {
         return Ok(());
     }
-    let fates = fates(plan, &tasks);
-    regroup(plan, &tasks, &fates)
+    let box_roles = box_roles(plan, &tasks);
+    regroup(plan, &tasks, &box_roles)
 }
 
 /// Only where the headings are called tasks, and the boxes do not claim to be.
@@ -82,17 +82,17 @@ fn chosen_tasks(plan: &Plan) -> Vec<usize> {
 /// When `guessing`, a box with an id such as `T001` speaks against its heading. A heading that is called a
 /// task speaks for itself, unless a box stands for it or the file has no box at all.
 fn hold_most_boxes(plan: &Plan, tasks: &[usize], guessing: bool) -> bool {
-    let fates = fates(plan, tasks);
+    let box_roles = box_roles(plan, tasks);
     let (mut steps, mut others) = (0, 0);
-    for ((item, span), fate) in plan.items.list.iter().zip(&plan.layout.spans).zip(&fates) {
+    for ((item, span), box_role) in plan.items.list.iter().zip(&plan.layout.spans).zip(&box_roles) {
         let has_name = guessing && span.has_id && item.id.starts_with(char::is_alphabetic);
-        match fate {
-            Fate::StepOf(_) if !has_name => steps += 1,
-            Fate::Criterion | Fate::Repeats(_) => {}
+        match box_role {
+            BoxRole::StepOf(_) if !has_name => steps += 1,
+            BoxRole::Criterion | BoxRole::Repeats(_) => {}
             _ => others += 1,
         }
     }
-    if !fates.is_empty() && !fates.iter().any(|fate| matches!(fate, Fate::Repeats(_))) {
+    if !box_roles.is_empty() && !box_roles.iter().any(|box_role| matches!(box_role, BoxRole::Repeats(_))) {
         steps += tasks.iter().filter(|&&task| is_called_task(plan, task)).count();
     }
     steps > others
@@ -159,7 +159,7 @@ fn fold_subtasks(plan: &mut Plan) -> bool {
         in_task[at] = parent.is_some() || span.takes_a_turn;
         // A box with an id such as `T-7` is named as work of its own, and so is an open one under a tick.
         let has_name = span.has_id && list[at].id.starts_with(char::is_alphabetic);
-        if let Some(parent) = parent.filter(|_| !has_name) {
+        if !has_name && let Some(parent) = parent {
             list[at].is_step |=
                 span.has_id && (list[parent].mark != Mark::Done || list[at].mark == Mark::Done);
         }
@@ -167,7 +167,7 @@ fn fold_subtasks(plan: &mut Plan) -> bool {
     in_task.contains(&true)
 }
 
-fn fates(plan: &Plan, tasks: &[usize]) -> Vec<Fate> {
+fn box_roles(plan: &Plan, tasks: &[usize]) -> Vec<BoxRole> {
     let headings = &plan.layout.headings;
     let positions: HashMap<usize, usize> =
         tasks.iter().zip(0..).map(|(&heading, at)| (heading, at)).collect();
@@ -180,44 +180,44 @@ fn fates(plan: &Plan, tasks: &[usize]) -> Vec<Fate> {
         .collect();
     let of_section = |innermost: usize| {
         if let Some(&task) = outline::chain(headings, Some(innermost)).find_map(|at| positions.get(&at)) {
-            return Fate::StepOf(task);
+            return BoxRole::StepOf(task);
         }
         let mut below_title =
             outline::chain(headings, Some(innermost)).filter(|&at| headings[at].scope.level > 1);
         if below_title.any(|at| names_criteria(plan.heading_title(at))) {
-            Fate::Criterion
+            BoxRole::Criterion
         } else {
-            Fate::Item
+            BoxRole::Item
         }
     };
-    let of_sections: Vec<Fate> = (0..headings.len()).map(of_section).collect();
+    let of_sections: Vec<BoxRole> = (0..headings.len()).map(of_section).collect();
 
-    let mut fates: Vec<Fate> = Vec::with_capacity(plan.items.list.len());
+    let mut box_roles: Vec<BoxRole> = Vec::with_capacity(plan.items.list.len());
     for (item, span) in plan.items.list.iter().zip(&plan.layout.spans) {
-        let by_place = outline::nearest(headings, span.start).map_or(Fate::Item, |at| of_sections[at]);
+        let by_place = outline::nearest(headings, span.start).map_or(BoxRole::Item, |at| of_sections[at]);
         let label = numbering::read(&item.title).filter(|label| !span.has_id && !label.word.is_empty());
         let repeated_task = label.and_then(|label| by_name.get(&label.name()));
-        fates.push(match (by_place, item.parent, repeated_task) {
-            (Fate::StepOf(_), ..) => by_place,
-            (_, Some(parent), _) => fates[parent],
-            (_, None, Some(&task)) => Fate::Repeats(task),
-            _ if label.is_some_and(|label: Numbered| label.is_task()) => Fate::Item,
+        box_roles.push(match (by_place, item.parent, repeated_task) {
+            (BoxRole::StepOf(_), ..) => by_place,
+            (_, Some(parent), _) => box_roles[parent],
+            (_, None, Some(&task)) => BoxRole::Repeats(task),
+            _ if label.is_some_and(|label: Numbered| label.is_task()) => BoxRole::Item,
             _ => by_place,
         });
     }
-    fates
+    box_roles
 }
 
 /// Makes the items anew: one for each task heading, and the boxes that are still items.
-fn regroup(plan: &mut Plan, tasks: &[usize], fates: &[Fate]) -> Result<()> {
+fn regroup(plan: &mut Plan, tasks: &[usize], box_roles: &[BoxRole]) -> Result<()> {
     let boxes = std::mem::take(&mut plan.items.list).into_iter().zip(std::mem::take(&mut plan.layout.spans));
     let mut steps: Vec<Vec<(Item, ItemSpan)>> = vec![Vec::new(); tasks.len()];
     let mut kept = Vec::new();
     for (at, (item, span)) in boxes.enumerate() {
-        match fates[at] {
-            Fate::Item => kept.push((Some(at), item, span)),
-            Fate::StepOf(task) | Fate::Repeats(task) => steps[task].push((item, span)),
-            Fate::Criterion => plan.layout.shape.open_criteria += usize::from(item.mark == Mark::Open),
+        match box_roles[at] {
+            BoxRole::Item => kept.push((Some(at), item, span)),
+            BoxRole::StepOf(task) | BoxRole::Repeats(task) => steps[task].push((item, span)),
+            BoxRole::Criterion => plan.layout.shape.open_criteria += usize::from(item.mark == Mark::Open),
         }
     }
     for (&heading, steps) in tasks.iter().zip(steps) {

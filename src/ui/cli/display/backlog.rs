@@ -31,18 +31,22 @@ impl Backlog {
 
     /// The oldest lines, up to about a megabyte.
     pub fn take(&mut self) -> Vec<u8> {
-        let Some(file) = self.spill.as_ref().filter(|_| self.is_long()) else {
-            return std::mem::take(&mut self.newest);
+        let file = match &self.spill {
+            Some(file) if self.is_long() => file,
+            _ => return std::mem::take(&mut self.newest),
         };
         let mut lines = vec![0; IN_MEMORY.min((self.written - self.read) as usize)];
         if file.read_exact_at(&mut lines, self.read).is_ok() {
             lines.truncate(memchr::memrchr(b'\n', &lines).map_or(lines.len(), |end| end + 1));
             self.read += lines.len() as u64;
         } else {
-            (self.read, lines) = (self.written, Vec::new());
+            self.read = self.written;
+            lines = Vec::new();
         }
         if self.read == self.written {
-            (self.spill, self.read, self.written) = (None, 0, 0);
+            self.spill = None;
+            self.read = 0;
+            self.written = 0;
         }
         lines
     }

@@ -17,7 +17,7 @@ pub fn describe(project: &Project, board: &Board, all_items: bool) -> String {
     let mut lines = vec![format!("{}{live}", console::style(text::clean(&project.flow.name)).bold())];
     let width = board.loops().iter().map(|summary| summary.key.len()).max().unwrap_or(0);
     for (index, summary) in board.loops().iter().enumerate() {
-        let tracker = board.snapshot(index).tracker.as_deref().filter(|_| !summary.complete);
+        let tracker = if summary.complete { None } else { board.snapshot(index).tracker.as_deref() };
         let headers =
             tracker.map(|tracker| [("stage", tracker.header("stage")), ("active", tracker.active())]);
         let stage: String = headers
@@ -48,11 +48,9 @@ pub fn describe(project: &Project, board: &Board, all_items: bool) -> String {
             lines.extend(
                 board.entries_of(index).filter(|entry| entry.state() == state).take(shown).map(item_line),
             );
-            lines.extend(
-                (count > shown).then(|| {
-                    format!("    {:12} and {} more; --items lists them", state.name(), count - shown)
-                }),
-            );
+            if count > shown {
+                lines.push(format!("    {:12} and {} more; --items lists them", state.name(), count - shown));
+            }
         }
     }
     lines.extend(advice(project, board));

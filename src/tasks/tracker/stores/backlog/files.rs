@@ -87,7 +87,7 @@ pub fn id_in_name(name: &str) -> Option<&str> {
     let id = name.strip_suffix(".md")?.split(' ').next()?;
     let (prefix, number) = id.split_once('-')?;
     let is_prefix = !prefix.is_empty() && prefix.chars().all(char::is_alphabetic);
-    (is_prefix && number.starts_with(|letter: char| letter.is_ascii_digit())).then_some(id)
+    if is_prefix && number.starts_with(|letter: char| letter.is_ascii_digit()) { Some(id) } else { None }
 }
 
 impl TaskFile {
@@ -149,11 +149,11 @@ impl TaskFile {
             } else if let Some((name, begins)) = marker(content) {
                 in_criteria = begins && matches!(name, "AC" | "DOD");
                 in_free_text = begins && !in_criteria;
-            } else if let Some((letter, words)) = criterion(&line).filter(|_| in_criteria) {
+            } else if in_criteria && let Some((letter, words)) = criterion(&line) {
                 self.boxes.push(offset(text, letter));
                 body.push(format!("{}- {words}", line.lead()));
             } else {
-                if let Some(heading) = content.strip_prefix("## ").filter(|_| !in_free_text) {
+                if !in_free_text && let Some(heading) = content.strip_prefix("## ") {
                     let mut names = ["acceptance criteria", "definition of done"].into_iter();
                     in_criteria = names.any(|name| strip_words(trim(heading), name).is_some());
                 }

@@ -42,7 +42,7 @@ impl<'a> Header<'a> {
                 continue;
             }
             let starts_entry = line.text.starts_with(char::is_alphabetic);
-            if let Some((key, _)) = line.text.split_once(':').filter(|_| starts_entry) {
+            if starts_entry && let Some((key, _)) = line.text.split_once(':') {
                 current = Some(key.trim_end());
                 entries.insert(key.trim_end(), (line.number, line.start..line.end()));
             } else if let Some((_, range)) = current.and_then(|key| entries.get_mut(key)) {
