@@ -141,7 +141,8 @@ impl ItemDetail {
     fn add_exchange(&mut self, asked: &str, answer: String) {
         let asked = Question::from(asked);
         let is_turn = matches!(asked.kind, QuestionKind::Turn { .. });
-        match self.conversation.last().filter(|_| is_turn) {
+        let last = if is_turn { self.conversation.last() } else { None };
+        match last {
             Some(last) if last.by == "person" && last.text == answer => return,
             Some(last) if last.by == "agent" => {}
             _ => self.conversation.push(Said::new("agent", asked.text)),
