@@ -1,19 +1,23 @@
 //! The actions of [`crate::run::control`] as JSON. The page posts these, and they are the MCP server's tools.
 
-use std::path::Path;
+mod command_line;
+mod start;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::start::{Start, StartForm};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::{Key, NewItem};
 use crate::run::{approve, control};
 use crate::tasks::project::Project;
-use crate::ui::report::Runs;
 
 pub trait UserAction: DeserializeOwned + Send + 'static {
+    /// It only speaks to live runs, so it works while the flow's file does not load.
+    const WORKS_WHEN_BROKEN: bool = false;
+
     fn carry_out(self, project: &Project) -> Result<Value>;
 }
 
@@ -161,68 +165,10 @@ impl UserAction for Undo {
     }
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
-#[serde(deny_unknown_fields)]
-pub struct Start {
-    /// Run only this loop.
-    #[serde(rename = "loop")]
-    only: Option<String>,
-    /// How many agents work at once; by default 1.
-    agents: Option<usize>,
-    /// The agent CLI, instead of the flow's: claude, codex, gemini, opencode or copilot.
-    cli: Option<String>,
-    /// The most dollars that the run may spend.
-    max_cost: Option<f64>,
-    /// Start no launch after this long, such as `8h`.
-    max_time: Option<String>,
-    /// When nothing is left, wait for new items instead of ending.
-    watch: Option<bool>,
-    /// Repeat the command line of the latest run, with its gate, agent and limits. Takes no other option.
-    again: Option<bool>,
-}
-
 impl UserAction for Start {
     fn carry_out(self, project: &Project) -> Result<Value> {
-        let run = match self.again {
-            Some(true) if self == (Self { again: self.again, ..Self::default() }) => start_again(project)?,
-            Some(true) => return Err(Diagnostic::error("`again` takes no other option")),
-            _ => control::start(project, &self.arguments(project)?)?,
-        };
-        Ok(json!({ "run": run }))
+        Ok(json!(self.start(project)?))
     }
-}
-
-impl Start {
-    /// Each value is joined to its flag, so that none can be taken for another flag.
-    fn arguments(self, project: &Project) -> Result<Vec<String>> {
-        let only = self.only.map(|word| project.flow.find_loop(&word)).transpose()?;
-        let arguments = [
-            only.map(|index| project.flow.loops[index].key.clone()),
-            self.agents.map(|count| format!("--agents={count}")),
-            self.cli.map(|name| format!("--cli={name}")),
-            self.max_cost.map(|dollars| format!("--max-cost={dollars}")),
-            self.max_time.map(|time| format!("--max-time={time}")),
-            self.watch.filter(|&watch| watch).map(|_| "--watch".into()),
-        ];
-        Ok(arguments.into_iter().flatten().collect())
-    }
-}
-
-fn start_again(project: &Project) -> Result<String> {
-    let (latest, _) = Runs::one(&project.state, None)?;
-    let started = latest.invocation.filter(|started| Path::new(&started.cwd).starts_with(&project.root));
-    let started = started.ok_or_else(|| {
-        Diagnostic::error("the latest run was not started by a command typed in this project")
-            .help("start one without `again`")
-    })?;
-    if started.arguments.iter().any(|argument| argument.contains("[masked]")) {
-        return Err(Diagnostic::error("the latest run's command held a secret, which was not kept")
-            .help("type that command again in a terminal"));
-    }
-    // Nobody would learn the address of a dashboard in the background.
-    let arguments: Vec<_> = started.arguments.into_iter().filter(|word| word != "--ui").collect();
-    control::start_in(project, Path::new(&started.cwd), &arguments)
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -234,6 +180,8 @@ pub struct Stop {
 }
 
 impl UserAction for Stop {
+    const WORKS_WHEN_BROKEN: bool = true;
+
     fn carry_out(self, project: &Project) -> Result<Value> {
         Ok(json!({ "stopping": control::stop(project, self.now.unwrap_or_default())? }))
     }
@@ -247,6 +195,8 @@ pub struct Agents {
 }
 
 impl UserAction for Agents {
+    const WORKS_WHEN_BROKEN: bool = true;
+
     fn carry_out(self, project: &Project) -> Result<Value> {
         control::set_agents(project, self.count).map(|()| json!({ "agents": self.count }))
     }
@@ -258,6 +208,8 @@ impl UserAction for Agents {
 pub struct ResetBreaker {}
 
 impl UserAction for ResetBreaker {
+    const WORKS_WHEN_BROKEN: bool = true;
+
     fn carry_out(self, project: &Project) -> Result<Value> {
         control::reset_breaker(project).map(|()| json!({ "breaker": "closed" }))
     }

@@ -120,6 +120,31 @@ fn an_agent_at_work_is_told_something_from_the_page() {
 }
 
 #[test]
+fn a_run_starts_from_the_settings_of_the_last() {
+    play("starting.mjs");
+}
+
+#[test]
+fn a_broken_flow_is_stopped_and_mended_from_the_page() {
+    play("mending.mjs");
+}
+
+#[test]
+fn an_edit_during_a_run_is_merged_by_line() {
+    play("editing.mjs");
+}
+
+#[test]
+fn a_phase_a_dependency_and_a_cli_are_those_that_were_chosen() {
+    play("choosing.mjs");
+}
+
+#[test]
+fn figures_and_labels_say_what_they_cover() {
+    play("figures.mjs");
+}
+
+#[test]
 fn the_official_mcp_client_plans_work_and_hands_it_over() {
     play("mcp.mjs");
 }

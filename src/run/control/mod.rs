@@ -12,9 +12,7 @@ mod undo;
 pub use self::clean::{Cleaned, clean};
 pub use self::items::{add, answer, loop_for_items, retry, retry_failed, skip, skip_because};
 pub use self::propose::{Proposed, Proposer};
-pub use self::runs::{
-    MAX_AGENTS, breaker, live_runs, reset_breaker, set_agents, start, start_in, stop, stop_at,
-};
+pub use self::runs::{MAX_AGENTS, breaker, live_runs, reset_breaker, set_agents, start_in, stop, stop_at};
 pub use self::task::{Task, take_task};
 pub use self::tell::tell;
 pub use self::undo::{Undone, undo};

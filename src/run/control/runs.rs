@@ -59,13 +59,7 @@ fn ask_all(state: &Path, ask: RunRequest) -> Result<Vec<String>> {
 }
 
 /// Starts a run of this flow that outlives this process, and gives its id once it is under way.
-/// `arguments` are those of `ralph run`.
-pub fn start(project: &Project, arguments: &[String]) -> Result<String> {
-    let flow = ["run".into(), "--flow".into(), project.source.display().to_string()];
-    start_in(project, &project.root, &[&flow, arguments].concat())
-}
-
-/// The same, for a whole `ralph` command line that means this flow when run in `cwd`.
+/// `command_line` follows `ralph`, and means this flow when run in `cwd`.
 pub fn start_in(project: &Project, cwd: &Path, command_line: &[String]) -> Result<String> {
     project.ensure_state()?;
     let run = journal::new_run_id(Utc::now());

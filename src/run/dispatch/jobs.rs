@@ -232,11 +232,15 @@ fn read_prompt(
         let problem = Diagnostic::error(format!("the prompt {} does not exist", path.display()));
         problem.help(format!("create it, or correct `prompt:` under {} in the flow", spec.key))
     })?;
-    if file.text.trim().is_empty() {
+    filled_prompt(path, file.into_plain())
+}
+
+pub fn filled_prompt(path: PathBuf, text: String) -> Result<(PathBuf, String)> {
+    if text.trim().is_empty() {
         let problem = Diagnostic::error(format!("the prompt {} is empty", path.display()));
         return Err(problem.help("write in it what the agent is to do"));
     }
-    Ok((path, file.into_plain()))
+    Ok((path, text))
 }
 
 /// What a loop's prompt may name, before any item is known.

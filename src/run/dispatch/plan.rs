@@ -7,7 +7,7 @@ use chrono::{Local, Utc};
 use super::asking::Person;
 use super::console::Console;
 use super::pulls::preflight::{self, Base};
-use super::{jobs, landing_branch, last_gate, sandbox};
+use super::{file_check, jobs, landing_branch, last_gate, sandbox};
 use crate::agent::{backend, launch, mcp_client, prompt};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{BreakerState, EventKind, Level};
@@ -173,19 +173,7 @@ impl RunPlan {
 
     /// What is wrong with the prompts: errors would stop a launch, warnings are likely slips.
     pub fn prompt_problems(&self) -> Vec<Diagnostic> {
-        let mut problems = Vec::new();
-        for spec in self.loops() {
-            let of_reviewer = spec.reviewer().map(|_| jobs::review_template(&self.project, spec));
-            for template in [jobs::template(&self.project, spec)].into_iter().chain(of_reviewer) {
-                match template {
-                    Ok((path, text)) => {
-                        problems.extend(prompt::lint(&path, &text, &jobs::context(&self.project, spec)))
-                    }
-                    Err(problem) => problems.push(problem),
-                }
-            }
-        }
-        problems
+        file_check::prompt_problems(&self.project, &self.options.scope, None)
     }
 
     /// The agent CLIs and scripts that are missing or broken.

@@ -110,17 +110,23 @@ fn answered(entry: Entry<'_>) -> Option<(&str, &str)> {
     })
 }
 
-/// With no loop named, the way leads to the nearest one that the item rests on.
-fn way_back(board: &Board, from: Entry<'_>, words: &str) -> Result<WayBack, String> {
-    let (mut seen, mut frontier, mut reopened) = (HashSet::new(), vec![from], Vec::new());
+/// The finished items of earlier loops that led to this one. `back` leads to their loops.
+pub fn rests_on(from: Entry<'_>) -> Vec<Entry<'_>> {
+    let (mut seen, mut frontier, mut earlier) = (HashSet::new(), vec![from], Vec::new());
     while let Some(entry) = frontier.pop() {
         for need in entry.needs().chain(entry.source()).filter(|need| seen.insert(need.key())) {
             frontier.push(need);
-            reopened.extend(
+            earlier.extend(
                 (need.loop_index() < from.loop_index() && need.state() == State::Done).then_some(need),
             );
         }
     }
+    earlier
+}
+
+/// With no loop named, the way leads to the nearest one that the item rests on.
+fn way_back(board: &Board, from: Entry<'_>, words: &str) -> Result<WayBack, String> {
+    let mut reopened = rests_on(from);
     let mut choices: Vec<usize> = reopened.iter().map(Entry::loop_index).collect();
     choices.sort_unstable();
     choices.dedup();

@@ -32,6 +32,7 @@ mod starting;
 #[cfg(test)]
 mod tests;
 
+pub use self::approval::rests_on;
 pub use self::budget::limits_in_force;
 pub use self::message::{Action, Cause, Claimed, Finish, Input, Landed, Launch, Proposed, SentBack};
 pub use self::proposals::has_news;

@@ -1,16 +1,20 @@
 //! A flow's own text files, read and saved for an editor.
 
+mod merge;
+
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::folder;
+use self::merge::{Clash, Side, merge};
 use super::loaded::{Layout, Project};
 use super::refusal::{Refusable, RefusalKind};
-use crate::model::flow::{self, OUTPUTS, Origin, Overrides};
+use super::{folder, load};
+use crate::model::diagnostic::Result;
+use crate::model::flow::{OUTPUTS, Overrides};
 use crate::system::fs::{self, Lock, Replaced, Replacer};
 
 pub const MAX_BYTES: u64 = 32 << 20;
@@ -43,6 +47,54 @@ pub struct Document {
     pub content: String,
     /// Changes with the content. Empty while the file does not exist.
     pub revision: String,
+}
+
+/// The text that a file would have once it was saved.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    /// Absolute.
+    pub path: PathBuf,
+    pub text: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+pub struct Edit {
+    pub content: String,
+    /// The text that the edit began from. What has been written since is then kept too.
+    pub base: Option<String>,
+    /// Whose line stands where both changed one.
+    pub prefer: Option<Side>,
+    /// Without `base`, a file that has changed since this revision is left alone.
+    pub revision: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(untagged)]
+pub enum Saved {
+    Written(Document),
+    /// Nothing was written.
+    Clashed {
+        clashes: Vec<Clash>,
+    },
+}
+
+impl Edit {
+    /// The text that takes the place of `old`. An edit that knows what it began from keeps the line ends.
+    pub fn applied_to(&self, old: &str) -> Result<String, Vec<Clash>> {
+        match (&self.base, &self.revision) {
+            (Some(base), _) => Ok(with_line_ends_of(old, &merge(base, &self.content, old, self.prefer)?)),
+            (None, Some(_)) => Ok(with_line_ends_of(old, &self.content)),
+            (None, None) => Ok(self.content.clone()),
+        }
+    }
+}
+
+impl Document {
+    pub fn of(text: Option<String>) -> Self {
+        Self { revision: revision(text.as_deref()), content: text.unwrap_or_default() }
+    }
 }
 
 /// The only files that [`read`] and [`save`] accept.
@@ -87,37 +139,46 @@ pub fn followed(project: &Project) -> Vec<PathBuf> {
 }
 
 pub fn read(project: &Project, path: &Path) -> Refusable<Document> {
-    let file = fs::read_text(&locate(project, path)?.0, MAX_BYTES)?;
-    let revision = revision(file.as_ref().map(|file| &*file.text));
-    Ok(Document { content: file.map(|file| file.text).unwrap_or_default(), revision })
+    let file = fs::read_text(&locate(project, path)?, MAX_BYTES)?;
+    Ok(Document::of(file.map(|file| file.text)))
 }
 
-/// Saves in the file's own encoding, and gives the new revision. With `based_on`, a file that has
-/// changed since that revision is left alone, and its lines keep their ends.
-pub fn save(project: &Project, path: &Path, content: &str, based_on: Option<&str>) -> Refusable<String> {
-    let (file, role) = locate(project, path)?;
-    if role == Role::Flow {
-        // A flow that does not load has no files to edit, so this could not be put right here.
-        let origin = Origin { name: &project.flow.name, path: &file };
-        flow::parse(origin, content, &Overrides::default()).map_err(|why| RefusalKind::Invalid.with(why))?;
-    }
+/// Saves in the file's own encoding. A flow file that would not load is refused.
+pub fn save(project: &Project, path: &Path, edit: &Edit) -> Refusable<Saved> {
+    let file = locate(project, path)?;
+    let changed = || {
+        let message = format!("{} has changed since it was read", path.display());
+        RefusalKind::Busy.because(message, "read it again, and redo your edit")
+    };
     project.ensure_state()?;
     let _no_edits = Lock::acquire(&project.trackers_lock(), Duration::from_secs(10))?;
     let was = fs::read_text(&file, MAX_BYTES)?;
     let old = was.as_ref().map(|file| &*file.text);
-    let text = based_on.and(old).map_or_else(|| content.into(), |old| with_line_ends_of(old, content));
-    if based_on.is_some_and(|expected| expected != revision(old))
-        || Replacer::default().replace(&file, was.as_ref(), &text)? == Replaced::Changed
-    {
-        let message = format!("{} has changed since it was read", path.display());
-        return Err(RefusalKind::Busy.because(message, "read it again, and redo your edit"));
+    if edit.base.is_none() && edit.revision.as_ref().is_some_and(|expected| *expected != revision(old)) {
+        return Err(changed());
     }
-    Ok(revision(Some(&text)))
+    let draft = match edit.applied_to(old.unwrap_or_default()) {
+        Ok(text) => Draft { path: project.path(path), text },
+        Err(clashes) => return Ok(Saved::Clashed { clashes }),
+    };
+    loaded_with(project, &draft).map_err(|why| RefusalKind::Invalid.with(why))?;
+    if Replacer::default().replace(&file, was.as_ref(), &draft.text)? == Replaced::Changed {
+        return Err(changed());
+    }
+    Ok(Saved::Written(Document::of(Some(draft.text))))
+}
+
+/// The flow as it would load once `draft` was saved.
+pub fn loaded_with(project: &Project, draft: &Draft) -> Result<Project> {
+    if project.layout == Layout::Yaml && draft.path == project.source {
+        return load::yaml_as(&project.root, &project.source, &draft.text, &Overrides::default());
+    }
+    Ok(project.clone())
 }
 
 /// The names in the folder of one of the flow's files, sorted, and whether each is a folder.
 pub fn beside(project: &Project, path: &Path) -> Refusable<Vec<(String, bool)>> {
-    let file = locate(project, path)?.0;
+    let file = locate(project, path)?;
     let entries = std::fs::read_dir(file.parent().unwrap_or(&file)).into_iter().flatten().flatten();
     let mut names: Vec<_> = entries
         .map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path().is_dir()))
@@ -126,14 +187,12 @@ pub fn beside(project: &Project, path: &Path) -> Refusable<Vec<(String, bool)>> 
     Ok(names)
 }
 
-fn locate(project: &Project, path: &Path) -> Refusable<(PathBuf, Role)> {
-    let listed = list(project).into_iter().find(|file| file.path == path).ok_or_else(|| {
+fn locate(project: &Project, path: &Path) -> Refusable<PathBuf> {
+    if list(project).iter().all(|file| file.path != path) {
         let message = format!("{} is not a file of {}", path.display(), project.flow.name);
-        RefusalKind::Missing.because(message, "name one of its prompts, trackers or data files")
-    })?;
-    let file =
-        fs::confine(&project.dir, &path.to_string_lossy()).map_err(|why| RefusalKind::Forbidden.with(why))?;
-    Ok((file, listed.role))
+        return Err(RefusalKind::Missing.because(message, "name one of its prompts, trackers or data files"));
+    }
+    fs::confine(&project.dir, &path.to_string_lossy()).map_err(|why| RefusalKind::Forbidden.with(why))
 }
 
 fn revision(text: Option<&str>) -> String {

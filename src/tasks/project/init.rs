@@ -109,11 +109,10 @@ impl FlowDraft {
         Ok(())
     }
 
-    /// A built-in template takes the first CLI that is installed; anyone else's keeps its own.
+    /// A template that has not chosen its agent takes the first CLI that is installed.
     fn fit_agent(&mut self, root: &Path, template: &Template, request: &InitRequest) -> Result<()> {
         let written = template.config()["agent"].clone();
-        let is_open = template.dir.is_none() && written["cli"].is_string();
-        let installed = if is_open { detect::installed_cli(root) } else { None };
+        let installed = if template.leaves_cli_open() { detect::installed_cli(root) } else { None };
         let Some(cli) = request.cli.as_deref().or(installed) else { return Ok(()) };
         self.set(&["agent", "cli"], cli)?;
         if written["cli"].as_str().unwrap_or("claude") != cli

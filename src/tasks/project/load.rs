@@ -18,9 +18,14 @@ pub fn name(root: &Path, file: &Path) -> String {
 }
 
 pub fn yaml(root: &Path, file: &Path, flags: &Overrides) -> Result<Project> {
+    yaml_as(root, file, &text(file)?, flags)
+}
+
+/// The flow that `file` would be with this text.
+pub fn yaml_as(root: &Path, file: &Path, text: &str, flags: &Overrides) -> Result<Project> {
     let origin = Origin { name: &name(root, file), path: file };
     let state = places::state(root, file);
-    let (mut flow, warnings) = flow::parse(origin, &text(file)?, &last_flags::added_to(flags, &state)?)?;
+    let (mut flow, warnings) = flow::parse(origin, text, &last_flags::added_to(flags, &state)?)?;
     let dir = file.parent().unwrap_or(root);
     for tracker in flow.loops.iter_mut().filter_map(|spec| spec.tracker.as_mut()) {
         let inside = stores::tracker_in(&dir.join(&*tracker));

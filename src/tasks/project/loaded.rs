@@ -44,6 +44,11 @@ impl Project {
         path
     }
 
+    /// Why its file does not load, if this only stands in for the flow.
+    pub fn load_error(&self) -> Option<&Diagnostic> {
+        if self.flow.loops.is_empty() { self.warnings.first() } else { None }
+    }
+
     /// `agent`, with its script named so that any folder finds it.
     pub fn agent(&self, agent: &Agent) -> Agent {
         let mut agent = agent.clone();

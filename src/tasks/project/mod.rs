@@ -20,6 +20,7 @@ mod loaded;
 mod places;
 pub mod planned_branch;
 mod refusal;
+mod stand_in;
 pub mod stores;
 pub mod templates;
 
@@ -28,6 +29,7 @@ pub use find::{Found, all, find, names_a_store};
 pub use loaded::{Layout, Project};
 pub use places::root;
 pub use refusal::{Refusal, RefusalKind};
+pub use stand_in::stand_in;
 
 #[cfg(test)]
 mod tests;

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 pub use super::definition::Definition;
 use super::folder::{self, Files};
+use super::loaded::Project;
 use super::places::{self, FLOW_FILE, FLOWS};
 use super::refusal::{self, Refusable, RefusalKind};
 use super::{flows, load};
@@ -28,8 +29,6 @@ struct BuiltIn;
 #[derive(Clone, Debug)]
 pub struct Template {
     pub name: String,
-    /// `None` for a built-in one.
-    pub dir: Option<PathBuf>,
     pub flow: Flow,
     yaml: String,
     /// All but the YAML, at the paths that they will have in a flow.
@@ -89,6 +88,11 @@ pub fn open(root: &Path, name: &str) -> Refusable<Template> {
         return Ok(Template::new(name, None, yaml, files)?);
     }
     from_folder(&existing(root, name)?)
+}
+
+/// One of the project's own templates, loaded as a flow so that it can be checked as one.
+pub fn as_project(root: &Path, name: &str) -> Refusable<Project> {
+    Ok(load::yaml(root, &changeable(root, name)?.join(FLOW_FILE), &Overrides::default())?)
 }
 
 /// A template by name, or else any folder that holds a flow file.
@@ -156,7 +160,7 @@ impl Template {
             let unnest = |path: &Path| path.strip_prefix(NESTED).unwrap_or(path).to_owned();
             files = files.into_iter().map(|(path, bytes)| (unnest(&path), bytes)).collect();
         }
-        Ok(Self { name: name.into(), dir: dir.map(Into::into), flow, yaml, files })
+        Ok(Self { name: name.into(), flow, yaml, files })
     }
 
     pub fn yaml(&self) -> &str {
@@ -166,6 +170,13 @@ impl Template {
     /// The YAML as written, without defaults.
     pub fn config(&self) -> Value {
         flow::to_json(Path::new(FLOW_FILE), &self.yaml).unwrap_or_default()
+    }
+
+    /// Whether its agent is plain `claude`, which is what a flow has until somebody chooses.
+    pub fn leaves_cli_open(&self) -> bool {
+        let agent = &self.config()["agent"];
+        let is_chosen = ["command", "acp", "path", "script"].iter().any(|key| agent.get(key).is_some());
+        !is_chosen && agent["cli"].as_str().is_none_or(|cli| cli == "claude")
     }
 
     /// A loop's prompt: its path in a flow, and its text.

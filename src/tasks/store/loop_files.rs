@@ -11,6 +11,7 @@ use crate::model::flow::Loop;
 use crate::system::fs::{self, EchoLock, Replaced, Replacer, TextFile};
 use crate::tasks::board::changes::LoopEdits;
 use crate::tasks::board::{LoopSnapshot, Sections};
+use crate::tasks::project::documents::Draft;
 use crate::tasks::project::{Project, stores};
 use crate::tasks::tracker::{self, Edit, MAX_BYTES, Mark, Options, Tracker};
 
@@ -31,6 +32,8 @@ pub struct LoopFiles {
     memory_path: PathBuf,
     agents_lock: PathBuf,
     last_good: PathBuf,
+    /// Read in place of its file, by a store that never writes.
+    pub draft: Option<Draft>,
 }
 
 #[derive(Default)]
@@ -69,6 +72,7 @@ impl LoopFiles {
             spec: spec.clone(),
             tracker_file: None,
             data_files,
+            draft: None,
         }
     }
 
@@ -112,7 +116,7 @@ impl LoopFiles {
     fn load_data(&mut self, index: usize) -> Result<bool> {
         let (path, known) = &mut self.data_files[index];
         let read = if text_of(known.as_ref()).is_empty() { fs::read_text } else { fs::read_saved };
-        let file = read(path, MAX_BYTES)?;
+        let file = drafted(read(path, MAX_BYTES)?, path, self.draft.as_ref());
         let changed = text_of(file.as_ref()) != text_of(known.as_ref());
         if changed {
             self.snapshot.data[index] = Arc::new(Sections::parse(path, text_of(file.as_ref())));
@@ -158,7 +162,7 @@ impl LoopFiles {
             let tracker = if is_new { Some(Tracker::of_backlog(path, backlog)?) } else { None };
             return Ok((None, tracker));
         }
-        let file = fs::read_text(path, MAX_BYTES)?.ok_or_else(|| {
+        let file = drafted(fs::read_text(path, MAX_BYTES)?, path, self.draft.as_ref()).ok_or_else(|| {
             let problem = Diagnostic::error(format!("the tracker {} does not exist", path.display()));
             problem.help(format!("create it, or correct `tracker:` under {} in the flow", self.spec.key))
         })?;
@@ -279,6 +283,15 @@ impl LoopFiles {
             self.snapshot.path.display()
         )))
     }
+}
+
+fn drafted(mut file: Option<TextFile>, path: &Path, draft: Option<&Draft>) -> Option<TextFile> {
+    if let (Some(file), Some(draft)) = (&mut file, draft)
+        && draft.path == path
+    {
+        file.text.clone_from(&draft.text);
+    }
+    file
 }
 
 fn text_of(file: Option<&TextFile>) -> &str {

@@ -24,6 +24,7 @@ use crate::model::item::Key;
 use crate::system::fs::{EchoLock, Lock, Replacer};
 use crate::tasks::board::changes::{Added, Change, EditPlan, LoopEdits};
 use crate::tasks::board::{Board, LoopSnapshot, upkeep};
+use crate::tasks::project::documents::Draft;
 use crate::tasks::project::{Layout, Project};
 use crate::tasks::tracker::foreign;
 
@@ -35,7 +36,13 @@ const UPKEEP_ROUNDS: usize = 16;
 /// The flow as it stands, for showing. It never writes: lines that a run would add are added in
 /// memory, and items that live agents hold are `in_progress`.
 pub fn read(project: &Project) -> Result<Board> {
+    read_with(project, None)
+}
+
+/// The same, as it would stand once `draft` was saved.
+pub fn read_with(project: &Project, draft: Option<&Draft>) -> Result<Board> {
     let mut store = Store::new(project);
+    store.loops.iter_mut().for_each(|files| files.draft = draft.cloned());
     store.load()?;
     let mut board = store.build();
     for _ in 0..UPKEEP_ROUNDS {

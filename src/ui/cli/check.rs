@@ -12,9 +12,8 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::event::{EventKind, Level, SandboxInForce};
 use crate::model::flow::Gate;
 use crate::model::text;
-use crate::run::dispatch::{self, Options, RunPlan};
+use crate::run::dispatch::{self, CheckedFiles, Options, RunPlan};
 use crate::system::process;
-use crate::tasks::store;
 use crate::verify::gate;
 
 const GATE_BYTES_SHOWN: usize = 1000;
@@ -45,20 +44,16 @@ pub fn execute(args: Args) -> Result<ExitCode> {
         agent_check::require_somebody_to_ask()?;
     }
     let (mut project, scope) = select(args.what.as_deref(), &args.choice, &args.settings)?;
-    let mut problems = std::mem::take(&mut project.warnings);
+    let CheckedFiles { board, mut problems } = dispatch::check_files(&project, &scope, None);
+    project.warnings.clear();
     let mut found =
         vec![format!("flow {}: {}", project.flow.name, text::count(project.flow.loops.len(), "loop"))];
-    match store::read(&project) {
-        Ok(board) => {
-            problems.extend(board.warnings().chain(board.dangling()).cloned());
-            let open: usize = board.loops().iter().map(|summary| summary.counts.open()).sum();
-            found.push(format!("trackers: {}, {open} open", text::count(board.entries().count(), "item")));
-        }
-        Err(problem) => problems.push(problem),
+    if let Some(board) = board {
+        let open: usize = board.loops().iter().map(|summary| summary.counts.open()).sum();
+        found.push(format!("trackers: {}, {open} open", text::count(board.entries().count(), "item")));
     }
     let mut plan = RunPlan::new(project, Options { scope, agents: 1, watch: false, run_id: None })?;
     problems.extend(runtime()?.block_on(plan.reach_forge()).err());
-    problems.extend(plan.prompt_problems());
     let agent_problems = plan.agent_problems();
     let loops = || plan.options.scope.iter().map(|&index| &plan.project.flow.loops[index]);
     if agent_problems.is_empty() {

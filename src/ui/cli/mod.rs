@@ -99,6 +99,10 @@ enum Command {
     Man(man::Args),
 }
 
+pub fn parser() -> clap::Command {
+    Arguments::command()
+}
+
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Demo(args) => demo::run(args),

@@ -26,9 +26,13 @@ pub struct Stop {
 }
 
 pub fn stop(args: Stop) -> Result<ExitCode> {
-    let states = match args.choice.flow {
-        Some(_) => vec![args.choice.load()?.state],
-        None => runs::state_folders(&project::root(&working_dir()?)),
+    let here = working_dir()?;
+    let states = match &args.choice.flow {
+        Some(flow) => {
+            let if_broken = |problem| project::stand_in(&here, flow, &problem).ok_or(problem);
+            vec![args.choice.load().or_else(if_broken)?.state]
+        }
+        None => runs::state_folders(&project::root(&here)),
     };
     let mut asked = Vec::new();
     for state in &states {

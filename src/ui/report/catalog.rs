@@ -45,6 +45,15 @@ impl Catalog {
                 found.push(Found { name: project.flow.name.clone(), project: Ok(project) });
             }
         }
+        // A run goes on, and spends, when its flow's file is broken or gone.
+        for (state, (_, name)) in &self.ran {
+            if found.iter().all(|each| each.name != *name)
+                && !project::flows::live_runs(state).is_empty()
+                && let Err(problem) = project::find(&self.cwd, Some(name), &Overrides::default())
+            {
+                found.push(Found { name: name.clone(), project: Err(problem) });
+            }
+        }
         found
     }
 }

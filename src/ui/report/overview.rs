@@ -10,7 +10,7 @@ use crate::model::item::{Counts, State};
 use crate::model::launch::LaunchRecord;
 use crate::model::question::{self, QuestionKind};
 use crate::model::text;
-use crate::run::control;
+use crate::run::{control, schedule};
 use crate::tasks::board::{Board, Entry};
 use crate::tasks::project::{Layout, Project};
 use crate::ui::prose::{self, Prose};
@@ -41,6 +41,8 @@ pub struct Overview {
     working: Vec<LaunchRecord>,
     /// The newest live run, or else the newest.
     run: Option<RunOverview>,
+    /// The live runs that started before that one.
+    older_live_runs: Vec<RunOverview>,
 }
 
 #[derive(Debug, Serialize)]
@@ -133,6 +135,8 @@ struct Question {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(test, ts(optional))]
     prose: Option<Vec<Prose>>,
+    /// The keys of the loops that an approval's `back` can lead to, the nearest last.
+    back_to: Vec<String>,
 }
 
 impl Question {
@@ -145,6 +149,7 @@ impl Question {
             text: text::abridge(&text, QUESTION_BYTES),
             choices: kind.choices(),
             ready: kind == QuestionKind::Turn { ready: true },
+            back_to: Vec::new(),
             commit,
             prose: None,
         }
@@ -152,6 +157,17 @@ impl Question {
 
     fn add_prose(&mut self) {
         self.prose = Some(prose::parse(&self.text));
+    }
+
+    fn of_item(entry: Entry<'_>) -> Option<Self> {
+        let mut question = Self::of(entry.question()?);
+        if question.kind == QuestionKind::Approval.name() {
+            let mut earlier = schedule::rests_on(entry);
+            earlier.sort_by_key(Entry::loop_index);
+            question.back_to = earlier.iter().map(|need| need.spec().key.clone()).collect();
+            question.back_to.dedup();
+        }
+        Some(question)
     }
 }
 
@@ -178,6 +194,11 @@ impl Overview {
             live_runs: runs.live().count(),
             working: runs.live().flat_map(RunView::working).cloned().collect(),
             run: runs.current().map(RunOverview::of),
+            older_live_runs: runs
+                .live()
+                .take(runs.live().count().saturating_sub(1))
+                .map(RunOverview::of)
+                .collect(),
         }
     }
 
@@ -262,7 +283,7 @@ impl Listed {
             title: entry.title().into(),
             state: entry.state(),
             reason: why.map(|why| text::abridge(&why, REASON_BYTES)),
-            question: entry.question().map(Question::of),
+            question: Question::of_item(entry),
             agent: entry.agent().map(String::from),
             parent: entry.parent().map(name),
             source: entry.source().map(name),

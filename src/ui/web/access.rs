@@ -1,5 +1,7 @@
 //! Who may use the server. Whoever can edit a prompt can run code, so this is checked on every request.
 
+mod turned_away;
+
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
@@ -78,6 +80,7 @@ impl Access {
         let cookie = format!("ralph-{port}");
         let opens_page = request.uri().path() == "/";
         let mut response = match self.admit(request.headers(), request.uri().query(), &cookie) {
+            Err(failure) if turned_away::is_wanted(request.headers()) => turned_away::page(failure.status),
             Err(failure) => failure.into_response(),
             Ok(()) => {
                 let mut response = next.run(request).await;
@@ -90,7 +93,7 @@ impl Access {
             }
         };
         for (name, value) in HEADERS {
-            response.headers_mut().insert(name, HeaderValue::from_static(value));
+            response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
         }
         response
     }

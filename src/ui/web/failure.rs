@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::model::diagnostic::Diagnostic;
-use crate::tasks::project::{Refusal, RefusalKind};
+use crate::tasks::project::{Project, Refusal, RefusalKind};
 
 pub type Reply = Result<Response, Failure>;
 
@@ -60,6 +60,10 @@ impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         (self.status, Json(json!({ "error": self.message }))).into_response()
     }
+}
+
+pub fn refuse_if_broken(project: &Project) -> Result<(), Failure> {
+    project.load_error().map_or(Ok(()), |problem| Err(Failure::unreadable(problem)))
 }
 
 pub fn ok(body: impl Serialize) -> Reply {

@@ -17,10 +17,9 @@ use super::follow::FollowedFlow;
 use super::message::Message;
 use super::outbox::{Inbox, Outbox, SocketKind};
 use super::posts::{self, Posts};
-use crate::model::diagnostic::Diagnostic;
 use crate::system::fs::{self, Stamp};
-use crate::tasks::project::{Found, Project};
-use crate::ui::report::{Catalog, Overview};
+use crate::tasks::project::{self, Found, Project};
+use crate::ui::report::Catalog;
 
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 /// A thorough look also loads each flow's file, and lists its folder.
@@ -37,7 +36,7 @@ pub struct Hub {
 
 #[derive(Default)]
 struct KnownFlow {
-    flows: BTreeMap<String, Result<FollowedFlow, Diagnostic>>,
+    flows: BTreeMap<String, FollowedFlow>,
     /// The flows and which of them are live, as last told in `status:full`.
     outline: Vec<Value>,
     posts: Posts,
@@ -68,10 +67,14 @@ impl Hub {
         self.catalog.lock().unwrap_or_else(PoisonError::into_inner).all()
     }
 
-    /// By its exact name, which is never taken for a path.
+    /// By its exact name, which is never taken for a path. It may be a stand-in.
     pub fn project(&self, name: &str) -> Result<Project, Failure> {
         let found = self.found().into_iter().find(|each| each.name == name).ok_or_else(|| no_flow(name))?;
-        found.project.map_err(Failure::unreadable)
+        self.or_stand_in(found).ok_or_else(|| no_flow(name))
+    }
+
+    fn or_stand_in(&self, Found { name, project }: Found) -> Option<Project> {
+        project.map_or_else(|problem| project::stand_in(&self.root, &name, &problem), Some)
     }
 
     /// Lends a flow as it stands now.
@@ -81,11 +84,11 @@ impl Hub {
         read: impl FnOnce(&FollowedFlow) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let mut known = self.look(false);
-        if !matches!(known.flows.get(name), Some(Ok(_))) {
+        if known.flows.get(name).is_none_or(|flow| flow.project.load_error().is_some()) {
             drop(known);
             known = self.look(true);
         }
-        read(known.flows.get(name).ok_or_else(|| no_flow(name))?.as_ref().map_err(Failure::unreadable)?)
+        read(known.flows.get(name).ok_or_else(|| no_flow(name))?)
     }
 
     /// Tells the sockets what a request has changed, before its reply goes out.
@@ -111,12 +114,7 @@ impl Hub {
             messages.push(known.full_status().to_string());
         } else {
             messages.push(Message::Hello { posts: &known.posts }.to_string());
-            for (name, flow) in &known.flows {
-                match flow {
-                    Ok(followed) => messages.extend(followed.introduce()),
-                    Err(problem) => messages.push(self.broken(name, problem)),
-                }
-            }
+            messages.extend(known.flows.values().flat_map(FollowedFlow::introduce));
             messages.push(Message::Ready.to_string());
         }
         (messages, self.outbox.0.subscribe())
@@ -129,11 +127,11 @@ impl Hub {
             self.find_flows(&mut known);
             known.thorough_at = Some(Instant::now());
         }
-        known.flows.values_mut().flatten().for_each(|flow| flow.refresh(thorough, &self.outbox));
-        let outline = known.flows.iter().map(|(name, flow)| {
-            let live = flow.as_ref().map(|flow| flow.runs.live().count()).ok();
-            json!([name, live])
-        });
+        known.flows.values_mut().for_each(|flow| flow.refresh(thorough, &self.outbox));
+        let outline = known
+            .flows
+            .iter()
+            .map(|(name, flow)| json!([name, flow.runs.live().count(), flow.project.load_error().is_some()]));
         let outline: Vec<Value> = outline.collect();
         if outline != known.outline {
             self.outbox.send(SocketKind::Ralphflow, known.full_status());
@@ -153,19 +151,15 @@ impl Hub {
 
     fn find_flows(&self, known: &mut KnownFlow) {
         let mut before = std::mem::take(&mut known.flows);
-        for Found { name, project } in self.found() {
-            let flow = match (before.remove(&name), project) {
-                (Some(Ok(mut followed)), Ok(project)) => {
+        for found in self.found() {
+            let name = found.name.clone();
+            let Some(project) = self.or_stand_in(found) else { continue };
+            let flow = match before.remove(&name) {
+                Some(mut followed) => {
                     followed.adopt(project);
-                    Ok(followed)
+                    followed
                 }
-                (_, Ok(project)) => Ok(FollowedFlow::new(project)),
-                (was, Err(problem)) => {
-                    if was.and_then(Result::err).as_ref() != Some(&problem) {
-                        self.outbox.send(SocketKind::Page, self.broken(&name, &problem));
-                    }
-                    Err(problem)
-                }
+                None => FollowedFlow::new(project),
             };
             known.flows.insert(name, flow);
         }
@@ -173,17 +167,13 @@ impl Hub {
             self.outbox.send(SocketKind::Page, Message::Gone { flow: name });
         }
     }
-
-    fn broken(&self, name: &str, problem: &Diagnostic) -> String {
-        Message::Broken { flow: &Overview::broken(name, problem, &self.root) }.to_string()
-    }
 }
 
 impl KnownFlow {
     fn full_status(&self) -> Value {
-        let apps = self.flows.iter().map(|(name, flow)| match flow {
-            Ok(flow) => compat::app(name, Ok(&flow.project), flow.board.as_ref()),
-            Err(problem) => compat::app(name, Err(problem.to_string()), None),
+        let apps = self.flows.iter().map(|(name, flow)| match flow.project.load_error() {
+            None => compat::app(name, Ok(&flow.project), flow.board.as_ref()),
+            Some(problem) => compat::app(name, Err(problem.to_string()), None),
         });
         json!({ "type": "status:full", "apps": apps.collect::<Vec<_>>() })
     }

@@ -23,10 +23,6 @@ pub enum Message<'a> {
         flow: &'a Overview,
         sentences: &'a [Sentence],
     },
-    /// A flow whose file does not load.
-    Broken {
-        flow: &'a Overview,
-    },
     Gone {
         flow: &'a str,
     },

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use axum::extract::State;
 
-use super::failure::{Failure, Reply};
+use super::failure::{Failure, Reply, refuse_if_broken};
 use super::hub::Hub;
 use crate::model::diagnostic::Diagnostic;
 use crate::system::git::Repo;
@@ -45,6 +45,18 @@ impl ServerState {
     }
 
     pub(super) async fn in_flow(
+        self: Arc<Self>,
+        name: String,
+        job: impl FnOnce(&Self, &Project) -> Reply + Send + 'static,
+    ) -> Reply {
+        self.in_any_flow(name, |server, project| {
+            refuse_if_broken(project).and_then(|()| job(server, project))
+        })
+        .await
+    }
+
+    /// The job may get the stand-in for a flow whose file does not load.
+    pub(super) async fn in_any_flow(
         self: Arc<Self>,
         name: String,
         job: impl FnOnce(&Self, &Project) -> Reply + Send + 'static,

@@ -2,6 +2,7 @@
 
 export type Route =
   | { method: "POST", path: ["apps", string, "start"], query: null, body: Start, reply: null }
+  | { method: "GET", path: ["apps", string, "start"], query: null, body: null, reply: StartForm }
   | { method: "POST", path: ["apps", string, "stop"], query: null, body: Stop, reply: null }
   | { method: "POST", path: ["apps", string, "agents"], query: null, body: Agents, reply: null }
   | { method: "POST", path: ["apps", string, "add"], query: null, body: Add, reply: Named }
@@ -22,6 +23,7 @@ export type Route =
   | { method: "GET", path: ["apps", string, "documents"], query: null, body: null, reply: Array<Listing> }
   | { method: "GET", path: ["apps", string, "document"], query: DocumentQuery, body: null, reply: FileText }
   | { method: "PUT", path: ["apps", string, "document"], query: DocumentQuery, body: Edit, reply: Saved }
+  | { method: "POST", path: ["apps", string, "check"], query: DocumentQuery, body: Content, reply: Array<Remark> }
   | { method: "GET", path: ["context"], query: null, body: null, reply: Context }
   | { method: "POST", path: ["apps"], query: null, body: NewFlow, reply: MadeFlow }
   | { method: "DELETE", path: ["apps", string], query: null, body: null, reply: null }
@@ -36,7 +38,8 @@ export type Route =
   | { method: "POST", path: ["templates", string, "clone"], query: null, body: TemplateCopy, reply: MadeTemplate }
   | { method: "GET", path: ["templates", string, "config"], query: null, body: null, reply: JsonValue }
   | { method: "GET", path: ["templates", string, "loops", string, "prompt"], query: null, body: null, reply: NamedText }
-  | { method: "PUT", path: ["templates", string, "loops", string, "prompt"], query: null, body: Content, reply: null }
+  | { method: "PUT", path: ["templates", string, "loops", string, "document"], query: null, body: Edit, reply: Saved }
+  | { method: "POST", path: ["templates", string, "check"], query: DocumentQuery, body: Content, reply: Array<Remark> }
   | { method: "DELETE", path: ["notification", string], query: null, body: null, reply: null }
   | { method: "DELETE", path: ["decision", string], query: null, body: null, reply: null };
 
@@ -124,6 +127,11 @@ added: number | null, removed: number | null, };
  */
 export type ChangedFileKind = "changed_test" | "plain" | "lock";
 
+/**
+ * A line that the two sides changed in different ways. `None` is a side that removed it.
+ */
+export type Clash = { mine: string | null, theirs: string | null, };
+
 export type CommitChanges = { commit: string, state: WorkState,
 /**
  * The commit, or the branch that keeps it.
@@ -171,7 +179,19 @@ export type DiffQuery = { old?: string | null, new?: string | null, };
 
 export type DocumentQuery = { path: string, };
 
-export type Edit = { content: string, revision: string, };
+export type Edit = { content: string,
+/**
+ * The text that the edit began from. What has been written since is then kept too.
+ */
+base?: string,
+/**
+ * Whose line stands where both changed one.
+ */
+prefer?: Side,
+/**
+ * Without `base`, a file that has changed since this revision is left alone.
+ */
+revision?: string, };
 
 export type Fact = { label: string, text: string, };
 
@@ -304,7 +324,7 @@ export type MadeTemplate = { ok: boolean,
  */
 source?: string, templateName: string, message: string, };
 
-export type Message = { "type": "hello", posts: Posts, } | { "type": "ready" } | { "type": "flow", flow: Overview, sentences: Array<Sentence>, } | { "type": "broken", flow: Overview, } | { "type": "gone", flow: string, } | { "type": "items", flow: string, at: number, remove: number, insert: Array<Listed>, set: Array<[number, Listed]>, } | { "type": "file:changed", app: string, path: string, };
+export type Message = { "type": "hello", posts: Posts, } | { "type": "ready" } | { "type": "flow", flow: Overview, sentences: Array<Sentence>, } | { "type": "gone", flow: string, } | { "type": "items", flow: string, at: number, remove: number, insert: Array<Listed>, set: Array<[number, Listed]>, } | { "type": "file:changed", app: string, path: string, };
 
 export type ModelChoice = { loop: string, model?: string | null, };
 
@@ -323,6 +343,12 @@ export type Notice = {
  */
 payload: JsonValue, id: string, timestamp: string, app: string, loop: string, };
 
+export type OtherSetting = {
+/**
+ * The flag, without its dashes.
+ */
+name: string, value: string | null, };
+
 export type Overview = { name: string, description: string,
 /**
  * It has a `ralphflow.yaml`, so it can be archived and its models chosen.
@@ -339,7 +365,11 @@ working: Array<Launch>,
 /**
  * The newest live run, or else the newest.
  */
-run: RunOverview | null, };
+run: RunOverview | null,
+/**
+ * The live runs that started before that one.
+ */
+older_live_runs: Array<RunOverview>, };
 
 export type Pause = { reason: string, until: string | null, };
 
@@ -393,7 +423,24 @@ commit?: string,
 /**
  * The text as a tree, which only the page is sent.
  */
-prose?: Array<Prose>, };
+prose?: Array<Prose>,
+/**
+ * The keys of the loops that an approval's `back` can lead to, the nearest last.
+ */
+back_to: Array<string>, };
+
+/**
+ * One thing that `ralph check` would say.
+ */
+export type Remark = {
+/**
+ * `None` if it is about no line of this file.
+ */
+line: number | null, is_error: boolean,
+/**
+ * The edit brings it: the file on disk has no such problem.
+ */
+is_new: boolean, message: string, help: string | null, };
 
 export type Reopened = { reopened: Array<string>, };
 
@@ -450,9 +497,13 @@ export type Said = {
  */
 by: string, prose: Array<Prose>, };
 
-export type Saved = { revision: string, };
+export type Saved = FileText | { clashes: Array<Clash>, };
 
 export type Sentence = { at: string, tone: Tone, text: string, item: string | null, };
+
+export type Setting = "loop" | "agents" | "cli" | "max_cost" | "max_time";
+
+export type Side = "mine" | "theirs";
 
 export type Skip = {
 /**
@@ -499,9 +550,31 @@ max_time?: string | null,
  */
 watch?: boolean | null,
 /**
- * Repeat the command line of the latest run, with its gate, agent and limits. Takes no other option.
+ * Begin from all of the last run's settings; the other options then change only what they name.
+ * Left out, a flow has its own settings, and a bare checklist keeps the last run's agent, gate and limits.
  */
-again?: boolean | null, };
+again?: boolean | null,
+/**
+ * Settings of the last run to do without.
+ */
+without?: Array<Setting> | null, };
+
+/**
+ * What a form that starts a run begins with: the last run's settings.
+ */
+export type StartForm = {
+/**
+ * Whether `again` has a command to begin from.
+ */
+has_last: boolean,
+/**
+ * Why the last run's settings cannot be taken over.
+ */
+problem: string | null, loop: string | null,
+/**
+ * `None` if it follows the workers.
+ */
+agents: number | null, cli: string | null, max_cost: number | null, max_time: string | null, watch: boolean, others: Array<OtherSetting>, };
 
 export type State = "pending" | "blocked" | "in_progress" | "waiting" | "failed" | "skipped" | "done";
 

@@ -10,7 +10,7 @@ use ts_rs::{Config, TS, TypeVisitor};
 use super::message::Message;
 use super::posts::PostMessage;
 use super::routes::review::DiffQuery;
-use super::routes::{apps, page, templates};
+use super::routes::{apps, editor, page, templates};
 use crate::model::item::Key;
 use crate::tasks::project::templates::Definition;
 use crate::tasks::project::{archive, documents};
@@ -26,6 +26,7 @@ fn describe(wire: &mut Wire) {
     wire.visit::<PostMessage<'static>>();
 
     wire.route::<(), actions::Start, ()>("POST", "apps/*/start");
+    wire.route::<(), (), actions::StartForm>("GET", "apps/*/start");
     wire.route::<(), actions::Stop, ()>("POST", "apps/*/stop");
     wire.route::<(), actions::Agents, ()>("POST", "apps/*/agents");
     wire.route::<(), actions::Add, actions::Named>("POST", "apps/*/add");
@@ -46,8 +47,9 @@ fn describe(wire: &mut Wire) {
     wire.route::<page::TimelineQuery, (), page::Timeline>("GET", "apps/*/timeline");
 
     wire.route::<(), (), Vec<documents::Listing>>("GET", "apps/*/documents");
-    wire.route::<page::DocumentQuery, (), documents::Document>("GET", "apps/*/document");
-    wire.route::<page::DocumentQuery, page::Edit, page::Saved>("PUT", "apps/*/document");
+    wire.route::<editor::DocumentQuery, (), documents::Document>("GET", "apps/*/document");
+    wire.route::<editor::DocumentQuery, documents::Edit, documents::Saved>("PUT", "apps/*/document");
+    wire.route::<editor::DocumentQuery, apps::Content, Vec<editor::Remark>>("POST", "apps/*/check");
 
     wire.route::<(), (), apps::Context>("GET", "context");
     wire.route::<(), apps::NewFlow, apps::MadeFlow>("POST", "apps");
@@ -64,7 +66,8 @@ fn describe(wire: &mut Wire) {
     wire.route::<(), templates::TemplateCopy, templates::MadeTemplate>("POST", "templates/*/clone");
     wire.route::<(), (), Value>("GET", "templates/*/config");
     wire.route::<(), (), apps::NamedText>("GET", "templates/*/loops/*/prompt");
-    wire.route::<(), apps::Content, ()>("PUT", "templates/*/loops/*/prompt");
+    wire.route::<(), documents::Edit, documents::Saved>("PUT", "templates/*/loops/*/document");
+    wire.route::<editor::DocumentQuery, apps::Content, Vec<editor::Remark>>("POST", "templates/*/check");
 
     wire.route::<(), (), ()>("DELETE", "notification/*");
     wire.route::<(), (), ()>("DELETE", "decision/*");

@@ -2,6 +2,7 @@
 
 mod compat;
 mod safety;
+mod starting;
 mod steering;
 
 use std::io::{BufRead, BufReader, Read, Write};

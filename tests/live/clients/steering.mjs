@@ -59,9 +59,7 @@ await inBrowser((await dashboard()).url, async (page, { dialog, panel, press, se
   const sheet = page.getByRole("textbox", { name: "prompt.md" });
   await sheet.fill("Do the work.\nWrite tests first.\n");
   write(PROMPT, "# Rules\nDo the work.\n");
-  await sees("This file has changed since you began to edit it");
-  assert.ok(await page.getByRole("button", { name: "Save" }).isDisabled());
-  await press("Keep both");
+  await sees("Saving keeps both edits");
   await press("Save");
   await sees("Saved prompt.md");
   assert.equal(read(PROMPT), "# Rules\nDo the work.\nWrite tests first.\n");

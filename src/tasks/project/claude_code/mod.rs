@@ -61,10 +61,14 @@ fn load_in(
         root: root.into(),
         dir: files.plan.parent().unwrap_or(root).into(),
         source: files.prompt.clone(),
-        state: root.join(places::FLOWS).join(".state").join(".ralph"),
+        state: state(root),
         layout: Layout::RalphClaudeCode,
         warnings: settings.finish(),
     })
+}
+
+pub(super) fn state(root: &Path) -> PathBuf {
+    root.join(places::FLOWS).join(".state").join(".ralph")
 }
 
 fn apply_to_agent(settings: &mut Settings, only: &mut Loop, flags: &Overrides) -> Result<()> {

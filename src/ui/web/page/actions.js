@@ -1,22 +1,18 @@
 // What a person can do to a run and its items.
 
 import { messageOf, reloadAll, request, send, url } from "./api.js";
-import { check, confirmFirst, field, input, openDialog } from "./dialog.js";
+import { check, confirmFirst, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { draftText, drafts, sendDraft } from "./drafts.js";
 import { counted } from "./format.js";
 import { isClosed } from "./model.js";
-import { select } from "./parts.js";
-import { route } from "./route.js";
+import { startRun } from "./start.js";
 import { redraw, state, toast } from "./state.js";
 
 /** @import {Action, ActionRoute, Flow, Listed} from "./types.js" */
 
 /** How long a run may take to show a new number of agents. */
 const AGENTS_PATIENCE_MS = 10_000;
-
-/** @type {[string, string][]} */
-export const CLIS = ["claude", "codex", "gemini", "opencode", "copilot"].map((name) => [name, name]);
 
 /**
  * @template {Action} Name
@@ -53,65 +49,16 @@ export function reopened({ name }, text) {
 }
 
 /** @param {Flow} flow */
-export function startRun(flow) {
-  const { run } = flow;
-  // A checklist has no file of settings, so its agent and gate are only in the last command.
-  let again = Boolean(run?.command) && !flow.has_yaml;
-  const toggle = () => {
-    again = !again;
-    redraw();
-  };
-  const loops = flow.loops.map(({ key, name }) => /** @type {[string, string]} */ ([key, name]));
-  const options = () => [
-    h(
-      ".pair",
-      null,
-      field(
-        "Agents",
-        input("agents", { type: "number", min: 1, max: 1024, required: true, defaultValue: run?.agents || 1 }),
-      ),
-      field("Agent CLI", select({ name: "cli" }, [["", "The flow's own"], ...CLIS])),
-    ),
-    loops.length > 1 && field("Loops", select({ name: "loop" }, [["", "The whole flow"], ...loops])),
-    h(
-      ".pair",
-      null,
-      field(
-        "Cost limit in dollars",
-        input("max_cost", { type: "number", min: 0.01, step: "any", placeholder: "The flow's own" }),
-      ),
-      field("Time limit", input("max_time", { placeholder: "Such as 90m or 8h" })),
-    ),
-    check("Keep going until I stop it", "The run waits for answers and new items instead of ending.", {
-      name: "watch",
-      defaultChecked: flow.loops.some((loop) => loop.conversation),
-    }),
-  ];
-  openDialog({
-    title: `Start ${flow.name}`,
-    verb: "Start",
-    body: () => [
-      run?.command &&
-        check("Repeat the last run", h("code", null, `ralph ${run.command}`), { checked: again, onchange: toggle }),
-      !again && options(),
-      h("small", null, "The run goes on if you close this page or the dashboard."),
-    ],
-    submit: ({ agents, cli, loop, max_cost, max_time, watch }) => {
-      const chosen = { agents: Number(agents), cli: cli || null, loop: loop || null, watch: Boolean(watch) };
-      const limits = { max_cost: Number(max_cost) || null, max_time: max_time || null };
-      return order(flow, "start", again ? { again } : { ...chosen, ...limits });
-    },
-  });
-}
-
-/** @param {Flow} flow */
 export function stopRun(flow) {
   const hint = "Otherwise they finish first. Either way no attempt is spent, and the next run carries on.";
   openDialog({
     title: `Stop ${flow.name}`,
     verb: "Stop",
     danger: true,
-    body: () => check("End the launches under way now", hint, { name: "now", defaultChecked: flow.run?.stopping }),
+    body: () => [
+      flow.live_runs > 1 && h("p", null, `This stops all ${flow.live_runs} live runs.`),
+      check("End the launches under way now", hint, { name: "now", defaultChecked: flow.run?.stopping }),
+    ],
     submit: ({ now }) => order(flow, "stop", { now: Boolean(now) }),
   });
 }
@@ -148,35 +95,6 @@ async function runHasAgents(name, count) {
   while (state.flows.get(name)?.run?.agents !== count && Date.now() < deadline) {
     await new Promise((resume) => setTimeout(resume, 50));
   }
-}
-
-/** @param {Flow} flow */
-export function addItem(flow) {
-  const loops = flow.loops.filter((loop) => loop.takes_items);
-  if (!loops.length) return toast("warning", `${flow.name} has no tracker, so it takes no items.`);
-  const shown = route().query.loop;
-  const options = loops.map(({ key, name }) => h("option", { value: key, selected: key === shown }, name));
-  openDialog({
-    title: "Add an item",
-    verb: "Add",
-    body: () => [
-      field("Title", input("title", { required: true, placeholder: "What is to be done, in a line" })),
-      field(
-        "Details",
-        h("textarea", { name: "body", rows: 5, placeholder: "What an agent needs to know, in markdown" }),
-      ),
-      h(
-        ".pair",
-        null,
-        loops.length > 1 && field("Loop", h("select", { name: "loop" }, options)),
-        field("After", input("after", { placeholder: "Ids that must be done first" })),
-      ),
-    ],
-    submit: async ({ title, body, loop, after }) => {
-      const { id } = await order(flow, "add", { title, body, loop, after: after.split(/[\s,]+/).filter(Boolean) });
-      reopened(flow, `Added ${id}.`);
-    },
-  });
 }
 
 /**

@@ -1,6 +1,7 @@
 // Requests to the server, and a cache of what the views on the screen have asked for.
 
 import { redraw, state } from "./state.js";
+import { inPageWords } from "./wording.js";
 
 /** @import {Address, Path, RouteAt} from "./types.js" */
 
@@ -46,7 +47,7 @@ export async function send(method, address, body) {
 
 /** @type {(error: unknown) => string} */
 export function messageOf(error) {
-  return error instanceof Error ? error.message : String(error);
+  return inPageWords(error instanceof Error ? error.message : String(error));
 }
 
 /** @type {Map<string, {data?: any, error?: string, version?: string, busy: boolean, used: boolean}>} */

@@ -1,12 +1,14 @@
 // The keyboard. Where the terminal monitor has a key for an action, this is the same one.
 
-import { addItem, changeAgents, startRun, stopRun } from "./actions.js";
+import { changeAgents, stopRun } from "./actions.js";
+import { addItem } from "./add.js";
 import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { stuck } from "./model.js";
 import { fieldOf } from "./presses.js";
 import { REVIEW_KEYS, onReviewKey } from "./review/keys.js";
 import { flowLink, itemLink, replace, route } from "./route.js";
+import { startRun } from "./start.js";
 import { change, state, toast } from "./state.js";
 import { TABS } from "./views/flow.js";
 import { focusSearch, listed } from "./views/items.js";

@@ -47,8 +47,6 @@ function take(message) {
       );
     case "flow":
       return update(message.flow.name, { ...message.flow, sentences: message.sentences });
-    case "broken":
-      return update(message.flow.name, { ...message.flow, items: [], sentences: [] });
     case "gone":
       return void flows.delete(message.flow);
     case "items": {

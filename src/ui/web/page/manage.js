@@ -1,13 +1,14 @@
 // Making, changing and removing flows and templates.
 
-import { CLIS } from "./actions.js";
 import { load, reloadAll, request, url } from "./api.js";
 import { confirmFirst, field, input, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { button, iconButton, once, select, typed } from "./parts.js";
 import { flowLink, templateLink } from "./route.js";
+import { CLIS } from "./start.js";
 import { redraw, toast } from "./state.js";
+import { inPageWords } from "./wording.js";
 
 /** @import {Flow, LoopOverview, Template} from "./types.js" */
 
@@ -31,6 +32,16 @@ export function newFlow(template = "tdd-implementation") {
       about,
     );
   };
+  const usualCli = () => {
+    const {
+      cli = "claude",
+      command,
+      acp,
+      path,
+      script,
+    } = Object(load(url(["templates", template, "config"])).data).agent ?? {};
+    return cli !== "claude" || command || acp || path || script ? "The template's own" : "The first installed";
+  };
   openDialog({
     title: "New flow",
     verb: "Create",
@@ -40,13 +51,13 @@ export function newFlow(template = "tdd-implementation") {
       h(
         ".pair",
         null,
-        field("Agent CLI", select({ name: "cli" }, [["", "The first installed"], ...CLIS])),
+        field("Agent CLI", select({ name: "cli" }, [["", usualCli()], ...CLIS])),
         field("Test command", input("gate", { placeholder: "From the project's files" })),
       ),
     ],
     submit: async ({ name, cli, gate }) => {
       const made = await request("POST", url(["apps"]), { template, name, cli: cli || null, gate: gate || null });
-      if (made.warning) toast("warning", made.warning);
+      if (made.warning) toast("warning", inPageWords(made.warning));
       location.hash = flowLink(made.appName);
     },
   });

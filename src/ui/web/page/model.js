@@ -96,17 +96,32 @@ export function standing(flow) {
   const { run, counts } = flow;
   if (run?.status === "running") return { label: run.headline, tone: run.tone === "plain" ? "busy" : run.tone };
   if (flow.problems.length) return { label: "Broken", tone: "bad" };
+  if (isComplete(flow) && !stuck(flow).length) return { label: "Complete", tone: "good" };
   if (run?.status === "dead") return { label: "Dead", tone: "bad" };
   if (flow.breaker.state === "open") return { label: "Breaker open", tone: "bad" };
   if (stuck(flow).length) return { label: "Needs you", tone: counts.failed ? "bad" : "warning" };
   if (counts.in_progress) return { label: "Running elsewhere", tone: "busy" };
-  // The trackers may have changed since the run ended, so its last word does not always stand.
-  const ending = run?.finish?.ending;
-  if (run && ending !== "complete" && ending !== "needs_person") return { label: run.headline, tone: run.tone };
-  const finished = flow.loops.every((loop) => loop.complete || (!loop.takes_items && ending === "complete"));
-  if (finished && (counts.total || flow.loops.some((loop) => !loop.takes_items)))
-    return { label: "Complete", tone: "good" };
-  return { label: finished ? "Empty" : "Ready", tone: "plain" };
+  if (flow.loops.every((loop) => loop.complete)) return { label: "Empty", tone: "plain" };
+  // The trackers and the breaker tell how the other endings stand now.
+  const isSettled = ["complete", "needs_person", "breaker"].includes(run?.finish?.ending ?? "");
+  return run && !isSettled ? { label: run.headline, tone: run.tone } : { label: "Ready", tone: "plain" };
+}
+
+/**
+ * It had work, and has none left, however its last run ended.
+ * @type {(flow: Flow) => boolean}
+ */
+export function isComplete({ loops, counts, run }) {
+  const hadWork = counts.total > 0 || loops.some((loop) => !loop.takes_items);
+  return hadWork && loops.every((loop) => loop.complete || (!loop.takes_items && run?.finish?.ending === "complete"));
+}
+
+/**
+ * Oldest first.
+ * @type {(flow: Flow) => RunOverview[]}
+ */
+export function liveRuns({ older_live_runs, run }) {
+  return run?.status === "running" ? [...older_live_runs, run] : [];
 }
 
 /** @type {(run: RunOverview, name: string) => number | undefined} */

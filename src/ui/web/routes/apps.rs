@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::model::flow::Loop;
 use crate::tasks::project::{Found, Project, Refusal, RefusalKind, archive, documents, flows, init};
 use crate::ui::web::compat;
-use crate::ui::web::failure::{Failure, Reply, created, ok, parse};
+use crate::ui::web::failure::{Failure, Reply, created, ok, parse, refuse_if_broken};
 use crate::ui::web::posts::Posts;
 use crate::ui::web::server::Shared;
 
@@ -114,6 +114,7 @@ pub async fn loop_states(State(server): Shared, Path(app): Path<String>) -> Repl
     server
         .work(move |server| {
             server.hub.with(&app, |flow| {
+                refuse_if_broken(&flow.project)?;
                 ok(flow
                     .board
                     .as_ref()
@@ -175,7 +176,8 @@ pub async fn set_prompt(
     let Content { content } = parse(&body)?;
     server
         .in_flow(app, move |server, project| {
-            documents::save(project, &file_of(project, &key, |spec| spec.prompt.as_ref())?, &content, None)?;
+            let edit = documents::Edit { content, ..documents::Edit::default() };
+            documents::save(project, &file_of(project, &key, |spec| spec.prompt.as_ref())?, &edit)?;
             server.hub.announce(ok(json!({ "ok": true })))
         })
         .await

@@ -1,6 +1,7 @@
 //! Every route. `docs/http.md` lists them with their bodies.
 
 pub mod apps;
+pub mod editor;
 pub mod page;
 mod posts;
 pub mod review;
@@ -19,6 +20,7 @@ use crate::tasks::project::documents;
 use crate::ui::actions;
 
 const MAX_BODY: usize = 2 << 20;
+const MAX_EDIT: usize = documents::MAX_BYTES as usize;
 const MAX_POST: usize = 64 << 10;
 
 pub fn all() -> Router<Arc<ServerState>> {
@@ -34,7 +36,7 @@ pub fn all() -> Router<Arc<ServerState>> {
         .route("/archives", get(apps::archives))
         .route("/archives/{timestamp}/files", get(apps::archived_files))
         .route("/archives/{timestamp}/files/{*path}", get(apps::archived_file))
-        .route("/start", post(page::act::<actions::Start>))
+        .route("/start", get(page::start_form).post(page::act::<actions::Start>))
         .route("/stop", post(page::act::<actions::Stop>))
         .route("/agents", post(page::act::<actions::Agents>))
         .route("/add", post(page::act::<actions::Add>))
@@ -52,8 +54,9 @@ pub fn all() -> Router<Arc<ServerState>> {
         .route("/diff", get(review::diff))
         .route("/transcript", get(page::transcript))
         .route("/timeline", get(page::timeline))
-        .route("/documents", get(page::documents))
-        .route("/document", get(page::document).put(page::save).layer(limit(documents::MAX_BYTES as usize)));
+        .route("/documents", get(editor::documents))
+        .route("/document", get(editor::document).put(editor::save).layer(limit(MAX_EDIT)))
+        .route("/check", post(editor::check).layer(limit(MAX_EDIT)));
     Router::new()
         .route("/api/context", get(apps::context))
         .route("/api/apps", get(apps::list).post(apps::create))
@@ -64,6 +67,8 @@ pub fn all() -> Router<Arc<ServerState>> {
         .route("/api/templates/{name}/clone", post(templates::clone))
         .route("/api/templates/{name}/config", get(templates::config))
         .route("/api/templates/{name}/loops/{loop}/prompt", get(templates::prompt).put(templates::set_prompt))
+        .route("/api/templates/{name}/loops/{loop}/document", put(editor::save_template))
+        .route("/api/templates/{name}/check", post(editor::check_template))
         .route("/api/notifications", get(posts::notifications))
         .route("/api/notification/{id}", delete(posts::dismiss_notification))
         .route("/api/decisions", get(posts::decisions))

@@ -1,7 +1,4 @@
-//! The routes that ralphflow lacks: actions, an item's details, the editor, and those for monitors.
-
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+//! The routes that ralphflow lacks: actions, an item's details, and those for monitors.
 
 use axum::Json;
 use axum::body::Bytes;
@@ -9,15 +6,15 @@ use axum::extract::{Path, Query, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 use crate::model::item::Key;
 use crate::model::text;
 use crate::tasks::board::Board;
-use crate::tasks::project::documents;
-use crate::ui::actions::UserAction;
+use crate::ui::actions::{StartForm, UserAction};
 use crate::ui::report::{self, Attempt, ItemDetail, RunOverview, Runs, Transcript};
 use crate::ui::view::RunView;
-use crate::ui::web::failure::{Failure, Reply, ok, parse};
+use crate::ui::web::failure::{Failure, Reply, ok, parse, refuse_if_broken};
 use crate::ui::web::server::Shared;
 
 const TRANSCRIPT_BYTES: u64 = 512 << 10;
@@ -27,10 +24,17 @@ const TIMELINE_LAUNCHES: usize = 1_000;
 pub async fn act<T: UserAction>(State(server): Shared, Path(app): Path<String>, body: Bytes) -> Reply {
     let order: T = parse(&body)?;
     server
-        .in_flow(app, |server, project| {
+        .in_any_flow(app, |server, project| {
+            if !T::WORKS_WHEN_BROKEN {
+                refuse_if_broken(project)?;
+            }
             server.hub.announce(ok(order.carry_out(project).map_err(Failure::invalid)?))
         })
         .await
+}
+
+pub async fn start_form(State(server): Shared, Path(app): Path<String>) -> Reply {
+    server.in_flow(app, |_, project| ok(StartForm::new(project))).await
 }
 
 pub async fn item(State(server): Shared, Path(app): Path<String>, Query(key): Query<Key>) -> Reply {
@@ -139,52 +143,6 @@ pub async fn timeline(
 fn run<'a>(runs: &'a Runs, id: Option<&str>) -> Result<&'a RunView, Failure> {
     let view = id.map_or_else(|| runs.current(), |id| runs.ever().find(|view| view.run == id));
     view.ok_or_else(|| Failure::missing("there is no such run"))
-}
-
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct DocumentQuery {
-    path: PathBuf,
-}
-
-pub async fn documents(State(server): Shared, Path(app): Path<String>) -> Reply {
-    server.in_flow(app, |_, project| ok(documents::list(project))).await
-}
-
-pub async fn document(
-    State(server): Shared,
-    Path(app): Path<String>,
-    Query(file): Query<DocumentQuery>,
-) -> Reply {
-    server.in_flow(app, move |_, project| ok(documents::read(project, &file.path)?)).await
-}
-
-#[derive(Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Edit {
-    content: String,
-    revision: String,
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Saved {
-    revision: String,
-}
-
-pub async fn save(
-    State(server): Shared,
-    Path(app): Path<String>,
-    Query(file): Query<DocumentQuery>,
-    body: Bytes,
-) -> Reply {
-    server
-        .in_flow(app, move |server, project| {
-            let Edit { content, revision } = parse(&body)?;
-            let revision = documents::save(project, &file.path, &content, Some(&revision))?;
-            server.hub.announce(ok(Saved { revision }))
-        })
-        .await
 }
 
 pub async fn health(State(server): Shared) -> Reply {

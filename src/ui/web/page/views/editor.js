@@ -1,14 +1,38 @@
-// A text editor that never loses an edit, the person's or anyone else's.
+// A text editor that never loses an edit, the person's or anyone else's. The server merges the two.
 
 import { attempt } from "../actions.js";
 import { h } from "../dom.js";
+import { counted } from "../format.js";
 import { banner, button, typed, withControl } from "../parts.js";
 import { redraw, state, toast } from "../state.js";
+import { sheet } from "./sheet.js";
 
 /** @import {Child} from "../dom.js" */
+/** @import {Clash, Edit, Remark, Saved, Side} from "../types.js" */
 
-/** @type {Map<string, {base: string, text: string}>} Unsaved edits, and the text that each began from. */
+/**
+ * @typedef {object} Unsaved
+ * @property {string} base The text that the edit began from.
+ * @property {string} text
+ * @property {{problems: Remark[]} | {clashes: Clash[]}} [held] Why the last Save did not go through.
+ *
+ * @typedef {object} Writing
+ * @property {(edit: Edit) => Promise<Saved>} save
+ * @property {(text: string) => Promise<Remark[]>} check
+ *
+ * @typedef {{despiteProblems?: boolean, prefer?: Side}} Choices
+ */
+
+const CLASHES_SHOWN = 5;
+/** The least time between two checks. */
+const PAUSE_MS = 300;
+
+/** @type {Map<string, Unsaved>} */
 const edits = new Map();
+
+/** @type {{id: string, text: string, remarks?: Remark[]} | undefined} */
+let checked;
+let isChecking = false;
 
 export const hasUnsavedEdits = () => edits.size > 0;
 
@@ -16,37 +40,10 @@ export const hasUnsavedEdits = () => edits.size > 0;
 export const isUnsaved = (id) => edits.has(id);
 
 /**
- * The one stretch of lines in which `text` differs from `base`.
- * @type {(base: string[], text: string[]) => {from: number, to: number, lines: string[]}}
+ * A text area knows only one kind of line end. The server puts the file's own back.
+ * @type {(text: string) => string}
  */
-function difference(base, text) {
-  const most = Math.min(base.length, text.length);
-  let [head, tail] = [0, 0];
-  while (head < most && base[head] === text[head]) head += 1;
-  while (tail < most - head && base.at(-1 - tail) === text.at(-1 - tail)) tail += 1;
-  return { from: head, to: base.length - tail, lines: text.slice(head, text.length - tail) };
-}
-
-/**
- * Both edits of `base`, unless they overlap.
- * @type {(base: string, ...both: [string, string]) => string | null}
- */
-function merge(base, ...both) {
-  const lines = base.split("\n");
-  const [first, second] = both
-    .map((text) => difference(lines, text.split("\n")))
-    .sort((one, other) => one.from - other.from);
-  if (first.to > second.from || first.from === second.from) return null;
-  return [
-    lines.slice(0, first.from),
-    first.lines,
-    lines.slice(first.to, second.from),
-    second.lines,
-    lines.slice(second.to),
-  ]
-    .flat()
-    .join("\n");
-}
+const withPlainEnds = (text) => text.replace(/\r\n?/g, "\n");
 
 /**
  * @param {object} file
@@ -54,72 +51,115 @@ function merge(base, ...both) {
  * @param {string} file.name
  * @param {string} file.content As it is on disk now.
  * @param {string} [file.note]
- * @param {(text: string) => Promise<unknown>} [file.save] Without it the file is only shown.
+ * @param {Writing} [file.writing] Without it the file is only shown.
  * @returns {Child}
  */
-export function editor({ id, name, content, note, save }) {
-  // A text area knows only one kind of line end. The server puts the file's own back.
-  const disk = content.replace(/\r\n?/g, "\n");
-  if (edits.get(id)?.text === disk) edits.delete(id);
+export function editor({ id, name, content, note, writing }) {
+  const disk = withPlainEnds(content);
+  const known = edits.get(id);
+  if (known && (known.text === disk || known.text === known.base)) edits.delete(id);
   const edit = edits.get(id);
-  const behind = edit !== undefined && edit.base !== disk;
-  /** @type {(text: string, base?: string) => void} */
-  const set = (text, base = disk) => {
-    edits.set(id, { base, text });
+  const text = edit?.text ?? disk;
+  const remarks = writing && remarksOn(id, text, writing);
+
+  /** @param {Choices} choices */
+  const store = (choices) => writing && attempt(id, () => save(id, name, writing, choices));
+  const discard = () => {
+    edits.delete(id);
     redraw();
   };
-  const store = () =>
-    attempt(id, async () => {
-      const { text } = edits.get(id) ?? { text: disk };
-      await save?.(text);
-      // Typing may have gone on meanwhile.
-      set(edits.get(id)?.text ?? text, text);
-      toast("good", `Saved ${name}.`);
-    });
+  /** @param {Event} event */
+  const oninput = (event) => {
+    edits.set(id, { base: edits.get(id)?.base ?? disk, text: typed(event) });
+    redraw();
+  };
   /** @param {KeyboardEvent} event */
   const onkeydown = (event) => {
     if (event.key !== "s" || !withControl(event)) return;
     event.preventDefault();
-    if (edits.has(id) && !behind) store();
+    store({});
   };
-  const oninput = (/** @type {Event} */ event) => set(typed(event), edit?.base);
-  const merged = behind ? merge(edit.base, edit.text, disk) : null;
-  const choices =
-    edit &&
-    h(
-      ".buttons",
-      null,
-      merged !== null && button("Keep both", () => set(merged), { class: "primary" }),
-      button("Keep only mine", () => set(edit.text)),
-      button("Drop mine", () => set(disk)),
-    );
-  const warning =
-    merged === null
-      ? "The two edits overlap. The file as it is now is shown beside yours."
-      : "The two edits are in different lines.";
+  const about = edit && edit.base !== disk ? "The file has changed since you began. Saving keeps both edits." : note;
   return h(
     ".editor",
     { key: id },
     h(
       "header",
       null,
-      h(".grow", null, h("b.clip", null, name), note && h("small", null, note)),
-      edit && button("Discard", () => set(disk)),
-      save && button("Save", store, { class: "primary", disabled: !edit || behind || state.busy.has(id) }),
+      h(".grow", null, h("b.clip", null, name), about && h("small", null, about)),
+      edit && button("Discard", discard),
+      writing && button("Save", () => store({}), { class: "primary", disabled: !edit || state.busy.has(id) }),
     ),
-    behind && banner("warning", "This file has changed since you began to edit it", warning, choices),
-    h(
-      ".sheets",
-      null,
-      h("textarea", {
-        value: edit?.text ?? disk,
-        oninput,
-        onkeydown,
-        readonly: !save,
-        spellcheck: "false",
-        "aria-label": name,
-      }),
-      behind && h("textarea", { value: disk, readonly: true, "aria-label": "The file as it is now" }),
-    ),
+    edit?.held && whyHeld(edit.held, store),
+    sheet(text, remarks, { oninput, onkeydown, readonly: !writing, "aria-label": name }),
+  );
+}
+
+/**
+ * The latest that are known, which may be a few keys behind. A check that fails is told of at the next Save.
+ * @type {(id: string, text: string, writing: Writing) => Remark[] | undefined}
+ */
+function remarksOn(id, text, writing) {
+  if (!isChecking && (checked?.id !== id || checked.text !== text)) {
+    isChecking = true;
+    writing
+      .check(text)
+      .catch(() => undefined)
+      .then((remarks) => {
+        checked = { id, text, remarks };
+        redraw();
+        setTimeout(() => {
+          isChecking = false;
+          redraw();
+        }, PAUSE_MS);
+      });
+  }
+  return checked?.id === id ? checked.remarks : undefined;
+}
+
+/** @type {(id: string, name: string, writing: Writing, choices: Choices) => Promise<void>} */
+async function save(id, name, writing, { despiteProblems, prefer }) {
+  const edit = edits.get(id);
+  if (!edit) return;
+  const remarks = await writing.check(edit.text);
+  const problems = remarks.filter((remark) => remark.is_new);
+  if (problems.length && !despiteProblems) {
+    edit.held = { problems };
+    return;
+  }
+  const saved = await writing.save({ content: edit.text, base: edit.base, prefer });
+  if ("clashes" in saved) {
+    edit.held = saved;
+    return;
+  }
+  // Typing may have gone on meanwhile.
+  const now = edits.get(id);
+  if (now && now.text !== edit.text) edits.set(id, { base: edit.text, text: now.text });
+  else edits.delete(id);
+  if (remarks.length) toast("warning", `Saved ${name}, with ${counted(remarks.length, "problem")}.`);
+  else toast("good", `Saved ${name}.`);
+}
+
+/** @type {(held: NonNullable<Unsaved["held"]>, store: (choices: Choices) => unknown) => Child} */
+function whyHeld(held, store) {
+  if ("problems" in held) {
+    const anyway = button("Save anyway", () => store({ despiteProblems: true }));
+    const title = `Not saved: this edit brings ${counted(held.problems.length, "problem")}`;
+    return banner("warning", title, held.problems[0].message, anyway);
+  }
+  const { clashes } = held;
+  /** @param {Clash} clash */
+  const versions = ({ mine, theirs }) =>
+    h("pre", null, `Mine:   ${mine ?? "(removed)"}\nTheirs: ${theirs ?? "(removed)"}`);
+  /** @type {(label: string, prefer: Side) => Child} */
+  const keep = (label, prefer) => button(label, () => store({ despiteProblems: true, prefer }));
+  return banner(
+    "warning",
+    `Not saved: ${counted(clashes.length, "line")} changed in the file too`,
+    [
+      h("p", null, "Your choice is for these alone. All other edits are kept."),
+      clashes.slice(0, CLASHES_SHOWN).map(versions),
+    ],
+    h(".buttons", null, keep("Keep mine", "mine"), keep("Keep theirs", "theirs")),
   );
 }

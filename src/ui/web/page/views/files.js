@@ -2,10 +2,11 @@
 
 import { assume, load, request, url } from "../api.js";
 import { h } from "../dom.js";
-import { once } from "../parts.js";
-import { here, route } from "../route.js";
+import { empty, once } from "../parts.js";
+import { here, replace, route } from "../route.js";
 import { editor, isUnsaved } from "./editor.js";
 
+/** @import {Writing} from "./editor.js" */
 /** @import {Child} from "../dom.js" */
 /** @import {FileText, Flow, Listing} from "../types.js" */
 
@@ -25,7 +26,11 @@ export function filesTab(flow) {
 
 /** @type {(flow: Flow, files: Listing[]) => Child} */
 function show(flow, files) {
-  const open = files.find(({ path }) => path === route().query.file) ?? files[0];
+  const blamed = files.find(({ path }) => flow.problems.some((problem) => problem.includes(`${path}:`)));
+  const open = files.find(({ path }) => path === route().query.file) ?? blamed ?? files[0];
+  if (!open) return empty("box", "This flow has no file to edit here", "");
+  // It stays open once it is mended.
+  if (!route().query.file && flow.problems.length) replace(here({ file: open.path }));
   /** @param {Listing} file */
   const addressOf = ({ path }) => url(["apps", flow.name, "document"], { path });
   /** @param {Listing} file */
@@ -40,11 +45,17 @@ function show(flow, files) {
     ([group, own]) => [h(".heading", null, flow.loops.find(({ key }) => key === group)?.name ?? group), own.map(link)],
   );
   const id = addressOf(open);
-  /** @param {FileText} document */
-  const edit = ({ content, revision }) => {
-    const save = async (/** @type {string} */ text) =>
-      assume(id, { content: text, ...(await request("PUT", id, { content: text, revision })) });
-    return editor({ id, name: open.path, content, note: NOTES[open.role], save });
+  const checks = url(["apps", flow.name, "check"], { path: open.path });
+  /** @type {Writing} */
+  const writing = {
+    check: (content) => request("POST", checks, { content }),
+    async save(edit) {
+      const saved = await request("PUT", id, edit);
+      if ("content" in saved) assume(id, saved);
+      return saved;
+    },
   };
+  /** @param {FileText} file */
+  const edit = ({ content }) => editor({ id, name: open.path, content, note: NOTES[open.role], writing });
   return h(".split", null, h("nav.tree", { "aria-label": "Files" }, groups), once(load(id, flow.version), edit));
 }

@@ -1,13 +1,16 @@
 // One flow: its heading, its actions, its tabs, and the item that is open over them.
 
-import { addItem, agentsOf, changeAgents, resetBreaker, startRun, stopRun } from "../actions.js";
+import { agentsOf, changeAgents, resetBreaker, stopRun } from "../actions.js";
+import { addItem } from "../add.js";
 import { h } from "../dom.js";
 import { counted, duration, number, time } from "../format.js";
 import { icon } from "../icons.js";
-import { standing } from "../model.js";
+import { isComplete, standing } from "../model.js";
 import { badge, banner, button, iconButton, tabs } from "../parts.js";
 import { reviewTab } from "../review/screen.js";
 import { flowLink, route } from "../route.js";
+import { startRun } from "../start.js";
+import { inPageWords } from "../wording.js";
 import { archivesTab } from "./archives.js";
 import { filesTab } from "./files.js";
 import { graphTab } from "./graph.js";
@@ -30,14 +33,18 @@ export const TABS = {
   archives: ["Archives", archivesTab],
 };
 
+/** These need only the journals and the file itself, so a flow that does not load has them too. */
+const TABS_WHEN_BROKEN = ["overview", "timeline", "files"];
+
 /** @type {(flow: Flow) => Child} */
 export function flowPage(flow) {
   const { tab: asked, query } = route();
-  const tab = Object.hasOwn(TABS, asked) ? asked : "overview";
   const loads = flow.loops.length > 0;
-  const links = Object.entries(TABS).map(([name, [label]]) => ({
+  const names = loads ? Object.keys(TABS) : TABS_WHEN_BROKEN;
+  const tab = names.includes(asked) ? asked : "overview";
+  const links = names.map((name) => ({
     href: flowLink(flow.name, name),
-    label: [label, name === "items" && h("span.count", null, number(flow.counts.total))],
+    label: [TABS[name][0], name === "items" && h("span.count", null, number(flow.counts.total))],
     current: name === tab,
   }));
   return [
@@ -50,15 +57,15 @@ export function flowPage(flow) {
         h("h1.clip", { title: flow.description }, flow.name),
         badge(standing(flow)),
         sandbox(flow),
-        loads && actions(flow),
+        actions(flow),
       ),
-      loads && tabs("Flow", links),
+      tabs("Flow", links),
     ),
     h(
       ".content",
       { key: `${flow.name}/${tab}`, class: `on-${tab}` },
       h(".banners", null, banners(flow, tab)),
-      loads && TABS[tab][1](flow),
+      TABS[tab][1](flow),
     ),
     loads && query.item && itemPanel(flow, query.item),
   ];
@@ -84,13 +91,13 @@ function actions(flow) {
           disabled: agents < 2,
           "data-repeats": true,
         }),
-        h("span", null, counted(agents, "agent")),
+        h("span", null, counted(agents, "agent"), flow.live_runs > 1 && " a run"),
         iconButton("plus", "One more agent", () => changeAgents(flow, 1), { "data-repeats": true }),
       ),
     flow.loops.some((loop) => loop.takes_items) && button([icon("plus"), "Add item"], () => addItem(flow)),
     flow.live_runs > 0
       ? button([icon("stop"), "Stop"], () => stopRun(flow))
-      : button([icon("play"), "Start run"], () => startRun(flow), { class: "primary" }),
+      : button([icon("play"), "Start run"], () => startRun(flow), { class: "primary", disabled: !flow.loops.length }),
   );
 }
 
@@ -100,19 +107,34 @@ function actions(flow) {
  */
 function banners(flow, tab) {
   const { run, breaker, problems } = flow;
+  const hasWork = flow.loops.length > 0 && !isComplete(flow);
   const start = button("Carry on", () => startRun(flow));
   const reset = button("Close the breaker", () => resetBreaker(flow));
   const { until, reason } = run?.pause ?? {};
   const left = until && `Paused until ${time(until)}, ${duration(Date.parse(until) - Date.now())} from now`;
-  const ending = tab === "overview" && run?.finish?.ending;
+  const ending = hasWork && tab === "overview" && run?.finish?.ending;
   const died = `Its process went without a last word after ${time(run?.updated ?? "")}. No finished work is lost.`;
   return [
-    problems.length > 0 &&
-      banner("bad", "This flow cannot run until this is mended", h("pre", null, problems.join("\n"))),
+    problems.length > 0 && toMend(flow, tab),
     breaker.state === "open" && banner("bad", "The circuit breaker is open", breaker.reason, reset),
-    breaker.state === "half_open" && banner("warning", "The circuit breaker is half open", breaker.reason, reset),
+    hasWork &&
+      breaker.state === "half_open" &&
+      banner("warning", "The circuit breaker is half open", breaker.reason, reset),
     run?.pause && banner("warning", left || "Paused", reason, null, "pause"),
-    tab === "overview" && run?.status === "dead" && banner("bad", "The last run is dead", died, start),
-    (ending === "limit" || ending === "broken") && run && banner(run.tone, run.headline, run.finish?.reason, start),
+    hasWork && tab === "overview" && run?.status === "dead" && banner("bad", "The last run is dead", died, start),
+    (ending === "limit" || ending === "broken") &&
+      run &&
+      banner(run.tone, run.headline, inPageWords(run.finish?.reason ?? ""), start),
   ];
+}
+
+/** @type {(flow: Flow, tab: string) => Child} */
+function toMend({ name, problems, live_runs, loops, has_yaml }, tab) {
+  const isSpending = live_runs > 0 && !loops.length;
+  const title = isSpending
+    ? "The run goes on with the settings that it started with, but the flow's file does not load"
+    : "This flow cannot run until this is mended";
+  if (tab === "files" && has_yaml && !loops.length) return banner("bad", title, null);
+  const open = tab !== "files" && h("a.button", { href: flowLink(name, "files") }, "Open the editor");
+  return banner("bad", title, h("pre", null, inPageWords(problems.join("\n"))), open);
 }

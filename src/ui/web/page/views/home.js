@@ -5,7 +5,7 @@ import { counted, figures, natural, number } from "../format.js";
 import { icon } from "../icons.js";
 import { newFlow } from "../manage.js";
 import { inline } from "../markdown.js";
-import { needsOf, standing } from "../model.js";
+import { liveRuns, needsOf, standing } from "../model.js";
 import { badge, button, empty, progress } from "../parts.js";
 import { flowLink } from "../route.js";
 import { state } from "../state.js";
@@ -31,13 +31,12 @@ export function allFlows() {
 
 /** @param {Flow} flow */
 function card(flow) {
-  const { name, counts, run, problems, working } = flow;
+  const { name, counts, problems, working } = flow;
   const needs = needsOf(flow);
   const facts = figures(
     counts.total ? `${number(counts.done + counts.skipped)} of ${number(counts.total)} finished` : "No items",
     needs > 0 && `${number(needs)} for you`,
     working.length > 0 && `${counted(working.length, "agent")} at work`,
-    run && `cost ${run.cost}`,
   );
   return h(
     "a.card",
@@ -45,5 +44,16 @@ function card(flow) {
     h("header", null, h("b.clip", null, name), badge(standing(flow))),
     h("p.about", null, inline(problems[0]?.split("\n")[0] ?? flow.description)),
     flow.loops.length > 0 && [progress(counts), h("small", null, facts)],
+    flow.run && h("small", null, spending(flow)),
   );
+}
+
+/**
+ * The progress above it is the whole flow's, and a cost is one run's.
+ * @param {Flow} flow
+ */
+function spending(flow) {
+  const costs = liveRuns(flow).map(({ cost }) => cost);
+  if (costs.length > 1) return `Cost of the ${costs.length} live runs: ${new Intl.ListFormat("en").format(costs)}`;
+  return `Cost of ${costs.length ? "this run" : "the last run"}: ${flow.run?.cost}`;
 }

@@ -1,6 +1,6 @@
 // Every item, by state, loop and text. Only the rows in sight are drawn.
 
-import { addItem } from "../actions.js";
+import { addItem } from "../add.js";
 import { load, url } from "../api.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";

@@ -2,6 +2,7 @@
 
 import { answer, dismiss, retry, retryFailed, skip, slotOf, withoutDraft } from "../actions.js";
 import { load, url } from "../api.js";
+import { goBack, waysBack } from "../back.js";
 import { h } from "../dom.js";
 import { draftProps, draftText } from "../drafts.js";
 import { dotted, number, time } from "../format.js";
@@ -155,7 +156,7 @@ export function reply(flow, item) {
         sayTyped("refine"),
         choice("Approve", () => withoutDraft(flow, item, "Approve", say("continue")), true),
         choice("Refine", sayTyped("refine"), false, true),
-        choice("Go back", sayTyped("back")),
+        waysBack(item).length > 0 && choice("Go back", () => goBack(flow, item)),
       );
     case "consent":
       return h(".buttons", null, choice("Allow", say("yes"), true), choice("Refuse", say("no")));

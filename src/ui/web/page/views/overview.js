@@ -1,15 +1,18 @@
 // The first tab: what needs me, what is happening, and what did it cost?
 
-import { addItem, dismiss, startRun } from "../actions.js";
+import { dismiss } from "../actions.js";
+import { addItem } from "../add.js";
 import { h } from "../dom.js";
 import { counted, dollars, dotted, duration, figures, number, time } from "../format.js";
 import { icon } from "../icons.js";
 import { chooseModel } from "../manage.js";
 import { inline } from "../markdown.js";
-import { STATES, STATE_NAMES, clockOf, keyText, limitOf, stepOf, whoOf } from "../model.js";
+import { STATES, STATE_NAMES, clockOf, keyText, limitOf, liveRuns, stepOf, whoOf } from "../model.js";
 import { button, empty, iconButton, progress, section, stateIcon } from "../parts.js";
 import { flowLink, itemLink } from "../route.js";
+import { startRun } from "../start.js";
 import { state } from "../state.js";
+import { inPageWords } from "../wording.js";
 import { needsYou } from "./needs.js";
 import { pullRequests } from "./pulls.js";
 
@@ -23,26 +26,27 @@ const DECISIONS_SHOWN = 20;
 export function overviewTab(flow) {
   const { run, warnings, loops, sentences } = flow;
   const decisions = state.decisions.filter(({ app }) => app === flow.name || !state.flows.has(app));
-  const live = run?.status === "running";
+  const live = liveRuns(flow);
+  const loads = loops.length > 0;
   return [
     needsYou(flow),
-    run ? tiles(flow, run) : firstSteps(flow),
+    run ? figureTiles(flow, run) : loads && firstSteps(flow),
     pullRequests(flow),
-    section(
-      "Pipeline",
-      null,
-      h(
-        "ol.pipeline",
+    loads &&
+      section(
+        "Pipeline",
         null,
-        loops.map((loop) => stage(flow, loop)),
+        h(
+          "ol.pipeline",
+          null,
+          loops.map((loop) => stage(flow, loop)),
+        ),
       ),
-    ),
     run &&
       h(
         ".columns",
         null,
-        live &&
-          section("Agents", h("small", null, `${flow.working.length} of ${run.agents} at work`), agents(flow, run)),
+        live.length > 0 && section("Agents", h("small", null, atWork(flow, live)), agents(flow, run)),
         section("Activity", null, h("ol.card.feed", { tabindex: 0 }, sentences.toReversed().map(sentence))),
       ),
     decisions.length > 0 &&
@@ -56,7 +60,7 @@ export function overviewTab(flow) {
         "details.card.fold",
         null,
         h("summary", null, h("span.mark.warning", null, icon("alert")), counted(warnings.length, "warning")),
-        h("pre", null, warnings.join("\n")),
+        h("pre", null, inPageWords(warnings.join("\n"))),
       ),
   ];
 }
@@ -80,23 +84,46 @@ function firstSteps(flow) {
   return h(".card", null, next);
 }
 
-/** @type {(flow: Flow, run: RunOverview) => Child} */
-function tiles({ counts }, run) {
-  const elapsed = clockOf(run) - Date.parse(run.started);
-  const [cost, seconds, launches] = ["cost_usd", "time", "launches"].map((name) => limitOf(run, name));
-  const hourly = limitOf(run, "calls_per_hour");
-  const each = run.spend.cost_usd !== null && run.done > 0 && `${dollars(run.spend.cost_usd / run.done)} an item`;
-  const whose = run.status === "running" ? "this run" : "the last run";
-  return h(
-    ".tiles",
-    null,
+/** @type {(flow: Flow, live: RunOverview[]) => string} */
+function atWork({ working }, live) {
+  const agentCount = live.reduce((sum, run) => sum + run.agents, 0);
+  return `${working.length} of ${agentCount} at work${live.length > 1 ? `, in ${live.length} runs` : ""}`;
+}
+
+/**
+ * Each live run has limits of its own, and so a row of its own.
+ * @type {(flow: Flow, latest: RunOverview) => Child}
+ */
+function figureTiles(flow, latest) {
+  const { counts, loops } = flow;
+  const items =
+    loops.length > 0 &&
     tile(
       "Items finished",
       number(counts.done + counts.skipped),
       `of ${number(counts.total)}`,
       progress(counts),
       openCounts(counts) || "None is open",
-    ),
+    );
+  const live = liveRuns(flow);
+  if (live.length < 2) return h(".tiles", null, items, runTiles(latest));
+  const row = (/** @type {RunOverview} */ run, /** @type {number} */ at) =>
+    section(
+      `Live run ${at + 1} of ${live.length}`,
+      h("small", null, dotted(counted(run.agents, "agent"), run.pause && "paused", run.stopping && "stopping")),
+      h(".tiles", null, runTiles(run)),
+    );
+  return [items, live.map(row)];
+}
+
+/** @type {(run: RunOverview) => Child} */
+function runTiles(run) {
+  const elapsed = clockOf(run) - Date.parse(run.started);
+  const [cost, seconds, launches] = ["cost_usd", "time", "launches"].map((name) => limitOf(run, name));
+  const hourly = limitOf(run, "calls_per_hour");
+  const each = run.spend.cost_usd !== null && run.done > 0 && `${dollars(run.spend.cost_usd / run.done)} an item`;
+  const whose = run.status === "running" ? "this run" : "the last run";
+  return [
     tile(
       `Cost of ${whose}`,
       run.cost,
@@ -121,7 +148,7 @@ function tiles({ counts }, run) {
         run.branch ? `Work lands on ${run.branch}` : "In your checkout",
       ),
     ),
-  );
+  ];
 }
 
 /** @type {(label: string, figure: string, of: string, bar: Child, note: string) => Child} */
@@ -226,7 +253,7 @@ function sentence({ at, tone, text, item }) {
     { key: at + text, class: tone },
     h("time", null, time(at)),
     h("span.dot"),
-    h(item ? "a" : "span", { href: item && itemLink(item) }, inline(text)),
+    h(item ? "a" : "span", { href: item && itemLink(item) }, inline(item ? text : inPageWords(text))),
   );
 }
 

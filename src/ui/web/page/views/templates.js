@@ -9,6 +9,7 @@ import { button, empty, once } from "../parts.js";
 import { here, route, templateLink } from "../route.js";
 import { editor, isUnsaved } from "./editor.js";
 
+/** @import {Writing} from "./editor.js" */
 /** @import {Child} from "../dom.js" */
 /** @import {NamedText, Template} from "../types.js" */
 
@@ -89,16 +90,16 @@ function prompts({ name, type }, loops) {
   /** @param {NamedText} prompt */
   const edit = ({ path, content }) => {
     if (type === "built-in") return editor({ id, name: path, content, note: "Clone the template to change it." });
-    /**
-     * This route knows no revisions, so the file is compared first.
-     * @param {string} text
-     */
-    const save = async (text) => {
-      if ((await request("GET", id)).content !== content) throw new Error(`${path} has changed since it was read.`);
-      await request("PUT", id, { content: text });
-      assume(id, { path, content: text });
+    /** @type {Writing} */
+    const writing = {
+      check: (text) => request("POST", url(["templates", name, "check"], { path }), { content: text }),
+      async save(changed) {
+        const saved = await request("PUT", url(["templates", name, "loops", open, "document"]), changed);
+        if ("content" in saved) assume(id, { path, content: saved.content });
+        return saved;
+      },
     };
-    return editor({ id, name: path, content, save });
+    return editor({ id, name: path, content, writing });
   };
   return h(
     ".split",
