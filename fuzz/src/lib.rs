@@ -6,6 +6,7 @@ pub mod model {
     pub mod diagnostic;
     pub mod hash;
     pub mod item;
+    pub mod json_rpc;
     pub mod roll;
     pub mod tail;
     pub mod text;

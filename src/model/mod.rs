@@ -15,6 +15,7 @@ pub mod hosts;
 pub mod hourly;
 pub mod item;
 pub mod job;
+pub mod json_rpc;
 pub mod launch;
 pub mod life;
 pub mod phase;

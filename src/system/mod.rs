@@ -5,6 +5,7 @@
 pub mod forge;
 pub mod fs;
 pub mod git;
+pub mod http;
 mod memory;
 pub mod process;
 pub mod sandbox;

@@ -1,7 +1,10 @@
 //! The project's MCP servers, as a client sees them: where they are set up, and calling their tools.
 
 mod config;
+mod fault;
+mod http;
 mod session;
+mod stdio;
 #[cfg(test)]
 mod tests;
 
@@ -12,7 +15,8 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 pub use self::config::{Server, find};
-use self::session::{Fault, Session};
+use self::fault::Fault;
+use self::session::Session;
 use crate::system::process::Secrets;
 
 /// The servers among `names` in the form that a launch takes, and why any is left out.

@@ -152,9 +152,9 @@ pub fn faults(spec: &Output, value: &Value, known: &Values) -> Vec<String> {
     let mut found = Vec::new();
     if let Ok(schema) = jsonschema::validator_for(&spec.schema) {
         let told = |error: jsonschema::ValidationError| {
-            let is_small = !error.instance().is_object() && error.instance().to_string().len() < 80;
+            let is_small = !error.instance.is_object() && error.instance.to_string().len() < 80;
             let text = if is_small { error.to_string() } else { error.masked().to_string() };
-            format!("{}{}: {text}", spec.name, error.instance_path())
+            format!("{}{}: {text}", spec.name, error.instance_path)
         };
         found.extend(schema.iter_errors(value).take(MAX_FAULTS).map(told));
     }

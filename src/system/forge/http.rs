@@ -29,10 +29,7 @@ impl Client {
         let mut authorization = HeaderValue::from_str(&format!("token {}", token.trim()))
             .map_err(|error| Diagnostic::caused("GITEA_TOKEN holds no token", error).help(TOKEN_HELP))?;
         authorization.set_sensitive(true);
-        // Fails only if it is installed already.
-        #[expect(deprecated, reason = "ring is what the NATS client uses, and it builds without CMake")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let client = reqwest::Client::builder().timeout(TIMEOUT).user_agent("ralph").build();
+        let client = crate::system::http::client().timeout(TIMEOUT).build();
         let client = client.map_err(|error| Diagnostic::caused("cannot set up an HTTP client", error))?;
         Ok(Self { client, site, authorization })
     }

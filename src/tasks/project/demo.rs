@@ -4,17 +4,15 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use rust_embed::RustEmbed;
+use include_dir::{Dir, include_dir};
 
+use super::folder;
 use super::init::{self, InitRequest};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::system::fs::write_atomic;
 use crate::system::git::Git;
 
-#[derive(RustEmbed)]
-#[folder = "examples/blog/project"]
-struct Example;
-
+static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/examples/blog/project");
 const SPECS: &str = include_str!("../../../examples/blog/specs.md");
 const SCRIPT: &str = include_str!("../../../examples/blog/script.yaml");
 
@@ -36,8 +34,8 @@ pub fn create(dir: Option<&Path>) -> Result<PathBuf> {
     for (name, value) in GIT_SETTINGS {
         git().args(["config", name, value]).run()?;
     }
-    for (name, file) in Example::iter().filter_map(|name| Some((name.clone(), Example::get(&name)?))) {
-        write_atomic(&root.join(&*name), &file.data)?;
+    for (path, bytes) in folder::embedded(&EXAMPLE) {
+        write_atomic(&root.join(path), &bytes)?;
     }
     git().args(["add", "--all"]).run()?;
     git().args(["commit", "--quiet", "--message", "Start the blog tools"]).run()?;

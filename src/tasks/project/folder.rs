@@ -60,6 +60,20 @@ pub fn write(dir: &Path, files: &Files) -> Refusable<()> {
     })
 }
 
+/// The files under a folder that is built into the program.
+pub fn embedded(top: &include_dir::Dir) -> Files {
+    let mut files = Files::new();
+    let mut pending = vec![top];
+    while let Some(dir) = pending.pop() {
+        pending.extend(dir.dirs());
+        for file in dir.files() {
+            let path = file.path().strip_prefix(top.path()).unwrap_or(file.path());
+            files.insert(path.into(), file.contents().into());
+        }
+    }
+    files
+}
+
 /// Embedded files have no mode, so a script is known by its first line.
 fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     std::fs::create_dir_all(path.parent().unwrap_or(path))?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use include_dir::{Dir, include_dir};
 use serde_json::Value;
 
 pub use super::definition::Definition;
@@ -22,9 +23,7 @@ const LITTER: [&str; 5] = [".git", FLOWS, ".agents", ".tracker-lock", ".DS_Store
 /// ralphflow keeps a template's loop folders in here, and a flow's beside its YAML.
 const NESTED: &str = "loops";
 
-#[derive(rust_embed::Embed)]
-#[folder = "templates/"]
-struct BuiltIn;
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 #[derive(Clone, Debug)]
 pub struct Template {
@@ -57,10 +56,8 @@ pub fn list(root: &Path) -> Vec<Summary> {
 }
 
 fn names(root: &Path) -> Vec<String> {
-    let embedded =
-        BuiltIn::iter().filter_map(|path| Some(path.strip_suffix(FLOW_FILE)?.strip_suffix('/')?.to_owned()));
-    let built_in: BTreeSet<String> =
-        embedded.filter(|name| !name.contains('/') && is_built_in(root, name)).collect();
+    let embedded = BUILT_IN.dirs().map(|dir| places::file_name(dir.path()));
+    let built_in: BTreeSet<String> = embedded.filter(|name| is_built_in(root, name)).collect();
     let own = places::subfolders(&own_dir(root, "")).into_iter().filter(|dir| dir.join(FLOW_FILE).exists());
     built_in.into_iter().chain(own.map(|dir| places::file_name(&dir))).collect()
 }
@@ -71,19 +68,15 @@ fn own_dir(root: &Path, name: &str) -> PathBuf {
 
 /// A project's own template keeps its name when a later release ships one of the same name.
 fn is_built_in(root: &Path, name: &str) -> bool {
-    BuiltIn::get(&format!("{name}/{FLOW_FILE}")).is_some() && !own_dir(root, name).join(FLOW_FILE).exists()
+    BUILT_IN.contains(format!("{name}/{FLOW_FILE}")) && !own_dir(root, name).join(FLOW_FILE).exists()
 }
 
 pub fn open(root: &Path, name: &str) -> Refusable<Template> {
     refusal::folder_name("template", name)?;
-    if is_built_in(root, name) {
-        let files = BuiltIn::iter().filter_map(|path| {
-            Some((
-                PathBuf::from(path.strip_prefix(name)?.strip_prefix('/')?),
-                BuiltIn::get(&path)?.data.into_owned(),
-            ))
-        });
-        let files: Files = files.collect();
+    if let Some(dir) = BUILT_IN.get_dir(name)
+        && is_built_in(root, name)
+    {
+        let files = folder::embedded(dir);
         let yaml = String::from_utf8_lossy(&files[Path::new(FLOW_FILE)]).into_owned();
         return Ok(Template::new(name, None, yaml, files)?);
     }

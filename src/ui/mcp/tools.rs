@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::flow::Overrides;
@@ -25,89 +24,99 @@ const LISTED_AT_MOST: usize = 1_000;
 const BODY_BYTES: usize = 8 << 10;
 const REPORT_BYTES: usize = 48 << 10;
 
+type JsonObject = Map<String, Value>;
+
 pub struct Place {
     pub cwd: PathBuf,
     pub flow: Option<String>,
 }
 
 pub struct Tool {
-    pub description: rmcp::model::Tool,
+    /// As `tools/list` gives it.
+    pub description: Value,
     pub call: fn(&Place, JsonObject) -> Result<Value>,
 }
 
+/// A client goes by this in deciding whether to ask its user first.
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    Reads,
+    Writes,
+    Destroys,
+    LaunchesAgents,
+}
+
 pub fn all() -> Vec<Tool> {
-    let reads = || ToolAnnotations::new().read_only(true).open_world(false);
-    let writes =
-        |destructive| ToolAnnotations::new().read_only(false).destructive(destructive).open_world(false);
     let about = "How each flow stands: its loops and counts, what needs a person, who is working, and the latest \
         run with its cost.";
     vec![
-        Tool { description: describe::<Status>("status", about, reads()), call: status },
+        Tool { description: describe::<Status>("status", about, Effect::Reads), call: status },
         tool::<List>(
             "list",
             "The items of a flow in file order, with their states and dependencies.",
-            reads(),
+            Effect::Reads,
         ),
         tool::<actions::Add>(
             "add",
             "Add an item and get its id. Safe during a run, which picks it up.",
-            writes(false),
+            Effect::Writes,
         ),
         tool::<actions::Retry>(
             "retry",
             "Reopen an item, or every failed one, with fresh attempts.",
-            writes(false),
+            Effect::Writes,
         ),
         tool::<actions::Skip>(
             "skip",
             "Drop an item. Its agent is stopped, and its dependants go on.",
-            writes(true),
+            Effect::Destroys,
         ),
         tool::<actions::Answer>(
             "answer",
             "Answer a waiting item's question, or its approval.",
-            writes(false),
+            Effect::Writes,
         ),
         tool::<actions::Tell>(
             "tell",
             "Add to an item's instructions. If it is running, an agent gets them before its work lands.",
-            writes(false),
+            Effect::Writes,
         ),
         tool::<actions::Start>(
             "start",
             "Start a run in the background and get its id. Its agents change the project and may cost money.",
-            writes(true).open_world(true),
+            Effect::LaunchesAgents,
         ),
-        tool::<actions::Stop>("stop", "Stop the flow's runs. No finished work is lost.", writes(false)),
+        tool::<actions::Stop>("stop", "Stop the flow's runs. No finished work is lost.", Effect::Writes),
         tool::<ReportArguments>(
             "report",
             "What a run did, item by item, and what it cost, as markdown.",
-            reads(),
+            Effect::Reads,
         ),
     ]
 }
 
-fn tool<T: UserAction + JsonSchema>(name: &'static str, about: &'static str, hints: ToolAnnotations) -> Tool {
+fn tool<T: UserAction + JsonSchema>(name: &'static str, about: &'static str, effect: Effect) -> Tool {
     let call = |place: &Place, mut arguments| {
         let flow = place.flow_of(&mut arguments)?;
         parse::<T>(arguments)?.carry_out(&place.project(flow.as_deref())?)
     };
-    Tool { description: describe::<T>(name, about, hints), call }
+    Tool { description: describe::<T>(name, about, effect), call }
 }
 
 /// Every tool also takes `flow`.
-fn describe<T: JsonSchema>(
-    name: &'static str,
-    about: &'static str,
-    hints: ToolAnnotations,
-) -> rmcp::model::Tool {
+fn describe<T: JsonSchema>(name: &'static str, about: &'static str, effect: Effect) -> Value {
     let mut schema = schemars::schema_for!(T).to_value();
     let flow =
         "The flow's name, or the path of a checklist in the project; needed only where there are several.";
     schema["properties"]["flow"] = json!({ "type": "string", "description": flow });
     let mut schema = schema.as_object().cloned().unwrap_or_default();
     schema.remove("title");
-    rmcp::model::Tool::new(name, about, schema).with_annotations(hints)
+    let mut hints =
+        json!({ "readOnlyHint": effect == Effect::Reads, "openWorldHint": effect == Effect::LaunchesAgents });
+    if effect != Effect::Reads {
+        hints["destructiveHint"] = (effect != Effect::Writes).into();
+    }
+    json!({ "name": name, "description": about, "inputSchema": schema, "annotations": hints })
 }
 
 fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {

@@ -2,12 +2,11 @@
 
 use axum::http::{Method, Uri, header};
 use axum::response::IntoResponse;
+use include_dir::{Dir, include_dir};
 
 use super::failure::{Failure, Reply};
 
-#[derive(rust_embed::Embed)]
-#[folder = "src/ui/web/page/"]
-struct Assets;
+static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/ui/web/page");
 
 pub async fn serve(method: Method, uri: Uri) -> Reply {
     let name =
@@ -19,8 +18,8 @@ pub async fn serve(method: Method, uri: Uri) -> Reply {
         Some("svg") => Some("image/svg+xml"),
         _ => None,
     };
-    match kind.zip(Assets::get(name)).filter(|_| method == Method::GET || method == Method::HEAD) {
-        Some((kind, file)) => Ok(([(header::CONTENT_TYPE, kind)], file.data).into_response()),
+    match kind.zip(PAGE.get_file(name)).filter(|_| method == Method::GET || method == Method::HEAD) {
+        Some((kind, file)) => Ok(([(header::CONTENT_TYPE, kind)], file.contents()).into_response()),
         None => Err(Failure::missing(format!("there is no route {method} {}", uri.path()))),
     }
 }

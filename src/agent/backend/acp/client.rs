@@ -2,30 +2,24 @@
 
 use std::collections::VecDeque;
 
-use agent_client_protocol_schema::ProtocolVersion;
-use agent_client_protocol_schema::v1::{
-    AGENT_METHOD_NAMES as METHODS, CLIENT_METHOD_NAMES as OUR_METHODS, CancelNotification, ContentBlock,
-    Error, InitializeResponse, JsonRpcMessage, NewSessionResponse, Notification, PromptRequest,
-    PromptResponse, Request, RequestId, RequestPermissionOutcome, RequestPermissionRequest,
-    RequestPermissionResponse, Response, SessionNotification, StopReason, TextContent,
-};
-use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::messages::{Greeting, OpenSession, PermissionRequest, StopReason, TurnEnd};
 use super::setup::{self, AcpRequest, Outgoing, Topic};
 use super::turn::Turn;
-use super::wire::{self, Incoming, Lines};
+use super::wire::{self, Lines};
 use super::{errors, permission, record};
 use crate::agent::backend::fact::{Fact, TurnEnding};
 use crate::agent::backend::readable::NOTE_MARK;
 use crate::agent::backend::trouble::{Trouble, TroubleKind};
+use crate::model::json_rpc::{Message, RpcError};
 
 /// In a row. A banner or a stray warning is no reason to give up.
 const MOST_STRAY_LINES: usize = 1000;
 const MOST_REMINDERS: usize = 20;
 const REMINDER: &str = "That action is not permitted in this run, and nobody is here to approve it. \
     Go on without it, and end as your instructions say.";
-const STEERING_METHOD: &str = "_session/steering";
+const UPDATE: &str = "session/update";
 
 /// What has come of the conversation since the last look.
 #[derive(Debug, Default)]
@@ -44,9 +38,9 @@ pub struct AcpClient<'a> {
     stray_lines: usize,
     last_id: i64,
     /// `None` once the conversation is over.
-    awaited: Option<(RequestId, Topic)>,
+    awaited: Option<(Value, Topic)>,
     queued: VecDeque<Outgoing>,
-    awaited_steering: Option<RequestId>,
+    awaited_steering: Option<Value>,
     offers_steering: bool,
     session: String,
     turn: Turn,
@@ -121,7 +115,7 @@ impl<'a> AcpClient<'a> {
         // Without this, text that comes too late would start a turn that nobody waits for.
         let meta = json!({ "steering": { "idleBehavior": "promptRequired" } });
         let params = json!({ "sessionId": self.session, "prompt": blocks(text), "_meta": meta });
-        self.awaited_steering = Some(self.send_request(STEERING_METHOD, params));
+        self.awaited_steering = Some(self.send_request("_session/steering", params));
     }
 
     /// False if there is no turn to cancel.
@@ -130,8 +124,8 @@ impl<'a> AcpClient<'a> {
             return false;
         }
         self.is_cancelled = true;
-        let params = Some(CancelNotification::new(self.session.clone()));
-        self.send(Notification { method: METHODS.session_cancel.into(), params });
+        let params = json!({ "sessionId": self.session });
+        self.send(Message::Notification { method: "session/cancel".into(), params });
         true
     }
 
@@ -159,46 +153,42 @@ impl<'a> AcpClient<'a> {
         }
         let message = wire::parse(&line);
         // The turn records its updates once they are whole. Those before it are a replay.
-        if !matches!(&message, Ok(Incoming::Notification { method, .. }) if method == OUR_METHODS.session_update)
-        {
+        if !matches!(&message, Ok(Some(Message::Notification { method, .. })) if method == UPDATE) {
             self.progress.log.extend(line);
         }
-        self.stray_lines = if matches!(message, Ok(Incoming::Stray)) { self.stray_lines + 1 } else { 0 };
-        match message? {
-            Incoming::Stray if self.stray_lines > MOST_STRAY_LINES => {
-                Err(format!("it sent over {MOST_STRAY_LINES} lines that are not messages"))
+        let Some(message) = message? else {
+            self.stray_lines += 1;
+            if self.stray_lines > MOST_STRAY_LINES {
+                return Err(format!("it sent over {MOST_STRAY_LINES} lines that are not messages"));
             }
-            Incoming::Notification { method, params } if method == OUR_METHODS.session_update => {
-                // Later versions of the protocol add kinds of update.
-                match serde_json::from_value::<SessionNotification>(params) {
-                    Ok(news) if self.is_in_turn() && *news.session_id.0 == self.session => {
-                        self.turn.update(news.update)
-                    }
-                    _ => Ok(()),
-                }
+            return Ok(());
+        };
+        self.stray_lines = 0;
+        match message {
+            Message::Notification { method, params }
+                if method == UPDATE && self.is_in_turn() && params["sessionId"] == self.session =>
+            {
+                self.turn.update(&params["update"])
             }
-            Incoming::Stray | Incoming::Notification { .. } => Ok(()),
-            Incoming::Request { id, method, params } if method == OUR_METHODS.session_request_permission => {
-                let outcome = self.permit(wire::read("request for permission", params)?);
-                self.send(Response::<_, Error>::Result {
-                    id,
-                    result: RequestPermissionResponse::new(outcome),
-                });
+            Message::Notification { .. } => Ok(()),
+            Message::Request { id, method, params } if method == "session/request_permission" => {
+                let outcome = self.permit(&wire::read("request for permission", params)?);
+                self.send(Message::Answer { id, outcome: Ok(json!({ "outcome": outcome })) });
                 Ok(())
             }
-            Incoming::Request { id, .. } => {
-                self.send(Response::<Value>::Error { id, error: Error::method_not_found() });
+            Message::Request { id, .. } => {
+                self.send(Message::Answer { id, outcome: Err(RpcError::method_not_found()) });
                 Ok(())
             }
-            Incoming::Answer { id, outcome } if self.awaited_steering.as_ref() == Some(&id) => {
+            Message::Answer { id, outcome } if self.awaited_steering.as_ref() == Some(&id) => {
                 self.awaited_steering = None;
                 self.progress.steered = Some(outcome.is_ok_and(|answer| answer["outcome"] == "injected"));
                 Ok(())
             }
-            Incoming::Answer { id, outcome } => match (self.awaited.clone(), outcome) {
+            Message::Answer { id, outcome } => match (self.awaited.clone(), outcome) {
                 (Some((awaited, topic)), Ok(answer)) if awaited == id => self.answered(topic, answer),
                 // An agent that cannot read a request answers without its id.
-                (Some((awaited, topic)), Err(error)) if awaited == id || id == RequestId::Null => {
+                (Some((awaited, topic)), Err(error)) if awaited == id || id.is_null() => {
                     self.refused(topic, &error);
                     Ok(())
                 }
@@ -207,11 +197,11 @@ impl<'a> AcpClient<'a> {
         }
     }
 
-    fn permit(&mut self, asked: RequestPermissionRequest) -> RequestPermissionOutcome {
+    fn permit(&mut self, asked: &PermissionRequest) -> Value {
         if self.is_cancelled || !self.is_in_turn() {
-            return RequestPermissionOutcome::Cancelled;
+            return permission::cancelled();
         }
-        let call = self.turn.asked_about(asked.tool_call);
+        let call = self.turn.asked_about(&asked.tool_call);
         let is_allowed = permission::allows(&self.request, &call);
         if !is_allowed {
             self.turn.refuse(call);
@@ -240,11 +230,11 @@ impl<'a> AcpClient<'a> {
         Ok(())
     }
 
-    fn greeted(&mut self, answer: InitializeResponse) -> Result<(), String> {
-        if answer.protocol_version != ProtocolVersion::V1 {
+    fn greeted(&mut self, answer: Greeting) -> Result<(), String> {
+        if answer.protocol_version != setup::VERSION {
             return Err(format!("it speaks version {}, and ralph speaks version 1", answer.protocol_version));
         }
-        self.offers_steering = Value::from(answer.meta.unwrap_or_default())["steering"]["supported"] == true;
+        self.offers_steering = answer.meta["steering"]["supported"] == true;
         let (opening, left_out) = setup::session(&self.request, &answer.agent_capabilities);
         for server in left_out {
             let note =
@@ -256,9 +246,9 @@ impl<'a> AcpClient<'a> {
     }
 
     fn opened(&mut self, answer: Value) -> Result<(), String> {
-        self.turn.banner = answer["_meta"]["piAcp"]["startupInfo"].as_str().map(String::from);
-        let session: NewSessionResponse = wire::read("session", answer)?;
-        self.session = session.session_id.to_string();
+        let session: OpenSession = wire::read("session", answer)?;
+        self.turn.banner = session.meta["piAcp"]["startupInfo"].as_str().map(String::from);
+        self.session.clone_from(&session.session_id);
         self.turn.facts.push(Fact::Session(self.session.clone()));
         self.queued.extend(setup::model(&self.request, &session));
         self.queued.extend(setup::mode(&self.request, &session));
@@ -266,7 +256,7 @@ impl<'a> AcpClient<'a> {
         Ok(())
     }
 
-    fn turn_ended(&mut self, answer: &PromptResponse) {
+    fn turn_ended(&mut self, answer: &TurnEnd) {
         self.turn.count(answer);
         let may_go_on = matches!(answer.stop_reason, StopReason::EndTurn | StopReason::Cancelled)
             && !self.is_cancelled
@@ -282,7 +272,7 @@ impl<'a> AcpClient<'a> {
         }
     }
 
-    fn refused(&mut self, topic: Topic, error: &Error) {
+    fn refused(&mut self, topic: Topic, error: &RpcError) {
         let mut trouble = match topic {
             Topic::Prompt => self.turn.failure(error),
             _ => errors::from_error(error, None),
@@ -313,27 +303,26 @@ impl<'a> AcpClient<'a> {
     }
 
     fn queue_prompt(&mut self, text: &str) {
-        let params = PromptRequest::new(self.session.clone(), blocks(text));
-        self.queued.push_back(Outgoing::new(METHODS.session_prompt, params, Topic::Prompt));
+        let params = json!({ "sessionId": self.session, "prompt": blocks(text) });
+        self.queued.push_back(Outgoing { method: "session/prompt", params, topic: Topic::Prompt });
     }
 
     fn ask(&mut self, request: Outgoing) {
         self.awaited = Some((self.send_request(request.method, request.params), request.topic));
     }
 
-    fn send_request(&mut self, method: &str, params: Value) -> RequestId {
+    /// Gives its id.
+    fn send_request(&mut self, method: &str, params: Value) -> Value {
         self.last_id += 1;
-        let id = RequestId::Number(self.last_id);
-        self.send(Request { id: id.clone(), method: method.into(), params: Some(params) });
-        id
+        self.send(Message::Request { id: self.last_id.into(), method: method.into(), params });
+        self.last_id.into()
     }
 
-    fn send(&mut self, message: impl Serialize) {
-        self.progress.input.extend(serde_json::to_vec(&JsonRpcMessage::wrap(message)).unwrap_or_default());
-        self.progress.input.push(b'\n');
+    fn send(&mut self, message: Message) {
+        self.progress.input.extend(message.to_line().bytes());
     }
 }
 
-fn blocks(text: &str) -> Vec<ContentBlock> {
-    vec![ContentBlock::Text(TextContent::new(text))]
+fn blocks(text: &str) -> Value {
+    json!([{ "type": "text", "text": text }])
 }

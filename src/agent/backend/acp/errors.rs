@@ -3,17 +3,18 @@
 
 use std::sync::LazyLock;
 
-use agent_client_protocol_schema::v1::{Error, ErrorCode};
 use regex::Regex;
 use serde_json::Value;
 
 use crate::agent::backend::trouble::{Trouble, TroubleKind, is_limit_notice, wording};
+use crate::model::json_rpc::RpcError;
 
+const LOGIN_REQUIRED: i64 = -32000;
 const LONGEST_NOTICE: usize = 1000;
 
 /// `notice` is what the agent said just before, which often has the detail.
-pub fn from_error(error: &Error, notice: Option<&str>) -> Trouble {
-    let data = error.data.as_ref().unwrap_or(&Value::Null);
+pub fn from_error(error: &RpcError, notice: Option<&str>) -> Trouble {
+    let data = &error.data;
     let details = [data, &data["details"], &data["message"]].into_iter().filter_map(Value::as_str);
     let mut message = error.message.clone();
     for detail in details.chain(notice) {
@@ -22,14 +23,14 @@ pub fn from_error(error: &Error, notice: Option<&str>) -> Trouble {
         }
     }
     // Some put the provider's HTTP status in the place of the code.
-    let code = u64::try_from(i32::from(error.code)).ok().filter(|code| (400..600).contains(code));
+    let code = u64::try_from(error.code).ok().filter(|code| (400..600).contains(code));
     let trouble = Trouble::new(code.or_else(|| status(&message)), message);
     if trouble.kind != TroubleKind::Other {
         return trouble;
     }
     let kind = match data["errorKind"].as_str() {
         Some("rate_limit") => Some(TroubleKind::Throttled),
-        _ if error.code == ErrorCode::AuthRequired => Some(TroubleKind::Login),
+        _ if error.code == LOGIN_REQUIRED => Some(TroubleKind::Login),
         _ => None,
     };
     trouble.known_as(kind)

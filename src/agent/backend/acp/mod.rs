@@ -3,6 +3,7 @@
 
 mod client;
 mod errors;
+mod messages;
 mod permission;
 mod record;
 mod setup;

@@ -2,10 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use agent_client_protocol_schema::v1::{
-    PermissionOption, PermissionOptionKind, RequestPermissionOutcome, SelectedPermissionOutcome, ToolKind,
-};
+use serde_json::{Value, json};
 
+use super::messages::{PermissionOption, ToolKind};
 use super::setup::AcpRequest;
 use super::turn::Call;
 use crate::agent::backend::allow;
@@ -34,18 +33,16 @@ pub fn allows(request: &AcpRequest, call: &Call) -> bool {
 }
 
 /// Never one that the agent would remember, if it offers another.
-pub fn choose(options: &[PermissionOption], is_allowed: bool) -> RequestPermissionOutcome {
-    let wanted = if is_allowed {
-        [PermissionOptionKind::AllowOnce, PermissionOptionKind::AllowAlways]
-    } else {
-        [PermissionOptionKind::RejectOnce, PermissionOptionKind::RejectAlways]
-    };
+pub fn choose(options: &[PermissionOption], is_allowed: bool) -> Value {
+    let wanted = if is_allowed { ["allow_once", "allow_always"] } else { ["reject_once", "reject_always"] };
     match wanted.iter().find_map(|kind| options.iter().find(|option| option.kind == *kind)) {
-        Some(option) => {
-            RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
-        }
-        None => RequestPermissionOutcome::Cancelled,
+        Some(option) => json!({ "outcome": "selected", "optionId": option.option_id }),
+        None => cancelled(),
     }
+}
+
+pub fn cancelled() -> Value {
+    json!({ "outcome": "cancelled" })
 }
 
 fn is_inside(request: &AcpRequest, path: &Path) -> bool {

@@ -2,20 +2,14 @@
 
 use std::path::Path;
 
-use agent_client_protocol_schema::ProtocolVersion;
-use agent_client_protocol_schema::v1::{
-    AGENT_METHOD_NAMES as METHODS, AgentCapabilities, EnvVariable, HttpHeader, Implementation,
-    InitializeRequest, LoadSessionRequest, McpServer, McpServerHttp, McpServerSse, McpServerStdio,
-    NewSessionRequest, NewSessionResponse, ResumeSessionRequest, SessionConfigKind,
-    SessionConfigOptionCategory, SessionConfigSelectOption, SessionConfigSelectOptions, SessionConfigValueId,
-    SetSessionConfigOptionRequest, SetSessionModeRequest,
-};
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::messages::OpenSession;
 use crate::agent::backend::fact::{list, text};
 use crate::model::flow::{Agent, Permissions, Preset};
 use crate::model::item::Session;
+
+pub const VERSION: u16 = 1;
 
 /// All that decides what is said to the agent.
 #[derive(Clone, Copy, Debug)]
@@ -57,108 +51,110 @@ pub enum Topic {
     Prompt,
 }
 
-impl Outgoing {
-    pub fn new(method: &'static str, params: impl Serialize, topic: Topic) -> Self {
-        // Only a folder whose name is not UTF-8 fails here, and the agent then refuses the request.
-        Self { method, params: serde_json::to_value(params).unwrap_or_default(), topic }
-    }
-}
-
 pub fn greeting() -> Outgoing {
-    let us = Implementation::new("ralph", env!("CARGO_PKG_VERSION"));
-    let params = InitializeRequest::new(ProtocolVersion::V1).client_info(us);
-    Outgoing::new(METHODS.initialize, params, Topic::Greeting)
+    let params = json!({
+        "protocolVersion": VERSION,
+        "clientCapabilities": { "fs": { "readTextFile": false, "writeTextFile": false }, "terminal": false },
+        "clientInfo": { "name": "ralph", "version": env!("CARGO_PKG_VERSION") },
+    });
+    Outgoing { method: "initialize", params, topic: Topic::Greeting }
 }
 
 /// Also gives the names of the servers that this agent cannot reach.
-pub fn session(request: &AcpRequest, can: &AgentCapabilities) -> (Outgoing, Vec<String>) {
+pub fn session(request: &AcpRequest, capabilities: &Value) -> (Outgoing, Vec<String>) {
     let mut servers = Vec::new();
     let mut left_out = Vec::new();
     for (name, written) in request.servers() {
-        match server(name, written) {
-            McpServer::Http(_) if !can.mcp_capabilities.http => left_out.push(name.clone()),
-            McpServer::Sse(_) if !can.mcp_capabilities.sse => left_out.push(name.clone()),
-            server => servers.push(server),
+        let server = server(name, written);
+        match server["type"].as_str() {
+            Some(kind) if capabilities["mcpCapabilities"][kind] != true => left_out.push(name.clone()),
+            _ => servers.push(server),
         }
     }
-    let opening = match request.resume.map(|session| session.id.clone()) {
-        // Unlike loading, this does not replay the conversation.
-        Some(id) if can.session_capabilities.resume.is_some() => {
-            let params = ResumeSessionRequest::new(id.clone(), request.cwd).mcp_servers(servers);
-            Outgoing::new(METHODS.session_resume, params, Topic::OldSession(id))
+    let mut params = json!({ "cwd": request.cwd.to_string_lossy(), "mcpServers": servers });
+    // Unlike loading, resuming does not replay the conversation.
+    let can_resume = capabilities["sessionCapabilities"]["resume"].is_object();
+    let opening = match request.resume {
+        Some(session) if can_resume || capabilities["loadSession"] == true => {
+            params["sessionId"] = session.id.clone().into();
+            let method = if can_resume { "session/resume" } else { "session/load" };
+            Outgoing { method, params, topic: Topic::OldSession(session.id.clone()) }
         }
-        Some(id) if can.load_session => {
-            let params = LoadSessionRequest::new(id.clone(), request.cwd).mcp_servers(servers);
-            Outgoing::new(METHODS.session_load, params, Topic::OldSession(id))
-        }
-        _ => {
-            let params = NewSessionRequest::new(request.cwd).mcp_servers(servers);
-            Outgoing::new(METHODS.session_new, params, Topic::NewSession)
-        }
+        _ => Outgoing { method: "session/new", params, topic: Topic::NewSession },
     };
     (opening, left_out)
 }
 
-fn server(name: &str, written: &Value) -> McpServer {
-    let pairs = |key: &str| written[key].as_object().into_iter().flatten();
-    let headers = || pairs("headers").map(|(name, value)| HttpHeader::new(name, text(value))).collect();
+fn server(name: &str, written: &Value) -> Value {
+    let pairs = |key: &str| -> Vec<Value> {
+        let pairs = written[key].as_object().into_iter().flatten();
+        pairs.map(|(name, value)| json!({ "name": name, "value": text(value) })).collect()
+    };
     match written["url"].as_str() {
-        Some(url) if written["type"] == "sse" => {
-            McpServer::Sse(McpServerSse::new(name, url).headers(headers()))
+        Some(url) => {
+            let kind = if written["type"] == "sse" { "sse" } else { "http" };
+            json!({ "type": kind, "name": name, "url": url, "headers": pairs("headers") })
         }
-        Some(url) => McpServer::Http(McpServerHttp::new(name, url).headers(headers())),
-        None => McpServer::Stdio(
-            McpServerStdio::new(name, text(&written["command"]))
-                .args(list(&written["args"]).iter().map(text).collect())
-                .env(pairs("env").map(|(name, value)| EnvVariable::new(name, text(value))).collect()),
-        ),
+        None => json!({
+            "name": name, "command": written["command"], "args": list(&written["args"]), "env": pairs("env"),
+        }),
     }
 }
 
 /// Ralph decides what is permitted, so the agent must be in a mode in which it asks.
-pub fn mode(request: &AcpRequest, session: &NewSessionResponse) -> Option<Outgoing> {
+pub fn mode(request: &AcpRequest, session: &OpenSession) -> Option<Outgoing> {
     let preset = request.preset;
     let wanted = match request.agent.permissions {
         Permissions::Read => preset.reading_mode.or(preset.asking_mode)?,
         Permissions::Edit | Permissions::Full => preset.asking_mode?,
     };
-    let modes = session.modes.as_ref()?;
-    let mode = modes.available_modes.iter().find(|mode| *mode.id.0 == *wanted)?;
-    let params = SetSessionModeRequest::new(session.session_id.clone(), mode.id.clone());
-    let topic = Topic::Setting(format!("it refused the mode `{wanted}`"));
-    (modes.current_mode_id != mode.id).then(|| Outgoing::new(METHODS.session_set_mode, params, topic))
+    let is_offered = list(&session.modes["availableModes"]).iter().any(|mode| mode["id"] == wanted);
+    if !is_offered || session.modes["currentModeId"] == wanted {
+        return None;
+    }
+    Some(Outgoing {
+        method: "session/set_mode",
+        params: json!({ "sessionId": session.session_id, "modeId": wanted }),
+        topic: Topic::Setting(format!("it refused the mode `{wanted}`")),
+    })
 }
 
-pub fn model(request: &AcpRequest, session: &NewSessionResponse) -> Option<Outgoing> {
+pub fn model(request: &AcpRequest, session: &OpenSession) -> Option<Outgoing> {
     let wanted = request.model?;
     if request.preset.model_flag.is_some() {
         return None;
     }
     let refusal = format!("it refused the model `{wanted}`");
-    let is_model = Some(SessionConfigOptionCategory::Model);
-    let option = session.config_options.iter().flatten().find(|option| option.category == is_model);
-    let Some((id, SessionConfigKind::Select(select))) = option.map(|option| (&option.id, &option.kind))
-    else {
+    let is_model = |option: &&Value| option["category"] == "model" && option["type"] == "select";
+    let Some(option) = list(&session.config_options).iter().find(is_model) else {
         // How a model was chosen before the protocol had options.
         let params = json!({ "sessionId": session.session_id, "modelId": wanted });
-        return Some(Outgoing::new("session/set_model", params, Topic::Setting(refusal)));
+        return Some(Outgoing { method: "session/set_model", params, topic: Topic::Setting(refusal) });
     };
-    let choices: Vec<&SessionConfigSelectOption> = match &select.options {
-        SessionConfigSelectOptions::Ungrouped(choices) => choices.iter().collect(),
-        SessionConfigSelectOptions::Grouped(groups) => {
-            groups.iter().flat_map(|group| &group.options).collect()
-        }
-        _ => Vec::new(),
-    };
-    let by_value = choices.iter().find(|choice| *choice.value.0 == *wanted);
-    let chosen = by_value.or_else(|| choices.iter().find(|choice| choice.name == wanted));
+    let choices = choices(option);
+    let by_value = choices.iter().find(|choice| choice["value"] == wanted);
+    let chosen = by_value.or_else(|| choices.iter().find(|choice| choice["name"] == wanted));
     // An agent may take more names than it lists.
-    let value = chosen.map_or_else(|| SessionConfigValueId::new(wanted), |choice| choice.value.clone());
-    if value == select.current_value {
+    let value = chosen.and_then(|choice| choice["value"].as_str()).unwrap_or(wanted);
+    if option["currentValue"] == value {
         return None;
     }
-    let offered: Vec<&str> = choices.iter().take(12).map(|choice| &*choice.value.0).collect();
-    let topic = Topic::Setting(format!("{refusal} (it offers {})", offered.join(", ")));
-    let params = SetSessionConfigOptionRequest::new(session.session_id.clone(), id.clone(), value);
-    Some(Outgoing::new(METHODS.session_set_config_option, params, topic))
+    let offered: Vec<String> = choices.iter().take(12).map(|choice| text(&choice["value"])).collect();
+    Some(Outgoing {
+        method: "session/set_config_option",
+        params: json!({ "sessionId": session.session_id, "configId": option["id"], "value": value }),
+        topic: Topic::Setting(format!("{refusal} (it offers {})", offered.join(", "))),
+    })
+}
+
+/// An option lists its choices, or groups of them.
+fn choices(option: &Value) -> Vec<&Value> {
+    let mut choices = Vec::new();
+    for entry in list(&option["options"]) {
+        match entry["options"].as_array() {
+            Some(group) => choices.extend(group),
+            None => choices.push(entry),
+        }
+    }
+    choices
 }

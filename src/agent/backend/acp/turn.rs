@@ -3,18 +3,17 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use agent_client_protocol_schema::v1::{
-    ContentBlock, ContentChunk, Error, MessageId, Meta, PromptResponse, SessionUpdate, StopReason,
-    ToolCallContent, ToolCallStatus, ToolCallUpdate, ToolKind,
-};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::errors;
+use super::messages::{StopReason, ToolKind, TurnEnd};
 use crate::agent::backend::fact::{self, Fact, TurnEnding};
 use crate::agent::backend::trouble::{Trouble, TroubleKind};
 use crate::agent::backend::usage;
 use crate::model::flow::Preset;
 use crate::model::item::Usage;
+use crate::model::json_rpc::RpcError;
 
 const LONGEST_TEXT: usize = 4 << 20;
 const KEPT_CALLS: usize = 64;
@@ -68,7 +67,7 @@ pub struct Turn {
     pub facts: Vec<Fact>,
     /// What has been said since the last tool call.
     text: String,
-    message_id: Option<MessageId>,
+    message_id: Option<String>,
     calls: VecDeque<Call>,
     retrying: Option<Trouble>,
     is_after_refusal: bool,
@@ -96,33 +95,23 @@ impl Turn {
         }
     }
 
-    pub fn update(&mut self, update: SessionUpdate) -> Result<(), String> {
-        match update {
-            SessionUpdate::AgentMessageChunk(chunk) => self.hear(chunk)?,
-            SessionUpdate::ToolCall(call) => {
+    pub fn update(&mut self, update: &Value) -> Result<(), String> {
+        match update["sessionUpdate"].as_str() {
+            Some("agent_message_chunk") => self.hear(update)?,
+            Some("tool_call") => {
                 self.is_after_refusal = false;
-                self.note_call(call.into());
-            }
-            SessionUpdate::ToolCallUpdate(update) => {
                 self.note_call(update);
             }
-            SessionUpdate::UsageUpdate(update) => {
-                if let Some(cost) = update.cost.filter(|cost| cost.currency == "USD" && cost.amount > 0.0) {
-                    // An agent that has forgotten the earlier launches counts from zero.
-                    if cost.amount < self.cost_before {
-                        self.cost_before = 0.0;
-                    }
-                    self.cost = Some(cost.amount - self.cost_before);
-                    self.tell_usage();
-                }
-            }
+            Some("tool_call_update") => self.note_call(update),
+            Some("usage_update") => self.note_cost(&update["cost"]),
+            // Later versions of the protocol add kinds of update.
             _ => {}
         }
         Ok(())
     }
 
     /// The call that the agent asks about, with all that is known of it.
-    pub fn asked_about(&mut self, update: ToolCallUpdate) -> Call {
+    pub fn asked_about(&mut self, update: &Value) -> Call {
         self.note_call(update);
         self.facts.extend(self.calls[0].announce());
         self.calls[0].clone()
@@ -139,9 +128,8 @@ impl Turn {
         std::mem::take(&mut self.is_after_refusal) && self.text.trim().is_empty()
     }
 
-    pub fn count(&mut self, answer: &PromptResponse) {
-        let counts = serde_json::to_value(&answer.usage).unwrap_or_default();
-        self.turn_tokens = usage::sum(self.turn_tokens, tokens(&counts));
+    pub fn count(&mut self, answer: &TurnEnd) {
+        self.turn_tokens = usage::sum(self.turn_tokens, tokens(&answer.usage));
         self.tell_usage();
     }
 
@@ -166,13 +154,13 @@ impl Turn {
             StopReason::Cancelled => TurnEnding::Interrupted,
             StopReason::MaxTokens => trouble(TroubleKind::Other, "the model reached its limit on tokens"),
             StopReason::MaxTurnRequests => trouble(TroubleKind::Other, "it reached its limit on requests"),
-            _ => trouble(TroubleKind::Other, "the model refused to go on"),
+            StopReason::Refusal => trouble(TroubleKind::Other, "the model refused to go on"),
         };
         self.end_message();
         ending
     }
 
-    pub fn failure(&mut self, error: &Error) -> Trouble {
+    pub fn failure(&mut self, error: &RpcError) -> Trouble {
         let notice = errors::from_text(&self.text).map(|trouble| trouble.message);
         if notice.is_some() {
             self.text.clear();
@@ -188,15 +176,14 @@ impl Turn {
         }
     }
 
-    fn hear(&mut self, chunk: ContentChunk) -> Result<(), String> {
+    fn hear(&mut self, chunk: &Value) -> Result<(), String> {
         // qwen counts tokens here, and not in the turn's answer.
-        if let Some(counts) = extension(&chunk.meta, "usage") {
+        if let Some(counts) = chunk["_meta"].get("usage") {
             self.step_tokens = usage::sum(self.step_tokens, tokens(counts));
             self.tell_usage();
         }
-        let ContentBlock::Text(piece) = chunk.content else { return Ok(()) };
-        let piece = piece.text;
-        if piece.is_empty() || self.banner.as_ref() == Some(&piece) {
+        let piece = text_in(&chunk["content"]);
+        if piece.is_empty() || self.banner.as_deref() == Some(piece) {
             return Ok(());
         }
         if self.preset.retry_notices.iter().any(|start| piece.starts_with(start)) {
@@ -211,53 +198,72 @@ impl Turn {
             self.text.clear();
             return Err(format!("it sent a reply of over {} MB", LONGEST_TEXT >> 20));
         }
-        if chunk.message_id != self.message_id && !self.text.is_empty() {
+        let message_id = chunk["messageId"].as_str().map(String::from);
+        if message_id != self.message_id && !self.text.is_empty() {
             self.text.push_str("\n\n");
         }
-        self.message_id = chunk.message_id;
+        self.message_id = message_id;
         self.retrying = None;
-        self.text.push_str(&piece);
+        self.text.push_str(piece);
         Ok(())
     }
 
+    fn note_cost(&mut self, cost: &Value) {
+        let amount = cost["amount"].as_f64().unwrap_or(0.0);
+        if cost["currency"] != "USD" || amount <= 0.0 {
+            return;
+        }
+        // An agent that has forgotten the earlier launches counts from zero.
+        if amount < self.cost_before {
+            self.cost_before = 0.0;
+        }
+        self.cost = Some(amount - self.cost_before);
+        self.tell_usage();
+    }
+
     /// Leaves the call at the front of the list.
-    fn note_call(&mut self, update: ToolCallUpdate) {
-        let id = kept(&update.tool_call_id.0);
+    fn note_call(&mut self, update: &Value) {
+        let id = kept(&fact::text(&update["toolCallId"]));
         let known = self.calls.iter().position(|call| call.id == id).and_then(|at| self.calls.remove(at));
         if known.is_none() {
             self.end_message();
             self.retrying = None;
         }
         let mut call = known.unwrap_or(Call { id, ..Call::default() });
-        let fields = update.fields;
-        call.kind = fields.kind.unwrap_or(call.kind);
-        if let Some(title) = &fields.title {
+        call.kind = ToolKind::deserialize(&update["kind"]).unwrap_or(call.kind);
+        if let Some(title) = update["title"].as_str() {
             call.title = kept(title);
         }
         if call.title.is_empty() {
             call.title = format!("{:?}", call.kind);
         }
-        let own_name = fields.name.as_deref().or_else(|| extension(&update.meta, "toolName")?.as_str());
+        let own_name = update["name"].as_str().or(update["_meta"]["toolName"].as_str());
         if own_name.is_some() || call.name.is_empty() {
             call.name = kept(own_name.unwrap_or(&call.title));
         }
-        if let Some(locations) = fields.locations.filter(|locations| !locations.is_empty()) {
-            let paths = locations.iter().take(KEPT_CALLS).map(|place| place.path.to_string_lossy());
-            call.paths = paths.map(|path| kept(&path[..path.floor_char_boundary(4096)]).into()).collect();
+        let locations = fact::list(&update["locations"]);
+        if !locations.is_empty() {
+            let paths = locations.iter().take(KEPT_CALLS).filter_map(|place| place["path"].as_str());
+            call.paths = paths.map(|path| path[..path.floor_char_boundary(4096)].into()).collect();
         }
-        let content = text_of(fields.content.as_deref().unwrap_or_default());
-        // kimi asks for permission before it sends the input as anything but text.
-        let input = fields.raw_input.or_else(|| fact::parse(content.as_bytes())).unwrap_or_default();
-        if let Some(command) = command_in(&input) {
+        let content: String =
+            fact::list(&update["content"]).iter().map(|part| text_in(&part["content"])).collect();
+        let command = match &update["rawInput"] {
+            // kimi asks for permission before it sends the input as anything but text.
+            Value::Null => fact::parse(content.as_bytes()).and_then(|input| command_in(&input)),
+            input => command_in(input),
+        };
+        if let Some(command) = command {
             call.command = Some(kept(&command));
         }
-        if let Some(output) = extension(&update.meta, "terminal_output") {
+        if let Some(output) = update["_meta"].get("terminal_output") {
             call.output = kept(&(call.output + &fact::text(&output["data"])));
         }
-        if fields.status.is_some_and(|status| status != ToolCallStatus::Pending) || call.command.is_some() {
+        let has_ended = update["status"] == "completed" || update["status"] == "failed";
+        if has_ended || update["status"] == "in_progress" || call.command.is_some() {
             self.facts.extend(call.announce());
         }
-        if matches!(fields.status, Some(ToolCallStatus::Completed | ToolCallStatus::Failed)) {
+        if has_ended {
             let output = kept(&(std::mem::take(&mut call.output) + &content));
             self.facts.push(Fact::ToolOutput(output));
         }
@@ -275,20 +281,9 @@ fn kept(text: &str) -> String {
     text[..text.floor_char_boundary(KEPT_BYTES)].into()
 }
 
-fn extension<'a>(meta: &'a Option<Meta>, key: &str) -> Option<&'a Value> {
-    meta.as_ref()?.get(key)
-}
-
-fn text_of(content: &[ToolCallContent]) -> String {
-    let mut text = String::new();
-    for part in content {
-        if let ToolCallContent::Content(part) = part
-            && let ContentBlock::Text(block) = &part.content
-        {
-            text.push_str(&block.text);
-        }
-    }
-    text
+/// Empty for a block of another type, such as an image.
+fn text_in(block: &Value) -> &str {
+    if block["type"] == "text" { block["text"].as_str().unwrap_or_default() } else { "" }
 }
 
 /// A shell line, or a list of words such as `[bash, -lc, LINE]`.

@@ -1,34 +1,14 @@
 //! JSON-RPC messages, one a line, read in bounded memory.
 
-use agent_client_protocol_schema::v1::{Error, RequestId};
 use memchr::memchr;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::agent::backend::fact;
+use crate::model::json_rpc::Message;
 
 /// A tool call that edits a large file carries it twice or more.
 const LONGEST_MESSAGE: usize = 16 << 20;
-/// An answer repeats the id.
-const LONGEST_ID: usize = 256;
-
-pub enum Incoming {
-    Request {
-        id: RequestId,
-        method: String,
-        params: Value,
-    },
-    Notification {
-        method: String,
-        params: Value,
-    },
-    Answer {
-        id: RequestId,
-        outcome: Result<Value, Error>,
-    },
-    /// Such as a banner, or a line of the agent's own log.
-    Stray,
-}
 
 #[derive(Debug, Default)]
 pub struct Lines {
@@ -49,31 +29,18 @@ impl Lines {
     }
 }
 
-/// `Err` says how a line that claims to be a message falls short of one.
-pub fn parse(line: &[u8]) -> Result<Incoming, String> {
-    let Some(mut message) = fact::parse(line).filter(|message| message.get("jsonrpc").is_some()) else {
-        let is_broken = line.starts_with(b"{\"jsonrpc\"")
-            && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err();
-        return if is_broken {
-            Err("it sent a message that is not JSON".into())
-        } else {
-            Ok(Incoming::Stray)
-        };
-    };
-    let id = message.get("id").cloned().map(|id| read::<RequestId>("id", id)).transpose()?;
-    if matches!(&id, Some(RequestId::Str(text)) if text.len() > LONGEST_ID) {
-        return Err("it sent an id that is too long".into());
+/// `None` for a line such as a banner, or one of the agent's own log. `Err` says how a line that
+/// claims to be a message falls short of one.
+pub fn parse(line: &[u8]) -> Result<Option<Message>, String> {
+    if let Some(message) = fact::parse(line)
+        && message.get("jsonrpc").is_some()
+    {
+        return Message::read(message).map(Some).map_err(|instead| format!("it sent {instead}"));
     }
-    let method = message["method"].as_str().map(String::from);
-    Ok(match (id, method) {
-        (Some(id), Some(method)) => Incoming::Request { id, method, params: message["params"].take() },
-        (None, Some(method)) => Incoming::Notification { method, params: message["params"].take() },
-        (Some(id), None) if message["error"].is_null() => {
-            Incoming::Answer { id, outcome: Ok(message["result"].take()) }
-        }
-        (Some(id), None) => Incoming::Answer { id, outcome: Err(read("error", message["error"].take())?) },
-        (None, None) => return Err("it sent a message with neither a method nor an id".into()),
-    })
+    if line.starts_with(b"{\"jsonrpc\"") && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err() {
+        return Err("it sent a message that is not JSON".into());
+    }
+    Ok(None)
 }
 
 pub fn read<T: DeserializeOwned>(what: &str, value: Value) -> Result<T, String> {
