@@ -39,6 +39,7 @@ mod lives;
 mod long_replies;
 mod machine_limits;
 mod manual;
+mod mcp;
 mod merging;
 mod one_door;
 mod one_task;

@@ -113,3 +113,22 @@ fn a_value_reads_as_nested_lists() {
         "- Is done: yes\n- Notes:\n  ```\n  a\n  - b\n  ```\n- Steps:\n  - s1: Pack\n    - Tags: x; y";
     assert_eq!(readable(&value), expected);
 }
+
+#[test]
+fn a_schema_may_use_any_draft_and_the_patterns_of_javascript() {
+    let cases = [
+        (json!({"pattern": "^(?!draft)(\\w)\\1"}), json!("oops"), json!("draft")),
+        (json!({"prefixItems": [{"type": "number"}], "unevaluatedItems": false}), json!([1]), json!([1, 2])),
+        (json!({"$defs": {"n": {"minimum": 2}}, "$ref": "#/$defs/n"}), json!(2), json!(1)),
+        (
+            json!({"$schema": "http://json-schema.org/draft-04/schema#", "minimum": 2, "exclusiveMinimum": true}),
+            json!(3),
+            json!(2),
+        ),
+    ];
+    for (schema, good, bad) in cases {
+        let spec = spec("it", schema);
+        assert_eq!(faults(&spec, &good, &Values::new()), Vec::<String>::new());
+        assert_eq!(faults(&spec, &bad, &Values::new()).len(), 1, "{}", spec.schema);
+    }
+}
