@@ -64,7 +64,10 @@ impl PullWatch {
                 out.inform(names);
             }
             self.next_poll = after(now, self.every);
-            self.has_proposed_since = false;
+            // An item that is still being settled is not among the watched, so it needs the last poll too.
+            if is_idle {
+                self.has_proposed_since = false;
+            }
             self.is_polling = !watched.is_empty();
             if self.is_polling {
                 out.push(Action::CheckPulls(watched.iter().map(Entry::key).collect()));
@@ -142,4 +145,20 @@ pub fn names<'b>(entries: impl Iterator<Item = Entry<'b>>) -> Option<String> {
     let verb = if names.len() == 1 { "waits" } else { "wait" };
     let (count, names_text) = (text::count(names.len(), "item"), text::some_of(&names, NAMED));
     if names.is_empty() { None } else { Some(format!("{count} {verb} for a merge ({names_text})")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_poll_that_falls_due_while_an_item_settles_is_not_the_last() {
+        let (now, mut out) = (DateTime::UNIX_EPOCH, Outbox::default());
+        let mut watch = PullWatch::new(Duration::from_secs(10), false, now);
+        watch.note_proposed();
+
+        let stays_while_it_settles = watch.poll(std::iter::empty(), false, now, &mut out);
+        let stays_once_idle = watch.poll(std::iter::empty(), true, now, &mut out);
+        assert!(stays_while_it_settles && !stays_once_idle);
+    }
 }
