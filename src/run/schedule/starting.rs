@@ -9,7 +9,7 @@ use super::scheduler::{Gates, Scheduler};
 use super::{overlaps, proposals, reviewer};
 use crate::model::event::RunEnding;
 use crate::model::flow::{Placement, Role};
-use crate::model::item::Key;
+use crate::model::item::{Key, State};
 use crate::model::job::Progress;
 use crate::model::phase::Phase;
 use crate::tasks::board::Entry;
@@ -174,6 +174,11 @@ impl Scheduler {
         {
             item.progress = proposals::adopt(entry, url);
             self.out.save(&key, &item.progress);
+        }
+        // A run that had not yet seen it fail may have readied it for an agent. A merge counts all the same.
+        let has_failed = self.board.entry(&key).is_some_and(|entry| entry.state() == State::Failed);
+        if has_failed && item.progress.verdict().is_none() {
+            item.progress.fall_back_on_proposal();
         }
         // Another run may have left it waiting since this one read the tracker.
         let may_show_a_wait = proposed.is_some() || item.progress.proposal.is_some();

@@ -200,7 +200,8 @@ impl World {
         for pull in self.pulls.iter().filter(|pull| !self.is_disturbed(&pull.key)) {
             let (key, state) = (&pull.key, board.entry(&pull.key).map(|entry| entry.state()));
             match pull.state {
-                _ if matches!(state, None | Some(State::Blocked)) => {}
+                // No item waits for a merge now, so one that waits depends on an item that is gone.
+                _ if matches!(state, None | Some(State::Blocked | State::Waiting)) => {}
                 PullState::Closed => assert_eq!(state, Some(State::Failed), "{key} was closed unmerged"),
                 _ => assert!(pull.is_known_merged, "the merge of {key} goes unnoticed"),
             }

@@ -21,6 +21,14 @@ const MET: &str = "crash, crash after a write, crash after landing, freeze, take
     started before a tick was written, pull request opened, pull request updated, returned with a comment, \
     came to conflict, merged under an agent, crash after a push, forge down, poll failed";
 
+/// These broke a rule once, and lie beyond those that are played by default.
+#[test]
+fn rare_histories_hold_too() {
+    for seed in [998, 1024, 1147, 1948] {
+        World::new(seed).play();
+    }
+}
+
 #[test]
 fn seeded_histories_lose_nothing_and_double_nothing() {
     let count = std::env::var("RALPH_HISTORIES").map_or(400, |count| count.parse().unwrap());
