@@ -2,7 +2,6 @@
 //!
 //! It imports every folder but `ui`.
 
-pub mod approve;
 pub mod control;
 pub mod dispatch;
 mod issues;

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 pub use self::start::{Start, StartForm};
 use crate::model::diagnostic::{Diagnostic, Result};
 use crate::model::item::{Key, NewItem};
-use crate::run::{approve, control};
+use crate::run::control;
 use crate::tasks::project::Project;
 
 pub trait UserAction: DeserializeOwned + Send + 'static {
@@ -102,7 +102,7 @@ pub struct Answer {
 impl UserAction for Answer {
     fn carry_out(self, project: &Project) -> Result<Value> {
         let answered = match &self.commit {
-            Some(shown) => approve::answer(project, &self.item, &self.text, shown),
+            Some(shown) => control::answer_approval(project, &self.item, &self.text, shown),
             None => control::answer(project, &self.item, &self.text),
         };
         answered.map(|key| named(&key))

@@ -1,5 +1,6 @@
 //! The actions that the command line, the page, the monitor and MCP share. All are safe during a run.
 
+mod approve;
 mod clean;
 mod items;
 mod propose;
@@ -9,6 +10,7 @@ mod tell;
 mod trackers;
 mod undo;
 
+pub use self::approve::answer_approval;
 pub use self::clean::{Cleaned, clean};
 pub use self::items::{add, answer, loop_for_items, retry, retry_failed, skip, skip_because};
 pub use self::propose::{Proposed, Proposer};

@@ -15,6 +15,10 @@ use crate::tasks::store::runs::RunRequest;
 impl Dispatcher {
     pub(super) fn receive(&mut self, message: Message) {
         match message {
+            // This is about an earlier claim on the item. Giving up the new one would refuse that one's
+            // writes in turn, and so on without end.
+            Message::Input(Input::Lost(key))
+                if self.held.get(&key).is_some_and(|held| held.claim.is_ours()) => {}
             Message::Input(input) => self.inputs.push_back(input),
             Message::Knock => self.read_asks(),
             // The last agents stay when all workers have gone, so that the next to come finds a job.

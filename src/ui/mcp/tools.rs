@@ -86,7 +86,14 @@ pub fn all() -> Vec<Tool> {
             "Start a run in the background and get its id. Its agents change the project and may cost money.",
             Effect::LaunchesAgents,
         ),
-        tool::<actions::Stop>("stop", "Stop the flow's runs. No finished work is lost.", Effect::Writes),
+        Tool {
+            description: describe::<actions::Stop>(
+                "stop",
+                "Stop the flow's runs. No finished work is lost.",
+                Effect::Writes,
+            ),
+            call: stop,
+        },
         tool::<ReportArguments>(
             "report",
             "What a run did, item by item, and what it cost, as markdown.",
@@ -134,13 +141,25 @@ impl Place {
 
     /// A path that a model gives must stay in the project. The one that the user gave may be anywhere.
     fn project(&self, flow: Option<&str>) -> Result<Project> {
-        let found = project::find(&self.cwd, flow, &Overrides::default())?;
+        self.within_project(flow, project::find(&self.cwd, flow, &Overrides::default())?)
+    }
+
+    fn within_project(&self, flow: Option<&str>, found: Project) -> Result<Project> {
         let real = found.source.canonicalize().unwrap_or_else(|_| found.source.clone());
         if flow != self.flow.as_deref() && !real.starts_with(project::root(&self.cwd)) {
             return Err(Diagnostic::error(format!("{} is outside this project", flow.unwrap_or_default())));
         }
         Ok(found)
     }
+}
+
+/// A run can be stopped even if its flow's file no longer loads.
+fn stop(place: &Place, mut arguments: JsonObject) -> Result<Value> {
+    let flow = place.flow_of(&mut arguments)?;
+    let if_broken =
+        |problem| project::stand_in(&place.cwd, flow.as_deref().unwrap_or_default(), &problem).ok_or(problem);
+    let found = project::find(&place.cwd, flow.as_deref(), &Overrides::default()).or_else(if_broken)?;
+    parse::<actions::Stop>(arguments)?.carry_out(&place.within_project(flow.as_deref(), found)?)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -70,7 +70,12 @@ impl World {
             self.runs.remove(run);
             return None;
         }
-        lost.into_iter().for_each(|write| self.feed(run, Input::Lost(write.key)));
+        for write in lost {
+            // As the dispatcher does, if the item has been claimed anew since.
+            if !self.holds(run, &write.key) {
+                self.feed(run, Input::Lost(write.key));
+            }
+        }
         Some(Input::Stored { board, edited, acked })
     }
 

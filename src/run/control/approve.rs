@@ -14,7 +14,7 @@ use crate::tasks::store::{Store, WriteRequest};
 const SHORTEST_COMMIT: usize = 7;
 
 /// Refused unless `shown` is still the commit that waits. For work that has no commit, `shown` is empty.
-pub fn answer(project: &Project, name: &str, text: &str, shown: &str) -> Result<Key> {
+pub fn answer_approval(project: &Project, name: &str, text: &str, shown: &str) -> Result<Key> {
     if text.trim().is_empty() {
         return Err(Diagnostic::error("the answer is empty").help(QuestionKind::Approval.choices()));
     }
