@@ -47,7 +47,7 @@ fn a_sentence_lands_as_one_commit_and_leaves_nothing_else() {
 fn the_first_cli_on_path_is_the_agent_and_a_dry_run_writes_nothing() {
     let project = tested_project();
     project.program("codex", "exit 1");
-    let ran = project.ralph(&["do", "Write", "the", "greeting", "--dry-run"]).exits(0);
+    let ran = project.ralph(&["do", "Write the greeting", "--dry-run"]).exits(0);
     ran.says("agent  codex (found on PATH").says("Command: codex").says("TASK-1: Write the greeting");
     assert!(!project.exists(".ralph-flow"));
 }
@@ -178,4 +178,35 @@ fn a_plan_with_no_gate_hears_of_the_test_command() {
     let project = tested_project();
     project.write("tasks.md", "- [ ] A-1: Planned\n");
     project.run(DONE, &["--dry-run"]).exits(0).says("add --gate 'make test'");
+}
+
+#[test]
+fn words_without_quotes_are_refused_since_one_may_be_a_flag() {
+    let project = tested_project();
+    project
+        .ralph(&["do", "Add", "a", "--watch", "flag", "--command", &worker()])
+        .exits(1)
+        .says("not in quotes");
+    assert!(!project.exists(".ralph-flow"));
+}
+
+#[test]
+fn tasks_that_got_nowhere_do_not_hold_up_the_next() {
+    let project = tested_project();
+    for sentence in ["One", "Two", "Three"] {
+        task(&project, sentence, "echo No.", &[]).says("Nothing landed");
+    }
+    task(&project, "Write the greeting", &worker(), &[]).exits(0).says("TASK-4 landed");
+}
+
+#[test]
+fn the_same_command_lands_work_once_uncommitted_changes_are_out_of_its_way() {
+    let project = tested_project();
+    project.write("notes.txt", "old\n").commit();
+    project.write("notes.txt", "mine\n");
+    let agent = logging(&format!("echo work > notes.txt; {DONE}"));
+    task(&project, "Rewrite the notes", &agent, &[]).exits(3).says("in the way");
+    project.git(&["checkout", "notes.txt"]);
+    task(&project, "Rewrite the notes", &agent, &[]).exits(0).says("TASK-1 landed");
+    assert_eq!(project.noted("launches").len(), 1);
 }

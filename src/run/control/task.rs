@@ -1,11 +1,11 @@
 //! Turning the sentence of `ralph do` into an item of its list.
 
-use super::items::{add, retry};
+use super::items::{add, answer, retry};
 use crate::model::diagnostic::Result;
 use crate::model::item::{Key, NewItem, State};
 use crate::tasks::board::Entry;
 use crate::tasks::project::Project;
-use crate::tasks::store;
+use crate::tasks::store::{self, claims::Claims};
 
 pub struct Task {
     pub key: Key,
@@ -33,6 +33,11 @@ pub fn take_task(project: &Project, sentence: &str, cut_short: &[Key]) -> Result
     };
     if earlier.state() == State::Failed {
         retry(project, earlier.id(), None)?;
+    }
+    // Work that was ready to land met an obstacle, such as uncommitted changes, which may be gone by now.
+    let is_ready_to_land = Claims::new(project, "").progress(&earlier.key()).approved_work().is_some();
+    if earlier.state() == State::Waiting && is_ready_to_land {
+        answer(project, earlier.id(), "Try to land it again.")?;
     }
     Ok(Task { key: earlier.key(), title, is_resumed: true })
 }

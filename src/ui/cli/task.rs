@@ -43,7 +43,12 @@ fn fit_to_one_task(argument: clap::Arg) -> clap::Arg {
 }
 
 pub fn execute(Args { run: args, more_words }: Args) -> Result<ExitCode> {
-    let sentence = text::join(args.what.iter().chain(&more_words), " ");
+    // Such a word as `--watch` among them would be taken for a flag, and be missing from the task.
+    if !more_words.is_empty() {
+        return Err(Diagnostic::error("the sentence is not in quotes")
+            .help("write it as in `ralph do \"Reject dates that lie in the future\"`"));
+    }
+    let sentence = args.what.clone().unwrap_or_default();
     if sentence.trim().is_empty() {
         return Err(Diagnostic::error("the sentence is empty")
             .help("say what is to be done, as in `ralph do \"Reject dates that lie in the future\"`"));
@@ -64,6 +69,8 @@ pub fn execute(Args { run: args, more_words }: Args) -> Result<ExitCode> {
         project = do_list::copy_to(&project, scratch.path())?;
     } else {
         do_list::ensure(&project)?;
+        // How earlier tasks went says nothing of this one, and a person has just asked for it.
+        control::reset_breaker(&project)?;
     }
     let task = control::take_task(&project, &sentence, &cut_short(&project))?;
     project.flow.loops[0].only_item = Some(task.key.id().into());
