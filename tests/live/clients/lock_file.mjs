@@ -30,6 +30,11 @@ await inBrowser((await dashboard()).url, async (page, { panel, sees, follow }) =
 
   await follow(/^Review/);
   await showsEveryFile(page.getByRole("article"));
+
+  // A folded file has no line to comment on, so the words go to the note.
+  await page.locator("summary", { hasText: "Cargo.lock" }).focus();
+  await page.keyboard.type("cwhy");
+  assert.equal(await page.getByLabel("What should change", { exact: true }).inputValue(), "why");
   await page.locator("summary", { hasText: "Cargo.lock" }).click();
   await sees("package-5499");
 });

@@ -34,6 +34,40 @@ const scene = async (page, { dialog, press, sees, follow }) => {
   assert.deepEqual(await reading("F-2").locator(".diff .path").allInnerTexts(), ["tests/test_cart.py", "shop/cart.py"]);
   await sees("0 if subtotal(lines) >= FREE", reading("F-2"));
 
+  assert.equal(
+    await reading("F-2")
+      .locator(".bubble")
+      .getByText(/<tests>|expected a fee|git show/)
+      .count(),
+    0,
+  );
+  await sees("now ships free", reading("F-2").locator(".bubble"));
+
+  // A letter of a word decides nothing, wherever in the word it stands.
+  await armed("F-2", "Approve");
+  for (const word of ["you", "why"]) {
+    await page.evaluate(
+      (text) => [...text].forEach((key) => dispatchEvent(new KeyboardEvent("keydown", { key }))),
+      word,
+    );
+    await sees("The y came among other letters");
+    await page.reload();
+    await armed("F-2", "Approve");
+  }
+
+  // Work that cannot be read cannot be approved.
+  for (const address of [/\/changes\?/, /\/diff\?/]) {
+    await page.route(address, (route) => route.fulfill({ status: 500, json: { error: "git failed" } }));
+    await page.reload();
+    await sees("Some of the work did not load");
+    // Approve is also disabled for the first 600 ms.
+    await page.waitForTimeout(800);
+    assert.ok(await page.getByRole("button", { name: "Approve" }).isDisabled());
+    await page.unroute(address);
+    await press("Try again");
+    await armed("F-2", "Approve");
+  }
+
   // The second press comes before anyone could have read the next item.
   await armed("F-2", "Approve");
   await keys("y");
@@ -43,8 +77,12 @@ const scene = async (page, { dialog, press, sees, follow }) => {
   });
 
   await sees("def discount", reading("F-1"));
-  await keys("]", "ArrowDown", "c");
-  await focused();
+  await keys("]", "ArrowDown");
+  const focusAfterC = () => {
+    dispatchEvent(new KeyboardEvent("keydown", { key: "c" }));
+    return document.activeElement.ariaLabel;
+  };
+  assert.equal(await page.evaluate(focusAfterC), "Comment on shop/coupon.py:1");
   await page.keyboard.type("Name it apply_coupon");
   await keys("Escape", "ArrowDown", "ArrowDown", "c");
   await focused();
@@ -68,10 +106,16 @@ const scene = async (page, { dialog, press, sees, follow }) => {
   await sees("No changes to show", reading("C-2"));
   await keys("n");
   await armed("C-1", "Undo");
-  await keys("u");
+  await sees("+# Returns");
+  await page.keyboard.type("cCall it Refunds");
+  await keys("Escape");
+  await page.keyboard.type("rIt is 14 days.");
+  await keys("Escape", "u");
+  await sees("It is 14 days.", dialog);
   await press("Undo", dialog);
   await reading("C-5").waitFor();
   assert.ok(!existsSync("docs/returns.md"));
+  assert.match(read(`${FLOW}/chores.md`), /- \[ \] C-1[^]*It is 14 days[^]*Call it Refunds[^]*C-2/);
 
   // Work that has landed is reopened with its comments.
   await page.getByRole("button", { name: "Comment on line 2" }).click();
@@ -98,4 +142,4 @@ const scene = async (page, { dialog, press, sees, follow }) => {
   assert.equal(run("run"), 0);
   assert.match(read("shop/coupon.py"), /\/\/ 100/);
 };
-await inBrowser((await dashboard()).url, scene);
+await inBrowser((await dashboard()).url, scene, { expected: /status of 500/ });

@@ -63,6 +63,7 @@ await inBrowser(
     await press("Retry", page.getByRole("article", { name: "T-2" }));
     await press("Start a run");
     await dialog.getByLabel("Keep the last run's other settings").uncheck();
+    await sees("Nothing will be checked", dialog);
     write("script.yaml", read("agent.yaml"));
     await submit("Start");
     await stands("Complete");

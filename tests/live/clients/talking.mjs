@@ -62,6 +62,10 @@ await inBrowser((await dashboard()).url, async (page, { dialog, panel, press, se
   await press("Refine");
   await sees("Now blue.", page.getByRole("article"));
   await press("Approve");
+  await sees("its work has changed since you last saw it");
+  await press("Show the new work");
+  await press("Approve");
+  await follow("Overview");
   await finished();
   assert.equal(read("colour.txt"), "blue\n");
 });

@@ -95,6 +95,7 @@ await inBrowser((await dashboard()).url, async (page, { dialog, press, sees, fol
   await press("Retry all 3 failed");
   await eventually("all are open", async () => (await page.getByRole("article").count()) === 0);
   assert.match(read(".ralph-flow/retry/tasks.md"), /R-1[^]*Try the cache[^]*R-2[^]*R-3[^]*Try the index/);
-  await eventually("no sent text is kept", () => page.evaluate(() => localStorage.length === 0));
+  const hasNoText = () => Object.keys(localStorage).every((name) => name.startsWith("ralph.shown."));
+  await eventually("no sent text is kept", () => page.evaluate(hasNoText));
   assert.equal(await unsent.count(), 0);
 });

@@ -173,12 +173,16 @@ export function skip(flow, item) {
   confirmFirst(`Skip ${item.id}?`, text, "Skip", () => order(flow, "skip", { item: item.key }));
 }
 
-/** @type {(flow: Flow, item: Listed, afterwards?: () => void) => void} */
-export function undo(flow, item, afterwards) {
+/**
+ * `note` is shown as what the item's agent will be told, and `afterwards` must send it.
+ * @type {(flow: Flow, item: Listed, then?: {note?: string, afterwards?: () => void}) => void}
+ */
+export function undo(flow, item, { note, afterwards } = {}) {
   openDialog({
     title: `Undo ${item.id}?`,
     body: () => [
       h("p", null, "New commits revert what it landed. It is open again, and so are the items that rested on it."),
+      note && [h("p", null, "Its next agent is told what you wrote:"), h("pre", null, note)],
       check("Revert what followed from it too", "The work of those items, and of all that it led to", { name: "all" }),
     ],
     verb: "Undo",

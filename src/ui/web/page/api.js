@@ -50,7 +50,7 @@ export function messageOf(error) {
   return inPageWords(error instanceof Error ? error.message : String(error));
 }
 
-/** @type {Map<string, {data?: any, error?: string, version?: string, busy: boolean, used: boolean}>} */
+/** @type {Map<string, {data?: any, error?: string, version?: string, answered?: string, busy: boolean, used: boolean}>} */
 const cache = new Map();
 let generation = 0;
 
@@ -61,7 +61,8 @@ let generation = 0;
  * @param {unknown} [version]
  * @param {(last?: RouteAt<P, "GET">["reply"]) => Promise<RouteAt<P, "GET">["reply"]>} [get] For a route that can
  *   send only what is new.
- * @returns {{data?: RouteAt<P, "GET">["reply"], error?: string}}
+ * @returns {{data?: RouteAt<P, "GET">["reply"], error?: string, isStale?: boolean}} Stale data is of
+ *   an earlier version.
  */
 export function load(address, version, get = () => send("GET", address)) {
   const entry = cache.get(address) ?? { busy: false, used: true };
@@ -70,7 +71,7 @@ export function load(address, version, get = () => send("GET", address)) {
   if (entry.version !== wanted && !entry.busy && state.connection === "live") {
     Object.assign(entry, { version: wanted, busy: true });
     get(entry.data)
-      .then((data) => Object.assign(entry, { data, error: undefined }))
+      .then((data) => Object.assign(entry, { data, error: undefined, answered: wanted }))
       .catch((error) => Object.assign(entry, { error: messageOf(error) }))
       .then(() => {
         redraw();
@@ -80,7 +81,7 @@ export function load(address, version, get = () => send("GET", address)) {
         }, PAUSE_MS);
       });
   }
-  return entry;
+  return Object.assign(entry, { isStale: entry.answered !== wanted });
 }
 
 /**

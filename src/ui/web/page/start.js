@@ -38,6 +38,7 @@ function openForm(flow, last) {
       last.problem && banner("warning", "The last run's agent, gate and limits are not taken over", last.problem),
       settings(flow, keeps ? last : { ...last, others: [] }),
       last.others.length > 0 && otherSettings(last, toggle),
+      !keeps && last.others.some(({ name }) => name === "gate") && gateWarning(flow),
       h("small", null, "The run goes on if you close this page or the dashboard."),
     ],
     submit: (fields) =>
@@ -52,6 +53,13 @@ function openForm(flow, last) {
         watch: Boolean(fields.watch),
       }),
   });
+}
+
+/** @type {(flow: Flow) => View} */
+function gateWarning({ has_yaml, loops }) {
+  if (has_yaml && loops.some(({ gate }) => gate))
+    return banner("warning", "The last run's gate is dropped", "Unless the flow has its own, nothing will be checked.");
+  return banner("warning", "Nothing will be checked", "Without the gate, an item is done when its agent says so.");
 }
 
 /** @type {(flow: Flow, last: StartForm) => Child} */

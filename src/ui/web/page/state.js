@@ -28,7 +28,6 @@ export const state = {
   busy: new Set(),
 };
 
-/** @type {FrameRequestCallback} */
 let draw = () => {};
 let due = false;
 
@@ -44,6 +43,9 @@ export function redraw() {
   if (!due) requestAnimationFrame(draw);
   due = true;
 }
+
+/** For a change that the next key depends on, since that may come before the next frame. */
+export const drawNow = () => draw();
 
 /** @param {Partial<typeof state>} changes */
 export function change(changes) {

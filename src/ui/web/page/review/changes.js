@@ -36,10 +36,17 @@ const FETCHED_AT_ONCE = 2;
 /** With fewer files the diffs are their own list, and with more the list starts folded. */
 const LISTED = { from: 4, openUpTo: 12 };
 
-/** @type {(flow: Flow, key: string, item: Listed | undefined, launch: unknown) => {data?: CommitChanges[], error?: string}} */
+/** @type {(flow: Flow, key: string, item: Listed | undefined, launch: unknown) => {data?: CommitChanges[], error?: string, isStale?: boolean}} */
 export function loadChanges(flow, key, item, launch) {
   return load(url(["apps", flow.name, "changes"], parseKey(key)), `${item?.state} ${item?.question?.commit} ${launch}`);
 }
+
+/** @type {Set<string>} The files whose diffs failed to load, and have not loaded since. */
+const failed = new Set();
+
+/** @type {(commits: CommitChanges[]) => boolean} */
+export const lacksDiff = (commits) =>
+  failed.size > 0 && commits.some(({ files }) => files.some((file) => failed.has(fileId(file))));
 
 /** Each place that shows changes has a view of its own, which forgets the folds when its item changes. */
 export function changesView() {
@@ -145,6 +152,8 @@ function fileCard(shown, id, file) {
     if (!shown.near.has(id)) return h(".unread-lines", { key: "far", after });
     const loaded = loadDiff(shown.flow, file);
     if (!loaded.data && !loaded.error) return h(".unread-lines");
+    if (loaded.data) failed.delete(fileId(file));
+    else failed.add(fileId(file));
     return once(loaded, (diff) => linesOf(shown, id, file, diff, comments));
   };
   return h(

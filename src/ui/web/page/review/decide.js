@@ -22,7 +22,7 @@ import { wayOn } from "./queue.js";
  * @property {Listed} item
  * @property {Thread} thread
  * @property {string} commit The one on the screen that waits for approval; empty if there is none.
- * @property {boolean} isSettled It has been on the screen long enough that a press is meant for it.
+ * @property {boolean} isSettled It has loaded, and been on the screen long enough that a press is meant for it.
  */
 
 /** @type {(reviewed: Reviewed) => string} */
@@ -69,7 +69,7 @@ export function decisionBar(reviewed) {
       null,
       button(label, send, { disabled: isBusy || !(hasWords || isRetry), title: "Ctrl-Enter in the field" }),
       isApproval && keyed("Approve", "y", () => approve(reviewed), { class: "primary", disabled }),
-      item.state === "done" && keyed("Undo", "u", () => undo(flow, item, wayOn(flow, item.key)), { disabled }),
+      item.state === "done" && keyed("Undo", "u", () => undoWithWords(reviewed), { disabled }),
       next,
     ),
   );
@@ -97,6 +97,23 @@ function sendBack(reviewed) {
     reopened(flow, `Sent ${item.id} back to an agent.`);
     goOn();
   });
+}
+
+/**
+ * The note and the comments go to the item once it is open again. If that fails, they stay in their fields.
+ * @param {Reviewed} reviewed
+ */
+function undoWithWords(reviewed) {
+  const { flow, item, thread } = reviewed;
+  const comments = thread.written();
+  const text = refinement(noteOf(reviewed), comments);
+  const goOn = wayOn(flow, item.key);
+  const send = async () => {
+    if (text) await sendDraft(slotOf(flow, item), () => order(flow, "tell", { item: item.key, text }));
+    thread.forget(comments);
+    goOn();
+  };
+  undo(flow, item, { note: text, afterwards: () => attempt(slotOf(flow, item), send) });
 }
 
 /** @param {Reviewed} reviewed */

@@ -1,6 +1,6 @@
 // The review tab: all that waits or has landed, one item at a time.
 
-import { load, url } from "../api.js";
+import { load, reloadAll, url } from "../api.js";
 import { h } from "../dom.js";
 import { counted, dotted } from "../format.js";
 import { markdown } from "../markdown.js";
@@ -8,16 +8,17 @@ import { STATES, itemOf, parseKey, versionOf } from "../model.js";
 import { badge, banner, button, empty, once, section } from "../parts.js";
 import { itemLink, replace, route } from "../route.js";
 import { memo, redraw } from "../state.js";
-import { changesView, loadChanges } from "./changes.js";
+import { changesView, lacksDiff, loadChanges } from "./changes.js";
 import { commentField, threadOf, whereOf } from "./comments.js";
 import { decisionBar } from "./decide.js";
 import { fileId } from "./diff.js";
 import { concernChips, evidenceSection, loadEvidence } from "./evidence.js";
 import { loadQueue, queueView, reviewLink } from "./queue.js";
-import { unread } from "./stored.js";
+import { requestProse } from "./request.js";
+import { isSameCommit, markShown, unread } from "./stored.js";
 
 /** @import {Child} from "../dom.js" */
-/** @import {CommitChanges, Flow, ItemDetail, Listed, ReviewQueue} from "../types.js" */
+/** @import {CommitChanges, Flow, ItemDetail, ItemEvidence, Listed, ReviewQueue} from "../types.js" */
 /** @import {Thread} from "./comments.js" */
 
 /**
@@ -60,9 +61,13 @@ function allRead({ items }, asked) {
 /** @type {(commits: CommitChanges[]) => string | undefined} */
 const heldIn = (commits) => commits.find(({ state }) => state === "held")?.commit;
 
-/** @type {(visit: Visit, item: Listed, commits: CommitChanges[]) => void} */
-function show(visit, item, commits) {
+/** @type {(commits?: CommitChanges[]) => boolean} */
+const hasFiles = (commits = []) => commits.some(({ files }) => files.length > 0);
+
+/** @type {(visit: Visit, flow: Flow, item: Listed, commits: CommitChanges[]) => void} */
+function show(visit, flow, item, commits) {
   Object.assign(visit, { commits, commit: heldIn(commits) ?? item.question?.commit ?? "", isSettled: false });
+  if (item.question?.kind === "approval") markShown(flow, item.key, visit.commit);
   setTimeout(() => {
     visit.isSettled = true;
     redraw();
@@ -72,18 +77,22 @@ function show(visit, item, commits) {
 
 /**
  * Keeps the work on the screen while a person reads it. Gives a banner if there is newer work.
- * @type {(visit: Visit, item: Listed, latest?: CommitChanges[]) => Child}
+ * @type {(visit: Visit, flow: Flow, item: Listed, work: ReturnType<typeof loadChanges>) => Child}
  */
-function follow(visit, item, latest) {
+function follow(visit, flow, item, { data: latest, isStale }) {
   if (!latest) return null;
-  if (!visit.commits) show(visit, item, latest);
+  if (!visit.commits) show(visit, flow, item, latest);
   const waiting = heldIn(latest) ?? item.question?.commit ?? "";
-  const isSame = waiting === visit.commit || (waiting !== "" && visit.commit.startsWith(waiting));
-  if (isSame || (!waiting && !item.question)) {
+  if (isSameCommit(waiting, visit.commit) || (!waiting && !item.question)) {
     visit.commits = latest;
     return null;
   }
-  const update = button("Show the new work", () => show(visit, item, latest));
+  if (!hasFiles(visit.commits)) {
+    visit.isSettled = false;
+    if (!isStale) show(visit, flow, item, latest);
+    return null;
+  }
+  const update = button("Show the new work", () => show(visit, flow, item, latest));
   return banner("warning", "The work has changed since you opened it", "The diffs below are the earlier ones.", update);
 }
 
@@ -93,8 +102,9 @@ function reading(flow, item, queue, visit) {
   const detail = load(url(["apps", flow.name, "item"], parseKey(key)), versionOf(flow, key));
   const evidence = loadEvidence(flow, key);
   const work = loadChanges(flow, key, item, queue.items.find((each) => each.key === key)?.launch);
-  const newer = follow(visit, item, work.data);
+  const newer = follow(visit, flow, item, work);
   const thread = threadOf(flow, key);
+  const isApproval = item.question?.kind === "approval";
   const loaded = {
     data: detail.data &&
       evidence.data &&
@@ -109,15 +119,21 @@ function reading(flow, item, queue, visit) {
     h("a.more", { href: itemLink(key, "transcript") }, "Transcript"),
   ];
   const body = once(loaded, (all) => [
-    words(item, all),
+    words(item, all, all.evidence),
     evidenceSection(all.evidence, all.gates.at(-1), [h("small.grow", null, spent(all)), links]),
     strayComments(thread, all.commits),
-    changes(flow, key, all.commits, item.question && item.question.kind !== "approval" ? undefined : thread),
+    isApproval && !hasFiles(all.commits)
+      ? changedNothing()
+      : changes(flow, key, all.commits, item.question && !isApproval ? undefined : thread),
   ]);
+  const isIncomplete = Boolean(work.error) || lacksDiff(visit.commits ?? []);
+  const isSettled = visit.isSettled && Boolean(loaded.data) && !isIncomplete;
   return h(
     "article.reading",
     { key, "aria-label": `Review of ${item.id}` },
     newer,
+    isIncomplete &&
+      banner("bad", "Some of the work did not load", "Approve and Undo wait for it.", button("Try again", reloadAll)),
     h(
       ".pane",
       { tabindex: -1, after },
@@ -129,8 +145,14 @@ function reading(flow, item, queue, visit) {
       ),
       body,
     ),
-    decisionBar({ flow, item, thread, commit: visit.commit, isSettled: visit.isSettled && Boolean(loaded.data) }),
+    decisionBar({ flow, item, thread, commit: visit.commit, isSettled }),
   );
+}
+
+/** Work in the person's own checkout has no commit either, and the page cannot tell the two apart. */
+function changedNothing() {
+  const text = "Approving it lands no file. If the agent works directly in your checkout, look there.";
+  return empty("layers", "It changed nothing that could land", text);
 }
 
 /** @type {(detail: ItemDetail) => string} */
@@ -140,14 +162,14 @@ function spent({ attempts, cost }) {
 
 /**
  * What was asked for, and what came of it.
- * @type {(item: Listed, detail: ItemDetail) => Child}
+ * @type {(item: Listed, detail: ItemDetail, evidence: ItemEvidence) => Child}
  */
-function words(item, { body, decisions }) {
+function words(item, { body, decisions }, evidence) {
   const { label, tone } = STATES[item.state];
   return [
     body.length > 0 && markdown(body),
     item.question
-      ? h(".bubble.open", null, markdown(item.question.prose))
+      ? h(".bubble.open", null, markdown(requestProse(item.question, evidence)))
       : item.reason && banner(tone, label, item.reason, null, item.state),
     decisions.length > 0 &&
       section(

@@ -1,4 +1,4 @@
-// What a review remembers across reloads: unsent comments, and which work has been read.
+// What a review remembers across reloads: unsent comments, and which work has been shown and read.
 
 import { drafts } from "../drafts.js";
 import { preference, state } from "../state.js";
@@ -49,3 +49,31 @@ export function markRead(flow, items) {
   for (const { key, launch } of items) read[key] = launch;
   preference.set(readName(flow), JSON.stringify(read));
 }
+
+/** @type {Map<string, string>} Stands in for the browser's storage where there is none. */
+const shownHere = new Map();
+
+/** @type {(flow: Flow, key: string) => string} */
+const shownName = (flow, key) => `shown.${VERSION}.${state.context.cwd}:${flow.name}/${key}`;
+
+/**
+ * The commit that Review last showed for approval, or else the first that a card or a panel named.
+ * @type {(flow: Flow, key: string) => string | undefined}
+ */
+export const commitShown = (flow, key) => preference.get(shownName(flow, key)) ?? shownHere.get(shownName(flow, key));
+
+/** @type {(flow: Flow, key: string, commit: string) => void} */
+export function markShown(flow, key, commit) {
+  try {
+    localStorage.setItem(`ralph.${shownName(flow, key)}`, commit);
+  } catch {
+    shownHere.set(shownName(flow, key), commit);
+  }
+}
+
+/**
+ * Either id may be cut short. An empty one stands for no commit.
+ * @type {(one: string, other: string) => boolean}
+ */
+export const isSameCommit = (one, other) =>
+  one && other ? one.startsWith(other) || other.startsWith(one) : one === other;

@@ -11,8 +11,9 @@ import { inline, markdown } from "../markdown.js";
 import { STATES, noticeText, noticesOf, parseKey, stuck, versionOf } from "../model.js";
 import { button, section, stateIcon, withControl } from "../parts.js";
 import { reviewLink } from "../review/queue.js";
+import { commitShown, isSameCommit, markShown } from "../review/stored.js";
 import { flowLink, itemLink } from "../route.js";
-import { state } from "../state.js";
+import { state, toast } from "../state.js";
 
 /** @import {Child} from "../dom.js" */
 /** @import {ItemDetail, Flow, Listed, Notice} from "../types.js" */
@@ -113,6 +114,18 @@ function noticeCard(notice) {
 }
 
 /**
+ * A card or a panel takes on new work without a word, so work that has changed is read in Review first.
+ * @type {(flow: Flow, item: Listed) => void}
+ */
+function approve(flow, item) {
+  const isKnown = isSameCommit(commitShown(flow, item.key) ?? "", item.question?.commit ?? "");
+  // Review has no screen for the question of a whole loop.
+  if (isKnown || !item.id) return withoutDraft(flow, item, "Approve", () => answer(flow, item, "continue"));
+  toast("warning", `${item.id} is not approved: its work has changed since you last saw it.`);
+  location.hash = reviewLink(flow, item.key);
+}
+
+/**
  * The field and the buttons for a waiting or failed item.
  * @type {(flow: Flow, item: Listed) => Child}
  */
@@ -151,10 +164,11 @@ export function reply(flow, item) {
         choice("Finish the conversation", () => withoutDraft(flow, item, "Finish", say("done")), item.question.ready),
       );
     case "approval":
+      if (commitShown(flow, item.key) === undefined) markShown(flow, item.key, item.question.commit ?? "");
       return form(
         "What should change, if anything",
         sayTyped("refine"),
-        choice("Approve", () => withoutDraft(flow, item, "Approve", say("continue")), true),
+        choice("Approve", () => approve(flow, item), true),
         choice("Refine", sayTyped("refine"), false, true),
         waysBack(item).length > 0 && choice("Go back", () => goBack(flow, item)),
       );
