@@ -15,7 +15,7 @@ use crate::system::process::Spec;
 const VERSION: &str = "2025-11-25";
 
 enum Transport {
-    Stdio(Stdio),
+    Stdio(Box<Stdio>),
     Http(Box<Http>),
 }
 
@@ -73,12 +73,9 @@ impl Session {
         transport.send(Message::Request { id: self.last_id.into(), method: method.into(), params }).await?;
         loop {
             match Message::read(transport.receive().await?) {
-                // Some servers give a number back as text, and one that cannot read a request gives no id.
-                Ok(Message::Answer { id, outcome })
-                    if id == self.last_id || id == self.last_id.to_string() || id.is_null() =>
-                {
-                    return Ok(outcome);
-                }
+                Ok(Message::Answer { id, outcome }) if self.last_id == number_in(&id) => return Ok(outcome),
+                // A server that cannot read a request answers without its id.
+                Ok(Message::Answer { id: Value::Null, outcome: Err(error) }) => return Ok(Err(error)),
                 Ok(Message::Request { id, method, .. }) => {
                     let outcome = match method.as_str() {
                         "ping" => Ok(json!({})),
@@ -100,7 +97,7 @@ impl Transport {
                 let env = inherited.clone().into_iter().chain(env.clone()).collect();
                 let sandbox = server.sandbox.clone();
                 let spec = Spec { argv: argv.clone(), env, sandbox, ..Spec::shell("", cwd, Duration::MAX) };
-                Ok(Self::Stdio(Stdio::start(&spec).await?))
+                Ok(Self::Stdio(Box::new(Stdio::start(&spec).await?)))
             }
             Reach::Http { url, headers } => Ok(Self::Http(Box::new(Http::new(url, headers)?))),
         }
@@ -119,6 +116,11 @@ impl Transport {
             Self::Http(http) => http.receive().await,
         }
     }
+}
+
+/// Some servers give a number back as text. Ours start at 1.
+fn number_in(id: &Value) -> u64 {
+    id.as_u64().or_else(|| id.as_str()?.parse().ok()).unwrap_or(0)
 }
 
 fn text_of(result: &Value) -> String {

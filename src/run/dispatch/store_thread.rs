@@ -14,6 +14,7 @@ use crate::model::event::EventKind;
 use crate::model::item::Key;
 use crate::run::schedule::Input;
 use crate::tasks::board::Board;
+use crate::tasks::store::claims::Claim;
 use crate::tasks::store::{Store, WriteRequest};
 
 /// The pause after a write that nobody waits for: at least, at most, and as a multiple of its cost.
@@ -40,7 +41,13 @@ struct WriteQueue(Arc<Mutex<Pending>>);
 #[derive(Default)]
 struct Pending {
     requests: Vec<WriteRequest>,
-    acks: Vec<Key>,
+    acks: Vec<Ack>,
+}
+
+/// A write that the scheduler waits for, with the claim under which it is made.
+struct Ack {
+    key: Key,
+    claim: Option<Claim>,
 }
 
 impl WriteQueue {
@@ -88,8 +95,8 @@ impl StoreWriter {
 
     pub fn write(&self, request: WriteRequest, ack: Option<Key>) {
         let mut pending = self.queue.open();
+        pending.acks.extend(ack.map(|key| Ack { key, claim: request.claim.clone() }));
         pending.requests.push(request);
-        pending.acks.extend(ack);
         if pending.requests.len() == 1 {
             drop(pending);
             let _ = self.handle.0.send(StoreCommand::Write);
@@ -174,8 +181,10 @@ impl StoreThread {
     }
 
     fn report(&mut self) {
-        let Pending { requests, acks: acked } = std::mem::take(&mut *self.queue.open());
-        let input = match self.catch_up(&requests) {
+        let Pending { requests, mut acks } = std::mem::take(&mut *self.queue.open());
+        let outcome = self.catch_up(&requests, &mut acks);
+        let acked: Vec<Key> = acks.into_iter().map(|ack| ack.key).collect();
+        let input = match outcome {
             Ok(board) if acked.is_empty() && Arc::ptr_eq(&board, &self.board) => return,
             Ok(board) => {
                 self.board = board.clone();
@@ -186,11 +195,15 @@ impl StoreThread {
         let _ = self.post.send(Message::Input(input));
     }
 
-    fn catch_up(&mut self, requests: &[WriteRequest]) -> Result<Arc<Board>> {
+    fn catch_up(&mut self, requests: &[WriteRequest], acks: &mut Vec<Ack>) -> Result<Arc<Board>> {
         if requests.is_empty() && Arc::ptr_eq(&self.store.board()?, &self.board) {
             return Ok(self.board.clone());
         }
         let receipt = self.store.write(requests)?;
+        if !receipt.lost.is_empty() {
+            // The item may have been claimed anew, and would take this for the answer to its own write.
+            acks.retain(|ack| ack.claim.as_ref().is_none_or(Claim::is_ours));
+        }
         for key in receipt.lost {
             let _ = self.post.send(Message::Input(Input::Lost(key)));
         }

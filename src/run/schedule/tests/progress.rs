@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::TimeDelta;
 
-use super::world::World;
+use super::world::{World, Write};
 use crate::model::diagnostic::Diagnostic;
 use crate::model::flow::Role;
 use crate::model::item::{Key, NewItem};
@@ -43,18 +43,20 @@ impl World {
 
     fn write(&mut self, run: usize) -> Option<Input> {
         let writes = std::mem::take(&mut self.runs[run].writes);
-        let acked: Vec<Key> =
-            writes.iter().filter(|write| write.ack).map(|write| write.key.clone()).collect();
+        let acks = |writes: &[Write]| -> Vec<Key> {
+            writes.iter().filter(|write| write.ack).map(|write| write.key.clone()).collect()
+        };
         if self.strikes("full disk", 200) {
             return Some(Input::Unwritable {
                 problem: Diagnostic::error("the disk is full"),
-                unacked: acked,
+                unacked: acks(&writes),
             });
         }
         let (ours, lost): (Vec<_>, Vec<_>) = writes.into_iter().partition(|write| {
             let claim = &self.claims[&write.key];
             claim.epoch == write.epoch && claim.holder.is_some()
         });
+        let acked = acks(&ours);
         let edited = self.runs[run].seen != self.files.trackers[0];
         if !edited && ours.is_empty() && lost.is_empty() {
             return None;
