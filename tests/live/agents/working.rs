@@ -45,9 +45,9 @@ fn assert_spent(agent: Expected, launch: &Value, requests: u32) {
     assert_eq!(tokens, (Some(100 * u64::from(requests)), Some(20 * u64::from(requests))));
     let cost = usage["cost_usd"].as_f64().unwrap();
     if agent.name == "claude-agent-acp" {
-        // Its model costs $2 and $10, and it may count the request for a title.
+        // Its model costs $2 and $10, and it may count its request for a title, and an earlier launch's late one.
         let paid_for = (cost / 0.0004).round() as u32;
-        return assert!([requests, requests + 1].contains(&paid_for), "{cost}");
+        return assert!((requests..=requests + 2).contains(&paid_for), "{cost}");
     }
     assert!((cost - 0.0006 * f64::from(requests)).abs() < 1e-9, "{cost}");
 }
