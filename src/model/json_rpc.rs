@@ -10,6 +10,11 @@ pub const INVALID_PARAMS: i64 = -32602;
 /// An answer repeats the id.
 const LONGEST_ID: usize = 256;
 
+/// How ralph names itself to the other side, in both protocols.
+pub fn implementation() -> Value {
+    json!({ "name": "ralph", "version": env!("CARGO_PKG_VERSION") })
+}
+
 /// An id is a number, a string or null.
 #[derive(Debug, PartialEq)]
 pub enum Message {

@@ -2,6 +2,8 @@
 
 use std::error::Error;
 
+use crate::system::http::deepest_cause;
+
 /// The first two are worded to follow the server's name.
 pub enum Fault {
     /// Worth one more try.
@@ -13,13 +15,8 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Tells the deepest cause, since the layers above it name the whole address, with any secret in it.
     pub fn broken(error: impl Error) -> Self {
-        let mut cause: &dyn Error = &error;
-        while let Some(deeper) = cause.source() {
-            cause = deeper;
-        }
-        Self::Unreachable(format!("cannot be reached: {cause}"))
+        Self::Unreachable(format!("cannot be reached: {}", deepest_cause(&error)))
     }
 
     pub fn ended() -> Self {

@@ -8,7 +8,7 @@ use super::config::{Reach, Server};
 use super::fault::Fault;
 use super::http::Http;
 use super::stdio::Stdio;
-use crate::model::json_rpc::{Message, RpcError};
+use crate::model::json_rpc::{self, Message, RpcError};
 use crate::system::process::Spec;
 
 /// A server may answer with an older one. Tools are called alike in all of them.
@@ -54,7 +54,7 @@ impl Session {
     }
 
     async fn greet(&mut self) -> Result<(), Fault> {
-        let us = json!({ "name": "ralph", "version": env!("CARGO_PKG_VERSION") });
+        let us = json_rpc::implementation();
         let params = json!({ "protocolVersion": VERSION, "capabilities": {}, "clientInfo": us });
         let answer = self.ask("initialize", params).await?;
         let answer = answer.map_err(|error| Fault::Unreachable(format!("refused us: {}", error.message)))?;

@@ -1,12 +1,12 @@
 //! Requests to Gitea or Forgejo, with the token from GITEA_TOKEN.
 
-use std::error::Error;
 use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue, IF_NONE_MATCH};
 
 use super::reply::{NoReply, Reply, Request};
 use crate::model::diagnostic::{Diagnostic, Result};
+use crate::system::http;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -29,7 +29,7 @@ impl Client {
         let mut authorization = HeaderValue::from_str(&format!("token {}", token.trim()))
             .map_err(|error| Diagnostic::caused("GITEA_TOKEN holds no token", error).help(TOKEN_HELP))?;
         authorization.set_sensitive(true);
-        let client = crate::system::http::client().timeout(TIMEOUT).build();
+        let client = http::client().timeout(TIMEOUT).build();
         let client = client.map_err(|error| Diagnostic::caused("cannot set up an HTTP client", error))?;
         Ok(Self { client, site, authorization })
     }
@@ -60,6 +60,5 @@ fn no_reply(error: reqwest::Error) -> NoReply {
     if error.is_builder() {
         return NoReply::Refused(Diagnostic::caused("cannot ask the forge", error).help("check `forge.url`"));
     }
-    let deepest = std::iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
-    NoReply::Unreachable(deepest.unwrap_or(&error).to_string())
+    NoReply::Unreachable(http::deepest_cause(&error))
 }

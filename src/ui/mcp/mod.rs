@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use self::tools::{Place, Tool};
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::json_rpc::{INVALID_PARAMS, INVALID_REQUEST, Message, RpcError};
+use crate::model::json_rpc::{self, INVALID_PARAMS, INVALID_REQUEST, Message, RpcError};
 
 /// The versions of the protocol in which a client begins with `initialize`, oldest first.
 const SESSION_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
@@ -68,7 +68,7 @@ impl Server {
                 ..RpcError::new(UNSUPPORTED_VERSION, "Unsupported protocol version")
             });
         }
-        let us = json!({ "name": "ralph", "version": env!("CARGO_PKG_VERSION") });
+        let us = json_rpc::implementation();
         let capabilities = json!({ "tools": {} });
         let mut result = match method {
             "initialize" => json!({

@@ -8,6 +8,7 @@ use super::messages::OpenSession;
 use crate::agent::backend::fact::{list, text};
 use crate::model::flow::{Agent, Permissions, Preset};
 use crate::model::item::Session;
+use crate::model::json_rpc;
 
 pub const VERSION: u16 = 1;
 
@@ -55,7 +56,7 @@ pub fn greeting() -> Outgoing {
     let params = json!({
         "protocolVersion": VERSION,
         "clientCapabilities": { "fs": { "readTextFile": false, "writeTextFile": false }, "terminal": false },
-        "clientInfo": { "name": "ralph", "version": env!("CARGO_PKG_VERSION") },
+        "clientInfo": json_rpc::implementation(),
     });
     Outgoing { method: "initialize", params, topic: Topic::Greeting }
 }
