@@ -5,8 +5,13 @@ use crate::support::{DONE, RALPH, Ran, Sandbox, numbered};
 /// The cap on processor time is many times what linear work takes in a debug build, and well under
 /// what quadratic work does. A busy machine does not use it up. Only Linux enforces the other cap.
 fn capped(project: &Sandbox, args: &[&str]) -> Ran {
-    let limited = "ulimit -v 1000000 2>/dev/null; ulimit -t 30; MALLOC_ARENA_MAX=1 exec \"$@\"";
-    Ran::from(project.command("sh").args(["-c", limited, "sh", RALPH]).args(args).output().unwrap())
+    capped_at(1000, project, args)
+}
+
+fn capped_at(megabytes: usize, project: &Sandbox, args: &[&str]) -> Ran {
+    let limited =
+        format!("ulimit -v {megabytes}000 2>/dev/null; ulimit -t 30; MALLOC_ARENA_MAX=1 exec \"$@\"");
+    Ran::from(project.command("sh").args(["-c", &limited, "sh", RALPH]).args(args).output().unwrap())
 }
 
 fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
@@ -107,8 +112,11 @@ fn below_the_limits_no_shape_of_tracker_is_slow() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_tracker_within_its_limits_that_outgrows_the_memory_is_refused_clearly() {
-    let project = Sandbox::with_checklist(&numbered(1_000_000));
-    let ran = capped(&project, &["run", "tasks.md", "--command", DONE]);
+    let run = ["run", "tasks.md", "--command", DONE];
+    capped_at(300, &Sandbox::with_checklist(&numbered(3)), &run).exits(0);
+
+    let project = Sandbox::with_checklist(&numbered(250_000));
+    let ran = capped_at(300, &project, &run);
     ran.exits(1).says("ran out of memory").says("ulimit -v");
-    assert_eq!(project.read("tasks.md").matches("- [").count(), 1_000_000);
+    assert_eq!(project.read("tasks.md").matches("- [").count(), 250_000);
 }
