@@ -63,7 +63,7 @@ impl ChangedFile {
         let path = repo.relative(&file.path);
         let kind = if lock_files::is_one(&path) {
             ChangedFileKind::Lock
-        } else if tests.is_test_file(&path) && file.removed.is_some_and(|lines| lines > 0) {
+        } else if file.removed.is_some_and(|lines| lines > 0) && tests.is_test_file(&path) {
             ChangedFileKind::ChangedTest
         } else {
             ChangedFileKind::Plain

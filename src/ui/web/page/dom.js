@@ -22,18 +22,20 @@ const LIVE_PROPERTIES = new Set(["value", "checked"]);
 export function h(selector, props, ...children) {
   const [tag, ...classes] = selector.split(".");
   const names = [...classes, props?.class].filter(Boolean).join(" ");
-  return { tag: tag || "div", props: { ...props, class: names || null }, children: children.flatMap(slots) };
+  return { tag: tag || "div", props: { ...props, class: names || undefined }, children: addSlots([], children) };
 }
 
 /**
  * A child that is left out keeps its place as empty text, so that its siblings keep their elements.
- * @param {Child} child
- * @returns {Slot[]}
+ * @type {(slots: Slot[], children: Children) => Slot[]}
  */
-function slots(child) {
-  if (Array.isArray(child)) return child.flatMap(slots);
-  if (child && typeof child === "object") return [child];
-  return [{ text: child === false ? "" : String(child ?? "") }];
+function addSlots(slots, children) {
+  for (const child of children) {
+    if (Array.isArray(child)) addSlots(slots, child);
+    else if (child && typeof child === "object") slots.push(child);
+    else slots.push({ text: child === false ? "" : String(child ?? "") });
+  }
+  return slots;
 }
 
 /**
@@ -57,8 +59,25 @@ function identities(list) {
   });
 }
 
+/** @type {(one: Slot, other: Slot) => boolean} */
+function isSameKind(one, other) {
+  if ("text" in one || "text" in other) return "text" in one && "text" in other;
+  return one.tag === other.tag && one.props.key === other.props.key;
+}
+
 /** @type {(parent: Element, was: Slot[], now: Slot[], hooks: (() => void)[]) => void} */
 function patchChildren(parent, was, now, hooks) {
+  if (was.length === 0) {
+    for (const slot of now) parent.appendChild(update(undefined, slot, hooks));
+  } else if (was.length === now.length && now.every((slot, at) => isSameKind(was[at], slot))) {
+    now.forEach((slot, at) => update(was[at], slot, hooks));
+  } else {
+    rearrange(parent, was, now, hooks);
+  }
+}
+
+/** @type {(parent: Element, was: Slot[], now: Slot[], hooks: (() => void)[]) => void} */
+function rearrange(parent, was, now, hooks) {
   const old = new Map(identities(was).map((identity, at) => [identity, was[at]]));
   const nodes = identities(now).map((identity, at) => {
     const before = old.get(identity);
@@ -86,7 +105,10 @@ function update(was, now, hooks) {
   const element = (now.element = before?.element ?? create(now.tag));
   if (before === now) return element;
   patchChildren(element, before?.children ?? [], now.children, hooks);
-  for (const name of Object.keys({ ...before?.props, ...now.props })) {
+  for (const name in before?.props) {
+    if (!(name in now.props)) set(element, name, undefined);
+  }
+  for (const name in now.props) {
     if (LIVE_PROPERTIES.has(name) || now.props[name] !== before?.props[name]) set(element, name, now.props[name]);
   }
   const { after } = now.props;

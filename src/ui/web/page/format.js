@@ -14,8 +14,10 @@ export function duration(millis) {
 /** @type {(amount: number) => string} */
 export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
 
+const NUMBERS = new Intl.NumberFormat("en");
+
 /** @type {(count: number) => string} */
-export const number = (count) => count.toLocaleString("en");
+export const number = (count) => NUMBERS.format(count);
 
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) =>

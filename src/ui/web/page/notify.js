@@ -10,7 +10,8 @@ import { preference, state, toast } from "./state.js";
 let told;
 
 export function notificationsOn() {
-  return "Notification" in window && Notification.permission === "granted" && preference.get("notify") === "on";
+  // Each drawing asks, and the browser is slow to tell its permission.
+  return preference.get("notify") === "on" && "Notification" in window && Notification.permission === "granted";
 }
 
 export async function toggleNotifications() {

@@ -41,6 +41,24 @@ export function loadChanges(flow, key, item, launch) {
   return load(url(["apps", flow.name, "changes"], parseKey(key)), `${item?.state} ${item?.question?.commit} ${launch}`);
 }
 
+/**
+ * Fetches the diffs that are at the top when an item opens, and says whether they have all come.
+ * @type {(flow: Flow, commits: CommitChanges[]) => boolean}
+ */
+export function loadFirstDiffs(flow, commits) {
+  const unfolded = firstFiles(commits).filter(startsOpen);
+  return unfolded.map((file) => loadDiff(flow, file)).every(({ data }) => data);
+}
+
+/** @type {(commits: CommitChanges[]) => ChangedFile[]} */
+const firstFiles = (commits) => commits[0]?.files.slice(0, FETCHED_AT_ONCE) ?? [];
+
+/** @type {(file: ChangedFile) => number} */
+const changedLines = (file) => (file.added ?? 0) + (file.removed ?? 0);
+
+/** @type {(file: ChangedFile) => boolean} */
+const startsOpen = (file) => file.kind !== "lock" && changedLines(file) <= LONG_DIFF;
+
 /** @type {Set<string>} The files whose diffs failed to load, and have not loaded since. */
 const failed = new Set();
 
@@ -57,7 +75,7 @@ export function changesView() {
     if (commits.length === 0)
       return empty("layers", "No changes to show", "It has no commit. Work done in your own checkout has none.");
     const shown = { ...readingOf(flow.name, key), flow, thread, comments: thread?.all() ?? [] };
-    for (const file of commits[0].files.slice(0, FETCHED_AT_ONCE)) shown.near.add(cardId(commits[0], file));
+    for (const file of firstFiles(commits)) shown.near.add(cardId(commits[0], file));
     const hint = thread && h("small", null, "To comment on a line, click its number. Press ? for the keys.");
     return [commits.map((commit) => commitView(shown, commit)), hint];
   };
@@ -88,10 +106,10 @@ function commitView(shown, commit) {
 
 /**
  * Whether a fold is open, and what a click on its heading does.
- * @type {(shown: Shown, id: string, startsOpen: boolean) => {open: boolean, onclick: (event: Event) => void}}
+ * @type {(shown: Shown, id: string, isOpenAtFirst: boolean) => {open: boolean, onclick: (event: Event) => void}}
  */
-function foldOf({ unfolded }, id, startsOpen) {
-  const isOpen = () => unfolded.get(id) ?? startsOpen;
+function foldOf({ unfolded }, id, isOpenAtFirst) {
+  const isOpen = () => unfolded.get(id) ?? isOpenAtFirst;
   /** @param {Event} event */
   const onclick = (event) => {
     event.preventDefault();
@@ -142,10 +160,8 @@ function counts({ added, removed }) {
 /** @type {(shown: Shown, id: string, file: ChangedFile) => View} */
 function fileCard(shown, id, file) {
   const comments = shown.comments.filter((comment) => comment.file === fileId(file));
-  const lines = (file.added ?? 0) + (file.removed ?? 0);
-  const startsOpen = comments.length > 0 || (file.kind !== "lock" && lines <= LONG_DIFF);
-  const { open, onclick } = foldOf(shown, id, startsOpen);
-  const height = open ? (Math.min(lines, LONG_DIFF) + 1) * LINE_PIXELS : 0;
+  const { open, onclick } = foldOf(shown, id, comments.length > 0 || startsOpen(file));
+  const height = open ? (Math.min(changedLines(file), LONG_DIFF) + 1) * LINE_PIXELS : 0;
   /** @type {(element: HTMLElement, isNew: boolean) => unknown} */
   const after = (element, isNew) => isNew && whenNear(element, () => shown.near.add(id));
   const body = () => {

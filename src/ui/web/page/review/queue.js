@@ -39,17 +39,23 @@ export function step(flow, by) {
   if (next) replace(reviewLink(flow, next.key));
 }
 
+/** @type {(flow: Flow, key: string) => ReviewItem | undefined} */
+export function nextUnread(flow, key) {
+  const items = queued(flow);
+  const at = items.findIndex((item) => item.key === key);
+  return unread(flow, [...items.slice(at + 1), ...items.slice(0, Math.max(at, 0))])[0];
+}
+
 /**
  * Gives what marks the item as read and opens the next unread one. An action takes its item out of
  * the order, so this is called before it.
  * @type {(flow: Flow, key: string) => () => void}
  */
 export function wayOn(flow, key) {
-  const items = queued(flow);
-  const at = items.findIndex((item) => item.key === key);
-  const [next] = unread(flow, [...items.slice(at + 1), ...items.slice(0, Math.max(at, 0))]);
+  const item = queued(flow).find((each) => each.key === key);
+  const next = nextUnread(flow, key);
   return () => {
-    if (at >= 0) markRead(flow, [items[at]]);
+    if (item) markRead(flow, [item]);
     if (route().query.at === key) replace(reviewLink(flow, next?.key));
   };
 }

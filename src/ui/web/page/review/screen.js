@@ -8,17 +8,17 @@ import { STATES, itemOf, parseKey, versionOf } from "../model.js";
 import { badge, banner, button, empty, once, section } from "../parts.js";
 import { itemLink, replace, route } from "../route.js";
 import { memo, redraw } from "../state.js";
-import { changesView, lacksDiff, loadChanges } from "./changes.js";
+import { changesView, lacksDiff, loadChanges, loadFirstDiffs } from "./changes.js";
 import { commentField, threadOf, whereOf } from "./comments.js";
 import { decisionBar } from "./decide.js";
 import { fileId } from "./diff.js";
 import { concernChips, evidenceSection, loadEvidence } from "./evidence.js";
-import { loadQueue, queueView, reviewLink } from "./queue.js";
+import { loadQueue, nextUnread, queued, queueView, reviewLink } from "./queue.js";
 import { requestProse } from "./request.js";
 import { isSameCommit, markShown, unread } from "./stored.js";
 
 /** @import {Child} from "../dom.js" */
-/** @import {CommitChanges, Flow, ItemDetail, ItemEvidence, Listed, ReviewQueue} from "../types.js" */
+/** @import {CommitChanges, Flow, ItemDetail, ItemEvidence, Listed, ReviewItem, ReviewQueue} from "../types.js" */
 /** @import {Thread} from "./comments.js" */
 
 /**
@@ -46,7 +46,7 @@ export function reviewTab(flow) {
     const item = at ? itemOf(flow, at) : undefined;
     if (!item && queue.items.length === 0)
       return empty("done", "Nothing to review yet", "Work that waits for you or has landed appears here.");
-    return h(".review", null, queueView(flow, queue), item ? reading(flow, item, queue, visit) : allRead(queue, at));
+    return h(".review", null, queueView(flow, queue), item ? reading(flow, item, visit) : allRead(queue, at));
   });
 }
 
@@ -80,8 +80,8 @@ function show(visit, flow, item, commits) {
  * @type {(visit: Visit, flow: Flow, item: Listed, work: ReturnType<typeof loadChanges>) => Child}
  */
 function follow(visit, flow, item, { data: latest, isStale }) {
-  if (!latest) return null;
-  if (!visit.commits) show(visit, flow, item, latest);
+  if (latest && !isStale && !visit.commits) show(visit, flow, item, latest);
+  if (!latest || !visit.commits) return null;
   const waiting = heldIn(latest) ?? item.question?.commit ?? "";
   if (isSameCommit(waiting, visit.commit) || (!waiting && !item.question)) {
     visit.commits = latest;
@@ -96,12 +96,35 @@ function follow(visit, flow, item, { data: latest, isStale }) {
   return banner("warning", "The work has changed since you opened it", "The diffs below are the earlier ones.", update);
 }
 
-/** @type {(flow: Flow, item: Listed, queue: ReviewQueue, visit: Visit) => Child} */
-function reading(flow, item, queue, visit) {
+/**
+ * @param {Flow} flow
+ * @param {string} key
+ */
+function loadItem(flow, key) {
+  return {
+    detail: load(url(["apps", flow.name, "item"], parseKey(key)), versionOf(flow, key)),
+    evidence: loadEvidence(flow, key),
+    work: loadChanges(flow, key, itemOf(flow, key), queued(flow).find((each) => each.key === key)?.launch),
+  };
+}
+
+/** @type {(flow: Flow, item: ReviewItem | undefined) => void} */
+function loadAhead(flow, item) {
+  if (item) loadFirstDiffs(flow, loadItem(flow, item.key).work.data ?? []);
+}
+
+/**
+ * Has the first item ready before the tab opens. During a run it would be fetched again at every event.
+ * @param {Flow} flow
+ */
+export function prepareReview(flow) {
+  if (flow.live_runs === 0 && flow.loops.length > 0) loadAhead(flow, unread(flow, queued(flow))[0]);
+}
+
+/** @type {(flow: Flow, item: Listed, visit: Visit) => Child} */
+function reading(flow, item, visit) {
   const { key } = item;
-  const detail = load(url(["apps", flow.name, "item"], parseKey(key)), versionOf(flow, key));
-  const evidence = loadEvidence(flow, key);
-  const work = loadChanges(flow, key, item, queue.items.find((each) => each.key === key)?.launch);
+  const { detail, evidence, work } = loadItem(flow, key);
   const newer = follow(visit, flow, item, work);
   const thread = threadOf(flow, key);
   const isApproval = item.question?.kind === "approval";
@@ -126,6 +149,7 @@ function reading(flow, item, queue, visit) {
       ? changedNothing()
       : changes(flow, key, all.commits, item.question && !isApproval ? undefined : thread),
   ]);
+  if (loaded.data && loadFirstDiffs(flow, loaded.data.commits)) loadAhead(flow, nextUnread(flow, key));
   const isIncomplete = Boolean(work.error) || lacksDiff(visit.commits ?? []);
   const isSettled = visit.isSettled && Boolean(loaded.data) && !isIncomplete;
   return h(

@@ -7,7 +7,7 @@ import { counted, duration, number, time } from "../format.js";
 import { icon } from "../icons.js";
 import { isComplete, standing } from "../model.js";
 import { badge, banner, button, iconButton, tabs } from "../parts.js";
-import { reviewTab } from "../review/screen.js";
+import { prepareReview, reviewTab } from "../review/screen.js";
 import { flowLink, route } from "../route.js";
 import { startRun } from "../start.js";
 import { inPageWords } from "../wording.js";
@@ -42,6 +42,7 @@ export function flowPage(flow) {
   const loads = flow.loops.length > 0;
   const names = loads ? Object.keys(TABS) : TABS_WHEN_BROKEN;
   const tab = names.includes(asked) ? asked : "overview";
+  if (tab === "overview") prepareReview(flow);
   const links = names.map((name) => ({
     href: flowLink(flow.name, name),
     label: [TABS[name][0], name === "items" && h("span.count", null, number(flow.counts.total))],
