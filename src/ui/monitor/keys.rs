@@ -1,6 +1,6 @@
 //! What each key does.
 
-use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::background::Action;
 use super::model::{InputLine, Model, Screen};

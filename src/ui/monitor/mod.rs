@@ -5,10 +5,12 @@
 
 mod background;
 mod draw;
+mod frame;
 mod items;
 mod keys;
 mod model;
 mod panels;
+mod terminal;
 
 #[cfg(test)]
 mod tests;
@@ -18,10 +20,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
-use ratatui::DefaultTerminal;
-use ratatui::crossterm::cursor::Show;
-use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyEventKind};
-use ratatui::crossterm::execute;
+use crossterm::event::{self, Event, KeyEventKind};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::model::diagnostic::{Diagnostic, Result};
@@ -33,6 +32,7 @@ use crate::ui::report::{Commands, Runs, Transcript};
 
 use background::{Action, Update};
 use model::Model;
+use terminal::Terminal;
 
 /// How often the journals and the open log are checked.
 const TICK: Duration = Duration::from_millis(100);
@@ -46,28 +46,12 @@ pub fn run(project: Project) -> Result<()> {
     let failed = |error: io::Error| Diagnostic::caused("the monitor cannot use this terminal", error);
     quit_on_signals(tell.clone()).map_err(failed)?;
     let (actions, thread) = background::start(project.clone(), tell);
-    // This also makes a panic restore the terminal before it prints.
-    let mut terminal = ratatui::try_init().map_err(failed)?;
-    let restore = Restore;
-    execute!(io::stdout(), EnableBracketedPaste).map_err(failed)?;
-    let watched = watch(&project, &mut terminal, &actions, &updates);
-    drop(restore);
-    // It would print, and so panic, if it could not show the cursor again.
-    std::mem::forget(terminal);
+    let terminal = Terminal::take_over().map_err(failed)?;
+    let watched = watch(&project, terminal, &actions, &updates);
     // What was asked for just before leaving still gets done.
     let _ = actions.send(Action::Quit);
     let _ = thread.join();
     watched.map_err(failed)
-}
-
-struct Restore;
-
-impl Drop for Restore {
-    fn drop(&mut self) {
-        // After a hang-up there is no terminal left to restore.
-        let _ = execute!(io::stdout(), DisableBracketedPaste, Show);
-        let _ = ratatui::try_restore();
-    }
 }
 
 fn quit_on_signals(tell: Sender<Update>) -> io::Result<()> {
@@ -88,7 +72,7 @@ fn quit_on_signals(tell: Sender<Update>) -> io::Result<()> {
 
 fn watch(
     project: &Project,
-    terminal: &mut DefaultTerminal,
+    mut terminal: Terminal,
     actions: &Sender<Action>,
     updates: &Receiver<Update>,
 ) -> io::Result<()> {
@@ -120,7 +104,9 @@ fn watch(
         stale |= log.follow(project, launch, &mut model);
         if stale || drawn.elapsed() >= Duration::from_millis(500) {
             model.damage = runs.problems().pop().map(|problem| problem.message);
-            terminal.draw(|frame| draw::screen(frame, &mut model, current, launch, Utc::now()))?;
+            let mut frame = Terminal::blank_frame()?;
+            draw::screen(&mut frame, &mut model, current, launch, Utc::now());
+            terminal.show(frame)?;
             stale = false;
             drawn = Instant::now();
         }
@@ -133,6 +119,7 @@ fn watch(
                     action.map(|action| actions.send(action));
                 }
                 Event::Paste(text) => keys::paste(&mut model, &text),
+                Event::Resize(..) => terminal.forget(),
                 _ => {}
             }
         }

@@ -2,9 +2,9 @@
 
 use chrono::{DateTime, Local, Utc};
 use console::{Alignment, measure_text_width, pad_str};
-use ratatui::style::{Style, Stylize};
-use ratatui::text::{Line, Span};
+use crossterm::style::{ContentStyle, Stylize};
 
+use super::frame::{Line, Span};
 use super::items::ListedItem;
 use super::model::Model;
 use crate::model::item::State;
@@ -12,20 +12,20 @@ use crate::model::launch::LaunchRecord;
 use crate::model::text;
 use crate::ui::view::{RunView, Tone, limit_text};
 
-type Lines = Vec<Line<'static>>;
+type Lines = Vec<Line>;
 
-fn style(tone: Tone) -> Style {
+fn style(tone: Tone) -> ContentStyle {
     match tone {
-        Tone::Routine => Style::new().dim(),
-        Tone::Plain => Style::new(),
-        Tone::Good => Style::new().green(),
-        Tone::Warning => Style::new().yellow(),
-        Tone::Bad => Style::new().red(),
+        Tone::Routine => ContentStyle::new().dim(),
+        Tone::Plain => ContentStyle::new(),
+        Tone::Good => ContentStyle::new().dark_green(),
+        Tone::Warning => ContentStyle::new().dark_yellow(),
+        Tone::Bad => ContentStyle::new().dark_red(),
     }
 }
 
-pub fn toned(tone: Tone, line: &str, width: usize) -> Span<'static> {
-    Span::styled(text::fit(&text::clean(line).replace('\n', " "), width), style(tone))
+pub fn toned(tone: Tone, line: &str, width: usize) -> Span {
+    style(tone).apply(text::fit(&text::clean(line).replace('\n', " "), width))
 }
 
 /// Breaks at spaces where it can.
@@ -42,10 +42,10 @@ pub fn wrap(tone: Tone, paragraph: &str, width: usize) -> Lines {
         while let Some(end) = overflow(rest) {
             let (line, more) =
                 rest.split_at(rest[..end].rfind(' ').filter(|&at| at > end / 2).map_or(end, |at| at + 1));
-            lines.push(Line::styled(line.to_owned(), style(tone)));
+            lines.push(vec![style(tone).apply(line.to_owned())]);
             rest = more;
         }
-        lines.push(Line::styled(rest.to_owned(), style(tone)));
+        lines.push(vec![style(tone).apply(rest.to_owned())]);
     }
     lines
 }
@@ -58,12 +58,12 @@ pub fn header(model: &Model, view: Option<&RunView>, now: DateTime<Utc>, width: 
         let (time, launches) = (text::timer(view.elapsed(now)), text::count(view.launches.len(), "launch"));
         figures.extend([view.cost_against_limit(), time, text::count(view.agents, "agent"), launches]);
     }
-    let mut lines = vec![Line::from(vec![
+    let mut lines = vec![vec![
         toned(Tone::Plain, &model.flow, width / 3).bold(),
         toned(tone, &format!("  {headline}  "), width).bold(),
         toned(Tone::Plain, &figures.join(" · "), width),
-    ])];
-    let mut add = |tone, line: &str| lines.push(toned(tone, line, width).into());
+    ]];
+    let mut add = |tone, line: &str| lines.push(vec![toned(tone, line, width)]);
     model.items.problem.iter().for_each(|problem| add(Tone::Bad, problem));
     let (breaker_tone, breaker) = Tone::of_breaker(model.items.breaker.state);
     let mut limits = Vec::new();
@@ -89,14 +89,14 @@ pub fn needy(model: &Model, width: usize, room: usize) -> Lines {
         let head = format!("{:8}{} ", item.state.name(), item.key.label());
         let why = text::join([text::line(&item.title, width / 4), text::line(&item.why, width)], ": ");
         let room = width.saturating_sub(measure_text_width(&head));
-        Line::from(vec![toned(Tone::of_state(item.state), &head, width), toned(Tone::Plain, &why, room)])
+        vec![toned(Tone::of_state(item.state), &head, width), toned(Tone::Plain, &why, room)]
     };
     model.needy.iter().take(room).map(|&index| line(&model.items.list[index])).collect()
 }
 
 pub fn agents(working: &[&LaunchRecord], now: DateTime<Utc>, width: usize, room: usize) -> Lines {
     let rows = crate::ui::view::agent_rows(working, now, width, room).into_iter();
-    rows.map(|[head, title, action]| Line::from(vec![head.cyan(), title.into(), action.dim()])).collect()
+    rows.map(|[head, title, action]| vec![head.dark_cyan(), title.stylize(), action.dim()]).collect()
 }
 
 /// Only the rows on the screen are built, so the number of items does not matter.
@@ -104,7 +104,7 @@ pub fn items(model: &mut Model, width: usize, room: usize) -> Lines {
     if model.listed.is_empty() {
         let hint =
             if model.filter.is_empty() { "No items: a adds one." } else { "No item matches: Esc lists all." };
-        return vec![toned(Tone::Routine, hint, width).into()];
+        return vec![vec![toned(Tone::Routine, hint, width)]];
     }
     let room = room.max(1);
     let lowest = (model.cursor + 1).saturating_sub(room);
@@ -121,8 +121,8 @@ pub fn items(model: &mut Model, width: usize, room: usize) -> Lines {
         // The mark shows the selection where there is no colour or reverse video.
         let state = toned(tone, &format!("{}{word:8}", if place == model.cursor { '>' } else { ' ' }), width);
         let name = format!("{} {}", pad_str(item.key.label(), id_width, Alignment::Left, None), item.title);
-        let line = Line::from(vec![state, toned(Tone::Plain, &name, width.saturating_sub(9))]);
-        if place == model.cursor { line.reversed() } else { line }
+        let line = [state, toned(Tone::Plain, &name, width.saturating_sub(9))];
+        if place == model.cursor { line.map(Stylize::reverse).into() } else { line.into() }
     };
     shown.iter().zip(model.top..).map(row).collect()
 }
@@ -130,7 +130,8 @@ pub fn items(model: &mut Model, width: usize, room: usize) -> Lines {
 /// The selected item: why it stands as it does, what the run did to it, and its text.
 pub fn about(model: &Model, view: Option<&RunView>, launch: Option<&LaunchRecord>, width: usize) -> Lines {
     let Some(item) = model.selected() else { return Vec::new() };
-    let mut lines: Lines = wrap(Tone::Plain, &item.title, width).into_iter().map(Stylize::bold).collect();
+    let bold = |line: Line| line.into_iter().map(Stylize::bold).collect();
+    let mut lines: Lines = wrap(Tone::Plain, &item.title, width).into_iter().map(bold).collect();
     let mut add = |tone, text: &str| {
         if !text.is_empty() {
             lines.extend(wrap(tone, text, width));
@@ -168,7 +169,7 @@ pub fn about(model: &Model, view: Option<&RunView>, launch: Option<&LaunchRecord
 }
 
 pub fn transcript(model: &Model, width: usize, room: usize) -> Lines {
-    let barred = |line: Line<'static>| Line::from_iter(["│ ".dim()].into_iter().chain(line.spans));
+    let barred = |line: Line| [vec!["│ ".to_owned().dim()], line].concat();
     let wrapped =
         |line: &String| wrap(Tone::Plain, line, width.saturating_sub(2)).into_iter().map(barred).collect();
     last_lines(model.transcript.iter().map(wrapped), room)
@@ -178,9 +179,9 @@ pub fn events(model: &Model, width: usize, room: usize) -> Lines {
     let wrapped = model.events.iter().map(|(at, told)| {
         let mut lines = wrap(told.tone, &told.text, width.saturating_sub(9));
         let mut time = at.with_timezone(&Local).format("%H:%M:%S ").to_string();
-        lines
-            .iter_mut()
-            .for_each(|line| line.spans.insert(0, format!("{:9}", std::mem::take(&mut time)).reset().dim()));
+        for line in &mut lines {
+            line.insert(0, format!("{:9}", std::mem::take(&mut time)).dim());
+        }
         lines
     });
     last_lines(wrapped, room)

@@ -1,8 +1,7 @@
-use ratatui::Terminal;
-use ratatui::backend::TestBackend;
-use ratatui::crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{KeyCode, KeyEvent};
 
 use super::background::{Action, Update};
+use super::frame::{Frame, Line, width_of};
 use super::items::{ItemList, ListedItem};
 use super::model::{Model, Screen};
 use super::{draw, keys};
@@ -46,12 +45,12 @@ impl Monitor {
         Self::new(items((1..).zip(states)), [run_started(2), started(1, "T2"), activity])
     }
 
-    fn screen(&mut self, width: u16, height: u16) -> String {
-        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        let (model, view) = (&mut self.model, &self.view);
-        terminal.draw(|frame| draw::screen(frame, model, Some(view), view.launches.last(), at(61))).unwrap();
-        let rows = terminal.backend().buffer().content().chunks(width.max(1).into());
-        rows.map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>() + "\n").collect()
+    fn screen(&mut self, width: usize, height: usize) -> String {
+        let mut frame = Frame::blank(width, height);
+        draw::screen(&mut frame, &mut self.model, Some(&self.view), self.view.launches.last(), at(61));
+        assert!(frame.rows.iter().all(|row| width_of(row) <= width));
+        let text = |row: &Line| row.iter().map(|span| span.content().as_str()).collect::<String>() + "\n";
+        frame.rows.iter().map(text).collect()
     }
 
     #[track_caller]
