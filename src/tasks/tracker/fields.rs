@@ -7,7 +7,7 @@ use super::ids::{self, Shape};
 use super::item::{Dependency, Fields};
 use super::lines::{Line, is_space, strip_bullet, strip_words, trim};
 
-const MAX_RANGE: u64 = 100;
+const MAX_RANGE: u64 = 1000;
 
 /// The name and value of `Name: value`, with or without a bullet and emphasis.
 fn field(rest: &str) -> Option<(&str, &str)> {
@@ -81,7 +81,7 @@ pub fn read_list(list: &str, line: usize, found: &mut Vec<Dependency>) {
         let only_ids = words.iter().all(|word| ids::mention(word).is_some());
         for word in words {
             if let Some(range) = expand(word) {
-                found.extend(range.map(|id| Dependency { id, line }));
+                found.extend(range.into_iter().map(|id| Dependency { id, line }));
             } else if only_ids || ids::mention(word) == Some(Shape::Sure) {
                 found.push(Dependency { id: word.into(), line });
             }
@@ -89,19 +89,20 @@ pub fn read_list(list: &str, line: usize, found: &mut Vec<Dependency>) {
     }
 }
 
-/// The ids of `T006–T009`.
-fn expand(word: &str) -> Option<impl Iterator<Item = String>> {
+/// The ids of `T006–T009`. A range that is too long stays one id, so that it is reported and not lost.
+fn expand(word: &str) -> Option<Vec<String>> {
     let family = &word[..word.find(|letter: char| letter.is_ascii_digit())?];
     let numbers = &word[family.len()..];
     let (from, dash) = numbers.split_at(numbers.find(|letter: char| !letter.is_ascii_digit())?);
     let to = ["–", "..", "-"].iter().find_map(|mark| dash.strip_prefix(mark))?;
     let (first, last): (u64, u64) = (from.parse().ok()?, to.strip_prefix(family)?.parse().ok()?);
-    let sure = ids::shape(&word[..family.len() + from.len()]) == Some(Shape::Sure);
-    if sure && last.checked_sub(first)? <= MAX_RANGE {
-        Some((first..=last).map(move |number| format!("{family}{number:0width$}", width = from.len())))
-    } else {
-        None
+    if ids::shape(&word[..family.len() + from.len()]) != Some(Shape::Sure) {
+        return None;
     }
+    if last.checked_sub(first)? > MAX_RANGE {
+        return Some(vec![word.into()]);
+    }
+    Some((first..=last).map(|number| format!("{family}{number:0width$}", width = from.len())).collect())
 }
 
 /// Reads the lines of one body in order.

@@ -8,6 +8,7 @@ fn only_ids_in_a_field_are_dependencies() {
         ("Depends on: `TC-1` and spec-loop/SPEC-2, TC-1.", &["TC-1", "spec-loop/SPEC-2"]),
         ("Depends on: after TC-1 has landed", &["TC-1"]),
         ("Depends on: T008–T011", &["T008", "T009", "T010", "T011"]),
+        ("Depends on: T-1–T-5000", &["T-1–T-5000"]),
         ("Depends on: task 1.1, t-3kv9x2a", &["1.1", "t-3kv9x2a"]),
         ("- Dependencies:\n    - TC-1: the parser\n    - TC-2\n  - Blocks: TC-3", &["TC-1", "TC-2"]),
         ("- cache it (depends on T012, T013)", &["T012", "T013"]),
@@ -21,6 +22,11 @@ fn only_ids_in_a_field_are_dependencies() {
         let tracker = plain(&format!("- [ ] 1.2 a\n  {body}\n"));
         assert_eq!(needs(&tracker.items()[0].depends_on), expected, "{body}");
     }
+}
+
+#[test]
+fn a_long_range_is_read_whole() {
+    assert_eq!(plain("- [ ] A-1: a (depends on T-1–T-150)\n").items()[0].depends_on.len(), 150);
 }
 
 #[test]
