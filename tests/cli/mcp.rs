@@ -8,13 +8,16 @@ use std::sync::mpsc::{Receiver, channel};
 use serde_json::{Value, json};
 
 use crate::support::cast::PROMISE;
-use crate::support::{RALPH, Sandbox};
+use crate::support::{DONE, RALPH, Sandbox, eventually};
 
 /// The answers of `ralph mcp`, in the order of the requests.
 fn ask(requests: &[(&str, Value)]) -> Vec<Value> {
-    let project = Sandbox::with_checklist("- [ ] T-1: Parse dates\n");
+    ask_in(&Sandbox::with_checklist("- [ ] T-1: Parse dates\n"), &["--flow", "tasks.md"], requests)
+}
+
+fn ask_in(project: &Sandbox, flags: &[&str], requests: &[(&str, Value)]) -> Vec<Value> {
     let mut command = project.command(RALPH);
-    command.args(["mcp", "--flow", "tasks.md"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    command.arg("mcp").args(flags).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut server = command.spawn().unwrap();
     let mut input = server.stdin.take().unwrap();
     input.write_all(b"not json \xff\n").unwrap();
@@ -62,6 +65,27 @@ fn a_client_may_name_the_version_in_each_request_and_never_greet() {
     assert_eq!(answers[1]["result"]["resultType"], "complete");
     assert_eq!(answers[1]["result"]["tools"][0]["annotations"]["readOnlyHint"], true);
     assert_eq!(answers[2]["error"]["data"]["requested"], "2099-01-01");
+}
+
+#[test]
+fn with_no_flow_a_tool_takes_the_checklist_that_ran_last() {
+    let project = Sandbox::with_checklist("- [ ] T-1: Parse dates\n");
+    let list = || ask_in(&project, &[], &[("tools/call", json!({"name": "list"}))]).remove(0);
+    assert_eq!(list()["result"]["isError"], true);
+    project.ralph(&["run", "tasks.md", "--command", DONE]).exits(0);
+    assert_eq!(list()["result"]["structuredContent"]["items"][0]["state"], "done");
+}
+
+#[test]
+fn a_run_whose_flow_no_longer_loads_can_be_stopped() {
+    let project = Sandbox::with_checklist("- [ ] T-1: Parse dates\n");
+    let run = project.flow("", "").spawn(&["run", "--command", "echo yes > $OUT/began; sleep 60"]);
+    eventually("the agent begins", || !project.noted("began").is_empty());
+    project.write("ralphflow.yaml", "loops: [");
+    let answers =
+        ask_in(&project, &[], &[("tools/call", json!({"name": "stop", "arguments": {"now": true}}))]);
+    assert_ne!(answers[0]["result"]["isError"], true, "{answers:?}");
+    run.wait().exits(130);
 }
 
 /// Gives each of `replies` (a content type and a body) in turn, and passes on each request.

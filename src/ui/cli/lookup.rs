@@ -6,13 +6,8 @@ use crate::model::flow::Overrides;
 use crate::tasks::project::{self, Found, Project};
 use crate::ui::report::Catalog;
 
-/// The flow that `choice` names, or the only one; in a project with none, the checklist that ran last.
 pub fn one(choice: Option<&str>) -> Result<Project> {
-    let cwd = working_dir()?;
-    project::find(&cwd, choice, &Overrides::default()).or_else(|problem| {
-        let last = if choice.is_none() && project::all(&cwd).is_empty() { all(None)?.pop() } else { None };
-        last.map_or(Err(problem), |found| found.project)
-    })
+    Catalog::one(&working_dir()?, choice)
 }
 
 /// The flow that `choice` names; or else every flow, then every checklist that has run, the latest last.

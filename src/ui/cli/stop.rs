@@ -10,6 +10,7 @@ use crate::model::diagnostic::{Diagnostic, Result};
 use crate::run::control;
 use crate::tasks::project::{self, Project};
 use crate::tasks::store::runs;
+use crate::ui::report::Catalog;
 
 /// Time enough for agents that ignore the first signal to be killed.
 const STOPPING_TAKES: Duration = Duration::from_secs(30);
@@ -28,10 +29,7 @@ pub struct Stop {
 pub fn stop(args: Stop) -> Result<ExitCode> {
     let here = working_dir()?;
     let states = match &args.choice.flow {
-        Some(flow) => {
-            let if_broken = |problem| project::stand_in(&here, flow, &problem).ok_or(problem);
-            vec![args.choice.load().or_else(if_broken)?.state]
-        }
+        Some(flow) => vec![Catalog::one_to_stop(&here, Some(flow))?.state],
         None => runs::state_folders(&project::root(&here)),
     };
     let mut asked = Vec::new();

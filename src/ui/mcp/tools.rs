@@ -8,7 +8,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::model::diagnostic::{Diagnostic, Result};
-use crate::model::flow::Overrides;
 use crate::model::item::State;
 use crate::model::text;
 use crate::tasks::board::Entry;
@@ -141,7 +140,7 @@ impl Place {
 
     /// A path that a model gives must stay in the project. The one that the user gave may be anywhere.
     fn project(&self, flow: Option<&str>) -> Result<Project> {
-        self.within_project(flow, project::find(&self.cwd, flow, &Overrides::default())?)
+        self.within_project(flow, Catalog::one(&self.cwd, flow)?)
     }
 
     fn within_project(&self, flow: Option<&str>, found: Project) -> Result<Project> {
@@ -153,12 +152,9 @@ impl Place {
     }
 }
 
-/// A run can be stopped even if its flow's file no longer loads.
 fn stop(place: &Place, mut arguments: JsonObject) -> Result<Value> {
     let flow = place.flow_of(&mut arguments)?;
-    let if_broken =
-        |problem| project::stand_in(&place.cwd, flow.as_deref().unwrap_or_default(), &problem).ok_or(problem);
-    let found = project::find(&place.cwd, flow.as_deref(), &Overrides::default()).or_else(if_broken)?;
+    let found = Catalog::one_to_stop(&place.cwd, flow.as_deref())?;
     parse::<actions::Stop>(arguments)?.carry_out(&place.within_project(flow.as_deref(), found)?)
 }
 

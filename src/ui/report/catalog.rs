@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::Runs;
+use crate::model::diagnostic::Result;
 use crate::model::flow::Overrides;
 use crate::tasks::project::{self, Found, Project};
 use crate::tasks::store::runs::state_folders;
@@ -19,6 +20,22 @@ pub struct Catalog {
 impl Catalog {
     pub fn new(cwd: &Path, chosen: Option<&Project>) -> Self {
         Self { cwd: cwd.into(), chosen: chosen.map(|project| project.source.clone()), ran: HashMap::new() }
+    }
+
+    /// The flow that `choice` names, or the only one; in a project with none, the checklist that ran last.
+    pub fn one(cwd: &Path, choice: Option<&str>) -> Result<Project> {
+        project::find(cwd, choice, &Overrides::default()).or_else(|problem| {
+            if choice.is_some() || !project::all(cwd).is_empty() {
+                return Err(problem);
+            }
+            Self::new(cwd, None).all().pop().map_or(Err(problem), |last| last.project)
+        })
+    }
+
+    /// The same, or a stand-in if its file no longer loads, so that its runs can still be stopped.
+    pub fn one_to_stop(cwd: &Path, choice: Option<&str>) -> Result<Project> {
+        Self::one(cwd, choice)
+            .or_else(|problem| project::stand_in(cwd, choice.unwrap_or_default(), &problem).ok_or(problem))
     }
 
     /// Every flow, then every checklist that has run, the latest last.
