@@ -39,7 +39,7 @@ fn a_time_limit_lets_the_running_launch_finish() {
 #[test]
 fn a_cost_limit_that_cannot_hold_is_refused_as_a_flag_and_a_warning_in_the_flow() {
     let project = Sandbox::with_checklist(&numbered(1));
-    project.run(DONE, &["--max-cost", "3"]).exits(1).says("cost is unknown");
+    project.run(DONE, &["--max-cost", "3"]).exits(1).says("cost is unknown").says("--output-format json");
     project.flow("limits: {cost_usd: 3}", "");
     project.ralph(&["run", "--command", DONE]).exits(0).says("cost limit cannot hold");
 }

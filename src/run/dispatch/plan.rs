@@ -214,6 +214,9 @@ impl RunPlan {
         let name = agent.program.name();
         let help = if agent.program.reports_nothing() {
             "it reports neither cost nor tokens; limit launches (-n) or time (--max-time) instead"
+        } else if matches!(agent.program, Program::Command(_)) {
+            "a command reports its cost only if it passes on what `claude --output-format json` prints; \
+             limit launches (-n) or time (--max-time) instead"
         } else {
             "give `agent.prices` in the flow, or limit launches (-n) or time (--max-time) instead"
         };
