@@ -119,6 +119,13 @@ fn a_task_that_waited_goes_on_under_its_sentence() {
         .says("TASK-2 landed");
 }
 
+#[test]
+fn the_reply_to_a_finding_reaches_the_next_round() {
+    let project = restored("0.2/mended");
+    let agent = format!("grep -q 'It was the comma' && {}", crate::support::DONE);
+    project.ralph(&["run", "--command", &agent]).exits(0);
+}
+
 /// A conversation that waited and a build that failed, both ready to go on.
 fn studio() -> Sandbox {
     let project = restored("0.1/studio");
