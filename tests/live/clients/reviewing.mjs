@@ -18,6 +18,7 @@ const scene = async (page, { dialog, press, sees, follow }) => {
   const armed = (id, name) => reading(id).getByRole("button", { name, exact: true, disabled: false }).waitFor();
   const focused = () => page.locator("textarea:focus").waitFor();
 
+  await sees("About its tests: The old test expected a fee");
   await follow("Review");
   await reading("F-2").waitFor();
   assert.deepEqual(await queue.locator(".entry .id").allInnerTexts(), [

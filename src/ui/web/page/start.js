@@ -89,7 +89,7 @@ function settings(flow, last) {
       null,
       field(
         "Cost limit in dollars",
-        input("max_cost", { ...cost, placeholder: flow.has_yaml ? "The flow's own" : "None" }),
+        input("max_cost", { ...cost, placeholder: flow.has_yaml ? "The flow's own, if any" : "None" }),
       ),
       field("Time limit", input("max_time", { defaultValue: last.max_time ?? "", placeholder: "Such as 90m or 8h" })),
     ),

@@ -136,11 +136,13 @@ function reading(flow, item, visit) {
   };
   /** @type {(element: HTMLElement, isNew: boolean) => unknown} */
   const after = (element, isNew) =>
-    isNew && document.activeElement === document.body && element.focus({ preventScroll: true });
-  const links = [
+    isNew && document.activeElement?.matches("body, .head *") && element.focus({ preventScroll: true });
+  const links = h(
+    "span.line",
+    null,
     h("a.more", { href: itemLink(key, "gates") }, "Gate output"),
     h("a.more", { href: itemLink(key, "transcript") }, "Transcript"),
-  ];
+  );
   const body = once(loaded, (all) => [
     words(item, all, all.evidence),
     evidenceSection(all.evidence, all.gates.at(-1), [h("small.grow", null, spent(all)), links]),

@@ -11,6 +11,7 @@ import { inline, markdown } from "../markdown.js";
 import { STATES, noticeText, noticesOf, parseKey, stuck, versionOf } from "../model.js";
 import { button, section, stateIcon, withControl } from "../parts.js";
 import { reviewLink } from "../review/queue.js";
+import { requestProse } from "../review/request.js";
 import { commitShown, isSameCommit, markShown } from "../review/stored.js";
 import { flowLink, itemLink } from "../route.js";
 import { state, toast } from "../state.js";
@@ -68,7 +69,7 @@ function card(flow, item) {
       h("a.clip", { href: itemLink(item.key) }, h("span.id", null, item.id), item.title),
       h("span.kind", null, item.question ? KINDS[item.question.kind] : label),
     ),
-    h(".said", null, item.question ? markdown(item.question.prose) : failure(flow, item)),
+    h(".said", null, item.question ? markdown(requestProse(item.question)) : failure(flow, item)),
     talks && h("a.more", { href: itemLink(item.key) }, "Open the whole conversation"),
     !talks &&
       item.question?.kind === "approval" &&
