@@ -1,7 +1,10 @@
 //! Merges an editor's text with what was written to the file meanwhile, line by line.
+//!
+//! The usual three-way merge, like git's, calls edits of neighbouring lines a conflict. In a checklist
+//! they are none, so this pairs the lines of two diffs.
 
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, DiffTag, MergeResolution, TextMerge, capture_diff_slices};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::tasks::tracker::box_text;
 
@@ -33,14 +36,7 @@ pub fn merge(base: &str, mine: &str, theirs: &str, prefer: Option<Side>) -> Resu
     let texts = [base, mine, &theirs].map(with_last_line_end);
     let [base, mine, theirs] = texts.each_ref().map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let mut merged = Merged { text: String::new(), clashes: Vec::new(), prefer };
-    for region in TextMerge::from_lines(&texts[0], &texts[1], &texts[2]).regions() {
-        let (mine, theirs) = (&mine[region.ours_range()], &theirs[region.theirs_range()]);
-        match region.resolution() {
-            MergeResolution::Conflict => merged.settle(&base[region.base_range()], mine, theirs),
-            MergeResolution::Theirs => merged.text += &theirs.concat(),
-            _ => merged.text += &mine.concat(),
-        }
-    }
+    merged.settle(&base, &mine, &theirs);
     if merged.clashes.is_empty() { Ok(merged.text) } else { Err(merged.clashes) }
 }
 
@@ -55,7 +51,6 @@ struct Merged {
 }
 
 impl Merged {
-    /// The library, like git, calls edits of neighbouring lines a conflict. In a checklist they are none.
     fn settle(&mut self, base: &[&str], mine: &[&str], theirs: &[&str]) {
         let (mine, theirs) = (Edit::between(base, mine), Edit::between(base, theirs));
         self.add(&mine.added_first, &theirs.added_first);
