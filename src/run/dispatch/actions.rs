@@ -160,7 +160,7 @@ impl Dispatcher {
             };
             attempt::prepare(&project, &board, item, progress, attended).await
         };
-        tokio::spawn(async move {
+        spawn(async move {
             let prepared = contained(work).await.unwrap_or_else(|problem| {
                 Prepared::new(AfterPrepare::Concluded(Conclusion::Fatal(problem)), before)
             });
@@ -242,7 +242,7 @@ impl Dispatcher {
         let is_new_work = launch.placement == Placement::Worktree && launch.progress.head.is_none();
         let pulls = if is_new_work { self.pulls.clone() } else { None };
         let (post, started) = (self.post.clone(), Instant::now());
-        tokio::spawn(async move {
+        spawn(async move {
             if let Some(pulls) = pulls {
                 context.cancel.run_until_cancelled(pulls.refresh()).await;
             }
@@ -271,7 +271,7 @@ impl Dispatcher {
         let lander =
             Lander { claim: claim.clone(), cancel: held.cancel.clone(), turn: held.branch_turn.clone() };
         let (pulls, board) = (self.pulls.clone(), self.scheduler.board().clone());
-        tokio::spawn(async move {
+        spawn(async move {
             let send = |input| _ = post.send(Message::Input(input));
             let give_up = |problem| {
                 send(Input::Broken(problem));
@@ -302,7 +302,7 @@ impl Dispatcher {
         let Some(pulls) = self.pulls.clone() else { return };
         let (board, claims) = (self.scheduler.board().clone(), Claims::new(&self.project, &self.run));
         let post = self.post.clone();
-        tokio::spawn(async move {
+        spawn(async move {
             let news = pulls::with_news(&pulls.forge, board, claims, keys).await;
             let _ = post.send(Message::Input(Input::PullsChecked(news)));
         });
@@ -324,7 +324,7 @@ impl Dispatcher {
 
     fn check_branch(&self, commits: Vec<String>) {
         let (branch, post) = (self.landing.clone(), self.post.clone());
-        tokio::spawn(async move {
+        spawn(async move {
             let look = blocking(move || Ok(branch.map(|branch| branch.reset_away(&commits))));
             let reset_away = look.await.ok().flatten().unwrap_or_default();
             let _ = post.send(Message::Input(Input::BranchChecked { reset_away }));
@@ -348,11 +348,16 @@ impl Dispatcher {
             cancel: self.cancel.clone(),
         };
         let post = self.post.clone();
-        tokio::spawn(async move {
+        spawn(async move {
             let input = check.run().await.map_or_else(Input::Broken, |green| Input::GatesChecked { green });
             let _ = post.send(Message::Input(input));
         });
     }
+}
+
+/// Boxed, so that tokio's task is compiled once and not for each caller.
+fn spawn(task: impl Future<Output = ()> + Send + 'static) {
+    tokio::spawn(futures_util::FutureExt::boxed(task));
 }
 
 /// A panic in one item's task must end that task, not leave the run waiting for it.

@@ -209,5 +209,9 @@ pub fn records(listing: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Runs git work off the async threads.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     let interrupted = |error| Diagnostic::caused("a git operation was interrupted", error);
-    tokio::task::spawn_blocking(work).await.map_err(interrupted)?
+    let (done, result) = tokio::sync::oneshot::channel();
+    // Boxed, so that tokio's task is compiled once and not for each caller.
+    let job: Box<dyn FnOnce() + Send> = Box::new(move || drop(done.send(work())));
+    tokio::task::spawn_blocking(job);
+    result.await.map_err(interrupted)?
 }

@@ -40,7 +40,9 @@ impl ServerState {
 
     /// Every route reads or writes files, so none does its work on the server's one thread.
     pub(super) async fn work(self: Arc<Self>, job: impl FnOnce(&Self) -> Reply + Send + 'static) -> Reply {
-        let done = tokio::task::spawn_blocking(move || job(&self)).await;
+        // Boxed, so that tokio's task is compiled once and not for each route.
+        let job: Box<dyn FnOnce() -> Reply + Send> = Box::new(move || job(&self));
+        let done = tokio::task::spawn_blocking(job).await;
         done.map_err(|error| Failure::from(Diagnostic::caused("the request failed", error)))?
     }
 
