@@ -17,7 +17,7 @@ pub use self::reports::Reports;
 /// What a run says once, and an item's evidence holds, where there is no roll to call.
 pub fn unreadable(gate: &str) -> String {
     format!(
-        "ralph cannot read each test's result from `{gate}`, so it cannot tell when tests stop running; \
-         it could from a JUnit file in `gate.report`"
+        "ralph cannot read each test's result from `{gate}`, so only its exit code is checked, and a run that \
+         ends early would pass; ralph could read TAP, or JUnit XML in a folder named reports"
     )
 }

@@ -1,6 +1,6 @@
 //! Each runner's results are read by name, with no settings.
 
-use super::stacks::{CARGO, GO, JEST, MAVEN, NODE, PYTEST, Stack, UNITTEST, VITEST};
+use super::stacks::{CARGO, GO, JEST, MAVEN, NODE, PYTEST, Stack, TAPE, UNITTEST, VITEST};
 use super::{ending, run};
 
 /// The test that fails is named before any work. When it is mended and the other goes, that one is missed.
@@ -43,6 +43,19 @@ fn node() {
     for gate in ["npm test", "node --test --test-reporter=tap"] {
         reads(NODE, gate, "dashes", "lower");
     }
+}
+
+#[test]
+fn tape() {
+    reads(TAPE, TAPE.gate, "dashes", "lower");
+}
+
+#[test]
+fn code_that_exits_under_tape_does_not_land_and_a_new_assertion_does() {
+    let exits = "echo 'process.exit(0);' >> slug.js";
+    run(&TAPE.project("", "true"), exits, &[]).exits(3).says("gave no results for its tests");
+    let asserts = r#"sed -i "s/  t.equal/  t.ok(slug('B'), 'any text');\n&/" lower.test.js"#;
+    run(&TAPE.project("", "true"), &format!("{}; {}; {asserts}", TAPE.add_test, TAPE.mend), &[]).exits(0);
 }
 
 #[test]

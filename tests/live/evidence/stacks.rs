@@ -88,6 +88,19 @@ pub const NODE: Stack = Stack {
     ..VITEST
 };
 
+pub const TAPE: Stack = Stack {
+    files: &[
+        ("slug.js", "exports.slug = (text) => text.toLowerCase();\n"),
+        ("package.json", r#"{"scripts": {"test": "tape *.test.js"}}"#),
+        (
+            "lower.test.js",
+            "const test = require('tape');\nconst { slug } = require('./slug.js');\n\n\
+             test('lower', (t) => {\n  t.equal(slug('A'), 'a');\n  t.end();\n});\n",
+        ),
+    ],
+    ..VITEST
+};
+
 pub const CARGO: Stack = Stack {
     gate: "cargo test --lib",
     files: &[

@@ -10,6 +10,7 @@ mod nextest;
 mod node;
 mod pytest;
 mod reading;
+mod tap;
 #[cfg(test)]
 mod tests;
 mod unittest;
@@ -30,14 +31,15 @@ pub struct Runners {
     cargo: cargo::CargoTest,
     nextest: nextest::Nextest,
     go: go::GoTest,
+    tap: tap::Tap,
 }
 
 impl Runners {
     /// `line` has no colours and no line end.
     pub fn read(&mut self, line: &str, roll: &mut Roll) -> Line {
         let mut verdict = Line::Keep;
-        let Self { pytest, unittest, node, vitest, jest, cargo, nextest, go } = self;
-        let runners: [&mut dyn Runner; 8] = [pytest, unittest, node, vitest, jest, cargo, nextest, go];
+        let Self { pytest, unittest, node, vitest, jest, cargo, nextest, go, tap } = self;
+        let runners: [&mut dyn Runner; 9] = [pytest, unittest, node, vitest, jest, cargo, nextest, go, tap];
         for runner in runners {
             if runner.read(line, roll) == Line::Noise {
                 verdict = Line::Noise;

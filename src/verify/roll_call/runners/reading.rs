@@ -33,6 +33,23 @@ impl Pending {
         if status == TestStatus::Passed { Line::Noise } else { Line::Keep }
     }
 
+    /// Under Node, a file stands in for its tests when it reports none, as when it exits while it loads.
+    pub fn push_test_or_file(
+        &mut self,
+        groups: &mut Groups,
+        indent: usize,
+        name: &str,
+        status: TestStatus,
+    ) -> Line {
+        static FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(/.*|\S+)\.[cm]?[jt]sx?$"));
+        let full_name = groups.full_name(indent, name);
+        match status {
+            _ if indent > 0 || !FILE.is_match(name) => self.push(full_name, status),
+            TestStatus::Failed => self.push(name, TestStatus::Broken),
+            _ => Line::Keep,
+        }
+    }
+
     pub fn passes(&self) -> usize {
         self.0.iter().filter(|(_, status)| *status == TestStatus::Passed).count()
     }

@@ -65,8 +65,43 @@ fn failures_that_a_passing_go_test_prints_are_not_its_own() {
 #[test]
 fn older_nodes_print_tap() {
     let output = "# Subtest: slug\n    # Subtest: one\n    ok 1 - one\n    # Subtest: two\n    not ok 2 - two\n\
-                  not ok 1 - slug\n# Subtest: later\nok 2 - later # SKIP\n# duration_ms 40";
+                  not ok 1 - slug\n# Subtest: later\nok 2 - later # SKIP\n1..2\n# duration_ms 40";
     assert_eq!(results(output), ["Skipped later", "Failed slug", "Passed slug > one", "Failed slug > two"]);
+}
+
+#[test]
+fn in_tape_a_comment_names_the_test_and_the_results_are_its_assertions() {
+    let output = "TAP version 13\n# one\nok 1 should be equal\nnot ok 2 has # hash\n  ---\n    actual: |-\n      \
+                  not ok 7 quoted\n  ...\nok 3 should be equal\n# two\nok then\nok 4 sk # SKIP\nok 5 fine\n\
+                  # two\nok 6 fine\n# SKIP three\n# TODO four\nnot ok 7 x # TODO\n\n1..7\n# tests 7\n# fail  1";
+    assert_eq!(results(output), ["Skipped TODO four", "Failed one", "Passed two", "Passed two (2)"]);
+    assert!(!roll(output).is_cut_short);
+}
+
+#[test]
+fn in_other_tap_each_result_is_a_test() {
+    let plan_first = "1..3\nnot ok 1 a\n# (in test file t.bats, line 1)\nok 2 b\nok 3 c # skip no";
+    assert_eq!(results(plan_first), ["Failed a", "Passed b", "Skipped c"]);
+    let plan_last =
+        "# hi\nok 1 - a\nok 2\n# Subtest: s\n    ok 1 - in # time=2ms\n    1..1\nok 3 - s\nok 4 # SKIP\n1..4";
+    assert_eq!(
+        results(plan_last),
+        ["Passed a", "Passed s", "Passed s > in", "Passed test 2", "Skipped test 4"]
+    );
+}
+
+#[test]
+fn tap_that_falls_short_of_its_plan_is_noticed_although_other_streams_finish() {
+    let whole = "1..2\nok 1 a\nok 2 b\n";
+    assert!(!roll(&whole.repeat(2)).is_cut_short);
+    assert!(!roll("1..5").is_cut_short, "anything may print a range");
+    for short in ["1..2\nok 1 c\n", "ok 1 c\n1..2\n"] {
+        for output in [format!("{short}{whole}"), format!("{whole}{short}")] {
+            assert!(roll(&output).is_cut_short, "{output}");
+            assert_eq!(results(&output), ["Passed a", "Passed b"]);
+        }
+    }
+    assert!(roll("TAP version 13\n# one\nok 1 fine").is_cut_short);
 }
 
 proptest! {
@@ -74,7 +109,7 @@ proptest! {
 
     #[test]
     fn no_output_makes_a_reader_panic(
-        output in r"(test |ok |FAIL|PASSED|ERROR: |failures:|Ran 9|Tests: |▶ |✓ |::| > | \(1ms\)|99999999999|[ \n\n\t()\[\]é.])*",
+        output in r"(test |ok |ok 1|1\.\.1|TAP version 13|# |---|FAIL|PASSED|ERROR: |failures:|Ran 9|Tests: |▶ |✓ |::| > | \(1ms\)|99999999999|[ \n\n\t()\[\]é.])*",
     ) {
         prop_assert!(roll(&output).tests.len() <= output.lines().count());
     }
