@@ -4,6 +4,7 @@
 
 pub mod board;
 pub mod journal;
+pub mod landed;
 pub mod project;
 pub mod store;
 pub mod tracker;

@@ -12,9 +12,9 @@ use crate::model::life::Life;
 use crate::model::phase::Phase;
 use crate::system::git::{self, ItemCommit, Repo, Target};
 use crate::tasks::board::{Board, Entry, Reach, affected_by};
-use crate::tasks::journal;
 use crate::tasks::project::{Project, life, planned_branch};
 use crate::tasks::store::claims::{Claim, Claims};
+use crate::tasks::{journal, landed};
 use crate::workspace::commit::{Committer, Terms};
 use crate::workspace::merge;
 
@@ -22,6 +22,8 @@ pub struct Undone {
     pub key: Key,
     /// The commits that were made.
     pub reverts: Vec<String>,
+    /// Their branch, unless it is the one that is checked out.
+    pub other_branch: Option<String>,
     /// The other items that are open again.
     pub reopened: Vec<Key>,
     /// The items that it led to or that rested on it, and whose work is still on the branch.
@@ -85,7 +87,10 @@ pub fn undo(project: &Project, name: &str, all: bool) -> Result<Undone> {
     if reverts.is_empty() {
         namesake = branch.commits(&Life::default(), &[entry])?.into_iter().next().map(|commit| commit.id);
     }
-    Ok(Undone { key, reverts, reopened: reopened.iter().map(Entry::key).collect(), remaining, namesake })
+    let name = branch.target.to_string();
+    let other_branch = if name == branch.repo.target(None)?.to_string() { None } else { Some(name) };
+    let reopened = reopened.iter().map(Entry::key).collect();
+    Ok(Undone { key, reverts, other_branch, reopened, remaining, namesake })
 }
 
 /// Where an item's work lands.
@@ -102,7 +107,9 @@ impl<'a> Branch<'a> {
             Diagnostic::error(format!("nothing can be undone: {absent}"))
                 .help(format!("`ralph retry {name}` reopens it"))
         })?;
-        let target = repo.target(planned_branch::landed_on(project, entry.spec(), &repo).as_deref())?;
+        let there = landed::on_branch_of(project, &repo, &entry.key())?;
+        let spec = there.flow.loop_of(&entry.key())?;
+        let target = repo.target(planned_branch::landed_on(&there, spec, &repo).as_deref())?;
         Ok(Self { repo, target, flow: &project.flow.name, life: life::current(project)? })
     }
 

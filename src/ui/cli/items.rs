@@ -157,9 +157,10 @@ pub fn undo(args: Undo) -> Result<ExitCode> {
     let id = undone.key.id();
     let commits: Vec<&str> = undone.reverts.iter().map(|commit| text::short_commit(commit)).collect();
     let what = if args.all { format!("{id} and all that followed from it") } else { id.to_string() };
+    let place = undone.other_branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default();
     let mut done = match commits.as_slice() {
         [] => format!("{id} has nothing on the branch to revert; it is open again."),
-        commits => format!("Reverted {what} in {}; it is open again.", commits.join(", ")),
+        commits => format!("Reverted {what}{place} in {}; it is open again.", commits.join(", ")),
     };
     if !undone.reopened.is_empty() {
         done += &format!(" Reopened with it: {}.", listed(&undone.reopened));

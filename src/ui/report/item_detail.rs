@@ -13,6 +13,7 @@ use crate::model::question::{Question, QuestionKind};
 use crate::model::text;
 use crate::system::git::Repo;
 use crate::tasks::board::{Board, Entry};
+use crate::tasks::landed;
 use crate::tasks::project::{Project, life};
 use crate::tasks::tracker::Note;
 use crate::ui::prose::{self, Prose};
@@ -188,5 +189,5 @@ pub fn evidence_of<'a>(runs: &'a Runs, key: &Key) -> Option<&'a Evidence> {
 pub fn patches(project: &Project, key: &Key, kept: Option<String>) -> Result<Vec<Patch>> {
     let Ok(repo) = Repo::discover(&project.root) else { return Ok(Vec::new()) };
     let show = |ItemWork { commit, state, name }| Ok(Patch { text: repo.show(&commit)?, name, state });
-    work_of(project, &repo, key, kept)?.into_iter().map(show).collect()
+    work_of(&landed::on_branch_of(project, &repo, key)?, &repo, key, kept)?.into_iter().map(show).collect()
 }
