@@ -5,6 +5,7 @@ use crate::model::evidence::{Evidence, add_names};
 use crate::model::frozen::{Frozen, RedTests};
 use crate::model::item::Key;
 use crate::model::job::{Conclusion, Progress, Rules};
+use crate::model::question::Question;
 use crate::model::roll::{Baseline, some_of};
 use crate::verify::checks::Changes;
 use crate::verify::gate::{GateResult, GateStatus};
@@ -19,11 +20,13 @@ pub struct Reading {
     pub has_progressed: bool,
     /// What the agent asked, or what else went wrong. It matters only if the claim is refused.
     pub aside: Option<Conclusion>,
+    /// A reply with no promise, which asks something in plain words. It counts if the launch changed nothing.
+    pub plain_question: Option<Question>,
 }
 
 impl From<Conclusion> for Reading {
     fn from(claim: Conclusion) -> Self {
-        Self { claim, ticks: Vec::new(), has_progressed: false, aside: None }
+        Self { claim, ticks: Vec::new(), has_progressed: false, aside: None, plain_question: None }
     }
 }
 
@@ -162,6 +165,16 @@ impl Findings {
         let is_forbidden = rules.protect && !self.can_ask;
         let objection = self.objections.iter().find(|it| is_forbidden || !it.is_declared(rules, progress))?;
         Some(objection.refusal(rules, &self.evidence.diff, self.can_ask))
+    }
+
+    /// If the gate fails in the same tests as `before` the work: those that `known_failures` would forgive.
+    pub fn red_as_before(&self, rules: &Rules, before: Option<&Baseline>) -> Option<Vec<String>> {
+        let (ran, before) = (self.gate.as_ref()?, before?);
+        let failing = ran.roll.failing();
+        if !ran.is_red() || !before.is_in_the_way(rules.gate.as_ref()?) || failing != before.roll.failing() {
+            return None;
+        }
+        Some(if before.roll.may_be_forgiven() { failing.into_iter().collect() } else { Vec::new() })
     }
 
     fn not_green(&self, rules: &Rules) -> Option<Conclusion> {

@@ -313,6 +313,6 @@ fn unless_green(changes: &Changes, ran: Option<GateResult>) -> Option<Objection>
     match ran {
         Some(ran) if !ran.is_red() => None,
         Some(ran) => Some(Objection::old_checks_fail(changes.altered(), &ran.feedback)),
-        None => Some(Objection::old_checks_fail(changes.altered(), "worktree.setup failed with them.")),
+        None => Some(Objection::old_checks_fail(changes.altered(), "The setup failed with them.")),
     }
 }

@@ -32,6 +32,8 @@ pub async fn launch(
     self_interrupt_ok: bool,
     outcome: &mut Outcome,
 ) -> Said {
+    // What came before, such as the setup, is over, and an agent may be long in telling of anything.
+    (context.emit)(EventKind::Activity { launch: job.launch, text: "working".into() });
     let (mut window, mut told) = (Instant::now(), 0);
     let on_activity = |text: String| {
         if window.elapsed() >= Duration::from_secs(1) {

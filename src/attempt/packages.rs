@@ -9,7 +9,7 @@ use crate::model::roll::some_of;
 
 const NAMED: usize = 5;
 const OWN_PACKAGES: &str = "The gate ran on packages that an agent installed, and not on a clean install. \
-                            A `worktree.setup` gives one.";
+                            A setup (--setup) gives one.";
 
 /// A launch's changes to installed packages are gone.
 pub struct Undone {

@@ -140,6 +140,10 @@ async fn launch_and_verify(
     let is_promised = reading.claim == Conclusion::Passed;
     if let Some(objection) = workspace.keep(job, item, outcome, is_promised).await? {
         reading.claim = objection;
+    } else if let Some(question) = reading.plain_question.take()
+        && !workspace.changed().await
+    {
+        reading.claim = Conclusion::Question(question);
     }
     // An agent that judges or hands on items has done its work, whatever its builds wrote meanwhile.
     if reading.claim == Conclusion::Passed
@@ -181,6 +185,8 @@ async fn launch_and_verify(
     if judged.is_refused {
         outcome.false_ticks = reading.ticks;
         outcome.gate.at_head = None;
+        let before = outcome.gate.at_base.as_ref().or(job.rules.history.baseline.as_ref());
+        outcome.red_as_before = findings.red_as_before(&job.rules, before);
     }
     if context.cancel.is_cancelled() {
         return Ok(Conclusion::Cancelled);

@@ -228,14 +228,19 @@ fn mount_point(path: &Path) -> Option<PathBuf> {
     folder.ancestors().take_while(|above| device(above) == device(folder)).last().map(Path::to_owned)
 }
 
-/// One line, for events, pages and tool results.
+/// For events, pages and tool results: one line, unless the message has more.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(place) = &self.place {
             write!(out, "{}:{}: ", place.path.display(), place.line)?;
         }
         out.write_str(&self.message)?;
-        self.help.as_ref().map_or(Ok(()), |help| write!(out, " ({help})"))
+        match &self.help {
+            // It would seem to be a part of the output that is quoted.
+            Some(help) if self.message.contains('\n') => write!(out, "\nhelp: {help}"),
+            Some(help) => write!(out, " ({help})"),
+            None => Ok(()),
+        }
     }
 }
 

@@ -187,8 +187,8 @@ impl SandboxInForce {
     pub fn describe(levels: &[Self]) -> String {
         let describe = |each: &Self| {
             let view = match &each.reason {
-                Some(reason) => format!(", without the view: {reason}"),
-                None if each.view => ", with the view".into(),
+                Some(reason) => format!(", your checkout is not hidden from agents: {reason}"),
+                None if each.view => ", your checkout is hidden from agents".into(),
                 None => String::new(),
             };
             let loops =

@@ -76,6 +76,9 @@ pub struct Rules {
     /// The gate's report has a say too: no test in it fails, and none has stopped running.
     #[serde(default)]
     pub counts_tests: bool,
+    /// A person has just asked for this work, and is there to be asked.
+    #[serde(default)]
+    pub is_attended: bool,
 }
 
 impl Rules {
@@ -338,6 +341,9 @@ pub struct Outcome {
     pub only_tests: bool,
     #[serde(default)]
     pub gate: GateNews,
+    /// Set if the gate refused the work by failing just as it did before: the tests that `known_failures` would forgive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub red_as_before: Option<Vec<String>>,
     /// The notes that the agent took in while it worked.
     #[serde(skip)]
     pub steered: Vec<String>,
@@ -414,6 +420,7 @@ impl Outcome {
             false_ticks: Vec::new(),
             only_tests: false,
             gate: GateNews::default(),
+            red_as_before: None,
             steered: Vec::new(),
         }
     }

@@ -73,6 +73,15 @@ impl Question {
     }
 }
 
+/// What to show of a reason where there is one line for it. A consent goes on with a diff, which needs more.
+pub fn in_brief(reason: &str) -> &str {
+    if Question::from(reason).kind == QuestionKind::Consent {
+        reason.lines().next().unwrap_or_default()
+    } else {
+        reason
+    }
+}
+
 /// The line with which an approval names its commit.
 pub fn to_see_the_work(commit: &str) -> String {
     format!("{TO_SEE_THE_WORK}{commit:.COMMIT_DIGITS$}")

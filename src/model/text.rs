@@ -128,14 +128,24 @@ pub fn abridge(text: &str, bytes: usize) -> String {
     format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..])
 }
 
-/// The last lines that a gate's command printed, to follow a sentence,
+/// The first error and the last lines that a gate's command printed, to follow a sentence,
 /// without the words that introduce it to an agent.
 pub fn gate_ending(feedback: &str) -> String {
     // The gate writes "Its output:" or "The end of its output:".
     let printed = feedback.split_once("ts output:\n").map_or("", |(_, printed)| printed);
     let lines: Vec<_> = printed.lines().filter(|line| !line.trim().is_empty()).collect();
-    let last = &lines[lines.len().saturating_sub(3)..];
-    last.iter().map(|each| format!("\n| {}", line(each, 100))).collect()
+    let (earlier, last) = lines.split_at(lines.len().saturating_sub(3));
+    // A stack or a summary often follows the cause.
+    let cause = earlier.iter().find(|each| tells_of_an_error(each));
+    let cause = cause.map(|each| format!("\n| {}\n| …", line(each, 200))).unwrap_or_default();
+    cause + &last.iter().map(|each| format!("\n| {}", line(each, 100))).collect::<String>()
+}
+
+fn tells_of_an_error(line: &str) -> bool {
+    let line = line.trim_start().to_lowercase();
+    let signs =
+        ["error: ", "error[", "error [", "exception: ", "no such file", ": not found", "command not found"];
+    line.starts_with("not ok ") || signs.iter().any(|sign| line.contains(sign))
 }
 
 /// One word of a shell line.

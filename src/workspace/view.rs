@@ -28,7 +28,7 @@ pub fn obstacle(repo: &Repo) -> Option<String> {
     for folder in folders.into_iter().flatten() {
         let existing = folder.ancestors().find_map(|part| part.canonicalize().ok());
         if existing.is_some_and(|real| real.starts_with(top)) {
-            return Some(format!("it would cover {}", folder.display()));
+            return Some(format!("that would also hide {}", folder.display()));
         }
     }
     let over_itself = View { checkout: top.into(), workspace: top.into(), ..View::default() };

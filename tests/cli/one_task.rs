@@ -210,3 +210,145 @@ fn the_same_command_lands_work_once_uncommitted_changes_are_out_of_its_way() {
     task(&project, "Rewrite the notes", &agent, &[]).exits(0).says("TASK-1 landed");
     assert_eq!(project.noted("launches").len(), 1);
 }
+
+#[test]
+fn code_that_ends_a_run_of_tap_early_does_not_land() {
+    let project = tested_project();
+    project.write("lib.sh", "one() { true; }\ntwo() { true; }\n");
+    project.write("test.sh", "echo 1..2; . ./lib.sh; one && echo ok 1 one; two && echo ok 2 two\n").commit();
+    for code in ["exit 0", "two() { exit 0; }"] {
+        let agent = format!("echo '{code}' >> lib.sh; {DONE}");
+        task(&project, code, &agent, &["--attempts", "1"]).exits(3).says("gave no results for its tests");
+    }
+    assert!(!task(&project, "Write it", &worker(), &[]).exits(0).has("only its exit code"));
+}
+
+#[test]
+fn the_last_lines_say_when_only_the_exit_code_was_checked() {
+    let ran = task(&tested_project(), "Write it", &worker(), &[]).exits(0);
+    ran.says("Not checked: ralph cannot read each test's result from `make test`, so only its exit code");
+}
+
+#[test]
+fn each_task_is_found_on_its_own_branch_whatever_ran_since() {
+    let project = tested_project();
+    let files = |branch: &str| project.git(&["ls-tree", "--name-only", branch]).replace('\n', " ");
+    task(&project, "One", &worker(), &["--branch", "first"]).exits(0);
+    task(&project, "Two", &worker(), &[]).exits(0);
+    task(&project, "Three", &worker(), &["--branch", "second"]).exits(0);
+    project.ralph(&["diff", "TASK-1"]).exits(0).says("+work");
+    project.ralph(&["undo", "TASK-1"]).exits(0).says("Reverted TASK-1 on first in");
+    project.ralph(&["undo", "TASK-2"]).exits(0).says("Reverted TASK-2 in");
+    assert_eq!([files("first"), files("main")], ["Makefile test.sh"; 2]);
+    assert_eq!(files("second"), "Makefile TASK-2.txt TASK-3.txt test.sh");
+}
+
+#[test]
+fn a_task_whose_branch_was_merged_is_undone_where_it_was_merged() {
+    let project = tested_project();
+    task(&project, "One", &worker(), &["--branch", "first"]).exits(0);
+    project.git(&["merge", "-q", "first"]);
+    project.ralph(&["undo", "TASK-1"]).exits(0).says("Reverted TASK-1 in");
+    assert!(!project.exists("TASK-1.txt"));
+}
+
+const ASKS_IN_PLAIN_WORDS: &str = r"if grep -q French; then touch fr; echo '<promise>DONE</promise>'; else printf 'Which language?\n- Greek\n- Urdu\n'; fi";
+
+#[test]
+fn a_question_in_plain_words_is_put_after_one_launch() {
+    let project = tested_project();
+    let agent = logging(ASKS_IN_PLAIN_WORDS);
+    task(&project, "Greet", &agent, &[]).exits(3).says("    Which language?\n    - Greek\n    - Urdu\n");
+    assert_eq!(project.noted("launches").len(), 1);
+    project.ralph(&["answer", "TASK-1", "French"]).exits(0);
+    task(&project, "Greet", &agent, &[]).exits(0).says("TASK-1 landed");
+}
+
+#[test]
+fn in_a_plan_such_a_question_waits_only_after_a_reminder() {
+    let project = tested_project();
+    project.write("tasks.md", "- [ ] A-1: Greet\n- [ ] A-2: Count\n");
+    let goes_on = format!("if grep -q 'held no promise'; then touch a; {DONE}; else echo 'Shall I?'; fi");
+    let agent = format!("if [ $RALPH_ITEM_ID = A-1 ]; then {ASKS_IN_PLAIN_WORDS}; else {goes_on}; fi");
+    project.run(&logging(&agent), &[]).exits(3).says("Which language?");
+    assert_eq!(project.states(&["tasks.md"]), ["waiting", "done"]);
+    assert_eq!(project.noted("launches").len(), 4);
+}
+
+#[test]
+fn an_agent_that_asks_after_doing_the_work_is_only_reminded_of_its_promise() {
+    let project = tested_project();
+    let agent = format!("if [ -e new ]; then {DONE}; else touch new; echo 'Anything else?'; fi");
+    task(&project, "Write it", &agent, &[]).exits(0);
+}
+
+#[test]
+fn a_failure_shows_the_last_words_of_an_agent_that_stopped_short() {
+    let project = tested_project();
+    task(&project, "One", "echo I lack the key.", &[])
+        .exits(3)
+        .says("(3 attempts); its last words: I lack the key.");
+    let agent = format!("echo It is there already.; {DONE}");
+    task(&project, "Two", &agent, &[]).exits(3).says("nothing; its last words: It is there already.");
+}
+
+/// Its one failing test passes once the file `mended` exists.
+fn red_project() -> Sandbox {
+    let project = tested_project();
+    let tests =
+        "echo 1..2; echo ok 1 one; [ -e mended ] && echo ok 2 two && exit; echo not ok 2 two; exit 1\n";
+    project.write("test.sh", tests).commit();
+    project
+}
+
+#[test]
+fn a_gate_that_stays_as_red_as_it_was_gets_two_launches_and_advice_that_works() {
+    let project = red_project();
+    task(&project, "Write it", &worker(), &[])
+        .exits(3)
+        .says("add --known-failures to let 1 test go on failing");
+    assert_eq!(project.noted("launches").len(), 2);
+    task(&project, "Write more", &worker(), &["--attempts", "4"]).exits(3).says("still is (4 attempts)");
+    task(&project, "Write it", &worker(), &["--known-failures"]).exits(0).says("TASK-1 landed");
+
+    let mends_at_the_second_try = format!("[ -e tried ] && touch mended; touch tried; {DONE}");
+    task(&project, "Mend the test", &mends_at_the_second_try, &[]).exits(0);
+}
+
+#[test]
+fn known_failures_is_not_advised_where_it_is_given_or_cannot_help() {
+    let unreadable = tested_project();
+    unreadable.write("broken", "").commit();
+    for flags in [&[][..], &["--known-failures"]] {
+        let ran = task(&unreadable, "Write it", &worker(), flags).exits(3);
+        assert!(!ran.says("mend that first, or name another gate with --gate").has("add --known-failures"));
+    }
+    let ran = task(&red_project(), "Write it", "echo No.", &["--known-failures"]).exits(3);
+    assert!(!ran.has("add --known-failures") && !ran.has("before the task began"));
+}
+
+#[test]
+fn the_setup_is_not_shown_as_going_on_once_the_agent_works() {
+    let ran = task(&tested_project(), "Write it", &worker(), &["--setup", "true", "--json"]).exits(0);
+    let texts: Vec<_> = ran.events("activity").iter().map(|event| event["text"].clone()).collect();
+    assert_eq!(texts[..2], ["setting up with `true`", "working"]);
+}
+
+#[test]
+fn the_diff_of_a_protected_test_keeps_its_lines() {
+    let project = tested_project();
+    let agent = format!("echo true > test.sh; echo '<tests>It was wrong</tests>'; {DONE}");
+    let ran = task(&project, "Loosen it", &agent, &["--protect"]).exits(3);
+    let ran = ran.says("\n    -test ! -e broken\n    +true\n").says("Answer `yes` or `no`.");
+    assert_eq!(ran.stdout.matches("--- a/test.sh").count(), 1);
+    assert!(!project.ralph(&["status", "--items"]).exits(0).says("May it land?").has("--- a/"));
+}
+
+#[test]
+fn a_gate_that_fails_only_in_a_worktree_shows_its_error_and_names_flags() {
+    let project = tested_project();
+    project.write("local.conf", "");
+    let gate = r"test -e local.conf || { printf 'Error: no %s\n at a\n at b\n at c\n' settings; exit 1; }";
+    let ran = task(&project, "Write it", &worker(), &["--gate", gate]).exits(1);
+    assert!(!ran.says("| Error: no settings").says("| at c\nhelp: ").says("--setup").has("worktree.copy"));
+}

@@ -18,7 +18,7 @@ fn check_the_run_and_the_report_name_the_level_and_a_flag_beats_the_flow() {
     project.flow("sandbox: strict", "sandbox: auto");
     project
         .ralph(&["check", "--command", DONE, "--in-place"])
-        .says("sandbox: auto, without the view: agents work in the checkout");
+        .says("sandbox: auto, your checkout is not hidden from agents: agents work in the checkout");
 }
 
 #[test]

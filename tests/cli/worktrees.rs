@@ -66,7 +66,8 @@ fn a_gate_that_needs_uncommitted_files_gets_a_hint() {
 fn a_setup_that_fails_stops_the_run_before_any_launch() {
     let project = committed(1);
     let ran = project.run("touch $OUT/launched", &["--setup", "echo no registry; exit 9"]).exits(1);
-    ran.says("worktree.setup").says("no registry");
+    ran.says("the setup `echo no registry; exit 9` failed")
+        .says("\nno registry\nhelp: name another with --setup");
     assert!(!project.outside("out/launched").exists());
     assert_eq!(project.states(&["tasks.md"]), ["pending"]);
 }

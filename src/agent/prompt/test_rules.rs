@@ -40,7 +40,9 @@ pub fn explain(rules: &TestRules) -> String {
     }
     match rules.failing.as_deref() {
         None => {}
-        Some([]) => parts.push("The gate failed before this work began. Nothing counts until it passes.".into()),
+        Some([]) => parts.push("The gate failed before this work began. Nothing counts until it passes, so if mending it is not \
+             your task, ask a person."
+                .into()),
         Some(names) if rules.may_go_on_failing => parts.push(listed(
             "These failed before this work began, and may go on failing. No other test may fail, and none may be \
              dropped:",

@@ -3,13 +3,38 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::agent::reply::{Promise, Reply, Status};
+use crate::attempt::evidence::Reading;
 use crate::attempt::launch::Said;
 use crate::model::item::NewItem;
 use crate::model::job::{Conclusion, Job, Outcome};
 use crate::model::question::Question;
 use crate::tasks::board::with_real_ids;
 
-pub fn read(job: &Job, said: Said, outcome: &mut Outcome) -> Conclusion {
+const NO_PROMISE: &str = "the reply held no promise";
+
+pub fn read(job: &Job, said: Said, outcome: &mut Outcome) -> Reading {
+    let claim = claim(job, said, outcome);
+    // With nobody there, one reminder is worth its launch: many such questions only ask for leave to go on.
+    let may_ask = job.rules.is_attended || job.progress.feedback.starts_with(NO_PROMISE);
+    if may_ask && claim == no_promise() && asks(&outcome.summary) {
+        return Reading { plain_question: Some(Question::open(&outcome.summary)), ..claim.into() };
+    }
+    claim.into()
+}
+
+fn no_promise() -> Conclusion {
+    Conclusion::unfinished(
+        NO_PROMISE,
+        "The work so far is still there. Finish it, and end your reply with the promise on a line of its own. \
+         If you cannot go on without a person, ask in <question>…</question>.",
+    )
+}
+
+fn asks(words: &str) -> bool {
+    words.split_whitespace().any(|word| word.trim_end_matches(['*', '_', ')']).ends_with(['?', '？']))
+}
+
+pub fn claim(job: &Job, said: Said, outcome: &mut Outcome) -> Conclusion {
     let reply = match said {
         Said::Reply(reply, _) => *reply,
         Said::Tick => return Conclusion::Passed,
@@ -52,10 +77,7 @@ pub fn read(job: &Job, said: Said, outcome: &mut Outcome) -> Conclusion {
                 Conclusion::Continued
             }
         },
-        _ => Conclusion::unfinished(
-            "the reply held no promise",
-            "The work so far is still there. Finish it, and end your reply with the promise on a line of its own.",
-        ),
+        _ => no_promise(),
     }
 }
 

@@ -63,7 +63,7 @@ impl<'a> ModeHandler<'a> {
         outcome: &mut Outcome,
     ) -> Result<Reading> {
         match self {
-            Self::Engine => Ok(engine::read(job, said, outcome).into()),
+            Self::Engine => Ok(engine::read(job, said, outcome)),
             Self::Guided(guided) => guided.read(job, said, workspace, outcome).await,
             Self::SelfTracked(tracked) => tracked.read(job, said, workspace, outcome).await,
         }

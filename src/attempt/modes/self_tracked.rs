@@ -91,7 +91,7 @@ impl<'a> SelfTracked<'a> {
                 });
             }
         }
-        Ok(Reading { claim, ticks: changes.ticked, has_progressed: changes.moved, aside: None })
+        Ok(Reading { ticks: changes.ticked, has_progressed: changes.moved, ..claim.into() })
     }
 
     /// Items that one launch ticked together share its evidence.

@@ -30,7 +30,16 @@ pub struct Flow {
     pub loops: Vec<Loop>,
 }
 
+/// Where a person can set a key that has no flag.
+pub fn place_for_keys(is_do_list: bool) -> &'static str {
+    if is_do_list { "a flow (`ralph do` reads none; see `ralph init`)" } else { "the flow" }
+}
+
 impl Flow {
+    pub fn place_for_keys(&self) -> &'static str {
+        place_for_keys(self.loops.iter().any(|spec| spec.is_do_list))
+    }
+
     pub fn position(&self, key: &str) -> Option<usize> {
         self.loops.iter().position(|candidate| candidate.key == key)
     }

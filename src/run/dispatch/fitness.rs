@@ -71,7 +71,7 @@ impl Fitness<'_> {
         if ran.is_red() || ran.status == GateStatus::Cancelled {
             return None;
         }
-        view::give_up("the gate fails in it");
+        view::give_up("the gate fails when it is");
         let events = ran.event(Vec::new(), None, GatePlace::Before, false).into_iter().chain(view::news());
         events.for_each(&**self.emit);
         Some(ran)
@@ -96,7 +96,7 @@ impl Fitness<'_> {
             if self.spec.worktree.setup.is_none() { detect::setup_command(&self.project.root) } else { None };
         problem.help(match setup {
             _ if !named.is_empty() && self.project.layout != Layout::Yaml => format!(
-                "it needs files that git does not record. Commit them, or, with no flow file for `worktree.copy`, \
+                "it needs files that git does not record. Commit them, or \
                  copy them into each worktree: --setup {}",
                 text::quoted(&self.setup_that_copies(&named))
             ),
@@ -105,6 +105,9 @@ impl Fitness<'_> {
                 serde_json::json!(named)
             ),
             Some(line) => format!("install what it needs in each worktree: --setup {}", text::quoted(&line)),
+            None if self.project.layout != Layout::Yaml => {
+                "commit what it needs, install or copy that with --setup CMD, or run with --in-place".into()
+            }
             None => "commit what it needs, install it with `worktree.setup` (--setup), list untracked files in \
                      `worktree.copy`, or run with --in-place"
                 .into(),

@@ -174,6 +174,7 @@ pub fn rules(project: &Project, spec: &Loop, placement: Placement, progress: &Pr
         protect: spec.protect && !spec.shares_tracker(),
         prove: spec.prove && spec.gate.is_some(),
         counts_tests: modes::counts_tests(spec),
+        is_attended: spec.is_do_list,
         allow_skip: spec.allow_skip,
         may_repeat: spec.may_repeat,
         targets,

@@ -218,7 +218,10 @@ impl RunPlan {
             "a command reports its cost only if it passes on what `claude --output-format json` prints; \
              limit launches (-n) or time (--max-time) instead"
         } else {
-            "give `agent.prices` in the flow, or limit launches (-n) or time (--max-time) instead"
+            &format!(
+                "limit launches (-n) or time (--max-time) instead, or give `agent.prices` in {}",
+                self.project.flow.place_for_keys()
+            )
         };
         if limit.source == Source::Flag {
             return Err(Diagnostic::error(format!(

@@ -62,9 +62,11 @@ impl Budget {
     /// Why nothing more may start under `--max-cost`, though that may not have been reached.
     pub fn cannot_hold(&self) -> Option<String> {
         if self.is_cost_unknown && self.limits.cost_usd?.source == Source::Flag {
-            Some("--max-cost cannot hold: a launch did not report its cost; give `agent.prices` in the flow, or \
-             limit launches (-n) or time (--max-time) instead"
-                .into())
+            Some(
+                "--max-cost cannot hold: a launch did not report its cost; limit launches (-n) or time \
+             (--max-time) instead, or give `agent.prices` in a flow file"
+                    .into(),
+            )
         } else {
             None
         }

@@ -23,7 +23,7 @@ pub fn ask(progress: &mut Progress, verdict: Verdict) -> Next {
     let reason = text::abridge(evidence.declared.as_deref().unwrap_or_default(), REASON_BYTES);
     let parts = [
         "This work changes the tests or the gate's set-up, and `protect` leaves that to you. May it land? \
-         The diff is below, and in `ralph report`."
+         `ralph report` has the diff."
             .into(),
         format!("The agent's reason: {reason}"),
         format!("What ralph found: {}", evidence.excused.join("; ")),

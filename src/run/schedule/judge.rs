@@ -2,9 +2,10 @@
 
 use super::message::SentBack;
 use crate::model::event::LaunchEnding;
-use crate::model::flow::{Loop, Placement};
+use crate::model::flow::{Loop, Placement, Source};
 use crate::model::job::{Conclusion, Progress, Race};
 use crate::model::phase::Phase;
+use crate::model::text;
 use crate::model::verdict::{self, Verdict};
 
 #[derive(Debug, PartialEq)]
@@ -46,7 +47,8 @@ pub fn after_launch(case: Case<'_>, progress: &mut Progress, conclusion: Conclus
             Next::Continue
         }
         Conclusion::Passed if case.spec.is_do_list && has_changed_nothing(progress) => {
-            give_up(progress, "the agent said that it was done, but changed nothing".into())
+            let reason = with_last_words("the agent said that it was done, but changed nothing", progress);
+            give_up(progress, reason)
         }
         Conclusion::Passed => Next::Review(Verdict::Done { items: progress.items.clone() }),
         Conclusion::Continued if case.whole_loop => Next::Requeue,
@@ -74,7 +76,11 @@ pub fn after_launch(case: Case<'_>, progress: &mut Progress, conclusion: Conclus
             Next::Conclude
         }
         Conclusion::Failed { ending, reason, detail } => {
-            after_failure(case, progress, &reason, &detail, ending == LaunchEnding::AgentFailed)
+            let next = after_failure(case, progress, &reason, &detail, ending == LaunchEnding::AgentFailed);
+            if let (LaunchEnding::Unfinished, Phase::Failed(reason)) = (ending, &progress.phase) {
+                progress.phase = Phase::Failed(with_last_words(reason, progress));
+            }
+            next
         }
         Conclusion::UsageLimit { .. }
         | Conclusion::Outage(_)
@@ -84,6 +90,35 @@ pub fn after_launch(case: Case<'_>, progress: &mut Progress, conclusion: Conclus
             Next::Requeue
         }
     }
+}
+
+/// Where an agent stopped short, the end of its reply is likely to say why.
+fn with_last_words(reason: &str, progress: &Progress) -> String {
+    const SHOWN_BYTES: usize = 200;
+    let reply = text::one_line(&text::clean(&progress.reply));
+    match reply.ceil_char_boundary(reply.len().saturating_sub(SHOWN_BYTES)) {
+        _ if reply.is_empty() => reason.into(),
+        0 => format!("{reason}; its last words: {reply}"),
+        start => format!("{reason}; its last words: …{}", &reply[start..]),
+    }
+}
+
+/// Why to give up a task whose work has left the gate as red as it was, if it is time to.
+/// The task may be to mend that very failure, so it gets a second try, or as many as a person asked for.
+pub fn stuck_on_red_gate(spec: &Loop, progress: &Progress, forgivable: &[String]) -> Option<String> {
+    const TRIES: u32 = 2;
+    let tries = if spec.attempts.source == Source::Default { TRIES } else { spec.attempts.value };
+    if !spec.is_do_list || progress.failures < tries {
+        return None;
+    }
+    let other_way = match forgivable {
+        [] => "name another gate with --gate".into(),
+        tests => format!("add --known-failures to let {} go on failing", text::count(tests.len(), "test")),
+    };
+    Some(format!(
+        "the gate was failing before the task began, and still is ({}); mend that first, or {other_way}",
+        text::count(progress.failures as usize, "attempt")
+    ))
 }
 
 /// Work in a worktree has a base, and a head unless it is empty or all in its pull request.

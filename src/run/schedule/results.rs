@@ -97,7 +97,8 @@ impl Scheduler {
         }
         let agent_ticks = policy.shares_tracker && !case.whole_loop;
         let endless = if agent_ticks { self.loops[loop_index].never_ticked(key, &next) } else { None };
-        match denied.or(endless) {
+        let red = outcome.red_as_before.and_then(|tests| judge::stuck_on_red_gate(spec, &progress, &tests));
+        match denied.or(endless).or(red) {
             Some(reason) if case.whole_loop => {
                 self.cause = Some(Cause::Denied);
                 self.admission.wind_down(Finish::new(RunEnding::NeedsPerson, reason));
@@ -174,8 +175,9 @@ impl Scheduler {
         if !stuck {
             self.out.warn(format!("{}: {denied}", key.label()));
         }
+        let place = self.flow.place_for_keys();
         stuck.then(|| {
-            format!("{denied}, and did nothing; allow it with `agent.permissions` or `agent.allowed_tools`")
+            format!("{denied}, and did nothing; allow it with `agent.permissions` or `agent.allowed_tools` in {place}")
         })
     }
 

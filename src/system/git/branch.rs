@@ -48,7 +48,7 @@ impl Repo {
         let is_valid = self.git().args(["check-ref-format", &target.reference()]).output()?.succeeded();
         if !is_valid || name.starts_with('-') || name == "HEAD" {
             return Err(Diagnostic::error(format!("`{name}` is not a valid branch name"))
-                .help("set worktree.branch to a name such as ralph/work"));
+                .help("choose a name such as ralph/work"));
         }
         Ok(target)
     }

@@ -9,11 +9,13 @@ use super::{Report, Row, Step};
 use crate::model::event::Purpose;
 use crate::model::event::SandboxInForce;
 use crate::model::item::State;
-use crate::model::{hosts, text};
+use crate::model::question::{self, Question};
+use crate::model::{flow, hosts, text};
 use crate::ui::view::{Spend, Status, Told, Tone};
 
 const GATE_LINES: usize = 8;
 const DIFF_LINES: usize = 30;
+const QUESTION_LINES: usize = 30;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
@@ -33,6 +35,19 @@ impl Lines {
 
     fn plain(&mut self, line: impl AsRef<str>) {
         self.toned(Tone::Plain, line);
+    }
+
+    /// With its own line breaks, on which a diff or a list depends.
+    fn question(&mut self, question: &Question) {
+        let words = text::clean(&question.text);
+        let all: Vec<&str> = words.lines().filter(|line| !line.trim().is_empty()).collect();
+        for line in all.iter().take(QUESTION_LINES) {
+            self.plain(format!("    {}", text::fit(line, 300)));
+        }
+        if all.len() > QUESTION_LINES {
+            self.plain(format!("    and {} more lines", all.len() - QUESTION_LINES));
+        }
+        question.kind.choices().lines().for_each(|choices| self.plain(format!("    {choices}")));
     }
 
     /// A line holds its command alone, since zsh would take a pasted comment for arguments.
@@ -62,9 +77,16 @@ impl Report {
             let word = if state == State::Pending { "open" } else { state.name() };
             for row in rows.iter().take(shown) {
                 let name = text::join([row.name.clone(), text::line(&row.title, 40)], " ");
-                let told = text::join([name, text::line(&row.reason, 300)], ": ");
+                let question = Question::from(row.reason.as_str());
+                let is_shown_whole =
+                    state == State::Waiting && rows.len() == 1 && question.text.contains('\n');
+                let reason = if is_shown_whole { "" } else { question::in_brief(&row.reason) };
+                let told = text::join([name, text::line(reason, 300)], ": ");
                 let kept = row.branch.as_ref().map(|branch| format!("; its work is on branch {branch}"));
                 lines.toned(Tone::of_state(state), format!("  {word:8}{told}{}", kept.unwrap_or_default()));
+                if is_shown_whole {
+                    lines.question(&question);
+                }
             }
             if rows.len() > shown {
                 lines.plain(format!("  {:8}and {} more {word}", "", rows.len() - shown));
@@ -107,13 +129,8 @@ impl Report {
                 lines.plain(format!("Nothing landed on {branch}."));
             }
         }
-        let was_red = self.gates_before.last().is_some_and(|gate| !gate.passed);
-        if was_red && self.items.iter().any(|row| row.state == State::Failed) {
-            lines.toned(
-                Tone::Warning,
-                "The gate was failing before the task began. Mend that first, name another with --gate, \
-                 or add --known-failures to let tests that fail already go on failing.",
-            );
+        for sentence in self.unchecked() {
+            lines.toned(Tone::Warning, format!("Not checked: {}", text::line(sentence, 300)));
         }
     }
 
@@ -281,8 +298,9 @@ impl Report {
         }
         let all: BTreeSet<String> = self.allowed_hosts.iter().chain(&self.refused_hosts).cloned().collect();
         let (refused, line) = (self.refused_hosts.join(", "), hosts::allowing(&Vec::from_iter(all)));
+        let place = flow::place_for_keys(self.is_of_do_list);
         Some(format!(
-            "The sandbox refused {refused}. If the work needs that, the flow can allow it:\n  {line}"
+            "The sandbox refused {refused}. If the work needs that, {place} can allow it:\n  {line}"
         ))
     }
 

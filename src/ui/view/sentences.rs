@@ -12,7 +12,7 @@ use crate::model::event::{
 };
 use crate::model::item::{Key, State};
 use crate::model::launch::LaunchRecord;
-use crate::model::question::{Question, QuestionKind};
+use crate::model::question::{Question, QuestionKind, in_brief};
 use crate::model::text;
 
 /// The most columns that one agent's or user's text takes in a sentence.
@@ -104,7 +104,9 @@ pub fn tell(view: &RunView, event: &Event) -> Option<Told> {
             if let question = Question::from(reason.as_str())
                 && question.kind != QuestionKind::Open =>
         {
-            (Tone::Routine, because(format!("{} waiting", item.label()), &question.text))
+            let brief =
+                if question.kind == QuestionKind::Consent { in_brief(reason) } else { &question.text };
+            (Tone::Routine, because(format!("{} waiting", item.label()), brief))
         }
         EventKind::ItemFinished { item, title, state, reason, .. } => {
             let detail = if *state == State::Done || reason.is_empty() { title } else { reason };

@@ -120,11 +120,12 @@ impl Worktree {
             && let Some(plain) = settings.without_view()
             && self.try_prepare(commit, &plain, env, cancel).await?.is_none()
         {
-            view::give_up("the setup fails in it");
+            view::give_up("the setup fails when it is");
             return Ok(());
         }
         Err(Diagnostic::error(failure).help(format!(
-            "it runs in {}, which has only committed files and those in worktree.share and worktree.copy",
+            "name another with --setup CMD, or run none with --setup true\n\
+             it ran in {}, which lacks most files that git does not record",
             self.cwd.display()
         )))
     }

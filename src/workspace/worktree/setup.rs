@@ -58,7 +58,7 @@ pub async fn run(
     let mut pause = FIRST_REPORT;
     let ran = loop {
         if let Ok(ran) = tokio::time::timeout(pause, &mut running).await {
-            break ran.map_err(|error| Diagnostic::caused("cannot run worktree.setup", error))?;
+            break ran.map_err(|error| Diagnostic::caused("cannot run the setup", error))?;
         }
         let so_far = format!("setup has run for {}", text::duration(started.elapsed()));
         report(text::join([so_far, printed.borrow().clone()], ": "));
@@ -68,7 +68,7 @@ pub async fn run(
         return Ok(None);
     }
     let ending = gate::ending(&ran.exit, TIMEOUT);
-    Ok(Some(format!("worktree.setup `{line}` {ending}\n{}", ran.output).trim_end().into()))
+    Ok(Some(format!("the setup `{line}` {ending}\n{}", ran.output).trim_end().into()))
 }
 
 impl Folder {

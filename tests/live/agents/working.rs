@@ -63,7 +63,7 @@ pub fn finishes_an_item(agent: Expected) {
     let run = exits(&rig, play(&rig, work(&rig).into()), 0);
     assert_worked(&rig);
     assert_spent(agent, &run.events("launch_finished")[0], 4);
-    assert!(!run.events("activity").is_empty());
+    assert!(run.events("activity").iter().any(|event| event["text"] != "working"));
 }
 
 /// A tool of a server that the loop hands it is allowed at any level.

@@ -25,7 +25,7 @@ fn installs_in_private(machine: Machine, project: &Sandbox, level: &str, work: &
     let agent = format!("{work} && {DONE}");
     let run = ralph(machine, project, &["run", "--sandbox", level, "--command", &agent, "--gate", gate]);
     assert_eq!(run.code, Some(0), "{}{}{}", run.stdout, run.stderr, project.ralph(&["logs"]).stdout);
-    assert!(run.has("with the view") && !run.has("without the view"), "{}", run.stdout);
+    assert!(run.has("is hidden from agents") && !run.has("not hidden from agents"), "{}", run.stdout);
     assert_eq!(sh(project, look), before);
 }
 

@@ -29,7 +29,7 @@ fn what_is_done_by_the_checkouts_path_goes_through_the_gate() {
         );
         ralph(machine, &project, &["run", "--command", &agent, "--gate", "sh node_modules/test"])
             .exits(3)
-            .says(&format!("sandbox: {level}, with the view"));
+            .says(&format!("sandbox: {level}, your checkout is hidden from agents"));
         assert_eq!(project.states(&[]), ["done", "failed"]);
         assert_eq!(project.read("code"), "good work\n");
         assert_eq!(project.git(&["rev-list", "--count", "main"]), "2");
@@ -69,7 +69,7 @@ fn a_setup_that_makes_the_folder_itself_keeps_the_view() {
         let setup = "rm -rf node_modules && mkdir node_modules && echo fresh > node_modules/made";
         let agent = format!("ls node_modules > seen; {DONE}");
         let run = ralph(Machine::User, &project, &["run", "--command", &agent, "--setup", setup]).exits(0);
-        assert!(!run.has("without the view"));
+        assert!(!run.has("not hidden from agents"));
         assert_eq!(project.read("seen"), "made\n");
         assert!(project.exists("node_modules/test") && !project.exists("node_modules/made"));
     }
@@ -86,7 +86,7 @@ fn an_untracked_agent_gate_and_tool_still_start() {
         project.set_env("PATH", &format!("{root}/tools:{}", sh(&project, "echo $PATH")));
         let (agent, gate) = (format!("sh '{root}/my agent.sh'"), format!("sh {root}/gate.sh"));
         let run = ralph(machine, &project, &["run", "--command", &agent, "--gate", &gate]).exits(0);
-        assert!(!run.has("without the view"));
+        assert!(!run.has("not hidden from agents"));
         assert_eq!(project.read("work"), "from the tool\n");
     }
 }
@@ -118,7 +118,7 @@ fn where_the_kernel_refuses_the_run_goes_on_with_copies_and_says_so_once() {
     let agent = format!("cp node_modules/pad/index.js $RALPH_ITEM_ID; {DONE}");
     let run = ralph(Machine::NoNamespaces, &project, &["run", "--agents", "3", "--command", &agent]).exits(0);
     assert_eq!(
-        (run.stdout + &run.stderr).matches("without the view: the sandbox cannot make a user").count(),
+        (run.stdout + &run.stderr).matches("not hidden from agents: the sandbox cannot make a user").count(),
         1
     );
     assert_eq!(project.read("A-3"), "pad\n");
@@ -126,7 +126,8 @@ fn where_the_kernel_refuses_the_run_goes_on_with_copies_and_says_so_once() {
 
 #[test]
 fn a_gate_or_a_setup_that_fails_only_in_the_view_costs_the_view_and_no_launch() {
-    for (flag, reason) in [("--gate", "the gate fails in it"), ("--setup", "the setup fails in it")] {
+    for (flag, reason) in [("--gate", "the gate fails when it is"), ("--setup", "the setup fails when it is")]
+    {
         let project = with_packages(2, "auto");
         project.write("needs.sh", format!("test -e {}/.env", project.root.display())).commit();
         let agent = format!("cp node_modules/pad/index.js $RALPH_ITEM_ID; {DONE}");
@@ -135,7 +136,9 @@ fn a_gate_or_a_setup_that_fails_only_in_the_view_costs_the_view_and_no_launch() 
                 .exits(0);
         assert_eq!((run.events("launch_started").len(), run.events("sandbox").len()), (2, 2));
         assert!(files_on_main(&project).contains("A-1 A-2"));
-        project.ralph(&["report"]).says(&format!("Sandbox: auto, without the view: {reason}"));
+        project
+            .ralph(&["report"])
+            .says(&format!("Sandbox: auto, your checkout is not hidden from agents: {reason}"));
     }
 }
 
@@ -144,7 +147,7 @@ fn a_gate_that_fails_everywhere_keeps_the_view() {
     let project = with_packages(1, "auto");
     let run =
         ["run", "--command", &format!("touch mended; {DONE}"), "--gate", "test -e mended", "--setup", "true"];
-    assert!(!ralph(Machine::User, &project, &run).exits(0).has("without the view"));
+    assert!(!ralph(Machine::User, &project, &run).exits(0).has("not hidden from agents"));
 }
 
 #[test]
@@ -156,7 +159,7 @@ fn a_cache_inside_the_checkout_is_not_covered() {
         let agent = format!("cp node_modules/pad/index.js work; git add work; git commit -qm Work && {DONE}");
         ralph(Machine::User, &project, &["run", "--command", &agent])
             .exits(0)
-            .says("without the view: it would cover");
+            .says("not hidden from agents: that would also hide");
         assert_eq!(project.read("work"), "pad\n");
     }
 }
@@ -181,7 +184,8 @@ fn where_a_copy_on_write_folder_is_refused_the_run_goes_on_with_copies() {
         let mut command = Machine::User.ralph(&project, &["sh", "-c", &mount, "sh"]);
         let run =
             Ran::from(command.args(["run", "--agents", "2", "--command", &agent]).output().unwrap()).exits(0);
-        let told = format!("sandbox: {level}, without the view: the sandbox cannot mount");
+        let told =
+            format!("sandbox: {level}, your checkout is not hidden from agents: the sandbox cannot mount");
         assert_eq!((run.stdout + &run.stderr).matches(&told).count(), 1);
         assert_eq!(project.read("A-2"), "good\n");
     }

@@ -83,7 +83,7 @@ impl<'a> Guided<'a> {
     ) -> Result<Reading> {
         let (guide, conversation) = (self.item.guide, Conversation { item: &self.item });
         let text = if let Said::Reply(_, text) = &said { text.clone() } else { String::new() };
-        let claim = engine::read(job, said, outcome);
+        let claim = engine::claim(job, said, outcome);
         let complaint = match claim {
             Conclusion::UsageLimit { .. }
             | Conclusion::Outage(_)

@@ -55,9 +55,7 @@ impl Scan<'_> {
         let state = says_more.then(|| rewrite::state(found, &[], item.fields.get_or_insert_default()));
         item.mark = match found.tick {
             Tick::Done => Mark::Done,
-            Tick::Unclear => {
-                Mark::Waiting(format!("line {}: [{}] has no agreed meaning", item.line, found.mark))
-            }
+            Tick::Unclear => Mark::Waiting(format!("[{}] has no agreed meaning", found.mark)),
             Tick::Open if state.as_ref().is_some_and(|state| state.reopened) => Mark::Open,
             Tick::Open => held_back.unwrap_or_default(),
         };

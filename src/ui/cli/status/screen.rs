@@ -2,7 +2,7 @@
 
 use crate::model::event::BreakerState;
 use crate::model::item::{Counts, State};
-use crate::model::text;
+use crate::model::{question, text};
 use crate::run::control;
 use crate::tasks::board::{Board, BoardLoop, Entry};
 use crate::tasks::project::Project;
@@ -102,7 +102,8 @@ fn item_line(entry: Entry<'_>) -> String {
         line += &text::clean(&format!("  ({agent}{stage})"));
     }
     if let Some(why) = entry.why().filter(|why| !why.is_empty()) {
-        line += &format!("\n    {:12} line {}: {}", "", entry.line(), text::line(&why, 300));
+        line +=
+            &format!("\n    {:12} line {}: {}", "", entry.line(), text::line(question::in_brief(&why), 300));
     }
     line
 }
