@@ -122,5 +122,5 @@ fn optional_items_run_only_when_asked_for() {
 #[test]
 fn a_box_with_an_unknown_mark_has_its_line_named_once() {
     let project = Sandbox::with_checklist("- [ ] A-1: Clear\n- [?] A-2: Unclear\n");
-    project.ralph(&["status", "--items"]).exits(0).says("  line 2: [?] has no agreed meaning");
+    project.ralph(&["status", "tasks.md", "--items"]).exits(0).says("  line 2: [?] has no agreed meaning");
 }

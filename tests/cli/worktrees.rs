@@ -59,7 +59,7 @@ fn a_gate_that_needs_uncommitted_files_gets_a_hint() {
     let ran = project.run(DONE, &["--gate", "test -e local.conf", "--attempts", "1"]).exits(1);
     ran.says("will not see your uncommitted changes to local.conf")
         .says("passes in your checkout")
-        .says("worktree.copy");
+        .says("--setup 'cp -R ");
 }
 
 #[test]

@@ -31,7 +31,9 @@ fn no_promise() -> Conclusion {
 }
 
 fn asks(words: &str) -> bool {
-    words.split_whitespace().any(|word| word.trim_end_matches(['*', '_', ')']).ends_with(['?', '？']))
+    let is_text = !words.contains(char::REPLACEMENT_CHARACTER);
+    let ends_a_question = |word: &str| word.trim_end_matches(['*', '_', ')']).ends_with(['?', '？']);
+    is_text && words.split_whitespace().any(ends_a_question)
 }
 
 pub fn claim(job: &Job, said: Said, outcome: &mut Outcome) -> Conclusion {
