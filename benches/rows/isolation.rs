@@ -31,7 +31,7 @@ fn run(project: &Sandbox, level: &str, agents: usize, items: usize, packages: us
     let args = ["run", "--sandbox", level, "--agents", &agents.to_string()];
     let seconds = timed(project, project.command(RALPH).args(args));
     let output = project.noted("output").join("\n");
-    assert!(level == "off" || !output.contains("without the view"), "{output}");
+    assert!(level == "off" || !output.contains("not hidden from agents"), "{output}");
     assert_eq!(project.read(&format!("A-{items}")).lines().count(), packages, "packages seen");
     seconds
 }

@@ -4,6 +4,7 @@ use axum::extract::{Path, Query, State};
 use serde::Deserialize;
 
 use crate::model::item::Key;
+use crate::tasks::landed;
 use crate::tasks::project::life;
 use crate::tasks::store::claims::Claims;
 use crate::ui::report;
@@ -52,6 +53,9 @@ pub async fn changes(State(server): Shared, Path(app): Path<String>, Query(key):
                 Ok((flow.project.clone(), kept, merged))
             })?;
             let mut work = review::work_of(&project, repo, &key, kept)?;
+            if work.is_empty() {
+                work = review::work_of(&landed::on_branch_of(&project, repo, &key)?, repo, &key, None)?;
+            }
             if work.is_empty() {
                 work.extend(merged.and_then(|commit| ItemWork::find(repo, commit, WorkState::Landed)));
             }
