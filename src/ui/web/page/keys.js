@@ -9,7 +9,7 @@ import { fieldOf } from "./presses.js";
 import { REVIEW_KEYS, onReviewKey } from "./review/keys.js";
 import { flowLink, itemLink, replace, route } from "./route.js";
 import { startRun } from "./start.js";
-import { change, state, toast } from "./state.js";
+import { change, redraw, state, toast } from "./state.js";
 import { TABS } from "./views/flow.js";
 import { focusSearch, listed } from "./views/items.js";
 
@@ -28,12 +28,15 @@ const KEYS = [
   [["s"], "Start a run", (flow) => !flow.live_runs && startRun(flow)],
   [["x"], "Stop the run", (flow) => flow.live_runs && stopRun(flow)],
   [["+", "-"], "One more agent, or one fewer", (flow, key) => changeAgents(flow, key === "+" ? 1 : -1)],
-  [
-    ["1", "2", "3", "4", "5", "6", "7"],
-    "Go to a tab",
-    (flow, key) => (location.hash = flowLink(flow.name, Object.keys(TABS)[Number(key) - 1])),
-  ],
+  [["1", "2", "3", "4", "5", "6", "7"], "Go to a tab", goToTab],
 ];
+
+/** @type {(flow: Flow, key: string) => void} */
+function goToTab(flow, key) {
+  location.hash = flowLink(flow.name, Object.keys(TABS)[Number(key) - 1]);
+  // `hashchange` would come a frame later.
+  redraw();
+}
 
 /** @type {(items: Listed[], by: number) => void} */
 function step(items, by) {

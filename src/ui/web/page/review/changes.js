@@ -38,7 +38,13 @@ const LISTED = { from: 4, openUpTo: 12 };
 
 /** @type {(flow: Flow, key: string, item: Listed | undefined, launch: unknown) => {data?: CommitChanges[], error?: string, isStale?: boolean}} */
 export function loadChanges(flow, key, item, launch) {
-  return load(url(["apps", flow.name, "changes"], parseKey(key)), `${item?.state} ${item?.question?.commit} ${launch}`);
+  const address = url(["apps", flow.name, "changes"], parseKey(key));
+  return load(address, `${item?.state} ${item?.question?.commit} ${launch}`, async () => {
+    const commits = await request("GET", address);
+    // These are then on their way while the list is drawn.
+    loadFirstDiffs(flow, commits);
+    return commits;
+  });
 }
 
 /**
