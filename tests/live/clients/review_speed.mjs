@@ -40,6 +40,8 @@ async function timeOpening({ key, id, files }) {
 
 await inBrowser((await dashboard("--port", "0")).url, async (page, { sees }) => {
   await sees("Items finished");
+  // Until then the browser is still starting, and the machine is not quiet.
+  await page.waitForLoadState("networkidle");
   const times = [];
   for (let number = 1; number <= ITEMS; number += 1) {
     const opening = { key: number === 1 ? "2" : "n", id: `A-${number}`, files: number === 15 ? MANY_FILES : 3 };

@@ -20,6 +20,7 @@ import { diffLines, fileId } from "./diff.js";
  * @property {Map<string, boolean>} unfolded The files and lists that the person has opened or closed.
  * @property {Set<string>} near Those that have come near the screen.
  * @property {Map<string, {places: string, view: View}>} drawn Their lines, with the places of their comments.
+ * @property {Map<string, View>} far The cards of the others, which stay as they are.
  * @typedef {Reading & {flow: Flow, thread?: Thread, comments: LineComment[]}} Shown
  */
 
@@ -75,7 +76,7 @@ export const lacksDiff = (commits) =>
 /** Each place that shows changes has a view of its own, which forgets the folds when its item changes. */
 export function changesView() {
   /** @type {(flow: string, key: string) => Reading} */
-  const readingOf = memo(() => ({ unfolded: new Map(), near: new Set(), drawn: new Map() }));
+  const readingOf = memo(() => ({ unfolded: new Map(), near: new Set(), drawn: new Map(), far: new Map() }));
   /** @type {(flow: Flow, key: string, commits: CommitChanges[], thread?: Thread) => Child} */
   return (flow, key, commits, thread) => {
     if (commits.length === 0)
@@ -106,7 +107,7 @@ function commitView(shown, commit) {
       counts({ added: sum("added"), removed: sum("removed") }),
     ),
     files.length >= LISTED.from && fileList(shown, commit),
-    files.map((file) => fileCard(shown, cardId(commit, file), file)),
+    files.map((file) => keptWhileFar(shown, cardId(commit, file), file)),
   );
 }
 
@@ -164,6 +165,14 @@ function counts({ added, removed }) {
 }
 
 /** @type {(shown: Shown, id: string, file: ChangedFile) => View} */
+function keptWhileFar(shown, id, file) {
+  if (shown.near.has(id) || shown.unfolded.has(id) || shown.comments.length > 0) return fileCard(shown, id, file);
+  const card = shown.far.get(id) ?? fileCard(shown, id, file);
+  shown.far.set(id, card);
+  return card;
+}
+
+/** @type {(shown: Shown, id: string, file: ChangedFile) => View} */
 function fileCard(shown, id, file) {
   const comments = shown.comments.filter((comment) => comment.file === fileId(file));
   const { open, onclick } = foldOf(shown, id, comments.length > 0 || startsOpen(file));
@@ -208,16 +217,24 @@ function linesOf({ drawn, thread }, id, file, diff, comments) {
   return view;
 }
 
+/** @type {WeakMap<Element, () => void>} What to do when each element comes near. */
+const waiting = new WeakMap();
+
+const observerOf = memo(
+  (/** @type {Element | null} */ pane) => new IntersectionObserver(onNear, { root: pane, rootMargin: "400px" }),
+);
+
+/** @type {IntersectionObserverCallback} */
+function onNear(entries, observer) {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    observer.unobserve(target);
+    waiting.get(target)?.();
+    redraw();
+  }
+}
+
 /** @type {(element: HTMLElement, act: () => void) => void} */
 function whenNear(element, act) {
-  const observer = new IntersectionObserver(
-    (entries) => {
-      if (!entries.some((entry) => entry.isIntersecting)) return;
-      observer.disconnect();
-      act();
-      redraw();
-    },
-    { root: element.closest(".pane"), rootMargin: "400px" },
-  );
-  observer.observe(element);
+  waiting.set(element, act);
+  observerOf(element.closest(".pane")).observe(element);
 }
