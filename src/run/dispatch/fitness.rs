@@ -33,9 +33,13 @@ impl Fitness<'_> {
     /// `ran` is the gate's result on the branch as it is. Gives the one that stands.
     pub async fn ensure(&self, branch: &Branch, mut ran: GateResult) -> Result<GateResult> {
         if ran.is_red() {
-            let passes_in_checkout = self.in_checkout().await.is_ok_and(|ran| ran.passed());
-            // Without its setup, the checkout shows nothing.
-            if passes_in_checkout || self.spec.worktree.setup.is_some() {
+            let in_checkout = self.in_checkout().await.ok();
+            let passes_in_checkout = in_checkout.as_ref().is_some_and(GateResult::passed);
+            let fails_alike = in_checkout.is_some_and(|there| {
+                there.roll.may_be_forgiven() && there.roll.failing() == ran.roll.failing()
+            });
+            // Any other failure in the checkout may only show that it lacks the setup.
+            if passes_in_checkout || self.spec.worktree.setup.is_some() && !fails_alike {
                 ran = self.pass_without_view(branch).await.unwrap_or(ran);
             }
             if passes_in_checkout && ran.is_red() {

@@ -125,6 +125,15 @@ fn where_the_kernel_refuses_the_run_goes_on_with_copies_and_says_so_once() {
 }
 
 #[test]
+fn tests_that_fail_in_the_checkout_too_cost_no_second_setup() {
+    let project = with_packages(1, "auto");
+    project.write("gate.sh", "printf '1..2\\nok 1 old\\nnot ok 2 new\\n'; exit 1").commit();
+    let flags = ["--gate", "sh gate.sh", "--setup", "true", "--attempts", "1"];
+    let run = ralph(Machine::User, &project, &[&["run", "--command", DONE], &flags[..]].concat()).exits(3);
+    assert!(run.has("fails before any work") && !run.has("copying node_modules"));
+}
+
+#[test]
 fn a_gate_or_a_setup_that_fails_only_in_the_view_costs_the_view_and_no_launch() {
     for (flag, reason) in [("--gate", "the gate fails when it is"), ("--setup", "the setup fails when it is")]
     {
