@@ -169,7 +169,9 @@ impl Families {
 
     pub fn keep_likely(&self, found: &mut Vec<Dependency>) {
         found.retain(|Dependency { id, .. }| {
-            ids::mention(id) == Some(Shape::Sure) || ids::family(id).is_some_and(|head| self.0.contains(head))
+            ids::mention(id) == Some(Shape::Sure)
+                || ids::family(id).is_some_and(|head| self.0.contains(head))
+                || expand(id).is_some()
         });
     }
 }
