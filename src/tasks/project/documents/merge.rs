@@ -52,7 +52,17 @@ struct Merged {
 
 impl Merged {
     fn settle(&mut self, base: &[&str], mine: &[&str], theirs: &[&str]) {
-        let (mine, theirs) = (Edit::between(base, mine), Edit::between(base, theirs));
+        let (mut mine, mut theirs) = (Edit::between(base, mine), Edit::between(base, theirs));
+        for (at, old) in base.iter().enumerate() {
+            // An item that I moved takes their change with it.
+            if let (None, Some(changed)) = (mine.lines[at].now, theirs.lines[at].now)
+                && changed != *old
+                && box_text(old.trim_end()).is_some()
+                && mine.replace_added(old, changed)
+            {
+                theirs.lines[at].now = None;
+            }
+        }
         self.add(&mine.added_first, &theirs.added_first);
         for ((&old, mine), theirs) in base.iter().zip(&mine.lines).zip(&theirs.lines) {
             let line = self.choose(old, mine.now, theirs.now);
@@ -77,11 +87,20 @@ impl Merged {
 
     /// Theirs come first, since a run's notes belong to the item above them.
     fn add(&mut self, mine: &str, theirs: &str) {
+        if find_lines(mine, theirs).is_some() {
+            self.text += mine;
+            return;
+        }
         self.text += theirs;
-        if mine != theirs {
+        if find_lines(theirs, mine).is_none() {
             self.text += mine;
         }
     }
+}
+
+/// Where `text` has `lines` from the start of a line.
+fn find_lines(text: &str, lines: &str) -> Option<usize> {
+    text.match_indices(lines).map(|(at, _)| at).find(|&at| at == 0 || text[..at].ends_with('\n'))
 }
 
 /// What one side made of some lines.
@@ -102,6 +121,18 @@ impl<'a> Edit<'a> {
         let mut edit = Self::default();
         edit.pair(old, new, &LIKENESSES);
         edit
+    }
+
+    /// False if this side has added no such line.
+    fn replace_added(&mut self, line: &str, with: &str) -> bool {
+        let later = self.lines.iter_mut().map(|each| &mut each.added_after);
+        for added in std::iter::once(&mut self.added_first).chain(later) {
+            if let Some(at) = find_lines(added, line) {
+                added.replace_range(at..at + line.len(), with);
+                return true;
+            }
+        }
+        false
     }
 
     /// Pairs old lines with new ones by each likeness in turn, and what is left by position.
@@ -165,6 +196,23 @@ mod tests {
         let (mine, theirs) = (BASE.replace("- [ ] T-2: Two\n", ""), BASE.replace("[ ] T-2", "[x] T-2"));
         assert!(merge(BASE, &mine, &theirs, None).is_err());
         assert_eq!(merge(BASE, &mine, &theirs, Some(Side::Mine)).unwrap(), mine);
+    }
+
+    #[test]
+    fn lines_that_both_added_stand_once() {
+        let (one, two) =
+            (format!("{BASE}- [ ] T-4: Four\n"), format!("{BASE}- [ ] T-4: Four\n- [ ] T-5: Five\n"));
+        assert_eq!(merge(BASE, &one, &two, None).unwrap(), two);
+        assert_eq!(merge(BASE, &two, &one, None).unwrap(), two);
+    }
+
+    #[test]
+    fn a_moved_item_takes_its_tick_along() {
+        let mine = "- [ ] T-2: Two\n- [x] T-1: One\n- [ ] T-3: Three\n";
+        let theirs = BASE.replace("[ ] T-2", "[x] T-2");
+        assert_eq!(merge(BASE, mine, &theirs, None).unwrap(), mine.replace("[ ] T-2", "[x] T-2"));
+        let theirs = BASE.replace("[x] T-1", "[ ] T-1");
+        assert_eq!(merge(BASE, mine, &theirs, None).unwrap(), mine.replace("[x] T-1", "[ ] T-1"));
     }
 
     #[test]
