@@ -69,6 +69,18 @@ const scene = async (page, { dialog, press, sees, follow }) => {
     await armed("F-2", "Approve");
   }
 
+  // Nor can work whose diffs are still on their way.
+  const held = [];
+  await page.route(/\/diff\?/, (route) => held.push(route));
+  await page.reload();
+  await eventually("both diffs are asked for", () => held.length === 2);
+  await page.waitForTimeout(800);
+  assert.ok(await page.getByRole("button", { name: "Approve" }).isDisabled());
+  await Promise.all(held.map((route) => route.continue()));
+  await armed("F-2", "Approve");
+  await page.unroute(/\/diff\?/);
+  await page.reload();
+
   // The second press comes before anyone could have read the next item.
   await armed("F-2", "Approve");
   await keys("y");

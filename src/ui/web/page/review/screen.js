@@ -151,9 +151,10 @@ function reading(flow, item, visit) {
       ? changedNothing()
       : changes(flow, key, all.commits, item.question && !isApproval ? undefined : thread),
   ]);
-  if (loaded.data && loadFirstDiffs(flow, loaded.data.commits)) loadAhead(flow, nextUnread(flow, key));
+  const isShown = loaded.data !== undefined && loadFirstDiffs(flow, loaded.data.commits);
+  if (isShown) loadAhead(flow, nextUnread(flow, key));
   const isIncomplete = Boolean(work.error) || lacksDiff(visit.commits ?? []);
-  const isSettled = visit.isSettled && Boolean(loaded.data) && !isIncomplete;
+  const isSettled = visit.isSettled && isShown && !isIncomplete;
   return h(
     "article.reading",
     { key, "aria-label": `Review of ${item.id}` },
