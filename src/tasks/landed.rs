@@ -23,8 +23,12 @@ pub fn on_branch_of(project: &Project, repo: &Repo, key: &Key) -> Result<Project
     };
     // The `--branch` of one task says nothing of another.
     let usual = if spec.is_do_list { None } else { planned_branch::landed_on(&project, spec, repo) };
-    let branch = if has_the_work(&usual) { usual } else { last_landed_on(&project, key) };
-    if has_the_work(&branch) {
+    let found = if has_the_work(&usual) {
+        Some(usual)
+    } else {
+        Some(last_landed_on(&project, key)).filter(has_the_work)
+    };
+    if let Some(branch) = found {
         project.flow.loops[index].worktree.branch = branch;
     }
     Ok(project)
