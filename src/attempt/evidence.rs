@@ -167,14 +167,14 @@ impl Findings {
         Some(objection.refusal(rules, &self.evidence.diff, self.can_ask))
     }
 
-    /// If the gate fails in the same tests as `before` the work: those that `known_failures` would forgive.
-    pub fn red_as_before(&self, rules: &Rules, before: Option<&Baseline>) -> Option<Vec<String>> {
+    /// If the gate fails in the same tests as `before` the work: how many `known_failures` would forgive.
+    pub fn red_as_before(&self, rules: &Rules, before: Option<&Baseline>) -> Option<usize> {
         let (ran, before) = (self.gate.as_ref()?, before?);
         let failing = ran.roll.failing();
         if !ran.is_red() || !before.is_in_the_way(rules.gate.as_ref()?) || failing != before.roll.failing() {
             return None;
         }
-        Some(if before.roll.may_be_forgiven() { failing.into_iter().collect() } else { Vec::new() })
+        Some(if before.roll.may_be_forgiven() { failing.len() } else { 0 })
     }
 
     fn not_green(&self, rules: &Rules) -> Option<Conclusion> {

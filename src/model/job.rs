@@ -341,9 +341,9 @@ pub struct Outcome {
     pub only_tests: bool,
     #[serde(default)]
     pub gate: GateNews,
-    /// Set if the gate refused the work by failing just as it did before: the tests that `known_failures` would forgive.
+    /// Set if the gate refused the work by failing just as it did before: how many tests `known_failures` would forgive.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub red_as_before: Option<Vec<String>>,
+    pub red_as_before: Option<usize>,
     /// The notes that the agent took in while it worked.
     #[serde(skip)]
     pub steered: Vec<String>,

@@ -105,15 +105,15 @@ fn with_last_words(reason: &str, progress: &Progress) -> String {
 
 /// Why to give up a task whose work has left the gate as red as it was, if it is time to.
 /// The task may be to mend that very failure, so it gets a second try, or as many as a person asked for.
-pub fn stuck_on_red_gate(spec: &Loop, progress: &Progress, forgivable: &[String]) -> Option<String> {
+pub fn stuck_on_red_gate(spec: &Loop, progress: &Progress, forgivable: usize) -> Option<String> {
     const TRIES: u32 = 2;
     let tries = if spec.attempts.source == Source::Default { TRIES } else { spec.attempts.value };
     if !spec.is_do_list || progress.failures < tries {
         return None;
     }
     let other_way = match forgivable {
-        [] => "name another gate with --gate".into(),
-        tests => format!("add --known-failures to let {} go on failing", text::count(tests.len(), "test")),
+        0 => "name another gate with --gate".into(),
+        tests => format!("add --known-failures to let {} go on failing", text::count(tests, "test")),
     };
     Some(format!(
         "the gate was failing before the task began, and still is ({}); mend that first, or {other_way}",

@@ -97,7 +97,7 @@ impl Scheduler {
         }
         let agent_ticks = policy.shares_tracker && !case.whole_loop;
         let endless = if agent_ticks { self.loops[loop_index].never_ticked(key, &next) } else { None };
-        let red = outcome.red_as_before.and_then(|tests| judge::stuck_on_red_gate(spec, &progress, &tests));
+        let red = outcome.red_as_before.and_then(|tests| judge::stuck_on_red_gate(spec, &progress, tests));
         match denied.or(endless).or(red) {
             Some(reason) if case.whole_loop => {
                 self.cause = Some(Cause::Denied);
